@@ -1,0 +1,152 @@
+//! Every metric that roomd exports. No label holds a room, a player or anything a client sent.
+
+use prometheus::core::Collector;
+use prometheus::{
+    Counter, Gauge, GaugeVec, Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge,
+    IntGaugeVec, Opts, Registry, TextEncoder,
+};
+
+/// From a tick of an empty room to a failover that waited for a cold boot.
+const SECONDS: &[f64] =
+    &[0.000_05, 0.000_25, 0.001, 0.002_5, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 3.0, 10.0];
+
+/// The text that `/metrics` serves.
+pub fn render(registry: &Registry) -> String {
+    TextEncoder::new().encode_to_string(&registry.gather()).unwrap_or_default()
+}
+
+pub(crate) fn register(registry: &Registry, metric: impl Collector + 'static) {
+    registry.register(Box::new(metric)).expect("each metric is registered once");
+}
+
+trait Metric: Collector + Clone + 'static {
+    fn create(options: Opts, labels: &[&str]) -> prometheus::Result<Self>;
+}
+
+macro_rules! metric_kinds {
+    ($($kind:ty => $create:expr;)+) => {$(
+        impl Metric for $kind {
+            fn create(options: Opts, labels: &[&str]) -> prometheus::Result<Self> {
+                $create(options, labels)
+            }
+        }
+    )+};
+}
+
+metric_kinds! {
+    Counter => |options, _| Counter::with_opts(options);
+    Gauge => |options, _| Gauge::with_opts(options);
+    IntGauge => |options, _| IntGauge::with_opts(options);
+    IntCounter => |options, _| IntCounter::with_opts(options);
+    Histogram => |options, _| Histogram::with_opts(HistogramOpts::from(options).buckets(SECONDS.into()));
+    GaugeVec => GaugeVec::new;
+    IntGaugeVec => IntGaugeVec::new;
+    IntCounterVec => IntCounterVec::new;
+}
+
+/// Declares a set of metrics. A field's name follows `roomd_`, and its doc is the help text.
+macro_rules! metrics {
+    ($(#[$doc:meta])* $set:ident { $(#[doc = $help:literal] $name:ident $([$label:ident])?: $kind:ty,)+ }) => {
+        $(#[$doc])*
+        #[derive(Clone)]
+        pub struct $set { $(#[doc = $help] pub $name: $kind,)+ }
+
+        impl $set {
+            /// The name of every metric in the set.
+            pub const NAMES: &[&str] = &[$(concat!("roomd_", stringify!($name))),+];
+
+            /// Registers the set.
+            pub fn new(registry: &Registry) -> Self {
+                Self { $($name: {
+                    let options = Opts::new(concat!("roomd_", stringify!($name)), $help.trim());
+                    let metric = <$kind as Metric>::create(options, &[$(stringify!($label))?]);
+                    let metric = metric.expect("a valid name");
+                    register(registry, metric.clone());
+                    metric
+                },)+ }
+            }
+        }
+    };
+}
+
+metrics! {
+    /// What an instance exports.
+    InstanceMetrics {
+        /// Rooms loaded on this instance.
+        rooms: IntGauge,
+        /// Rooms that this instance may hold.
+        room_capacity: IntGauge,
+        /// Players connected to this instance's rooms.
+        players: IntGauge,
+        /// Share of the last second that the sim thread spent working, from 0 to 1.
+        sim_busy_ratio: Gauge,
+        /// Time taken by one tick of one room.
+        tick_duration_seconds: Histogram,
+        /// Ticks given up because catch-up is capped.
+        ticks_skipped_total: IntCounter,
+        /// Time since a worker last answered the supervisor.
+        worker_silence_seconds[worker]: GaugeVec,
+        /// Time taken by one group commit of saves.
+        save_duration_seconds: Histogram,
+        /// Saves made durable.
+        saves_total: IntCounter,
+        /// Actions processed, by outcome.
+        actions_total[outcome]: IntCounterVec,
+        /// Inputs dropped because a player sent them faster than the tick rate.
+        inputs_dropped_total: IntCounter,
+        /// Whether the last write to the store succeeded.
+        store_up: IntGauge,
+        /// Characters put back on the ground.
+        chunk_rescues_total: IntCounter,
+        /// Requests to rebuild one chunk's collider because of rescues.
+        chunk_rebuild_requests_total: IntCounter,
+        /// Rebuilds of every collider of a room.
+        place_rebuilds_total: IntCounter,
+        /// Chunk jobs that ended, by outcome.
+        chunk_builds_total[outcome]: IntCounterVec,
+        /// Hooks that threw or overran, whether or not a line was written.
+        script_errors_total: IntCounter,
+        /// Health and sound reports from clients, by whether they were accepted or why not.
+        client_reports_total[outcome]: IntCounterVec,
+        /// Predictions that clients compared with the server's state.
+        resim_samples_total: IntCounter,
+        /// Predictions that were wrong, by class.
+        resim_mismatches_total[class]: IntCounterVec,
+        /// Corrections that clients made.
+        resim_corrections_total: IntCounter,
+        /// Corrections that clients put off for lack of replay budget.
+        resim_deferrals_total: IntCounter,
+        /// Time that clients spent replaying.
+        resim_seconds_total: Counter,
+        /// Time that clients' health reports cover.
+        resim_reported_seconds_total: Counter,
+        /// Telemetry windows in which a room was hot.
+        resim_hot_windows_total: IntCounter,
+    }
+}
+
+metrics! {
+    /// What an edge exports.
+    EdgeMetrics {
+        /// Instances that this edge knows, by state.
+        edge_instances[state]: IntGaugeVec,
+        /// Rooms that have a socket on this edge.
+        edge_rooms: IntGauge,
+        /// Players' sockets open on this edge.
+        edge_sockets: IntGauge,
+        /// Players' sockets that wait for a room's owner.
+        edge_sockets_waiting: IntGauge,
+        /// Sockets that this edge closed, by close code.
+        edge_closes_total[code]: IntCounterVec,
+        /// Whether this edge's last write to the store succeeded.
+        edge_store_up: IntGauge,
+        /// Instances that this edge declared dead, by reason.
+        instance_deaths_total[reason]: IntCounterVec,
+        /// Rooms that this edge put in quarantine.
+        room_quarantines_total: IntCounter,
+        /// Rooms whose players on this edge moved to a new owner.
+        room_moves_total: IntCounter,
+        /// Time from the last sign of a room's old owner to the welcome of its new one.
+        failover_duration_seconds: Histogram,
+    }
+}
