@@ -1,0 +1,224 @@
+//! What operators ask of the store: lists of rooms and deaths, a room's log, and changes to a room.
+
+use protocol::link::DeathReport;
+use protocol::save::RoomFault;
+use protocol::{InstanceId, PlayerId, RoomId};
+use serde::{Deserialize, Serialize};
+
+use crate::database::{Access, Row, Transaction, params, to_json};
+use crate::{Store, StoreError};
+
+/// Lines kept in each room's own log.
+const LOG_LINES_MAX: u64 = 500;
+
+const ROOM_COLUMNS: &str = "id, owner, epoch, players, created_at, last_active_at,
+                            folded_bytes + unfolded_bytes, faults, quarantined_until";
+
+/// A room as the store knows it. Times are in Unix milliseconds.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RoomRow {
+    pub id: RoomId,
+    pub owner: Option<InstanceId>,
+    pub epoch: u64,
+    /// Connected, as of the last save.
+    pub players: Vec<PlayerId>,
+    pub created_at: u64,
+    pub last_active_at: u64,
+    pub bytes: u64,
+    pub faults: Vec<RoomFault>,
+    pub quarantined_until: u64,
+}
+
+/// One page of rooms, in the order of their ids.
+#[derive(Debug, Clone, Default)]
+pub struct RoomQuery {
+    pub after: Option<RoomId>,
+    /// Only rooms to which this player is connected.
+    pub player: Option<PlayerId>,
+    pub limit: usize,
+}
+
+/// An edge's account of one instance's death.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Death {
+    pub instance_id: InstanceId,
+    pub name: String,
+    /// In Unix milliseconds.
+    pub at: u64,
+    /// How the edge knew.
+    pub reason: String,
+    pub detail: String,
+    /// What the instance said, if it could.
+    pub report: Option<DeathReport>,
+}
+
+fn room_row(mut row: Row) -> Result<RoomRow, StoreError> {
+    Ok(RoomRow {
+        id: row.id()?,
+        owner: row.text()?.parse().ok(),
+        epoch: row.number()?,
+        players: row.json()?,
+        created_at: row.number()?,
+        last_active_at: row.number()?,
+        bytes: row.number()?,
+        faults: row.json()?,
+        quarantined_until: row.number()?,
+    })
+}
+
+impl Store {
+    /// One room.
+    pub fn room(&self, room: &RoomId) -> Result<Option<RoomRow>, StoreError> {
+        self.transact(Access::Read, |transaction| self.find_room(transaction, room))
+    }
+
+    fn find_room(
+        &self,
+        transaction: &mut dyn Transaction,
+        room: &RoomId,
+    ) -> Result<Option<RoomRow>, StoreError> {
+        let sql = format!(
+            "SELECT {ROOM_COLUMNS} FROM rooms WHERE app = $1 AND id = $2 AND incarnation <> ''"
+        );
+        transaction.query_one(&sql, &params![&*self.app, room.as_str()])?.map(room_row).transpose()
+    }
+
+    /// A page of rooms.
+    pub fn rooms(&self, query: &RoomQuery) -> Result<Vec<RoomRow>, StoreError> {
+        // A quote inside a name is escaped, so a quoted name matches only a whole list entry.
+        let player = query.player.as_ref().map(to_json).unwrap_or_default();
+        let after = query.after.as_ref().map_or("", RoomId::as_str);
+        let sql = format!(
+            "SELECT {ROOM_COLUMNS} FROM rooms WHERE app = $1 AND id > $2 AND incarnation <> ''
+             AND ($3 = '' OR replace(replace(players, '[' || $3, ''), ',' || $3, '') <> players)
+             ORDER BY id LIMIT $4"
+        );
+        let params = params![&*self.app, after, &*player, query.limit as u64];
+        self.transact(Access::Read, |transaction| {
+            transaction.query(&sql, &params)?.into_iter().map(room_row).collect()
+        })
+    }
+
+    /// Deletes a room's data. The tombstone's epoch fences its owner. `false` if there is no room.
+    pub fn delete_room(&self, room: &RoomId) -> Result<bool, StoreError> {
+        self.transact(Access::Durable, |transaction| self.bury(transaction, room))
+    }
+
+    pub(crate) fn bury(
+        &self,
+        transaction: &mut dyn Transaction,
+        room: &RoomId,
+    ) -> Result<bool, StoreError> {
+        let key = params![&*self.app, room.as_str()];
+        let sql =
+            "DELETE FROM rooms WHERE app = $1 AND id = $2 AND incarnation <> '' RETURNING epoch";
+        let Some(mut row) = transaction.query_one(sql, &key)? else { return Ok(false) };
+        let sql = "INSERT INTO rooms (app, id, epoch) VALUES ($1, $2, $3)";
+        transaction.execute(sql, &params![&*self.app, room.as_str(), row.number()? + 1])?;
+        for table in ["records", "saves", "room_logs", "strikes"] {
+            transaction
+                .execute(&format!("DELETE FROM {table} WHERE app = $1 AND room = $2"), &key)?;
+        }
+        Ok(true)
+    }
+
+    /// Deletes up to `limit` rooms that no one runs and that were last active before `before`, in
+    /// Unix milliseconds. Gives their ids.
+    pub fn expire_rooms(&self, before: u64, limit: usize) -> Result<Vec<RoomId>, StoreError> {
+        let sql = format!(
+            "SELECT id FROM rooms WHERE app = $1 AND owner = '' AND incarnation <> '' AND last_active_at < $2
+             LIMIT $3 {}",
+            self.database.dialect().lock_rows
+        );
+        self.transact(Access::Durable, |transaction| {
+            let rows = transaction.query(&sql, &params![&*self.app, before, limit as u64])?;
+            let rooms = rows.into_iter().map(|mut row| row.id()).collect::<Result<Vec<_>, _>>()?;
+            rooms.iter().try_for_each(|room| self.bury(transaction, room).map(drop))?;
+            Ok(rooms)
+        })
+    }
+
+    /// Asks a room's owner to give it up. `false` if it has none.
+    pub fn ask_move(&self, room: &RoomId) -> Result<bool, StoreError> {
+        let sql = "UPDATE rooms SET move_asked = 1 WHERE app = $1 AND id = $2 AND owner <> ''";
+        self.transact(Access::Durable, |transaction| {
+            Ok(transaction.execute(sql, &params![&*self.app, room.as_str()])? > 0)
+        })
+    }
+
+    /// Puts a fault in force, or clears them all. `false` if there is no room.
+    pub fn set_fault(&self, room: &RoomId, fault: RoomFault) -> Result<bool, StoreError> {
+        self.transact(Access::Durable, |transaction| {
+            let Some(RoomRow { mut faults, .. }) = self.find_room(transaction, room)? else {
+                return Ok(false);
+            };
+            if fault == RoomFault::Clear {
+                faults.clear();
+            } else if !faults.contains(&fault) {
+                faults.push(fault);
+            }
+            let sql = "UPDATE rooms SET faults = $3 WHERE app = $1 AND id = $2";
+            Ok(transaction.execute(sql, &params![&*self.app, room.as_str(), &*to_json(&faults)])?
+                > 0)
+        })
+    }
+
+    /// Up to `limit` lines of a room's log that come after number `after`, each with its number.
+    pub fn room_log(
+        &self,
+        room: &RoomId,
+        after: u64,
+        limit: usize,
+    ) -> Result<Vec<(u64, String)>, StoreError> {
+        let sql = "SELECT seq, line FROM room_logs WHERE app = $1 AND room = $2 AND seq > $3
+                   ORDER BY seq LIMIT $4";
+        self.transact(Access::Read, |transaction| {
+            let rows =
+                transaction.query(sql, &params![&*self.app, room.as_str(), after, limit as u64])?;
+            rows.into_iter().map(|mut row| Ok((row.number()?, row.text()?))).collect()
+        })
+    }
+
+    /// Adds an edge's lines to a room's log.
+    pub fn add_to_log(&self, room: &RoomId, lines: &[String]) -> Result<(), StoreError> {
+        self.transact(Access::Lazy, |transaction| self.append_log(transaction, room, lines))
+    }
+
+    pub(crate) fn append_log(
+        &self,
+        transaction: &mut dyn Transaction,
+        room: &RoomId,
+        lines: &[String],
+    ) -> Result<(), StoreError> {
+        if lines.is_empty() {
+            return Ok(());
+        }
+        let (app, id, count) = (&*self.app, room.as_str(), lines.len() as u64);
+        let sql = "UPDATE rooms SET log_seq = log_seq + $3
+                   WHERE app = $1 AND id = $2 AND incarnation <> '' RETURNING log_seq";
+        let Some(mut row) = transaction.query_one(sql, &params![app, id, count])? else {
+            return Ok(());
+        };
+        let last = row.number()?;
+
+        let rows =
+            lines.iter().zip(last + 1 - count..).map(|(line, seq)| params![app, id, seq, &**line]);
+        let sql = "INSERT INTO room_logs (app, room, seq, line) VALUES ($1, $2, $3, $4)";
+        transaction.query_each(sql, &rows.collect::<Vec<_>>())?;
+        let sql = "DELETE FROM room_logs WHERE app = $1 AND room = $2 AND seq <= $3";
+        transaction.execute(sql, &params![app, id, last.saturating_sub(LOG_LINES_MAX)]).map(drop)
+    }
+
+    /// Recent deaths, the newest first.
+    pub fn deaths(&self) -> Result<Vec<Death>, StoreError> {
+        let sql = "SELECT death FROM deaths WHERE app = $1 ORDER BY at DESC, instance";
+        self.transact(Access::Read, |transaction| {
+            transaction
+                .query(sql, &params![&*self.app])?
+                .into_iter()
+                .map(|mut row| row.json())
+                .collect()
+        })
+    }
+}

@@ -1,0 +1,76 @@
+//! The store: the only authority on who owns a room, and the home of every save.
+//!
+//! Each operation is written once, in SQL that both databases speak, over the small interface in
+//! `database`. Calls block; every one is safe to repeat after a lost reply.
+//!
+//! Internal to roomd: nothing here is a stable Rust API.
+
+mod catalog;
+mod database;
+mod error;
+mod leases;
+mod matching;
+mod outage;
+mod ownership;
+mod quarantine;
+mod records;
+mod schema;
+mod sqlite;
+
+use std::sync::Arc;
+
+pub use catalog::{Death, RoomQuery, RoomRow};
+pub use error::StoreError;
+pub use leases::{InstanceRow, Registration, Renewal, Status};
+pub use matching::MatchRequest;
+pub use outage::OutageWatch;
+pub use ownership::{ClaimOutcome, ClaimRequest, SaveOutcome};
+pub use quarantine::Quarantine;
+
+use database::{Access, Database, Transaction};
+
+/// One game's part of a database.
+#[derive(Clone)]
+pub struct Store {
+    database: Arc<dyn Database>,
+    app: Arc<str>,
+}
+
+impl Store {
+    /// Opens the SQLite file at `url`, making it if need be, and brings its schema up to date.
+    pub fn open(url: &str, app: &str) -> Result<Self, StoreError> {
+        Self::prepare(Arc::new(sqlite::Sqlite::open(url)?), app)
+    }
+
+    /// A store that lives and dies with this value. For tests and simulations.
+    pub fn in_memory(app: &str) -> Result<Self, StoreError> {
+        Self::prepare(Arc::new(sqlite::Sqlite::in_memory()?), app)
+    }
+
+    /// Another game's part of the same database.
+    pub fn for_app(&self, app: &str) -> Self {
+        Self { database: self.database.clone(), app: app.into() }
+    }
+
+    fn prepare(database: Arc<dyn Database>, app: &str) -> Result<Self, StoreError> {
+        let store = Self { database, app: app.into() };
+        store.migrate()?;
+        Ok(store)
+    }
+
+    fn transact<T>(
+        &self,
+        access: Access,
+        work: impl FnOnce(&mut dyn Transaction) -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        let mut transaction = self.database.begin(access)?;
+        let result = work(&mut *transaction)?;
+        transaction.commit()?;
+        Ok(result)
+    }
+}
+
+/// Wall time, for people and for retention. Ownership never depends on it.
+pub fn unix_millis() -> u64 {
+    protocol::clock::millis(std::time::UNIX_EPOCH.elapsed().unwrap_or_default())
+}

@@ -1,0 +1,202 @@
+//! Claims and fenced saves: the two writes that decide a room's one history.
+//!
+//! Both change the room's row, so the database puts them in one order. A save that comes after a
+//! claim finds another epoch and is refused; a claim that comes after a save loads it.
+
+use protocol::save::{self, Claim, Orders, Save};
+use protocol::{InstanceId, RoomId};
+
+use crate::database::{Access, Row, Transaction, params, to_json};
+use crate::matching::Reservations;
+use crate::records::encode_writes;
+use crate::{Store, StoreError};
+
+/// A room that an instance wants.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ClaimRequest {
+    pub room: RoomId,
+    /// Whether to make the room if it does not exist. A socket that returns must not.
+    pub create: bool,
+}
+
+/// How a claim ended.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum ClaimOutcome {
+    Claimed(Claim),
+    /// A registered instance has the room.
+    Owned(InstanceId),
+    /// The room does not exist, and was not to be made.
+    Missing,
+    /// The room may try again in this many milliseconds.
+    Quarantined(u64),
+    /// The room was saved in this newer format.
+    TooNew(u64),
+    /// The claimant's lease has been revoked.
+    Revoked,
+}
+
+/// How a save ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SaveOutcome {
+    /// It is on disk. `should_fold` says that unfolded saves have piled up.
+    Durable { should_fold: bool },
+    /// The room is no longer the saver's. Nothing was written.
+    Fenced,
+}
+
+/// Loading reads this many saves at most, besides the records.
+const UNFOLDED_SAVES_MAX: u64 = 64;
+const UNFOLDED_BYTES_MAX: u64 = 1024 * 1024;
+
+pub(crate) const ORDER_COLUMNS: &str = "faults, reservations, move_asked";
+
+pub(crate) fn read_orders(row: &mut Row, now: u64) -> Result<Orders, StoreError> {
+    let faults = row.json()?;
+    let reserved = row.json::<Reservations>()?.into_iter().filter(|(_, until)| *until > now);
+    let reserved = reserved.map(|(player, _)| player).collect();
+    Ok(Orders { faults, reserved, move_asked: row.number()? != 0 })
+}
+
+impl Store {
+    /// Takes each room that has no owner, in one transaction. `now` is in Unix milliseconds.
+    pub fn claim(
+        &self,
+        claimant: &InstanceId,
+        requests: &[ClaimRequest],
+        now: u64,
+    ) -> Result<Vec<ClaimOutcome>, StoreError> {
+        let lock = self.database.dialect().lock_rows;
+        self.transact(Access::Durable, |transaction| {
+            // The lock keeps a revocation from slipping between this check and the commit.
+            let sql = format!("SELECT lease FROM instances WHERE app = $1 AND id = $2 {lock}");
+            if transaction.query_one(&sql, &params![&*self.app, claimant.as_str()])?.is_none() {
+                return Ok(vec![ClaimOutcome::Revoked; requests.len()]);
+            }
+            requests
+                .iter()
+                .map(|request| self.claim_one(transaction, claimant, request, now))
+                .collect()
+        })
+    }
+
+    fn claim_one(
+        &self,
+        transaction: &mut dyn Transaction,
+        claimant: &InstanceId,
+        ClaimRequest { room, create }: &ClaimRequest,
+        now: u64,
+    ) -> Result<ClaimOutcome, StoreError> {
+        let key = params![&*self.app, room.as_str()];
+        if *create {
+            self.create_room(transaction, room, now)?;
+        }
+        let sql = format!(
+            "SELECT owner, quarantined_until, format, epoch, save_seq, incarnation, options, {ORDER_COLUMNS} FROM rooms
+             WHERE app = $1 AND id = $2 AND incarnation <> '' {}",
+            self.database.dialect().lock_rows
+        );
+        let Some(mut row) = transaction.query_one(&sql, &key)? else {
+            return Ok(ClaimOutcome::Missing);
+        };
+        if let Some(owner) = row.text()?.parse().ok().filter(|owner| owner != claimant) {
+            return Ok(ClaimOutcome::Owned(owner));
+        }
+        if let wait @ 1.. = row.number()?.saturating_sub(now) {
+            return Ok(ClaimOutcome::Quarantined(wait));
+        }
+        let format = row.number()?;
+        if format > save::FORMAT.into() {
+            return Ok(ClaimOutcome::TooNew(format));
+        }
+
+        let sql = "UPDATE rooms SET owner = $3, epoch = epoch + 1, move_asked = 0
+                   WHERE app = $1 AND id = $2";
+        transaction.execute(sql, &params![&*self.app, room.as_str(), claimant.as_str()])?;
+        let (epoch, save_seq) = (row.number()? + 1, row.number()?);
+        let (incarnation, options) = (row.text()?, row.text()?);
+        let orders = Orders { move_asked: false, ..read_orders(&mut row, now)? };
+        Ok(ClaimOutcome::Claimed(Claim { epoch, save_seq, incarnation, options, orders }))
+    }
+
+    /// Makes a room, or a new one on a tombstone. An existing room is left alone.
+    pub(crate) fn create_room(
+        &self,
+        transaction: &mut dyn Transaction,
+        room: &RoomId,
+        now: u64,
+    ) -> Result<(), StoreError> {
+        let sql = "INSERT INTO rooms (app, id, incarnation, created_at, last_active_at)
+                   VALUES ($1, $2, $3, $4, $4)
+                   ON CONFLICT (app, id) DO UPDATE SET incarnation = $3, created_at = $4, last_active_at = $4
+                   WHERE rooms.incarnation = ''";
+        let incarnation = protocol::random_token();
+        transaction.execute(sql, &params![&*self.app, room.as_str(), &*incarnation, now]).map(drop)
+    }
+
+    /// Gives up a claimed room without saving it.
+    pub fn abandon(&self, room: &RoomId, epoch: u64) -> Result<(), StoreError> {
+        let sql = "UPDATE rooms SET owner = '' WHERE app = $1 AND id = $2 AND epoch = $3";
+        self.transact(Access::Durable, |transaction| {
+            transaction.execute(sql, &params![&*self.app, room.as_str(), epoch]).map(drop)
+        })
+    }
+
+    /// Makes the saves of many rooms durable in one transaction. One's refusal fails no other.
+    pub fn save(
+        &self,
+        saver: &InstanceId,
+        saves: &[Save],
+        now: u64,
+    ) -> Result<Vec<SaveOutcome>, StoreError> {
+        let encode = |Save { writes, summary, .. }: &Save| {
+            (encode_writes(writes), to_json(&summary.players), to_json(&summary.seated))
+        };
+        let encoded: Vec<_> = saves.iter().map(encode).collect();
+        self.transact(Access::Durable, |transaction| {
+            let sql = "UPDATE rooms SET save_seq = $5, owner = $6, format = $7, players = $8,
+                           last_active_at = $9, unfolded_bytes = unfolded_bytes + $10,
+                           unfolded_saves = unfolded_saves + 1, seated = $11, locked = $12
+                       WHERE app = $1 AND id = $2 AND owner = $3 AND epoch = $4 AND save_seq + 1 = $5
+                       RETURNING unfolded_saves, unfolded_bytes";
+            let fences = saves.iter().zip(&encoded).map(|(save, (writes, players, seated))| {
+                let (owner, players) = if save.release { ("", "[]") } else { (saver.as_str(), &**players) };
+                params![
+                    &*self.app, save.room.as_str(), saver.as_str(), save.epoch, save.seq, owner,
+                    u64::from(save::FORMAT), players, now, writes.len() as u64, &**seated,
+                    u64::from(save.summary.locked),
+                ]
+            });
+            let passed = transaction.query_each(sql, &fences.collect::<Vec<_>>())?;
+
+            let (mut outcomes, mut inserts) = (Vec::new(), Vec::new());
+            for ((save, (writes, ..)), mut rows) in saves.iter().zip(&encoded).zip(passed) {
+                let Some(mut row) = rows.pop() else {
+                    outcomes.push(self.explain_refusal(transaction, save)?);
+                    continue;
+                };
+                inserts.push(params![&*self.app, save.room.as_str(), save.seq, &**writes]);
+                self.append_log(transaction, &save.room, &save.log)?;
+                let should_fold = row.number()? >= UNFOLDED_SAVES_MAX || row.number()? >= UNFOLDED_BYTES_MAX;
+                outcomes.push(SaveOutcome::Durable { should_fold });
+            }
+            let sql = "INSERT INTO saves (app, room, seq, writes) VALUES ($1, $2, $3, $4)";
+            transaction.query_each(sql, &inserts)?;
+            Ok(outcomes)
+        })
+    }
+
+    /// A save that is already there is a retry after a lost reply.
+    fn explain_refusal(
+        &self,
+        transaction: &mut dyn Transaction,
+        save: &Save,
+    ) -> Result<SaveOutcome, StoreError> {
+        let sql =
+            "SELECT epoch FROM rooms WHERE app = $1 AND id = $2 AND epoch = $3 AND save_seq = $4";
+        let params = params![&*self.app, save.room.as_str(), save.epoch, save.seq];
+        Ok(match transaction.query_one(sql, &params)? {
+            Some(_) => SaveOutcome::Durable { should_fold: false },
+            None => SaveOutcome::Fenced,
+        })
+    }
+}

@@ -1,0 +1,116 @@
+//! The tables, and the migrations that make them.
+//!
+//! A released migration never changes. A new one only adds, so that the previous release keeps
+//! working beside it; one that cannot must raise `oldest_reader`.
+
+use crate::database::{Access, Transaction, params};
+use crate::{Store, StoreError};
+
+const MIGRATIONS: &[&str] = &["
+    -- One row a live instance. Deleting the row revokes its lease.
+    CREATE TABLE instances (
+        app TEXT NOT NULL, id TEXT NOT NULL,
+        registration TEXT NOT NULL,
+        lease BIGINT NOT NULL DEFAULT 0,
+        status TEXT NOT NULL,
+        drain_asked BIGINT NOT NULL DEFAULT 0,
+        PRIMARY KEY (app, id)
+    ) {clustered};
+
+    -- The pin is (owner, epoch). A row with no incarnation is a tombstone.
+    CREATE TABLE rooms (
+        app TEXT NOT NULL, id TEXT NOT NULL,
+        owner TEXT NOT NULL DEFAULT '',
+        epoch BIGINT NOT NULL DEFAULT 0,
+        save_seq BIGINT NOT NULL DEFAULT 0,
+        incarnation TEXT NOT NULL DEFAULT '',
+        format BIGINT NOT NULL DEFAULT 0,
+        folded_bytes BIGINT NOT NULL DEFAULT 0,
+        unfolded_bytes BIGINT NOT NULL DEFAULT 0,
+        unfolded_saves BIGINT NOT NULL DEFAULT 0,
+        players TEXT NOT NULL DEFAULT '[]',
+        faults TEXT NOT NULL DEFAULT '[]',
+        seated TEXT NOT NULL DEFAULT '[]',
+        reservations TEXT NOT NULL DEFAULT '{}',
+        locked BIGINT NOT NULL DEFAULT 0,
+        queue TEXT NOT NULL DEFAULT '',
+        options TEXT NOT NULL DEFAULT '{}',
+        quarantined_until BIGINT NOT NULL DEFAULT 0,
+        quarantines BIGINT NOT NULL DEFAULT 0,
+        move_asked BIGINT NOT NULL DEFAULT 0,
+        created_at BIGINT NOT NULL DEFAULT 0,
+        last_active_at BIGINT NOT NULL DEFAULT 0,
+        log_seq BIGINT NOT NULL DEFAULT 0,
+        PRIMARY KEY (app, id)
+    ) {clustered};
+    CREATE INDEX rooms_by_owner ON rooms (app, owner);
+    CREATE INDEX open_rooms ON rooms (app, queue, created_at) WHERE queue <> '' AND locked = 0;
+
+    -- A room is its records with its saves laid over them in order.
+    CREATE TABLE records (
+        app TEXT NOT NULL, room TEXT NOT NULL, key {bytes} NOT NULL,
+        value {bytes} NOT NULL,
+        PRIMARY KEY (app, room, key)
+    );
+    CREATE TABLE saves (
+        app TEXT NOT NULL, room TEXT NOT NULL, seq BIGINT NOT NULL,
+        writes {bytes} NOT NULL,
+        PRIMARY KEY (app, room, seq)
+    );
+
+    CREATE TABLE room_logs (
+        app TEXT NOT NULL, room TEXT NOT NULL, seq BIGINT NOT NULL,
+        line TEXT NOT NULL,
+        PRIMARY KEY (app, room, seq)
+    );
+    CREATE TABLE strikes (
+        app TEXT NOT NULL, room TEXT NOT NULL, instance TEXT NOT NULL,
+        at BIGINT NOT NULL,
+        PRIMARY KEY (app, room, instance)
+    );
+    CREATE TABLE deaths (
+        app TEXT NOT NULL, instance TEXT NOT NULL,
+        at BIGINT NOT NULL,
+        death TEXT NOT NULL,
+        PRIMARY KEY (app, instance)
+    );
+"];
+
+const META: &str = "
+    CREATE TABLE IF NOT EXISTS meta (key TEXT PRIMARY KEY, value BIGINT NOT NULL);
+    INSERT INTO meta VALUES ('schema_version', 0), ('oldest_reader', 1), ('pulse', 0), ('matches', 0)
+    ON CONFLICT DO NOTHING";
+
+fn read_meta(transaction: &mut dyn Transaction, key: &str) -> Result<usize, StoreError> {
+    let row = transaction.query_one("SELECT value FROM meta WHERE key = $1", &params![key])?;
+    Ok(row.map_or(Ok(0), |mut row| row.number())? as usize)
+}
+
+impl Store {
+    pub(crate) fn migrate(&self) -> Result<(), StoreError> {
+        // A store that is up to date opens with no write, even while another process holds the lock.
+        let found = self.transact(Access::Read, |reader| read_meta(reader, "schema_version"));
+        if found.is_ok_and(|version| version == MIGRATIONS.len()) {
+            return Ok(());
+        }
+
+        let dialect = self.database.dialect();
+        self.transact(Access::Durable, |transaction| {
+            transaction.script(dialect.lock_schema)?;
+            transaction.script(META)?;
+            let version = read_meta(transaction, "schema_version")?;
+            if read_meta(transaction, "oldest_reader")? > MIGRATIONS.len() {
+                return Err(StoreError::Unusable(format!(
+                    "the store has schema version {version}, from a newer roomd; this one knows {}",
+                    MIGRATIONS.len()
+                )));
+            }
+            for migration in MIGRATIONS.iter().skip(version) {
+                let sql = migration.replace("{bytes}", dialect.bytes);
+                transaction.script(&sql.replace("{clustered}", dialect.clustered))?;
+            }
+            let sql = "UPDATE meta SET value = $1 WHERE key = 'schema_version' AND value < $1";
+            transaction.execute(sql, &params![MIGRATIONS.len() as u64]).map(drop)
+        })
+    }
+}

@@ -1,0 +1,26 @@
+//! What a room and its clients must compute alike: the ground, the mover, the board and its undo.
+//!
+//! There is no I/O and no clock here, and no call to a platform's `sin` or `cos`, whose last bits
+//! differ. `room-client/web` holds the JavaScript twin; shared test vectors keep the two equal.
+//!
+//! Internal to roomd: nothing here is a stable Rust API.
+
+mod board;
+pub mod compare;
+mod draft;
+mod edit;
+mod ground;
+mod history;
+mod mover;
+mod place;
+pub mod slab;
+mod solid;
+
+pub use board::{Author, Board, PlacedTile, ZONE_METRES, ZoneKey, zone_of};
+pub use draft::DraftBoard;
+pub use edit::{Change, Edit, NewTile, Refusal};
+pub use ground::{Footing, Grid, Ground};
+pub use history::{History, Stack, Step};
+pub use mover::{CHARACTER_HEIGHT, CHARACTER_RADIUS, Character, Mover, clamp_to_unit};
+pub use place::{Asset, BoardAccess, Place, Terrain, TileKind};
+pub use solid::sin_cos_degrees;
