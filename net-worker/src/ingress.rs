@@ -1,0 +1,73 @@
+//! Turns the bytes of one link into validated messages for the sim.
+
+use bytes::BytesMut;
+use protocol::ConnId;
+use protocol::link::{self, BadFrame, Detach, Frame, ToInstance};
+use protocol::wire::{ClientMessage, Encoding};
+use protocol::worker::{Conn, Inbound, LinkId, Outbound};
+use rustc_hash::FxHashMap;
+
+/// What one read of a link gave.
+#[derive(Debug, Default)]
+pub struct Read {
+    pub for_sim: Vec<Inbound>,
+    pub for_egress: Vec<Outbound>,
+}
+
+/// The attachments of one link, after its hello.
+#[derive(Debug)]
+pub struct LinkReader {
+    link: LinkId,
+    encodings: FxHashMap<ConnId, Encoding>,
+}
+
+impl LinkReader {
+    /// A link with no attachments.
+    pub fn new(link: LinkId) -> Self {
+        Self { link, encodings: FxHashMap::default() }
+    }
+
+    /// Takes every whole frame from `buffer`. A bad player is expelled; a bad frame ends the link.
+    pub fn handle_bytes(&mut self, buffer: &mut BytesMut) -> Result<Read, BadFrame> {
+        let mut read = Read::default();
+        while let Some(frame) = link::read_frame(buffer, link::FRAME_BYTES_MAX)? {
+            match frame {
+                Frame::Control(message) => self.handle_control(message, &mut read),
+                Frame::Data { conns, payload, .. } => {
+                    read.for_sim.extend(conns.filter_map(|id| self.decode(id, &payload)));
+                }
+            }
+        }
+        Ok(read)
+    }
+
+    fn conn(&self, id: ConnId) -> Conn {
+        Conn { link: self.link, id }
+    }
+
+    fn handle_control(&mut self, message: ToInstance, read: &mut Read) {
+        match message {
+            ToInstance::Attach { conn, join } => {
+                if self.encodings.insert(conn, join.encoding).is_none() {
+                    read.for_sim.push(Inbound::Attach(self.conn(conn), Box::new(join)));
+                }
+            }
+            ToInstance::Detach { conn } => {
+                self.encodings.remove(&conn);
+                read.for_sim.push(Inbound::Detach(self.conn(conn)));
+            }
+            ToInstance::Credit { conn } => read.for_egress.push(Outbound::Credit(self.conn(conn))),
+            ToInstance::Hello { .. } | ToInstance::Ping | ToInstance::Unknown => {}
+        }
+    }
+
+    fn decode(&mut self, id: ConnId, payload: &[u8]) -> Option<Inbound> {
+        Some(match ClientMessage::decode(*self.encodings.get(&id)?, payload) {
+            Ok(message) => Inbound::Message(self.conn(id), message),
+            Err(close) => {
+                self.encodings.remove(&id);
+                Inbound::Expel(self.conn(id), Detach::Close(close))
+            }
+        })
+    }
+}

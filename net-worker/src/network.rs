@@ -1,0 +1,166 @@
+//! The network thread's I/O: accepts links, checks their hellos, and reads them.
+
+use std::convert::Infallible;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::BytesMut;
+use protocol::link::{self, Frame, ToEdge, ToInstance};
+use protocol::worker::{Inbound, LinkId, Outbound};
+use protocol::{InstanceId, Secret, limits};
+use telemetry::Log;
+use telemetry::events::LinkFailed;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::task::JoinSet;
+use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
+
+use crate::{LinkReader, Links};
+
+/// Connections that have not said hello yet, and all connections.
+const STRANGERS_MAX: usize = 64;
+const CONNECTIONS_MAX: usize = 1024;
+/// Edges ping several times a second. Seconds are counted, not measured, so a pause is one.
+const SILENT_SECONDS_MAX: u32 = 15;
+const READ_BYTES: usize = 64 * 1024;
+
+/// What the network thread needs. `M` is the type of the sim's inbox.
+pub struct NetworkConfig<M> {
+    pub instance: InstanceId,
+    /// Edges must present it, if there is one.
+    pub secret: Option<Secret>,
+    pub links: Links,
+    pub sim: flume::Sender<M>,
+    pub egress: flume::Sender<Vec<Outbound>>,
+    pub log: Log,
+}
+
+/// The network thread cannot go on. One bad link is never such an error.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot listen for links: {0}")]
+pub struct NetworkError(#[from] io::Error);
+
+/// Serves links until it is dropped, which closes them.
+pub async fn serve_links<M: From<Vec<Inbound>> + Send + 'static>(
+    listener: std::net::TcpListener,
+    config: Arc<NetworkConfig<M>>,
+) -> Result<Infallible, NetworkError> {
+    let listener = TcpListener::from_std(listener)?;
+    let strangers = Arc::new(Semaphore::new(STRANGERS_MAX));
+    let mut tasks = JoinSet::new();
+    loop {
+        tokio::select! {
+            accepted = listener.accept() => match (accepted, strangers.clone().try_acquire_owned()) {
+                (Ok((stream, _)), Ok(stranger)) if tasks.len() < CONNECTIONS_MAX => {
+                    tasks.spawn(serve_link(stream, stranger, config.clone()));
+                }
+                (Ok(_), _) => {}
+                // Out of descriptors, or the peer has gone already. Both pass.
+                (Err(_), _) => sleep(Duration::from_millis(50)).await,
+            },
+            Some(_) = tasks.join_next() => {}
+        }
+    }
+}
+
+async fn serve_link<M: From<Vec<Inbound>>>(
+    mut stream: TcpStream,
+    stranger: OwnedSemaphorePermit,
+    config: Arc<NetworkConfig<M>>,
+) {
+    let mut buffer = BytesMut::new();
+    let Ok(Some(hello)) = timeout(limits::HANDSHAKE, read_hello(&mut stream, &mut buffer)).await
+    else {
+        return;
+    };
+    if let Err(reason) = check_hello(&config, hello) {
+        let mut refusal = Vec::new();
+        link::write_control(&mut refusal, &ToEdge::Refused { reason });
+        let _ = stream.write_all(&refusal).await;
+        return;
+    }
+    drop(stranger);
+
+    let Ok((stream, open)) = split(stream, &config.links) else { return };
+    if let Err(error) = read_link(stream, buffer, open.id(), &config).await {
+        config.log.emit(LinkFailed { reason: error.to_string() });
+    }
+    let down = vec![Inbound::LinkDown(open.id())];
+    drop(open);
+    let _ = config.sim.send_async(down.into()).await;
+}
+
+async fn read_hello(stream: &mut TcpStream, buffer: &mut BytesMut) -> Option<ToInstance> {
+    loop {
+        match link::read_frame(buffer, link::HELLO_BYTES_MAX).ok()? {
+            Some(Frame::Control(hello)) => return Some(hello),
+            Some(Frame::Data { .. }) => return None,
+            None => _ = stream.read_buf(buffer).await.ok().filter(|bytes| *bytes > 0)?,
+        }
+    }
+}
+
+fn check_hello<M>(config: &NetworkConfig<M>, hello: ToInstance) -> Result<(), String> {
+    let ToInstance::Hello { version, instance, secret } = hello else {
+        return Err("a link starts with a hello".into());
+    };
+    let offered = secret.unwrap_or_default();
+    if config.secret.as_ref().is_some_and(|secret| !secret.accepts(&offered)) {
+        Err("auth.cluster_secret does not match".into())
+    } else if version != link::VERSION {
+        Err(format!("this instance speaks link version {}, not {version}", link::VERSION))
+    } else if instance != config.instance {
+        Err(format!("this is instance {}, not {instance}", config.instance))
+    } else {
+        Ok(())
+    }
+}
+
+/// Keeps the reading half, and hands the writing half to the egress thread.
+fn split(stream: TcpStream, links: &Links) -> io::Result<(TcpStream, crate::links::OpenLink)> {
+    stream.set_nodelay(true)?;
+    let stream = stream.into_std()?;
+    let open = links.open(stream.try_clone()?);
+    Ok((TcpStream::from_std(stream)?, open))
+}
+
+async fn read_link<M: From<Vec<Inbound>>>(
+    mut stream: TcpStream,
+    mut buffer: BytesMut,
+    link: LinkId,
+    config: &NetworkConfig<M>,
+) -> io::Result<()> {
+    let mut reader = LinkReader::new(link);
+    let mut seconds = interval(Duration::from_secs(1));
+    seconds.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let mut silent_seconds = 0;
+    loop {
+        let read = reader.handle_bytes(&mut buffer).map_err(io::Error::other)?;
+        // Only a sim that is behind on everyone fills its inbox: the edge limits each player.
+        if !read.for_sim.is_empty() {
+            let _ = config.sim.send_async(read.for_sim.into()).await;
+        }
+        if !read.for_egress.is_empty() {
+            let _ = config.egress.send_async(read.for_egress).await;
+        }
+
+        if buffer.capacity() - buffer.len() < READ_BYTES / 4 {
+            buffer.reserve(READ_BYTES);
+        }
+        tokio::select! {
+            bytes = stream.read_buf(&mut buffer) => match bytes {
+                Ok(1..) => silent_seconds = 0,
+                // An edge that stops or is killed is no failure of this instance.
+                Ok(0) | Err(_) => return Ok(()),
+            },
+            _ = seconds.tick() => silent_seconds += 1,
+        }
+        if silent_seconds > SILENT_SECONDS_MAX {
+            return Err(io::Error::other(format!(
+                "the edge was silent for {SILENT_SECONDS_MAX} s"
+            )));
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! When a room is saved, and what goes into the save. A room has one save in flight.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use protocol::clock::Time;
+use protocol::save::{Save, Summary, Write};
+use protocol::worker::RoomOutput;
+use room_world::{Board, Change};
+
+use super::Room;
+use crate::records::{Key, SavedEntity, to_json, write};
+use crate::script::Script;
+use crate::world::{Agenda, World};
+
+pub(super) struct Saver {
+    durable: u64,
+    /// The last save that was cut. It is in flight while it is above `durable`.
+    cut: u64,
+    cut_at: Time,
+    has_cut_last: bool,
+    /// Something waits in the gate for the next save.
+    is_demanded: bool,
+    unsaved_pages: BTreeSet<u64>,
+    /// As last saved. Both are replaced when they change, so a pointer tells.
+    agenda: Arc<Agenda>,
+    state: Arc<str>,
+}
+
+impl Saver {
+    pub(super) fn new(durable: u64, world: &World, script: &Script, now: Time) -> Self {
+        let (agenda, state, unsaved_pages) =
+            (world.agenda.clone(), script.state().clone(), BTreeSet::new());
+        Self {
+            durable,
+            cut: durable,
+            cut_at: now,
+            has_cut_last: false,
+            is_demanded: false,
+            unsaved_pages,
+            agenda,
+            state,
+        }
+    }
+
+    /// Asks for a save at once, and gives its number.
+    pub(super) fn demand_save(&mut self) -> u64 {
+        self.is_demanded = true;
+        self.cut + 1
+    }
+
+    pub(super) fn is_durable(&self, seq: u64) -> bool {
+        seq <= self.durable
+    }
+
+    pub(super) fn has_cut_last(&self) -> bool {
+        self.has_cut_last
+    }
+
+    pub(super) fn note_change(&mut self, change: &Change) {
+        self.unsaved_pages.extend(
+            change.added.iter().chain(&change.removed).map(|placed| Board::page_of(placed.tile.id)),
+        );
+    }
+}
+
+impl Room {
+    fn has_unsaved(&self) -> bool {
+        let agenda = &self.world.agenda;
+        self.world.entities.has_unsaved()
+            || self.world.overrides.has_unsaved()
+            || !self.ledger.unsaved.is_empty()
+            || !self.room_log.is_empty()
+            || self.script.is_state_unread()
+            || !Arc::ptr_eq(&self.saver.state, self.script.state())
+            || !Arc::ptr_eq(&self.saver.agenda, agenda)
+            // The room's clock is part of what a timer is.
+            || !agenda.timers.is_empty()
+    }
+
+    pub(super) fn poll_save(&mut self) -> Option<Save> {
+        let is_due = self.saver.is_demanded
+            || self.leaving.is_some()
+            || (self.now >= self.saver.cut_at + self.shared.config.save_interval
+                && self.has_unsaved());
+        if !is_due || self.saver.cut > self.saver.durable || self.saver.has_cut_last {
+            return None;
+        }
+        self.shared.activity.set_system("save");
+        if let Some(leaving) = &self.leaving {
+            self.log.emit(telemetry::events::RoomUnloaded { reason: leaving.reason });
+        }
+        let writes = self.take_writes();
+        self.saver.cut += 1;
+        (self.saver.cut_at, self.saver.is_demanded, self.saver.has_cut_last) =
+            (self.now, false, self.leaving.is_some());
+        for connection in self.players.iter_mut().filter_map(|player| player.connection.as_mut()) {
+            connection.saving = connection.applied;
+        }
+
+        let summary = Summary {
+            players: self
+                .players
+                .iter()
+                .filter(|player| player.connection.is_some())
+                .map(|player| player.id.clone())
+                .collect(),
+            seated: self.players.iter().map(|player| player.id.clone()).collect(),
+            locked: self.world.scalars.locked || self.meta.closed,
+        };
+        let (room, epoch, seq, release) =
+            (self.id.clone(), self.epoch, self.saver.cut, self.saver.has_cut_last);
+        Some(Save { room, epoch, seq, writes, log: self.room_log.take(), summary, release })
+    }
+
+    fn take_writes(&mut self) -> Vec<Write> {
+        self.read_state();
+        let (world, saver) = (&mut *self.world, &mut self.saver);
+        let mut writes = vec![write(&Key::Meta, Some((&self.meta, &world.scalars)))];
+        writes.extend(
+            world
+                .entities
+                .drain_unsaved()
+                .map(|(id, entity)| write(&Key::Entity(id), entity.map(SavedEntity::from))),
+        );
+        writes.extend(
+            world
+                .overrides
+                .drain_unsaved()
+                .map(|(chunk, cells)| write(&Key::Overrides(chunk), cells)),
+        );
+        for number in std::mem::take(&mut saver.unsaved_pages) {
+            writes.push(write(
+                &Key::Page(number),
+                Some(world.board.page(number)).filter(|page| !page.is_empty()),
+            ));
+        }
+        if !Arc::ptr_eq(&saver.agenda, &world.agenda) {
+            saver.agenda = world.agenda.clone();
+            writes.push(write(&Key::Agenda, Some(&saver.agenda)));
+        }
+        if !Arc::ptr_eq(&saver.state, self.script.state()) {
+            saver.state = self.script.state().clone();
+            writes.push(write(&Key::State, Some(&saver.state)));
+        }
+
+        for key in std::mem::take(&mut self.ledger.unsaved) {
+            let account = |player| self.ledger.accounts.get(player);
+            writes.extend(match &key {
+                Key::Player(player) => Some(write(&key, account(player).map(|own| &own.standing))),
+                Key::Outcome(player, id) => Some(write(
+                    &key,
+                    account(player).and_then(|own| own.outcomes.get(id)).map(to_json),
+                )),
+                Key::Step(player, stack, number) => Some(write(
+                    &key,
+                    account(player).and_then(|own| own.history.get(*stack, *number)),
+                )),
+                Key::Meta
+                | Key::Entity(_)
+                | Key::Page(_)
+                | Key::Overrides(_)
+                | Key::Agenda
+                | Key::State => None,
+            });
+        }
+        writes
+    }
+
+    /// The save in flight is durable. `true` if it was the room's last.
+    pub(crate) fn handle_saved(&mut self) -> bool {
+        self.saver.durable = self.saver.cut;
+        for connection in self.players.iter_mut().filter_map(|player| player.connection.as_mut()) {
+            connection.answered = connection.saving;
+        }
+        self.send(RoomOutput::Durable(self.saver.durable));
+        self.saver.has_cut_last
+    }
+}

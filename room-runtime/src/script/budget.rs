@@ -1,0 +1,81 @@
+//! Stops a script that has used up its time, whatever it does to go on.
+//!
+//! QuickJS answers an interrupt with an error that `catch` cannot see. Two things still escape it:
+//! `new Promise` swallows any error, and with a full heap the error cannot be made. So a late call
+//! also loses its stack, which makes every further call fail, and gains a little memory.
+
+#![expect(unsafe_code, reason = "rquickjs cannot change a runtime's limits while the runtime runs")]
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use rquickjs::{Context, Ctx, qjs};
+
+use crate::ScriptLimits;
+
+/// Threads that run scripts need several times this.
+const STACK_BYTES: usize = 1024 * 1024;
+const SPARE_MEMORY_BYTES: usize = 1024 * 1024;
+
+pub(super) struct Budget {
+    limits: ScriptLimits,
+    allowance: Cell<Duration>,
+    /// Read at the first interrupt check, so a short call never reads the clock.
+    started: Cell<Option<Duration>>,
+    is_spent: Cell<bool>,
+}
+
+/// # Safety
+/// `runtime` must be alive, and belong to this thread.
+unsafe fn set_limits(runtime: *mut qjs::JSRuntime, stack_bytes: usize, memory_bytes: usize) {
+    // SAFETY: both only store a number in the runtime, which the caller vouches for.
+    unsafe {
+        qjs::JS_SetMaxStackSize(runtime, stack_bytes as _);
+        qjs::JS_SetMemoryLimit(runtime, memory_bytes as _);
+    }
+}
+
+impl Budget {
+    pub(super) fn install(context: &Context, limits: ScriptLimits) -> Rc<Self> {
+        let (allowance, started, is_spent) = Default::default();
+        let budget = Rc::new(Self { limits, allowance, started, is_spent });
+        let (watched, runtime) = (budget.clone(), context.get_runtime_ptr());
+        context.runtime().set_interrupt_handler(Some(Box::new(move || {
+            let now = (limits.cpu_clock)();
+            let started = watched.started.get().unwrap_or(now);
+            watched.started.set(Some(started));
+            let is_late = now.saturating_sub(started) > watched.allowance.get();
+            if is_late {
+                watched.is_spent.set(true);
+                // SAFETY: the runtime owns this handler and is calling it.
+                unsafe { set_limits(runtime, 1, limits.memory_bytes + SPARE_MEMORY_BYTES) };
+            }
+            is_late
+        })));
+        budget
+    }
+
+    /// Starts a call that may take `allowance`.
+    pub(super) fn start(&self, ctx: &Ctx<'_>, allowance: Duration) {
+        self.allowance.set(allowance);
+        self.started.set(None);
+        self.is_spent.set(false);
+        Self::limit(ctx, self.limits.memory_bytes);
+    }
+
+    /// Makes room to look at an exception, which may run a script's getters.
+    pub(super) fn start_post_mortem(&self, ctx: &Ctx<'_>) {
+        self.start(ctx, self.limits.time);
+        Self::limit(ctx, self.limits.memory_bytes + 2 * SPARE_MEMORY_BYTES);
+    }
+
+    pub(super) fn is_spent(&self) -> bool {
+        self.is_spent.get()
+    }
+
+    fn limit(ctx: &Ctx<'_>, memory_bytes: usize) {
+        // SAFETY: a `Ctx` keeps its runtime alive, and cannot leave its thread.
+        unsafe { set_limits(qjs::JS_GetRuntime(ctx.as_raw().as_ptr()), STACK_BYTES, memory_bytes) };
+    }
+}

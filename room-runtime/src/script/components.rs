@@ -1,0 +1,202 @@
+//! The components that the engine or its pages understand. These types are the one source of both
+//! the checks on a script's writes and the typings that an editor completes.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::world::Entity;
+
+/// Makes an object a rigid body, and a target for rays.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(rename = "Physics", extend("required" = ["collider"]))]
+pub(crate) struct PhysicsSpec {
+    /// A `dynamic` body falls and is pushed; a `fixed` one only stops other bodies.
+    pub(crate) kind: BodyKind,
+    /// Its form, about its position.
+    pub(crate) collider: Collider,
+    /// In kilograms.
+    #[schemars(range(min = 0.001, max = 100_000))]
+    pub(crate) mass: f64,
+    /// 0 is ice.
+    #[schemars(range(min = 0, max = 10))]
+    pub(crate) friction: f64,
+    /// How much of its speed a bounce keeps.
+    #[schemars(range(min = 0, max = 1))]
+    pub(crate) restitution: f64,
+    /// How fast its spin fades. Without it a ball rolls for ever.
+    #[schemars(range(min = 0, max = 100))]
+    pub(crate) angular_damping: f64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum BodyKind {
+    Dynamic,
+    Fixed,
+}
+
+/// The form of a body.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(extend("required" = ["shape"]))]
+pub(crate) struct Collider {
+    /// A `die` is a cube of side `size[0]` that has a `face`.
+    pub(crate) shape: Shape,
+    /// Of a box or a die, `[x, y, z]` in metres.
+    #[schemars(inner(range(min = 0.05, max = 16)))]
+    pub(crate) size: [f64; 3],
+    /// Of a ball, in metres.
+    #[schemars(range(min = 0.025, max = 8))]
+    pub(crate) radius: f64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum Shape {
+    Box,
+    Ball,
+    Die,
+}
+
+/// How a page should paint an object.
+#[derive(Serialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct Material {
+    /// How it takes light.
+    kind: MaterialKind,
+    /// A CSS colour.
+    color: String,
+    /// Any name that the game's page understands.
+    texture: String,
+    /// 0 is a mirror.
+    #[schemars(range(min = 0, max = 1))]
+    roughness: f64,
+    /// 1 is a metal.
+    #[schemars(range(min = 0, max = 1))]
+    metalness: f64,
+    /// 0 is invisible.
+    #[schemars(range(min = 0, max = 1))]
+    opacity: f64,
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[expect(dead_code, reason = "only pages read the other kinds")]
+enum MaterialKind {
+    #[default]
+    Standard,
+    Unlit,
+    Toon,
+}
+
+/// Particles that a page should emit from an object.
+#[derive(Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Particles {
+    /// Where particles start.
+    emitter: Emitter,
+    /// Particles a second.
+    #[schemars(range(min = 0, max = 10_000))]
+    rate: f64,
+    /// In seconds.
+    #[schemars(range(min = 0.01, max = 60))]
+    lifetime: f64,
+    /// At the start, in metres a second.
+    #[schemars(range(min = 0, max = 200))]
+    speed: f64,
+    /// A CSS colour.
+    color: String,
+    /// Any name that the game's page understands.
+    texture: String,
+    /// Pairs of an age from 0 to 1 and a size in metres, such as `[[0, 1], [1, 0.4]]`.
+    size_over_life: Vec<[f64; 2]>,
+}
+
+/// The region in which particles start.
+#[derive(Serialize, JsonSchema)]
+#[serde(default)]
+#[schemars(extend("required" = ["shape"]))]
+struct Emitter {
+    /// Its form.
+    shape: EmitterShape,
+    /// Of a sphere, a cone or a disc, in metres.
+    #[schemars(range(min = 0, max = 100))]
+    radius: f64,
+    /// Of a box, `[x, y, z]` in metres.
+    #[schemars(inner(range(min = 0, max = 100)))]
+    size: [f64; 3],
+    /// How far a disc's particles may start from its plane, in metres.
+    #[schemars(range(min = 0, max = 100))]
+    jitter: f64,
+    /// The upward speed that a disc adds, in metres a second.
+    #[schemars(range(min = -200, max = 200))]
+    lift: f64,
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[expect(dead_code, reason = "only pages read the other shapes")]
+enum EmitterShape {
+    #[default]
+    Point,
+    Sphere,
+    Box,
+    Cone,
+    Disc,
+}
+
+impl PhysicsSpec {
+    pub(crate) fn of(entity: &Entity) -> Option<Self> {
+        Self::deserialize(entity.state.components.get("physics")?).ok()
+    }
+}
+
+impl Default for PhysicsSpec {
+    fn default() -> Self {
+        let (kind, collider) = (BodyKind::Dynamic, Collider::default());
+        Self { kind, collider, mass: 1.0, friction: 0.7, restitution: 0.25, angular_damping: 0.5 }
+    }
+}
+
+impl Default for Collider {
+    fn default() -> Self {
+        Self { shape: Shape::Box, size: [1.0; 3], radius: 0.5 }
+    }
+}
+
+impl Default for Material {
+    fn default() -> Self {
+        let (kind, texture) = Default::default();
+        Self {
+            kind,
+            color: "#ffffff".into(),
+            texture,
+            roughness: 0.8,
+            metalness: 0.0,
+            opacity: 1.0,
+        }
+    }
+}
+
+impl Default for Particles {
+    fn default() -> Self {
+        let (emitter, texture) = Default::default();
+        let size_over_life = vec![[0.0, 0.1], [1.0, 0.1]];
+        Self {
+            emitter,
+            rate: 10.0,
+            lifetime: 1.0,
+            speed: 1.0,
+            color: "#ffffff".into(),
+            texture,
+            size_over_life,
+        }
+    }
+}
+
+impl Default for Emitter {
+    fn default() -> Self {
+        Self { shape: EmitterShape::default(), radius: 0.5, size: [1.0; 3], jitter: 0.0, lift: 0.0 }
+    }
+}

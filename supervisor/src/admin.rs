@@ -1,0 +1,137 @@
+//! An instance's admin routes.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use admin_http::{ApiError, Guard, parse_id, read_json};
+use axum::body::Body;
+use axum::extract::{Path, State};
+use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use telemetry::events::GameReloaded;
+use tokio::sync::oneshot;
+
+use crate::SCRIPT_STACK_BYTES;
+use crate::control::{Control, Fault};
+use crate::crew::Crew;
+use crate::instance::SimMessage;
+use crate::lifecycle::Supervisor;
+
+/// Lets the answer leave before the fault ends the process.
+const FAULT_DELAY: Duration = Duration::from_millis(10);
+/// No system gives a thread this much, so the spawn really fails.
+const IMPOSSIBLE_STACK_BYTES: usize = 1 << 60;
+const SIM_PATIENCE: Duration = Duration::from_secs(2);
+
+type Shared = State<Arc<Supervisor>>;
+type Answer = Result<Json<Value>, ApiError>;
+
+pub(crate) fn router(supervisor: Arc<Supervisor>) -> Router {
+    let config = &supervisor.instance.config;
+    let guard = Guard(config.admin_token.iter().chain(&config.cluster_secret).cloned().collect());
+    let router = Router::new()
+        .route("/livez", get(livez))
+        .route("/readyz", get(readyz))
+        .route("/metrics", get(metrics))
+        .route("/v1/workers/{name}/restart", post(restart))
+        .route("/v1/faults", post(fault))
+        .route("/v1/reload", post(reload))
+        .route("/v1/rooms/{room}/inspect", get(inspect))
+        .route("/v1/public/{*path}", get(public_file));
+    guard.protect(admin_http::with_error_pages(router.with_state(supervisor)))
+}
+
+async fn livez(State(supervisor): Shared) -> impl IntoResponse {
+    let liveness = supervisor.crew.liveness();
+    (admin_http::health_status(liveness.live), Json(liveness))
+}
+
+async fn readyz(State(supervisor): Shared) -> impl IntoResponse {
+    let ready = supervisor.is_ready();
+    (
+        admin_http::health_status(ready),
+        Json(json!({"ready": ready, "instanceId": supervisor.instance.config.id})),
+    )
+}
+
+async fn metrics(State(supervisor): Shared) -> impl IntoResponse {
+    admin_http::metrics_page(telemetry::metrics::render(supervisor.instance.config.log.registry()))
+}
+
+fn no_such_worker(name: &str) -> String {
+    let names: Vec<_> = crate::workers::ALL.iter().map(|(name, _)| *name).collect();
+    format!("there is no worker `{name}`; the workers are {}", names.join(", "))
+}
+
+async fn restart(State(supervisor): Shared, Path(name): Path<String>) -> Answer {
+    let worker = Crew::find(&name).ok_or_else(|| ApiError::not_found(no_such_worker(&name)))?;
+    // A task of its own, so that a caller who hangs up leaves nothing half done.
+    match tokio::spawn(async move { supervisor.restart(worker, SCRIPT_STACK_BYTES).await }).await {
+        Ok(true) => Ok(Json(json!({"restarted": worker}))),
+        Ok(false) | Err(_) => Err(ApiError::unavailable(
+            "the rooms could not be saved in time, so nothing was restarted",
+        )),
+    }
+}
+
+async fn fault(State(supervisor): Shared, body: Body) -> Result<impl IntoResponse, ApiError> {
+    #[derive(Deserialize)]
+    struct Request {
+        worker: String,
+        fault: Fault,
+    }
+
+    ApiError::unless_faults_allowed(supervisor.instance.config.allow_faults)?;
+    let Request { worker, fault } = read_json(body).await?;
+    let worker =
+        Crew::find(&worker).ok_or_else(|| ApiError::bad_request(no_such_worker(&worker)))?;
+    tokio::spawn(async move {
+        tokio::time::sleep(FAULT_DELAY).await;
+        match fault {
+            Fault::FailRespawn => supervisor.restart(worker, IMPOSSIBLE_STACK_BYTES).await,
+            _ => supervisor.crew.send(worker, Control::Fault(fault)),
+        }
+    });
+    Ok((StatusCode::ACCEPTED, Json(json!({}))))
+}
+
+async fn reload(State(supervisor): Shared) -> Answer {
+    let (instance, loader) = (&supervisor.instance, supervisor.instance.clone());
+    let loaded = tokio::task::spawn_blocking(move || (loader.config.load_game)()).await;
+    let game = loaded.map_err(ApiError::unavailable)?.map_err(ApiError::bad_request)?;
+    let game_version = game.version().to_owned();
+    if instance.game.lock().version() != game_version {
+        *instance.game.lock() = Arc::new(game);
+        instance.sim.sender.send_async(SimMessage::Reload).await.map_err(ApiError::unavailable)?;
+        instance.renew_now.notify_one();
+        instance.config.log.emit(GameReloaded { game_version: game_version.clone() });
+    }
+    Ok(Json(json!({"gameVersion": game_version})))
+}
+
+async fn inspect(State(supervisor): Shared, Path(room): Path<String>) -> Answer {
+    let (reply, answer) = oneshot::channel();
+    let _ = supervisor.instance.sim.sender.try_send(SimMessage::Inspect(parse_id(&room)?, reply));
+    match tokio::time::timeout(SIM_PATIENCE, answer).await {
+        Ok(Ok(report)) => {
+            report.map(Json).ok_or_else(|| ApiError::not_found("the room is not running here"))
+        }
+        Ok(Err(_)) | Err(_) => Err(ApiError::unavailable("the sim does not answer")),
+    }
+}
+
+/// Edges do not have the game, so they fetch its page from here.
+async fn public_file(
+    State(supervisor): Shared,
+    Path(path): Path<String>,
+) -> Result<impl IntoResponse, ApiError> {
+    let game = supervisor.instance.game.lock().clone();
+    let file = game
+        .public_file(&path)
+        .ok_or_else(|| ApiError::not_found("the game has no such file in public/"))?;
+    Ok(([(header::ETAG, format!("\"{}\"", game.version()))], file))
+}

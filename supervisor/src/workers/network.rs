@@ -1,0 +1,23 @@
+//! The network thread: reads links, and feeds the sim.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use net_worker::{NetworkConfig, serve_links};
+
+use crate::control::{End, Heartbeat};
+use crate::instance::Instance;
+
+pub(super) fn run(instance: &Arc<Instance>, heartbeat: Heartbeat) -> Result<Infallible, End> {
+    let listener = instance.config.link_listener.try_clone().map_err(End::error)?;
+    let config = Arc::new(NetworkConfig {
+        instance: instance.config.id.clone(),
+        secret: instance.config.cluster_secret.clone(),
+        links: instance.links.clone(),
+        sim: instance.sim.sender.clone(),
+        egress: instance.egress.sender.clone(),
+        log: instance.config.log.clone(),
+    });
+    heartbeat
+        .accompany("network", async { serve_links(listener, config).await.map_err(End::error) })
+}
