@@ -1,0 +1,272 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+/// Hosts multiplayer game rooms that outlive their process.
+#[derive(Parser)]
+#[command(name = "roomd", version)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Run an edge, a pool of instances and the embedded store
+    Up(Up),
+    /// Run one edge, for an engine that runs the containers (needs app.id)
+    Edge(Server),
+    /// Run one instance, for an engine that runs the containers
+    Supervise(Supervise),
+    /// Check a game and the settings
+    Check(Check),
+    /// Start a new game in a folder
+    Init {
+        /// A new or empty folder
+        dir: PathBuf,
+    },
+    /// Sign a join token
+    Token(Token),
+    /// Load-test an edge with real clients
+    Bots(Bots),
+    /// Check liveness once, and exit with 0 or 1
+    Probe {
+        /// An admin listener, or one of its routes
+        url: String,
+    },
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+    #[command(flatten)]
+    Admin(AdminCommand),
+}
+
+#[derive(Args, Clone, Default)]
+pub(crate) struct SettingSources {
+    /// A TOML file of settings
+    #[arg(long, value_name = "FILE")]
+    pub(crate) config: Option<PathBuf>,
+    /// One setting, such as room.max_players=16 (repeatable)
+    #[arg(long, value_name = "KEY=VALUE")]
+    pub(crate) set: Vec<String>,
+    /// A SQLite file or a postgres:// URL [default: roomd-data/roomd.db]
+    #[arg(long, value_name = "PATH|URL")]
+    pub(crate) store: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct Server {
+    /// For players on an edge (127.0.0.1:7700), for links on an instance (127.0.0.1:7710); port 0 picks one
+    #[arg(long, value_name = "ADDR")]
+    pub(crate) listen: Option<String>,
+    /// For admins (127.0.0.1:7701 on an edge, 127.0.0.1:7711 on an instance)
+    #[arg(long, value_name = "ADDR")]
+    pub(crate) admin_listen: Option<String>,
+    /// [default: pretty on a terminal, else json]
+    #[arg(long)]
+    pub(crate) log_format: Option<LogFormat>,
+    /// Open the routes that break things on purpose
+    #[arg(long)]
+    pub(crate) allow_faults: bool,
+    #[command(flatten)]
+    pub(crate) settings: SettingSources,
+}
+
+#[derive(ValueEnum, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum LogFormat {
+    Json,
+    Pretty,
+}
+
+#[derive(Args)]
+pub(crate) struct GameName {
+    /// A folder with a game.js, or a built-in: sandbox, arena, tiles
+    #[arg(default_value = "sandbox")]
+    pub(crate) game: String,
+}
+
+#[derive(Args)]
+pub(crate) struct Up {
+    #[command(flatten)]
+    pub(crate) game: GameName,
+    /// Instances that take rooms, at the least
+    #[arg(long, value_name = "N", default_value_t = 2)]
+    pub(crate) instances: usize,
+    /// Empty instances kept ready for a failover
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub(crate) spares: usize,
+    #[command(flatten)]
+    pub(crate) server: Server,
+}
+
+#[derive(Args)]
+pub(crate) struct Supervise {
+    #[command(flatten)]
+    pub(crate) game: GameName,
+    /// The id that a launcher has chosen. The instance drains when its stdin closes
+    #[arg(long, hide = true)]
+    pub(crate) launched_as: Option<protocol::InstanceId>,
+    #[command(flatten)]
+    pub(crate) server: Server,
+}
+
+#[derive(Args)]
+pub(crate) struct Check {
+    #[command(flatten)]
+    pub(crate) game: GameName,
+    /// Print the settings as JSON, with secrets hidden
+    #[arg(long)]
+    pub(crate) print: bool,
+    #[command(flatten)]
+    pub(crate) settings: SettingSources,
+}
+
+#[derive(Args)]
+pub(crate) struct Token {
+    /// The player's id
+    #[arg(long, visible_alias = "sub")]
+    pub(crate) player: protocol::PlayerId,
+    /// Good for this room only
+    #[arg(long)]
+    pub(crate) room: Option<protocol::RoomId>,
+    /// Until it expires
+    #[arg(long, visible_alias = "ttl", value_name = "N", default_value_t = 3600)]
+    pub(crate) seconds: u32,
+    /// A JSON object of further claims, which the game sees as player.claims
+    #[arg(long, value_name = "JSON", default_value = "{}")]
+    pub(crate) claims: String,
+    #[command(flatten)]
+    pub(crate) settings: SettingSources,
+}
+
+#[derive(Args)]
+pub(crate) struct Bots {
+    /// The edge's playUrl
+    #[arg(long, default_value = "http://127.0.0.1:7700")]
+    pub(crate) url: String,
+    /// How many rooms
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
+    pub(crate) rooms: u16,
+    /// Bots in each room
+    #[arg(long, value_name = "N", default_value_t = 8, value_parser = clap::value_parser!(u16).range(1..))]
+    pub(crate) players: u16,
+    /// How long to measure, once the bots have joined
+    #[arg(long, value_name = "N", default_value_t = 30)]
+    pub(crate) seconds: u32,
+    /// Rooms are named with this and a number from 0
+    #[arg(long, value_name = "TEXT", default_value = "bots-")]
+    pub(crate) room_prefix: String,
+    /// Tiles that each bot places a second, where the game lets anyone build
+    #[arg(long, value_name = "N", default_value_t = 0.2)]
+    pub(crate) actions: f64,
+    /// Added to each round trip
+    #[arg(long, visible_alias = "latency", value_name = "MS", default_value_t = 0)]
+    pub(crate) latency_ms: u16,
+    /// Each round trip varies by up to this much more
+    #[arg(long, visible_alias = "jitter", value_name = "MS", default_value_t = 0)]
+    pub(crate) jitter_ms: u16,
+    /// Predict wrongly on purpose
+    #[arg(long, value_name = "HOW", num_args = 0..=1, default_missing_value = "position")]
+    pub(crate) mispredict: Option<Mispredict>,
+    /// Between health reports
+    #[arg(long, value_name = "MS", default_value_t = 15_000)]
+    pub(crate) report_ms: u32,
+    /// Speak roomd.v1.json instead of the binary protocol
+    #[arg(long)]
+    pub(crate) text: bool,
+    /// Print one JSON summary, and no progress
+    #[arg(long)]
+    pub(crate) json: bool,
+    /// With auth.join_secret, bots sign their own tokens
+    #[command(flatten)]
+    pub(crate) settings: SettingSources,
+}
+
+#[derive(ValueEnum, Clone, Copy)]
+pub(crate) enum Mispredict {
+    /// Drift in transform/position
+    Position,
+    /// Drift in transform/rotation
+    Rotation,
+    /// Skew in transform/position
+    Skew,
+    /// Negate every rotation, which must count as no mismatch
+    NegatedRotation,
+}
+
+#[derive(Args)]
+pub(crate) struct Admin {
+    /// The edge's adminUrl
+    #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:7701")]
+    pub(crate) admin: String,
+    /// Print the API's JSON
+    #[arg(long)]
+    pub(crate) json: bool,
+    /// auth.admin_token is sent if it is set
+    #[command(flatten)]
+    pub(crate) settings: SettingSources,
+}
+
+#[derive(Args)]
+pub(crate) struct OneRoom {
+    /// The room's id
+    pub(crate) room: protocol::RoomId,
+    #[command(flatten)]
+    pub(crate) admin: Admin,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum AdminCommand {
+    /// Show the instances and the rooms that are in use
+    Status(Admin),
+    /// List rooms
+    Rooms {
+        /// Only rooms to which this player is connected
+        #[arg(long)]
+        player: Option<String>,
+        #[command(flatten)]
+        admin: Admin,
+    },
+    /// Look inside a running room
+    Inspect(OneRoom),
+    /// Print a room's own log
+    Logs {
+        #[command(flatten)]
+        room: OneRoom,
+        /// Keep printing new lines
+        #[arg(long, short)]
+        follow: bool,
+    },
+    /// List recent deaths of instances
+    Deaths(Admin),
+    /// Move an instance's rooms away, after which it exits
+    Drain {
+        /// The instance's id
+        instance: protocol::InstanceId,
+        #[command(flatten)]
+        admin: Admin,
+    },
+    /// Replace every instance of `roomd up`, moving each room once
+    Rollout(Admin),
+    /// Reload a room on another instance
+    Move(OneRoom),
+    /// Lift a room's quarantine
+    Release(OneRoom),
+    /// Delete a room's data
+    Delete(OneRoom),
+    /// Break something on purpose (the servers need --allow-faults)
+    #[command(
+        override_usage = "roomd fault [OPTIONS] <INSTANCE> <WORKER> <FAULT>\n       roomd fault [OPTIONS] <ROOM> <FAULT>"
+    )]
+    #[command(after_help = "Workers: sim, network, egress, store, jobs\n\
+        Their faults: panic, error, exit, hang, bad_message, close_inbox, fail_respawn\n\
+        A room's faults: lose_colliders, fail_builds, remove_job_pool, poison, slow_ticks, clear")]
+    Fault {
+        /// An instance, a worker and a fault; or a room and a fault
+        #[arg(num_args = 2..=3, required = true, value_name = "WORDS")]
+        words: Vec<String>,
+        #[command(flatten)]
+        admin: Admin,
+    },
+}

@@ -1,0 +1,150 @@
+//! `roomd edge` and `roomd up`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use edge_probe::decide::PoolRules;
+use edge_probe::launch::{Launcher, ProcessLauncher};
+use edge_probe::{Config, Running};
+use protocol::exit;
+use telemetry::Log;
+use telemetry::events::EdgeDeath;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::{block_on, reload, server};
+use crate::cli::{Server, Up};
+use crate::failure::{Failure, Result};
+use crate::games::GameSource;
+use crate::settings::Settings;
+
+const PORT: u16 = 7700;
+const STDOUT_PATIENCE: Duration = Duration::from_millis(500);
+const CLIENT_JS: &str = include_str!("../../../room-client/web/client.js");
+
+pub(super) fn edge(args: &Server) -> Result {
+    let config = configure(args, &mut Settings::load(&args.settings)?, None)?;
+    serve(config, async |_, _| std::future::pending().await)
+}
+
+pub(super) fn up(args: &Up) -> Result {
+    let (mut settings, source) =
+        (Settings::load(&args.server.settings)?, GameSource::find(&args.game.game)?);
+    settings.default_to("app.id", source.name());
+    let watch = reload::Watch::new(&source);
+    source.load(settings.script_limits())?;
+    let rules = settings.pool_rules(args.instances, args.spares);
+    if args.instances > rules.max_instances {
+        return Err(Failure::usage(format!(
+            "--instances is {}, but pool.max_instances is {}",
+            args.instances, rules.max_instances
+        )));
+    }
+
+    let config = configure(
+        &args.server,
+        &mut settings.clone(),
+        Some((rules, process_launcher(args, &source, &settings)?)),
+    )?;
+    serve(config, async |edge, log| watch.keep_reloading(edge, log, settings.script_limits()).await)
+}
+
+fn process_launcher(
+    args: &Up,
+    source: &GameSource,
+    settings: &Settings,
+) -> Result<Arc<dyn Launcher>> {
+    let program = std::env::current_exe()
+        .map_err(|error| Failure::failed(format!("cannot find roomd's own binary: {error}")))?;
+    let game = source.argument();
+    let words = [
+        "supervise",
+        &game,
+        "--listen=127.0.0.1:0",
+        "--admin-listen=127.0.0.1:0",
+        "--log-format=json",
+    ];
+    let args = words
+        .into_iter()
+        .chain(args.server.allow_faults.then_some("--allow-faults"))
+        .map(Into::into)
+        .collect();
+    Ok(Arc::new(ProcessLauncher { program, args, env: settings.to_env() }))
+}
+
+fn configure(
+    args: &Server,
+    settings: &mut Settings,
+    pool: Option<(PoolRules, Arc<dyn Launcher>)>,
+) -> Result<Config> {
+    let no_app = || {
+        Failure::usage(
+            "an edge needs app.id, the name of the game that it serves: --set app.id=NAME",
+        )
+    };
+    let app_id = settings.text("app.id").ok_or_else(no_app)?.to_owned();
+    let (players, admins) = server::addresses(args, PORT)?;
+    settings.default_to(
+        "auth.anonymous",
+        players.is_loopback() && settings.secret("auth.join_secret").is_none(),
+    );
+    let auth = settings.auth();
+    players.require_lock(
+        auth.anonymous || auth.join_secret.is_some(),
+        "auth.join_secret, or auth.anonymous=true",
+    )?;
+    admins.require_lock(auth.admin_token.is_some(), "auth.admin_token")?;
+
+    server::raise_descriptor_limit();
+    let (player_listener, admin_listener, log) =
+        (players.bind()?, admins.bind()?, server::start_log(args, &app_id)?);
+    Ok(Config {
+        store: server::open_store(settings, &app_id, &log)?,
+        rules: settings.failover_rules(),
+        limits: settings.edge_limits(),
+        retention: Some(settings.time("room.retention_ms")).filter(|time| !time.is_zero()),
+        allow_faults: args.allow_faults,
+        client_js: CLIENT_JS,
+        app_id,
+        log,
+        player_listener,
+        admin_listener,
+        pool,
+        auth,
+    })
+}
+
+/// An edge with a dead task would look healthy and strand its players, so a panic ends it.
+fn die_on_panic(log: Log) {
+    std::panic::set_hook(Box::new(move |panic| {
+        log.emit(EdgeDeath {
+            detail: panic.to_string(),
+            stack: std::backtrace::Backtrace::force_capture().to_string(),
+        });
+        log.sink().flush(STDOUT_PATIENCE);
+        std::process::exit(exit::WORKER_DIED.into());
+    }));
+}
+
+/// Serves until a signal comes. `beside` runs for as long as the edge is ready.
+fn serve(config: Config, beside: impl AsyncFnOnce(&Running, &Log)) -> Result {
+    let log = config.log.clone();
+    die_on_panic(log.clone());
+    let result = block_on(async {
+        let mut terminate = signal(SignalKind::terminate()).map_err(Failure::failed)?;
+        let mut interrupt = signal(SignalKind::interrupt()).map_err(Failure::failed)?;
+        let edge = edge_probe::start(config).map_err(Failure::failed)?;
+        let serving = async {
+            edge.become_ready().await.map_err(Failure::failed)?;
+            beside(&edge, &log).await;
+            Ok(())
+        };
+        let (reason, result) = tokio::select! {
+            _ = terminate.recv() => ("SIGTERM", Ok(())),
+            _ = interrupt.recv() => ("SIGINT", Ok(())),
+            result = serving => ("the edge cannot serve", result),
+        };
+        result.and(edge.stop(reason).await.map_err(Failure::undrained))
+    });
+    log.sink().flush(STDOUT_PATIENCE);
+    result
+}

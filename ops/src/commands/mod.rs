@@ -1,0 +1,49 @@
+//! One module for each family of commands.
+
+mod admin;
+mod bots;
+mod edge;
+mod game;
+mod instance;
+mod reload;
+mod server;
+mod tables;
+mod token;
+
+use clap::CommandFactory;
+
+use crate::cli::{Cli, Command};
+use crate::failure::{Failure, Result, print};
+
+pub(crate) fn run(command: Command) -> Result {
+    match command {
+        Command::Up(args) => edge::up(&args),
+        Command::Edge(args) => edge::edge(&args),
+        Command::Supervise(args) => instance::supervise(args),
+        Command::Check(args) => game::check(&args),
+        Command::Init { dir } => game::init(&dir),
+        Command::Token(args) => token::print_token(&args),
+        Command::Bots(args) => bots::run(&args),
+        Command::Probe { url } => block_on(admin::probe(&url)),
+        Command::Admin(command) => block_on(admin::run(command)),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "roomd", &mut script);
+            print(String::from_utf8_lossy(&script));
+            Ok(())
+        }
+    }
+}
+
+/// Runs a command on this thread alone.
+fn block_on(command: impl Future<Output = Result>) -> Result {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .thread_stack_size(supervisor::SCRIPT_STACK_BYTES)
+        .enable_all()
+        .build()
+        .map_err(Failure::failed)?;
+    let result = runtime.block_on(command);
+    // A call to a dead store must not hold up the exit.
+    runtime.shutdown_background();
+    result
+}

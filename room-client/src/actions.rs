@@ -1,0 +1,171 @@
+//! Actions that have not been answered: numbering them, pacing them, and sending them again.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use protocol::clock::Time;
+use protocol::limits;
+use protocol::wire::{Action, ClientMessage, Encoding, Welcome};
+use serde_json::Value;
+
+const QUEUED_MAX: usize = 4096;
+/// Actions take at most half of what a player may send, so that inputs always fit.
+const MESSAGE_COST: Duration =
+    Duration::from_micros(2_000_000 / limits::MESSAGES_PER_SECOND as u64);
+const BYTE_COST: Duration = Duration::from_nanos(2_000_000_000 / limits::BYTES_PER_SECOND as u64);
+const BURST: Duration = Duration::from_secs(1);
+
+/// Names one action within one session.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ActionId(pub(crate) u64);
+
+/// Why an action was not committed.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ActionError {
+    /// The room refused it, and it changed nothing.
+    #[error("rejected with {code}: {message}")]
+    Rejected {
+        /// For programs.
+        code: String,
+        /// For people.
+        message: String,
+    },
+    /// The room was deleted or restored from a backup, so the action no longer has a place.
+    #[error("the room's history was cut")]
+    Dropped,
+}
+
+/// A message was not sent.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SendError {
+    /// The room would have closed the socket for it.
+    #[error("{0}")]
+    OverLimit(String),
+    /// Too many messages are waiting.
+    #[error("{QUEUED_MAX} messages are waiting already")]
+    QueueFull,
+}
+
+pub(crate) type Answer = (ActionId, Result<Value, ActionError>);
+
+/// Gives the message's size, if the room would take it.
+pub(crate) fn check(message: &ClientMessage, queued: usize) -> Result<usize, SendError> {
+    let mut bytes = Vec::new();
+    message.encode(Encoding::Binary, &mut bytes);
+    if queued >= QUEUED_MAX {
+        Err(SendError::QueueFull)
+    } else if bytes.len() > limits::MESSAGE_BYTES {
+        Err(SendError::OverLimit(format!(
+            "a message may be at most {} bytes",
+            limits::MESSAGE_BYTES
+        )))
+    } else {
+        ClientMessage::decode(Encoding::Binary, &bytes)
+            .map(|_| bytes.len())
+            .map_err(|close| SendError::OverLimit(close.reason))
+    }
+}
+
+struct Pending {
+    local: ActionId,
+    /// Its `id` is 0 until it has been sent.
+    action: Action,
+    bytes: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Actions {
+    pending: VecDeque<Pending>,
+    last_local: u64,
+    /// The room's id of the last action that was answered.
+    last_answered: u64,
+    /// How many of `pending` have been sent since the last welcome.
+    sent: usize,
+    /// 0 while there is no welcome.
+    window: usize,
+    incarnation: Option<String>,
+    spent_until: Time,
+}
+
+impl Actions {
+    pub(crate) fn push(&mut self, name: &str, args: &Value) -> Result<ActionId, SendError> {
+        let action =
+            Action { id: 0, name: name.into(), args: serde_json::value::to_raw_value(args).ok() };
+        let bytes = check(
+            &ClientMessage::Action(Action { id: u64::MAX, ..action.clone() }),
+            self.pending.len(),
+        )?;
+        self.last_local += 1;
+        self.pending.push_back(Pending { local: ActionId(self.last_local), action, bytes });
+        Ok(ActionId(self.last_local))
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.pending.len()
+    }
+
+    pub(crate) fn first_unanswered(&self) -> ActionId {
+        self.pending.front().map_or(ActionId(self.last_local + 1), |first| first.local)
+    }
+
+    pub(crate) fn handle_disconnect(&mut self) {
+        self.window = 0;
+    }
+
+    /// Gives the answers that were missed.
+    pub(crate) fn handle_welcome(&mut self, welcome: &Welcome) -> Vec<Answer> {
+        let known = self.incarnation.replace(welcome.incarnation.clone());
+        // A room forgets a player who stays away for long, and then cannot tell what it has applied.
+        let is_cut = known.is_some_and(|known| known != welcome.incarnation)
+            || welcome.last_action < self.last_answered;
+        let is_answered =
+            |first: &mut Pending| is_cut || (1..=welcome.last_action).contains(&first.action.id);
+        let answers = std::iter::from_fn(|| self.pending.pop_front_if(is_answered)).map(
+            |Pending { local, action, .. }| {
+                let outcome = welcome
+                    .outcomes
+                    .iter()
+                    .find(|outcome| outcome.id == action.id && !is_cut)
+                    .cloned();
+                let answer =
+                    outcome.ok_or(ActionError::Dropped).and_then(|outcome| match outcome.code {
+                        Some(code) => Err(ActionError::Rejected {
+                            code,
+                            message: outcome.message.unwrap_or_default(),
+                        }),
+                        None => Ok(outcome.result.unwrap_or_default()),
+                    });
+                (local, answer)
+            },
+        );
+        let answers = answers.collect();
+        (self.last_answered, self.sent, self.window) =
+            (welcome.last_action, 0, welcome.max_pending as usize);
+        answers
+    }
+
+    /// The room answers in order, so an answer is for the oldest action.
+    pub(crate) fn handle_answer(&mut self, id: u64) -> Option<ActionId> {
+        let answered = self.pending.pop_front_if(|first| self.sent > 0 && first.action.id == id)?;
+        (self.last_answered, self.sent) = (id, self.sent - 1);
+        Some(answered.local)
+    }
+
+    /// When the next action may go, if one is waiting.
+    pub(crate) fn poll_deadline(&self) -> Option<Time> {
+        (self.sent < self.window.min(self.pending.len()))
+            .then(|| self.spent_until.saturating_sub(BURST))
+    }
+
+    pub(crate) fn poll_send(&mut self, now: Time) -> Option<Action> {
+        self.poll_deadline().filter(|deadline| *deadline <= now)?;
+        let next = &mut self.pending[self.sent];
+        self.sent += 1;
+        self.spent_until =
+            self.spent_until.max(now) + MESSAGE_COST.max(BYTE_COST * next.bytes as u32);
+        next.action.id = self.last_answered + self.sent as u64;
+        Some(next.action.clone())
+    }
+}

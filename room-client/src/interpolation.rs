@@ -1,0 +1,64 @@
+//! Shows other entities a little in the past, between two states that have really arrived.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use protocol::EntityId;
+use protocol::wire::Entities;
+
+/// Enough to bridge one late state and ordinary jitter.
+const DELAY_TICKS: f64 = 3.0;
+const SAMPLES_MAX: usize = 16;
+
+#[derive(Debug, Default)]
+pub(crate) struct Tracks(BTreeMap<EntityId, VecDeque<(f64, [f64; 3])>>);
+
+impl Tracks {
+    pub(crate) fn handle_state(&mut self, tick: u64, entities: &Entities) {
+        let tick = tick as f64;
+        for (id, entity) in entities {
+            let (track, position) = (self.0.entry(*id).or_default(), entity.metres());
+            match track.back().copied() {
+                Some((_, last)) if last == position => continue,
+                // States tell only of changes, so it stood still until the tick before.
+                Some((last_tick, last)) if last_tick < tick - 1.0 => {
+                    track.push_back((tick - 1.0, last))
+                }
+                Some(_) | None => {}
+            }
+            track.push_back((tick, position));
+            track.drain(..track.len().saturating_sub(SAMPLES_MAX));
+        }
+        if self.0.len() > entities.len() {
+            self.0.retain(|id, _| entities.contains_key(id));
+        }
+    }
+
+    pub(crate) fn position(&self, id: EntityId, server_tick: f64) -> Option<[f64; 3]> {
+        let (track, tick) = (self.0.get(&id)?, server_tick - DELAY_TICKS);
+        let next = track.partition_point(|(sampled, _)| *sampled <= tick);
+        let ((from_tick, from), (to_tick, to)) =
+            (track.get(next.saturating_sub(1))?, track.get(next).or(track.back())?);
+        let share = ((tick - from_tick) / (to_tick - from_tick).max(1.0)).clamp(0.0, 1.0);
+        Some([0, 1, 2].map(|axis| from[axis] + (to[axis] - from[axis]) * share))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use protocol::wire::EntityState;
+
+    use super::*;
+
+    #[test]
+    fn an_entity_rests_until_the_tick_before_it_moved_and_never_overshoots() {
+        let mut tracks = Tracks::default();
+        for (tick, x) in [(10, 0), (20, 1000), (21, 3000)] {
+            tracks.handle_state(
+                tick,
+                &[(EntityId(1), EntityState { position: [x, 0, 0], ..Default::default() })].into(),
+            );
+        }
+        let x_at = |tick: f64| tracks.position(EntityId(1), tick + DELAY_TICKS).unwrap()[0];
+        assert_eq!([0.0, 15.0, 19.5, 20.25, 99.0].map(x_at), [0.0, 0.0, 0.5, 1.5, 3.0]);
+    }
+}

@@ -1,0 +1,89 @@
+//! Keeps a client's inputs, and its view of other entities, in step with the server's ticks.
+
+use std::time::Duration;
+
+use protocol::clock::Time;
+
+/// The input clock runs at most this much fast or slow, and by this much for each tick of error.
+const STRETCH_MAX: f64 = 0.1;
+const STRETCH_PER_TICK: f64 = 0.02;
+/// Each state moves an estimate this far towards what it shows, which averages jitter out.
+const WEIGHT: f64 = 0.05;
+/// An estimate that is this many ticks off is dropped, not nudged.
+const TICKS_LOST: f64 = 8.0;
+/// A client that was held up makes up for this many inputs. The room saves up no more for it.
+const CATCH_UP_TICKS: u32 = 6;
+
+#[derive(Debug, Default)]
+pub(crate) struct Pacing {
+    tick: Duration,
+    next_input: Option<Time>,
+    /// Inputs sent less the server's ticks: at the start, and of late. In step, the two stay equal.
+    lead: Option<(f64, f64)>,
+    /// The server's tick, as it arrives here, less the local time in ticks.
+    offset: f64,
+}
+
+impl Pacing {
+    pub(crate) fn new(tick_rate: u32) -> Self {
+        Self { tick: Duration::from_secs(1) / tick_rate.max(1), ..Self::default() }
+    }
+
+    pub(crate) fn handle_state(&mut self, tick: u64, last_sent: u64, now: Time) {
+        self.next_input.get_or_insert(now);
+        let (lead, offset) =
+            (last_sent as f64 - tick as f64, tick as f64 - now.div_duration_f64(self.tick));
+        let is_lost = self.lead.is_none() || (offset - self.offset).abs() > TICKS_LOST;
+        self.offset = if is_lost { offset } else { self.offset + (offset - self.offset) * WEIGHT };
+        self.lead = Some(match self.lead {
+            // Inputs that were never sent are not owed.
+            Some((start, recent)) if lead > start - TICKS_LOST => {
+                (start, recent + (lead - recent) * WEIGHT)
+            }
+            _ => (lead, lead),
+        });
+    }
+
+    pub(crate) fn poll_deadline(&self) -> Option<Time> {
+        self.next_input
+    }
+
+    /// Whether an input is due. A client that has run ahead of the server gets longer ticks.
+    pub(crate) fn poll_input(&mut self, now: Time) -> bool {
+        let Some((due, (start, recent))) = self.next_input.filter(|due| *due <= now).zip(self.lead)
+        else {
+            return false;
+        };
+        let stretch = ((recent - start) * STRETCH_PER_TICK).clamp(-STRETCH_MAX, STRETCH_MAX);
+        self.next_input = Some(
+            due.max(now.saturating_sub(self.tick * CATCH_UP_TICKS))
+                + self.tick.mul_f64(1.0 + stretch),
+        );
+        true
+    }
+
+    /// The tick whose state is arriving now.
+    pub(crate) fn server_tick(&self, now: Time) -> f64 {
+        now.div_duration_f64(self.tick) + self.offset
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_client_whose_clock_is_off_by_two_percent_stays_within_two_ticks() {
+        for speed in [0.98, 1.02] {
+            let (mut pacing, mut sent) = (Pacing::new(30), 0_u64);
+            for tick in 0..30 * 600_u64 {
+                let now = Duration::from_secs_f64(tick as f64 / 30.0 * speed);
+                pacing.handle_state(tick, sent, now);
+                while pacing.poll_input(now) {
+                    sent += 1;
+                }
+                assert!(sent.abs_diff(tick + 1) <= 2, "{sent} inputs by tick {tick} at {speed}");
+            }
+        }
+    }
+}

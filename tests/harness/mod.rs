@@ -1,0 +1,82 @@
+//! Starts the real binary and talks to it over real sockets. Shared by tests and benchmarks.
+
+#![allow(dead_code, unused_imports, reason = "each test binary and benchmark uses a part")]
+
+mod http;
+mod player;
+mod process;
+mod site;
+
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+pub(crate) use http::{Http, Response};
+pub(crate) use nix::sys::signal::Signal;
+pub(crate) use player::{Player, place_at};
+pub(crate) use process::{Process, kill};
+pub(crate) use room_client::bots::{Plan, Summary, Swarm};
+pub(crate) use serde_json::{Value, json};
+pub(crate) use site::{Edge, Instance, Site, Up};
+
+/// No test measures speed, so this only has to be longer than a very busy machine needs.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+
+pub(crate) static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| {
+    tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap()
+});
+
+pub(crate) fn sleep_ms(ms: u64) {
+    std::thread::sleep(Duration::from_millis(ms));
+}
+
+/// Asks until there is an answer.
+#[track_caller]
+pub(crate) fn eventually<T>(what: &str, mut ask: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        if let Some(answer) = ask() {
+            return answer;
+        }
+        assert!(Instant::now() < deadline, "timed out waiting for {what}");
+        sleep_ms(10);
+    }
+}
+
+#[track_caller]
+pub(crate) fn until(what: &str, mut holds: impl FnMut() -> bool) {
+    eventually(what, || holds().then_some(()));
+}
+
+/// Starts bots, and waits until all of them play.
+#[track_caller]
+pub(crate) fn start_bots(plan: &Plan) -> Swarm {
+    let swarm = RUNTIME.block_on(async { Swarm::start(plan).unwrap() });
+    until("all bots to join", || swarm.summary().connected == plan.rooms * plan.players);
+    swarm
+}
+
+/// Bots that each place a few tiles a second.
+pub(crate) fn builders(url: &str, rooms: usize, players: usize) -> Plan {
+    let mut plan = Plan::new(url, rooms, players);
+    plan.actions_per_second = 5.0;
+    plan
+}
+
+/// Waits until the bots have had new actions committed, about three for each.
+#[track_caller]
+pub(crate) fn await_progress(swarm: &Swarm) {
+    let before = swarm.summary();
+    until("actions to be committed", || {
+        swarm.summary().actions_committed >= before.actions_committed + 3 * before.players as u64
+    });
+}
+
+/// Ends the bots, and asserts that every action was committed exactly once.
+#[track_caller]
+pub(crate) fn finish_whole(swarm: Swarm) -> Summary {
+    let summary = RUNTIME.block_on(swarm.finish());
+    assert_eq!((summary.actions_lost, summary.actions_doubled), (0, 0), "{summary:#?}");
+    assert_eq!(summary.actions_committed, summary.actions_sent, "{summary:#?}");
+    assert_eq!(summary.connected, summary.players, "{summary:#?}");
+    summary
+}
