@@ -29,6 +29,7 @@ pub(crate) struct PhysicsSpec {
     pub(crate) angular_damping: f64,
 }
 
+/// Whether a body moves.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) enum BodyKind {
@@ -51,6 +52,7 @@ pub(crate) struct Collider {
     pub(crate) radius: f64,
 }
 
+/// The forms that a collider can have.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(crate) enum Shape {
@@ -80,6 +82,7 @@ pub(super) struct Material {
     opacity: f64,
 }
 
+/// The ways in which a material can take light.
 #[derive(Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[expect(dead_code, reason = "only pages read the other kinds")]
@@ -134,6 +137,7 @@ struct Emitter {
     lift: f64,
 }
 
+/// The forms that an emitter can have.
 #[derive(Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[expect(dead_code, reason = "only pages read the other shapes")]

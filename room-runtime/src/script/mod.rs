@@ -1,5 +1,7 @@
 //! A room's game code: its hooks, their parking, and `room.state`.
 
+#[cfg(test)]
+mod api;
 mod budget;
 mod check;
 mod components;

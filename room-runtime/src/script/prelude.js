@@ -175,7 +175,8 @@ const room = Object.freeze({
 
 /**
  * Each hook's call, from the primitives that the engine passes. Only results become JSON.
- * @type {Record<string, (hook: Entry) => Entry>}
+ * A hook with `null` is called from this file.
+ * @type {Record<string, ((hook: Entry) => Entry) | null>}
  */
 const HOOKS = {
   onCreate: (hook) => (options) => void hook(room, parse(options)),
@@ -193,9 +194,11 @@ const HOOKS = {
   onRest: (hook) => (id) => void hook(objectOf(id), room),
   onSoundEnd: (hook) => (id, clip) => void hook({ id, clip }, room),
   view: (hook) => (id) => resultOf(hook(players.get(id), room) ?? null),
+  heightAt: null,
+  tileAt: null,
 };
 
-/** @type {Record<string, ((hook: Entry) => Entry) | null>} */
+/** @type {typeof HOOKS} */
 const BEHAVIOUR_HOOKS = {
   onSpawn: null,
   onRemove: null,
@@ -212,7 +215,7 @@ function resultOf(value) {
 
 /**
  * The entry points for the hooks that `exported` has. A misspelt hook would never run, so it is an error.
- * @type {(exported: Record<string, any>, known: typeof BEHAVIOUR_HOOKS, prefix: string) => [string, Entry][]}
+ * @type {(exported: Record<string, any>, known: typeof HOOKS, prefix: string) => [string, Entry][]}
  */
 function bindHooks(exported, known, prefix) {
   return Object.entries(exported).flatMap(([name, hook]) => {

@@ -1,0 +1,392 @@
+// The script API of roomd. This file is generated, so do not edit it.
+
+/** The functions that `game.js` may export. A *staged* hook that throws or rejects leaves no trace in the room. */
+export interface Hooks<State = any> {
+  /** Runs once in a room's life. `options` comes from the quick-match request that made the room, and is `{}` otherwise. Staged. */
+  onCreate(room: Room<State>, options: any): void;
+  /** Runs each time the room is restored: after a move, a reload or a time unloaded. `fromVersion` is the `gameVersion` that last ran it. Migrate `room.state` here. Staged. */
+  onLoad(room: Room<State>, fromVersion: string): void;
+  /** Runs when a player takes a seat; `room.players` includes them already. `room.reject` turns them away. Staged. */
+  onJoin(player: Player, room: Room<State>): void;
+  /** Runs when a seat is given up: after a kick, or `room.rejoin_ms` after a disconnect. `room.players` still includes the player. */
+  onLeave(player: Player, room: Room<State>): void;
+  /** Runs when a player's connection ends. The seat is kept. */
+  onDisconnect(player: Player, room: Room<State>): void;
+  /** Runs when a disconnected player is back in their seat. */
+  onReconnect(player: Player, room: Room<State>): void;
+  /** Runs exactly once for each action. What it returns, up to 16 KiB of JSON, is the `result` that only the sender gets. Staged. */
+  onAction(player: Player, name: string, args: any, room: Room<State>): unknown;
+  /** Runs for each input, after the character has moved. */
+  onInput(player: Player, input: Input, room: Room<State>): void;
+  /** Runs for each command. A command is not durable, and a move may lose it. */
+  onCommand(player: Player, name: string, args: any, room: Room<State>): void;
+  /** Runs every tick. `dt` is the tick's length in seconds. */
+  onTick(room: Room<State>, dt: number): void;
+  /** Runs when a timer of `room.setTimer` is due. */
+  onTimer(name: string, data: any, room: Room<State>): void;
+  /** Runs when a dynamic body comes to rest. */
+  onRest(object: GameObject, room: Room<State>): void;
+  /** Runs once when a sound has played for its length ÷ pitch. A client must have reported the clip's length. Never runs for a loop or a stopped sound. */
+  onSoundEnd(sound: Sound, room: Room<State>): void;
+  /** Gives what this player alone may see, up to 256 KiB of JSON. Runs when `room.state` may have changed, and must only read. */
+  view(player: Player, room: Room<State>): unknown;
+  /** Gives the height of a heightfield, within ±100,000 m. Runs in a job, with no room, and must depend on nothing but `at`. */
+  heightAt(at: { x: number; z: number }): number;
+  /** Gives the name of a tilemap's cell, or nothing for an empty one. Runs in a job, with no room, and must depend on nothing but `at`. */
+  tileAt(at: { x: number; y: number }): string | null | undefined;
+}
+
+/** Hooks for one kind of object. `game.js` exports `behaviours`, an object of these by name, and an object lists its own in its `behaviours` component. */
+export interface Behaviour<State = any> {
+  /** Runs inside `room.spawn`. */
+  onSpawn?(object: GameObject, room: Room<State>): void;
+  /** Runs inside `object.remove`, while the object still exists. */
+  onRemove?(object: GameObject, room: Room<State>): void;
+  /** Runs every tick, after the game's own `onTick`. */
+  onTick?(object: GameObject, room: Room<State>, dt: number): void;
+  /** Runs when the object's body comes to rest. */
+  onRest?(object: GameObject, room: Room<State>): void;
+  /** Runs when a sound that was played on the object ends. */
+  onSoundEnd?(object: GameObject, sound: Sound, room: Room<State>): void;
+}
+
+/** One running room. */
+export interface Room<State = any> {
+  /** The id by which players join. */
+  readonly id: string;
+  /** The game's own data, at first `{}`. It is saved as JSON, up to `script.state_bytes`, and never leaves the server. */
+  state: State;
+  /** The room's clock in milliseconds. It is saved, and stands still while the room does not run. */
+  readonly time: number;
+  /** How many ticks the room has run. */
+  readonly tick: number;
+  /** Everyone who holds a seat, connected or not, in the order in which they took it. */
+  readonly players: Player[];
+  /** The seated player with this id. */
+  player(id: string): Player | null;
+  /** Makes an object, which players see as an entity. A room holds at most 10,000. */
+  spawn(components?: Components): GameObject;
+  /** The object with this id, if it still exists. */
+  object(id: string): GameObject | null;
+  /** Every object and character, or those that have a component, the oldest first. */
+  objects(component?: string): GameObject[];
+  /** Writes to several objects: all of the writes, or none if one throws. */
+  update(changes: [GameObject, Changes][]): void;
+  /** Sends an `event`, with up to 64 KiB of JSON, to those who are connected. */
+  emit(name: string, data?: unknown, options?: EventOptions): void;
+  /** Runs `onTimer` after `ms` on the room's clock. It replaces a timer of the same name, and is saved. A room holds at most 1,024. */
+  setTimer(name: string, ms: number, options?: TimerOptions): void;
+  /** Cancels a timer, if there is one. */
+  clearTimer(name: string): void;
+  /** A number from 0 up to 1. Unlike `Math.random`, its source is saved, and put back when a staged hook fails. It is not cryptographic. */
+  random(): number;
+  /** The first terrain, board tile, character or object with `physics` along a ray. */
+  raycast(origin: Vector, direction: Vector, options?: RayOptions): Hit | null;
+  /** The terrain's height; `null` in a solid cell, and where no terrain is loaded. */
+  groundAt(x: number, z: number): number | null;
+  /** The name of a tilemap's cell; `null` if it is empty, off the map, or neither overridden nor loaded. */
+  getTile(x: number, y: number): string | null;
+  /** Overrides a cell with one of `place.terrain.tiles`. Overrides are saved. */
+  setTile(x: number, y: number, tile: string): void;
+  /** Overrides a cell with no tile. */
+  clearTile(x: number, y: number): void;
+  /** Drops a cell's override, so that it is what `tileAt` says again. */
+  resetTile(x: number, y: number): void;
+  /** Sends pages the event `engine.sound`, and gives the sound's id. Those who join later get the loops that still play. */
+  playSound(clip: string, options?: SoundOptions): number;
+  /** Ends a sound, and sends pages the event `engine.soundStop`. */
+  stopSound(id: number): void;
+  /** Throws a refusal of the action, command or join. The player is told the code and the message, and no error is logged. */
+  reject(code: string, message?: string): never;
+  /** Lets no one new take a seat, and takes the room out of quick-match. Seated players may still reconnect. */
+  lock(): void;
+  /** Undoes `lock`. */
+  unlock(): void;
+  /** Once the hook has ended, closes a player's socket with 4007 and gives up their seat. They may join again. */
+  kick(player: Player, reason?: string): void;
+  /** Once the hook has ended, ends the room for good: sends the last views, logs `room_closed` with `result`, and closes every socket with 4005. */
+  close(result?: unknown): void;
+}
+
+/** Someone who holds a seat. In JSON a player is their id. */
+export interface Player {
+  /** The token's `sub`, or an anonymous player's name. */
+  readonly id: string;
+  /** The claims of the token with which they last connected. */
+  readonly claims: Record<string, any>;
+  /** False between `onDisconnect` and `onReconnect`. */
+  readonly connected: boolean;
+  /** What their inputs move; `null` where the place has no terrain. */
+  readonly character: GameObject | null;
+  /** Sends an `event` to this player alone. */
+  emit(name: string, data?: unknown, options?: Omit<EventOptions, "to">): void;
+}
+
+/** An object or a character. Every player within `place.viewDistance` sees all of its components. In JSON it is its id. */
+export interface GameObject {
+  /** Its entity's id, which stays the same for life. */
+  readonly id: string;
+  /** Where it is, to the millimetre. Assign a whole vector: what you read is a copy. */
+  position: Vector;
+  /** The player whose character it is. */
+  readonly player: Player | null;
+  /** The top face of a die, from 1 to 6. */
+  readonly face: number | null;
+  /** False once it has been removed. Reads and writes then throw. */
+  readonly exists: boolean;
+  /** A copy of a component, or of a part by a dotted key such as `"health.max"`; `undefined` if there is none. A character also has `"yaw"`. */
+  get(key: string): any;
+  /** Writes one component or dotted key, or several from an object. `null` removes one. */
+  set(key: string | Changes, value?: unknown): void;
+  /** Removes an object. A character leaves only with its player. */
+  remove(): void;
+}
+
+/** What an object is made of: up to 16 KiB of JSON. The names `id`, `player`, `yaw`, `verticalSpeed`, `pushes` and `engine` are reserved. */
+export interface Components {
+  /** Where it is; at first the origin. */
+  position?: Vector;
+  /** How it is turned. It is normalised for you. */
+  rotation?: Quaternion;
+  /** Of its body, in metres a second, each part within ±200. Not sent to players. */
+  velocity?: Vector;
+  /** Of its body, in radians a second, each part within ±200. Not sent to players. */
+  angularVelocity?: Vector;
+  /** Its body. Checked on every write. */
+  physics?: Physics;
+  /** Its paint. Checked on every write. */
+  material?: Material;
+  /** Its emitter. Checked on every write. */
+  particles?: Particles;
+  /** Names from the game's `behaviours` export. */
+  behaviours?: string[];
+  /** Any other name is a component of the game's own, such as `health`, and holds any JSON. */
+  [name: string]: unknown;
+}
+
+/** New values by component or dotted key. `null` removes one. */
+export type Changes = { [Name in keyof Components]: Components[Name] | null };
+
+/** One tick of a player's controls. */
+export interface Input {
+  /** It rises with each input of a connection. */
+  seq: number;
+  /** `[x, z]` in world axes, at most 1 long. */
+  move: [number, number];
+  /** In radians; 0 faces +z, and a quarter turn faces +x. */
+  yaw?: number;
+  /** Whether they press jump. */
+  jump: boolean;
+  /** Whatever the page added, up to 1 KiB. Check it: a client may send anything. */
+  data?: any;
+}
+
+/** For `room.emit`. */
+export interface EventOptions {
+  /** The one player who gets it. Without it, everyone does. */
+  to?: Player;
+  /** Send it at once. Otherwise it waits for a save, so that a crash never takes back what it told. */
+  cosmetic?: boolean;
+}
+
+/** For `room.setTimer`. */
+export interface TimerOptions {
+  /** For `onTimer`: up to 4 KiB of JSON. */
+  data?: unknown;
+  /** Fire every `ms`, at most once a tick, until it is cleared. */
+  repeat?: boolean;
+}
+
+/** For `room.raycast`. */
+export interface RayOptions {
+  /** How far to look: 100 m unless given, and at most 256 m. */
+  distance?: number;
+  /** One object that the ray passes through, such as the shooter. */
+  ignore?: GameObject | null;
+}
+
+/** What a ray met. It is the terrain if `object` and `tile` are both `null`. */
+export interface Hit {
+  /** From the origin, in metres. */
+  distance: number;
+  /** Where. */
+  point: Vector;
+  /** The object or character. */
+  object: GameObject | null;
+  /** The id of the board's tile. */
+  tile: string | null;
+}
+
+/** For `room.playSound`. */
+export interface SoundOptions {
+  /** The speed of play, from 0.01 to 100; 1 unless given. */
+  pitch?: number;
+  /** From 0 to 10; 1 unless given. */
+  volume?: number;
+  /** Play until `room.stopSound`. */
+  loop?: boolean;
+  /** Where it comes from. That object's behaviours get `onSoundEnd`. */
+  object?: GameObject;
+}
+
+/** A sound that has ended. */
+export interface Sound {
+  /** What `room.playSound` gave. */
+  id: number;
+  /** The clip's name. */
+  clip: string;
+}
+
+/** `[x, y, z]`. Y is up, and lengths are in metres. */
+export type Vector = [number, number, number];
+
+/** `[x, y, z, w]`. */
+export type Quaternion = [number, number, number, number];
+
+/** The fixed facts about a game's rooms. */
+export interface Place {
+  /** Ticks a second, from 1 to 120. Default: `30`. */
+  tickRate?: number;
+  /** The ground. Without it, players have no characters. */
+  terrain?: Terrain;
+  /** The sizes of the board's tiles, by asset name. Any other name is a 1 m cube. */
+  assets?: Record<string, Asset>;
+  /** Who may use `engine.place`, `engine.delete`, `engine.paste`, `engine.undo` and `engine.redo`. Default: `"nobody"`. */
+  editBoard?: BoardAccess;
+  /** Seats in a room. The setting `room.max_players` caps it. */
+  maxPlayers?: number;
+  /** How far a character sees other entities, in metres. Default: `96`. */
+  viewDistance?: number;
+  /** In metres a second, up to 50. Default: `5`. */
+  walkSpeed?: number;
+  /** The upward speed at the start of a jump, in metres a second, up to 50. Default: `7.5`. */
+  jumpSpeed?: number;
+  /** In metres a second squared, up to 100. Default: `20`. */
+  gravity?: number;
+  /** The `[x, z]` around which new characters appear. Default: `[0,0]`. */
+  spawn?: [number, number];
+}
+
+/** The kind of ground. */
+export type Terrain = Heightfield | Tilemap;
+
+/** Endless hills from `heightAt`, or level ground without it. */
+export interface Heightfield {
+  /** Which `Terrain` this is. */
+  kind: "heightfield";
+}
+
+/** Level ground in 1 m cells from `tileAt`. A cell's `y` runs along the world's z axis. */
+export interface Tilemap {
+  /** Which `Terrain` this is. */
+  kind: "tilemap";
+  /** `[width, height]` in cells, centred on the origin. Without it the map is endless. */
+  size?: [number, number];
+  /** The kinds of cell, by the names that `tileAt` and `setTile` use. */
+  tiles?: Record<string, TileKind>;
+}
+
+/** One kind of tilemap cell. */
+export interface TileKind {
+  /** Whether it stops characters and bodies. Default: `false`. */
+  solid?: boolean;
+  /** A CSS colour, for the game's page. */
+  color?: string;
+}
+
+/** One kind of board tile. */
+export interface Asset {
+  /** `[x, y, z]` in metres, each up to 8. Default: `[1,1,1]`. */
+  size?: [number, number, number];
+  /** A CSS colour, for the game's page. */
+  color?: string;
+}
+
+/** Who may edit the board. `"anyone"`: Every player. `"builders"`: Players whose token has the claim `"builder": true`. `"nobody"`: No one. */
+export type BoardAccess = "anyone" | "builders" | "nobody";
+
+/** Makes an object a rigid body, and a target for rays. */
+export interface Physics {
+  /** A `dynamic` body falls and is pushed; a `fixed` one only stops other bodies. Default: `"dynamic"`. */
+  kind?: BodyKind;
+  /** Its form, about its position. */
+  collider: Collider;
+  /** In kilograms. From 0.001 to 100000. Default: `1`. */
+  mass?: number;
+  /** 0 is ice. From 0 to 10. Default: `0.7`. */
+  friction?: number;
+  /** How much of its speed a bounce keeps. From 0 to 1. Default: `0.25`. */
+  restitution?: number;
+  /** How fast its spin fades. Without it a ball rolls for ever. From 0 to 100. Default: `0.5`. */
+  angularDamping?: number;
+}
+
+/** Whether a body moves. */
+export type BodyKind = "dynamic" | "fixed";
+
+/** The form of a body. */
+export interface Collider {
+  /** A `die` is a cube of side `size[0]` that has a `face`. Default: `"box"`. */
+  shape: Shape;
+  /** Of a box or a die, `[x, y, z]` in metres. From 0.05 to 16. Default: `[1,1,1]`. */
+  size?: [number, number, number];
+  /** Of a ball, in metres. From 0.025 to 8. Default: `0.5`. */
+  radius?: number;
+}
+
+/** The forms that a collider can have. */
+export type Shape = "box" | "ball" | "die";
+
+/** How a page should paint an object. */
+export interface Material {
+  /** How it takes light. Default: `"standard"`. */
+  kind?: MaterialKind;
+  /** A CSS colour. Default: `"#ffffff"`. */
+  color?: string;
+  /** Any name that the game's page understands. Default: `""`. */
+  texture?: string;
+  /** 0 is a mirror. From 0 to 1. Default: `0.8`. */
+  roughness?: number;
+  /** 1 is a metal. From 0 to 1. Default: `0`. */
+  metalness?: number;
+  /** 0 is invisible. From 0 to 1. Default: `1`. */
+  opacity?: number;
+}
+
+/** The ways in which a material can take light. */
+export type MaterialKind = "standard" | "unlit" | "toon";
+
+/** Particles that a page should emit from an object. */
+export interface Particles {
+  /** Where particles start. */
+  emitter?: Emitter;
+  /** Particles a second. From 0 to 10000. Default: `10`. */
+  rate?: number;
+  /** In seconds. From 0.01 to 60. Default: `1`. */
+  lifetime?: number;
+  /** At the start, in metres a second. From 0 to 200. Default: `1`. */
+  speed?: number;
+  /** A CSS colour. Default: `"#ffffff"`. */
+  color?: string;
+  /** Any name that the game's page understands. Default: `""`. */
+  texture?: string;
+  /** Pairs of an age from 0 to 1 and a size in metres, such as `[[0, 1], [1, 0.4]]`. Default: `[[0,0.1],[1,0.1]]`. */
+  sizeOverLife?: [number, number][];
+}
+
+/** The region in which particles start. */
+export interface Emitter {
+  /** Its form. Default: `"point"`. */
+  shape: EmitterShape;
+  /** Of a sphere, a cone or a disc, in metres. From 0 to 100. Default: `0.5`. */
+  radius?: number;
+  /** Of a box, `[x, y, z]` in metres. From 0 to 100. Default: `[1,1,1]`. */
+  size?: [number, number, number];
+  /** How far a disc's particles may start from its plane, in metres. From 0 to 100. Default: `0`. */
+  jitter?: number;
+  /** The upward speed that a disc adds, in metres a second. From -200 to 200. Default: `0`. */
+  lift?: number;
+}
+
+/** The forms that an emitter can have. */
+export type EmitterShape = "point" | "sphere" | "box" | "cone" | "disc";
