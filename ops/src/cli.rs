@@ -36,6 +36,9 @@ pub(crate) enum Command {
         /// An admin listener, or one of its routes
         url: String,
     },
+    /// Wait for stdin to close, and then remove what is left of one edge's containers
+    #[command(hide = true)]
+    Sweep { edge: String, grace_ms: u64 },
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
     #[command(flatten)]
@@ -81,15 +84,17 @@ pub(crate) enum LogFormat {
 
 #[derive(Args)]
 pub(crate) struct GameName {
-    /// A folder with a game.js, or a built-in: sandbox, arena, tiles
-    #[arg(default_value = "sandbox")]
-    pub(crate) game: String,
+    /// A folder with a game.js, or a built-in: sandbox (the default), arena, tiles
+    pub(crate) game: Option<String>,
 }
 
 #[derive(Args)]
 pub(crate) struct Up {
     #[command(flatten)]
     pub(crate) game: GameName,
+    /// Run the instances as containers of this image, which holds the game
+    #[arg(long)]
+    pub(crate) image: Option<String>,
     /// Instances that take rooms, at the least
     #[arg(long, value_name = "N", default_value_t = 2)]
     pub(crate) instances: usize,

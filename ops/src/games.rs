@@ -9,7 +9,9 @@ use bytes::Bytes;
 use include_dir::{Dir, include_dir};
 use room_runtime::{Game, ScriptLimits};
 
+use crate::cli::GameName;
 use crate::failure::{Failure, Result};
+use crate::settings::Settings;
 
 pub(crate) static GAMES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../games");
 const BUILT_IN: [&str; 3] = ["sandbox", "arena", "tiles"];
@@ -43,8 +45,35 @@ pub(crate) fn embedded_files(folder: &'static Dir<'static>) -> BTreeMap<String, 
 }
 
 impl GameSource {
+    /// The game that the command names, or else the one in `app.game_dir`, or else `sandbox`.
+    pub(crate) fn choose(named: &GameName, settings: &Settings) -> Result<Self> {
+        match (&named.game, settings.text("app.game_dir").map(Path::new)) {
+            (Some(name), _) => Self::find(name),
+            (None, Some(folder)) if folder.exists() => Self::only_one_in(folder),
+            (None, _) => Self::find("sandbox"),
+        }
+    }
+
+    /// The folder itself, or the one game in it, whose own folder then gives it its name.
+    fn only_one_in(folder: &Path) -> Result<Self> {
+        let refusal = |cause| Failure::usage(format!("app.game_dir: {} {cause}", folder.display()));
+        let is_game = |path: &Path| path.join("game.js").is_file();
+        if is_game(folder) {
+            return Self::find(&folder.to_string_lossy());
+        }
+        let entries =
+            folder.read_dir().map_err(|error| refusal(format!("is unreadable: {error}")))?;
+        let games: Vec<_> =
+            entries.flatten().map(|entry| entry.path()).filter(|path| is_game(path)).collect();
+        match &*games {
+            [game] => Self::find(&game.to_string_lossy()),
+            [] => Err(refusal("has no game.js, and no folder with one".into())),
+            _ => Err(refusal(format!("holds {} games, so the command must name one", games.len()))),
+        }
+    }
+
     /// A folder that holds a game beats the built-in of the same name.
-    pub(crate) fn find(name: &str) -> Result<Self> {
+    fn find(name: &str) -> Result<Self> {
         let path = Path::new(name.strip_suffix("/game.js").unwrap_or(name));
         if path.join("game.js").is_file() {
             return path

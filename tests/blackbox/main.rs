@@ -4,3 +4,4 @@
 mod harness;
 
 mod failover;
+mod game_dir;

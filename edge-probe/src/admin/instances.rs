@@ -114,7 +114,8 @@ fn describe(member: &Member, state: &edge::State) -> Option<Instance> {
         name: registration.name.clone(),
         state: listed_as,
         game_version: status.game_version.clone(),
-        pid: Some(registration.pid),
+        // In a container it is 1, which anywhere else is another process.
+        pid: Some(registration.pid).filter(|pid| *pid != 1),
         admin_url: registration.admin_url.clone(),
         busy: status.busy,
         workers: member.workers.clone(),

@@ -1,5 +1,7 @@
 //! Launchers: they start and end instances on one machine, and pass their output on.
 
+mod container;
+mod engine;
 mod process;
 
 use std::pin::Pin;
@@ -14,6 +16,8 @@ use telemetry::Level;
 use telemetry::events::Diagnostic;
 use tokio::sync::mpsc;
 
+pub use container::{ContainerLauncher, SharedPath};
+pub use engine::{Engine, EngineError};
 pub use process::ProcessLauncher;
 
 use crate::decide::Exit;

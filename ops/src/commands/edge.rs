@@ -11,7 +11,8 @@ use telemetry::Log;
 use telemetry::events::EdgeDeath;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{block_on, reload, server};
+use super::early_exit::EarlyExit;
+use super::{block_on, containers, reload, server};
 use crate::cli::{Server, Up};
 use crate::failure::{Failure, Result};
 use crate::games::GameSource;
@@ -27,11 +28,7 @@ pub(super) fn edge(args: &Server) -> Result {
 }
 
 pub(super) fn up(args: &Up) -> Result {
-    let (mut settings, source) =
-        (Settings::load(&args.server.settings)?, GameSource::find(&args.game.game)?);
-    settings.default_to("app.id", source.name());
-    let watch = reload::Watch::new(&source);
-    source.load(settings.script_limits())?;
+    let mut settings = Settings::load(&args.server.settings)?;
     let rules = settings.pool_rules(args.instances, args.spares);
     if args.instances > rules.max_instances {
         return Err(Failure::usage(format!(
@@ -40,6 +37,16 @@ pub(super) fn up(args: &Up) -> Result {
         )));
     }
 
+    if let Some(image) = &args.image {
+        let launcher = Arc::new(containers::launcher(args, image, &mut settings)?);
+        let config = configure(&args.server, &mut settings, Some((rules, launcher)))?;
+        return serve(config, async |_, _| std::future::pending().await);
+    }
+
+    let source = GameSource::choose(&args.game, &settings)?;
+    settings.default_to("app.id", source.name());
+    let watch = reload::Watch::new(&source);
+    source.load(settings.script_limits())?;
     let config = configure(
         &args.server,
         &mut settings.clone(),
@@ -55,19 +62,7 @@ fn process_launcher(
 ) -> Result<Arc<dyn Launcher>> {
     let program = std::env::current_exe()
         .map_err(|error| Failure::failed(format!("cannot find roomd's own binary: {error}")))?;
-    let game = source.argument();
-    let words = [
-        "supervise",
-        &game,
-        "--listen=127.0.0.1:0",
-        "--admin-listen=127.0.0.1:0",
-        "--log-format=json",
-    ];
-    let args = words
-        .into_iter()
-        .chain(args.server.allow_faults.then_some("--allow-faults"))
-        .map(Into::into)
-        .collect();
+    let args = server::instance_args(&args.server, Some(&source.argument()));
     Ok(Arc::new(ProcessLauncher { program, args, env: settings.to_env() }))
 }
 
@@ -76,6 +71,7 @@ fn configure(
     settings: &mut Settings,
     pool: Option<(PoolRules, Arc<dyn Launcher>)>,
 ) -> Result<Config> {
+    let _early_exit = EarlyExit::watch();
     let no_app = || {
         Failure::usage(
             "an edge needs app.id, the name of the game that it serves: --set app.id=NAME",

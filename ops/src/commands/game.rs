@@ -40,8 +40,8 @@ pub(super) fn init(folder: &Path) -> Result {
 }
 
 pub(super) fn check(args: &Check) -> Result {
-    let (mut settings, source) =
-        (Settings::load(&args.settings)?, GameSource::find(&args.game.game)?);
+    let mut settings = Settings::load(&args.settings)?;
+    let source = GameSource::choose(&args.game, &settings)?;
     settings.default_to("app.id", source.name());
     let game = source.load(settings.script_limits())?;
     let version = game.version().to_owned();

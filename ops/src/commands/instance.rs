@@ -5,6 +5,7 @@ use std::net::{IpAddr, SocketAddr, TcpListener, UdpSocket};
 use protocol::InstanceId;
 use room_store::{Registration, unix_millis};
 
+use super::early_exit::EarlyExit;
 use super::server;
 use crate::cli::Supervise;
 use crate::failure::{Failure, Result};
@@ -15,8 +16,9 @@ const PORT: u16 = 7710;
 const POSTGRES_PORT: u16 = 5432;
 
 pub(super) fn supervise(args: Supervise) -> Result {
-    let (settings, source) =
-        (Settings::load(&args.server.settings)?, GameSource::find(&args.game.game)?);
+    let early_exit = EarlyExit::watch();
+    let settings = Settings::load(&args.server.settings)?;
+    let source = GameSource::choose(&args.game, &settings)?;
     let (app_id, limits) =
         (settings.text("app.id").map_or(source.name(), Into::into), settings.script_limits());
     let game = source.load(limits)?;
@@ -66,6 +68,7 @@ pub(super) fn supervise(args: Supervise) -> Result {
         cluster_secret,
         admin_token,
     };
+    drop(early_exit);
     supervisor::run(config, game)
 }
 

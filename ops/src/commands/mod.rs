@@ -2,6 +2,8 @@
 
 mod admin;
 mod bots;
+mod containers;
+mod early_exit;
 mod edge;
 mod game;
 mod instance;
@@ -25,6 +27,7 @@ pub(crate) fn run(command: Command) -> Result {
         Command::Token(args) => token::print_token(&args),
         Command::Bots(args) => bots::run(&args),
         Command::Probe { url } => block_on(admin::probe(&url)),
+        Command::Sweep { edge, grace_ms } => containers::sweep(&edge, grace_ms),
         Command::Admin(command) => block_on(admin::run(command)),
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -36,7 +39,7 @@ pub(crate) fn run(command: Command) -> Result {
 }
 
 /// Runs a command on this thread alone.
-fn block_on(command: impl Future<Output = Result>) -> Result {
+fn block_on<T>(command: impl Future<Output = Result<T>>) -> Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .thread_stack_size(supervisor::SCRIPT_STACK_BYTES)
         .enable_all()

@@ -60,6 +60,14 @@ pub(super) fn addresses(args: &Server, default_port: u16) -> Result<(Address, Ad
     Ok((main, Address::parse("--admin-listen", args.admin_listen.as_deref(), default_port + 1)?))
 }
 
+/// The arguments with which `up` starts an instance.
+pub(super) fn instance_args(args: &Server, game: Option<&str>) -> Vec<String> {
+    let words =
+        ["supervise", "--listen=127.0.0.1:0", "--admin-listen=127.0.0.1:0", "--log-format=json"];
+    let faults = args.allow_faults.then_some("--allow-faults");
+    words.into_iter().chain(faults).chain(game).map(Into::into).collect()
+}
+
 /// The usual soft limit is 1,024 sockets.
 pub(super) fn raise_descriptor_limit() {
     let _ = getrlimit(Resource::RLIMIT_NOFILE)

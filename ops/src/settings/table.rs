@@ -25,6 +25,7 @@ const fn count(least: u64, most: u64, default: u64) -> Kind {
 
 pub(super) const SETTINGS: &[(&str, Kind)] = &[
     ("app.id", Kind::Text("")),
+    ("app.game_dir", Kind::Text("")),
     ("store.url", Kind::Text("roomd-data/roomd.db")),
     ("store.url_file", Kind::Text("")),
     ("instance.advertise", Kind::Text("")),
@@ -41,6 +42,8 @@ pub(super) const SETTINGS: &[(&str, Kind)] = &[
     ("pool.max_instances", count(1, 1024, 16)),
     ("pool.rooms_per_instance", count(1, 100_000, 256)),
     ("pool.shrink_after_ms", ms(30_000)),
+    ("container.cpu_millis", Kind::Number(10, 1_024_000, None)),
+    ("container.memory_bytes", Kind::Number(32 << 20, 1 << 40, None)),
     ("edge.max_sockets", count(1, 1_000_000, 16_384)),
     ("edge.new_rooms_per_minute", count(1, 1_000_000, 120)),
     ("edge.silence_ms", Kind::Number(100, DAY_MS, Some(30_000))),
