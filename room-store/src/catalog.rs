@@ -70,16 +70,17 @@ fn room_row(mut row: Row) -> Result<RoomRow, StoreError> {
 impl Store {
     /// One room.
     pub fn room(&self, room: &RoomId) -> Result<Option<RoomRow>, StoreError> {
-        self.transact(Access::Read, |transaction| self.find_room(transaction, room))
+        self.transact(Access::Read, |transaction| self.find_room(transaction, room, ""))
     }
 
     fn find_room(
         &self,
         transaction: &mut dyn Transaction,
         room: &RoomId,
+        lock: &str,
     ) -> Result<Option<RoomRow>, StoreError> {
         let sql = format!(
-            "SELECT {ROOM_COLUMNS} FROM rooms WHERE app = $1 AND id = $2 AND incarnation <> ''"
+            "SELECT {ROOM_COLUMNS} FROM rooms WHERE app = $1 AND id = $2 AND incarnation <> '' {lock}"
         );
         transaction.query_one(&sql, &params![&*self.app, room.as_str()])?.map(room_row).transpose()
     }
@@ -128,7 +129,7 @@ impl Store {
     pub fn expire_rooms(&self, before: u64, limit: usize) -> Result<Vec<RoomId>, StoreError> {
         let sql = format!(
             "SELECT id FROM rooms WHERE app = $1 AND owner = '' AND incarnation <> '' AND last_active_at < $2
-             LIMIT $3 {}",
+             ORDER BY id LIMIT $3 {}",
             self.database.dialect().lock_rows
         );
         self.transact(Access::Durable, |transaction| {
@@ -150,7 +151,8 @@ impl Store {
     /// Puts a fault in force, or clears them all. `false` if there is no room.
     pub fn set_fault(&self, room: &RoomId, fault: RoomFault) -> Result<bool, StoreError> {
         self.transact(Access::Durable, |transaction| {
-            let Some(RoomRow { mut faults, .. }) = self.find_room(transaction, room)? else {
+            let lock = self.database.dialect().lock_rows;
+            let Some(RoomRow { mut faults, .. }) = self.find_room(transaction, room, lock)? else {
                 return Ok(false);
             };
             if fault == RoomFault::Clear {

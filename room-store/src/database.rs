@@ -11,18 +11,24 @@ pub(crate) enum Access {
     Durable,
     /// Writes what a power cut may take back without harm, such as a lease's counter.
     Lazy,
+    /// Durable, and may take minutes: a migration or a restore.
+    Bulk,
 }
 
 /// Where the two databases' SQL differs.
 pub(crate) struct Dialect {
     /// The column type for bytes.
     pub(crate) bytes: &'static str,
+    /// The column type for text that sorts by its bytes, as it does in Rust.
+    pub(crate) id: &'static str,
     /// Ends the definition of a table that is stored in the order of its key.
     pub(crate) clustered: &'static str,
     /// Ends a `SELECT` whose rows must stay as they are until the commit.
     pub(crate) lock_rows: &'static str,
     /// Keeps other migrations out until the commit.
     pub(crate) lock_schema: &'static str,
+    /// Fails whenever the renewal of a lease would.
+    pub(crate) prove_writable: &'static str,
 }
 
 pub(crate) trait Database: Send + Sync {

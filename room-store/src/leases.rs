@@ -1,7 +1,7 @@
 //! Instances: who is registered, their leases, and revoking one.
 
-use protocol::InstanceId;
 use protocol::save::Pin;
+use protocol::{InstanceId, RoomId};
 use serde::{Deserialize, Serialize};
 
 use crate::database::{Access, Transaction, params, to_json};
@@ -113,7 +113,7 @@ impl Store {
     /// Every registered instance. It also writes, so success shows that leases could be renewed.
     pub fn roster(&self) -> Result<Vec<InstanceRow>, StoreError> {
         self.transact(Access::Lazy, |transaction| {
-            transaction.execute("UPDATE meta SET value = value + 1 WHERE key = 'pulse'", &[])?;
+            transaction.execute(self.database.dialect().prove_writable, &[])?;
             let sql = "SELECT id, registration, lease, status, drain_asked FROM instances
                        WHERE app = $1 ORDER BY id";
             let rows = transaction.query(sql, &params![&*self.app])?.into_iter();
@@ -145,6 +145,16 @@ impl Store {
         self.transact(Access::Durable, |transaction| {
             let params = params![&*self.app, id.as_str()];
             transaction.execute("DELETE FROM instances WHERE app = $1 AND id = $2", &params)?;
+            // An update would lock them in any order. The room to blame may have moved on.
+            let blamed = death.and_then(|death| death.report.as_ref()?.room_id.as_ref());
+            let sql = format!(
+                "SELECT epoch FROM rooms WHERE app = $1 AND (owner = $2 OR id = $3) ORDER BY id {}",
+                self.database.dialect().lock_rows
+            );
+            transaction.query(
+                &sql,
+                &params![&*self.app, id.as_str(), blamed.map_or("", RoomId::as_str)],
+            )?;
             let sql = "UPDATE rooms SET owner = '', players = '[]' WHERE app = $1 AND owner = $2";
             transaction.execute(sql, &params)?;
             let Some(death) = death else { return Ok(None) };

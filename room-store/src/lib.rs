@@ -1,7 +1,8 @@
 //! The store: the only authority on who owns a room, and the home of every save.
 //!
 //! Each operation is written once, in SQL that both databases speak, over the small interface in
-//! `database`. Calls block; every one is safe to repeat after a lost reply.
+//! `database`. Calls block, so async code makes them on a blocking thread. Every one is safe to
+//! repeat after a lost reply.
 //!
 //! Internal to roomd: nothing here is a stable Rust API.
 
@@ -12,6 +13,7 @@ mod leases;
 mod matching;
 mod outage;
 mod ownership;
+mod postgres;
 mod quarantine;
 mod records;
 mod schema;
@@ -37,9 +39,20 @@ pub struct Store {
 }
 
 impl Store {
-    /// Opens the SQLite file at `url`, making it if need be, and brings its schema up to date.
+    /// Opens a `postgres://` database or a SQLite file, which is made if need be, and brings its
+    /// schema up to date.
     pub fn open(url: &str, app: &str) -> Result<Self, StoreError> {
-        Self::prepare(Arc::new(sqlite::Sqlite::open(url)?), app)
+        let database: Arc<dyn Database> = match url.split_once("://") {
+            Some(("postgres" | "postgresql", _)) => Arc::new(postgres::Postgres::open(url)?),
+            Some(("sqlite", path)) => Arc::new(sqlite::Sqlite::open(path)?),
+            None => Arc::new(sqlite::Sqlite::open(url)?),
+            Some((scheme, _)) => {
+                return Err(StoreError::Unusable(format!(
+                    "a store is a file's path or a postgres:// URL, not {scheme}://"
+                )));
+            }
+        };
+        Self::prepare(database, app)
     }
 
     /// A store that lives and dies with this value. For tests and simulations.

@@ -57,6 +57,20 @@ pub(crate) fn read_orders(row: &mut Row, now: u64) -> Result<Orders, StoreError>
     Ok(Orders { faults, reserved, move_asked: row.number()? != 0 })
 }
 
+/// Hands `work` the items sorted by room, and gives its results in the items' own order.
+fn in_lock_order<T, R>(
+    items: &[T],
+    room: impl Fn(&T) -> &RoomId,
+    work: impl FnOnce(&[&T]) -> Result<Vec<R>, StoreError>,
+) -> Result<Vec<R>, StoreError> {
+    let mut sorted: Vec<_> = items.iter().enumerate().collect();
+    sorted.sort_by_key(|(_, item)| room(item).as_str());
+    let (places, sorted): (Vec<_>, Vec<_>) = sorted.into_iter().unzip();
+    let mut results: Vec<_> = places.into_iter().zip(work(&sorted)?).collect();
+    results.sort_by_key(|(place, _)| *place);
+    Ok(results.into_iter().map(|(_, result)| result).collect())
+}
+
 impl Store {
     /// Takes each room that has no owner, in one transaction. `now` is in Unix milliseconds.
     pub fn claim(
@@ -72,10 +86,16 @@ impl Store {
             if transaction.query_one(&sql, &params![&*self.app, claimant.as_str()])?.is_none() {
                 return Ok(vec![ClaimOutcome::Revoked; requests.len()]);
             }
-            requests
-                .iter()
-                .map(|request| self.claim_one(transaction, claimant, request, now))
-                .collect()
+            in_lock_order(
+                requests,
+                |request| &request.room,
+                |requests| {
+                    requests
+                        .iter()
+                        .map(|request| self.claim_one(transaction, claimant, request, now))
+                        .collect()
+                },
+            )
         })
     }
 
@@ -148,7 +168,16 @@ impl Store {
         saves: &[Save],
         now: u64,
     ) -> Result<Vec<SaveOutcome>, StoreError> {
-        let encode = |Save { writes, summary, .. }: &Save| {
+        in_lock_order(saves, |save| &save.room, |saves| self.save_sorted(saver, saves, now))
+    }
+
+    fn save_sorted(
+        &self,
+        saver: &InstanceId,
+        saves: &[&Save],
+        now: u64,
+    ) -> Result<Vec<SaveOutcome>, StoreError> {
+        let encode = |Save { writes, summary, .. }: &&Save| {
             (encode_writes(writes), to_json(&summary.players), to_json(&summary.seated))
         };
         let encoded: Vec<_> = saves.iter().map(encode).collect();

@@ -32,8 +32,8 @@ impl Store {
         };
         let (app, id, since) =
             (&*self.app, room.as_str(), death.at.saturating_sub(millis(STRIKE_WINDOW)));
-        transaction
-            .execute("DELETE FROM strikes WHERE app = $1 AND at < $2", &params![app, since])?;
+        let sql = "DELETE FROM strikes WHERE app = $1 AND room = $2 AND at < $3";
+        transaction.execute(sql, &params![app, id, since])?;
         let sql = "INSERT INTO strikes (app, room, instance, at) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING";
         if transaction.execute(sql, &params![app, id, death.instance_id.as_str(), death.at])? == 0 {
             return Ok(None);
@@ -62,10 +62,11 @@ impl Store {
     pub fn lift_quarantine(&self, room: &RoomId) -> Result<bool, StoreError> {
         self.transact(Access::Durable, |transaction| {
             let key = params![&*self.app, room.as_str()];
-            transaction.execute("DELETE FROM strikes WHERE app = $1 AND room = $2", &key)?;
             let sql = "UPDATE rooms SET quarantined_until = 0, quarantines = 0
                        WHERE app = $1 AND id = $2 AND incarnation <> ''";
-            Ok(transaction.execute(sql, &key)? > 0)
+            let exists = transaction.execute(sql, &key)? > 0;
+            transaction.execute("DELETE FROM strikes WHERE app = $1 AND room = $2", &key)?;
+            Ok(exists)
         })
     }
 }

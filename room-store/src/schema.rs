@@ -9,7 +9,7 @@ use crate::{Store, StoreError};
 const MIGRATIONS: &[&str] = &["
     -- One row a live instance. Deleting the row revokes its lease.
     CREATE TABLE instances (
-        app TEXT NOT NULL, id TEXT NOT NULL,
+        app TEXT NOT NULL, id {id} NOT NULL,
         registration TEXT NOT NULL,
         lease BIGINT NOT NULL DEFAULT 0,
         status TEXT NOT NULL,
@@ -19,7 +19,7 @@ const MIGRATIONS: &[&str] = &["
 
     -- The pin is (owner, epoch). A row with no incarnation is a tombstone.
     CREATE TABLE rooms (
-        app TEXT NOT NULL, id TEXT NOT NULL,
+        app TEXT NOT NULL, id {id} NOT NULL,
         owner TEXT NOT NULL DEFAULT '',
         epoch BIGINT NOT NULL DEFAULT 0,
         save_seq BIGINT NOT NULL DEFAULT 0,
@@ -48,28 +48,28 @@ const MIGRATIONS: &[&str] = &["
 
     -- A room is its records with its saves laid over them in order.
     CREATE TABLE records (
-        app TEXT NOT NULL, room TEXT NOT NULL, key {bytes} NOT NULL,
+        app TEXT NOT NULL, room {id} NOT NULL, key {bytes} NOT NULL,
         value {bytes} NOT NULL,
         PRIMARY KEY (app, room, key)
     );
     CREATE TABLE saves (
-        app TEXT NOT NULL, room TEXT NOT NULL, seq BIGINT NOT NULL,
+        app TEXT NOT NULL, room {id} NOT NULL, seq BIGINT NOT NULL,
         writes {bytes} NOT NULL,
         PRIMARY KEY (app, room, seq)
     );
 
     CREATE TABLE room_logs (
-        app TEXT NOT NULL, room TEXT NOT NULL, seq BIGINT NOT NULL,
+        app TEXT NOT NULL, room {id} NOT NULL, seq BIGINT NOT NULL,
         line TEXT NOT NULL,
         PRIMARY KEY (app, room, seq)
     );
     CREATE TABLE strikes (
-        app TEXT NOT NULL, room TEXT NOT NULL, instance TEXT NOT NULL,
+        app TEXT NOT NULL, room {id} NOT NULL, instance {id} NOT NULL,
         at BIGINT NOT NULL,
         PRIMARY KEY (app, room, instance)
     );
     CREATE TABLE deaths (
-        app TEXT NOT NULL, instance TEXT NOT NULL,
+        app TEXT NOT NULL, instance {id} NOT NULL,
         at BIGINT NOT NULL,
         death TEXT NOT NULL,
         PRIMARY KEY (app, instance)
@@ -95,7 +95,7 @@ impl Store {
         }
 
         let dialect = self.database.dialect();
-        self.transact(Access::Durable, |transaction| {
+        self.transact(Access::Bulk, |transaction| {
             transaction.script(dialect.lock_schema)?;
             transaction.script(META)?;
             let version = read_meta(transaction, "schema_version")?;
@@ -106,7 +106,7 @@ impl Store {
                 )));
             }
             for migration in MIGRATIONS.iter().skip(version) {
-                let sql = migration.replace("{bytes}", dialect.bytes);
+                let sql = migration.replace("{bytes}", dialect.bytes).replace("{id}", dialect.id);
                 transaction.script(&sql.replace("{clustered}", dialect.clustered))?;
             }
             let sql = "UPDATE meta SET value = $1 WHERE key = 'schema_version' AND value < $1";

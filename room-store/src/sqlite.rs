@@ -25,8 +25,8 @@ pub(crate) struct Sqlite {
 }
 
 impl Sqlite {
-    pub(crate) fn open(url: &str) -> Result<Self, StoreError> {
-        let path = PathBuf::from(url.strip_prefix("sqlite://").unwrap_or(url));
+    pub(crate) fn open(path: &str) -> Result<Self, StoreError> {
+        let path = PathBuf::from(path);
         let named = |error| match error {
             StoreError::Unavailable(cause) => StoreError::Unavailable(describe(&path, &cause)),
             StoreError::Unusable(cause) | StoreError::Unreadable(cause) => {
@@ -115,7 +115,7 @@ impl Database for Sqlite {
         };
         connection.execute_batch(match access {
             Access::Read => "BEGIN",
-            Access::Durable => "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
+            Access::Durable | Access::Bulk => "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
             Access::Lazy => "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
         })?;
         Ok(Box::new(Open(connection)))
@@ -123,7 +123,14 @@ impl Database for Sqlite {
 
     fn dialect(&self) -> &'static Dialect {
         // A write transaction holds the whole file, so nothing needs a lock of its own.
-        &Dialect { bytes: "BLOB", clustered: "WITHOUT ROWID", lock_rows: "", lock_schema: "" }
+        &Dialect {
+            bytes: "BLOB",
+            id: "TEXT",
+            clustered: "WITHOUT ROWID",
+            lock_rows: "",
+            lock_schema: "",
+            prove_writable: "UPDATE meta SET value = value + 1 WHERE key = 'pulse'",
+        }
     }
 }
 
