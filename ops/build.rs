@@ -20,7 +20,15 @@ fn main() {
         .flatten()
         .map(|entry| entry.path().join("src"));
     let mut inputs: Vec<_> = crates
-        .chain(["../games".into(), "../Cargo.lock".into()])
+        .chain(
+            [
+                "../games",
+                "../room-client/web/client",
+                "../room-client/web/client.js",
+                "../Cargo.lock",
+            ]
+            .map(Into::into),
+        )
         .filter(|path| path.exists())
         .collect();
     inputs.sort();

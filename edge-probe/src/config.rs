@@ -26,8 +26,8 @@ pub struct Config {
     /// How long a room that no one uses is kept. `None` is for ever.
     pub retention: Option<Duration>,
     pub allow_faults: bool,
-    /// The browser client, served at `/v1/client.js`.
-    pub client_js: &'static str,
+    /// Gives a module of the browser client by its path under `/v1/`.
+    pub client_module: fn(&str) -> Option<&'static [u8]>,
 }
 
 /// Who may come in.

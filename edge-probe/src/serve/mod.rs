@@ -29,7 +29,8 @@ pub(crate) async fn serve(listener: tokio::net::TcpListener, edge: Arc<Edge>) ->
         .route("/v1/rooms/{room}/join", get(join::join))
         .route("/v1/rooms//join", get(join::join))
         .route("/v1/match", post(quick_match::reserve).options(quick_match::preflight))
-        .route("/v1/client.js", get(page::client_js))
+        .route("/v1/client.js", get(page::client_module))
+        .route("/v1/client/{module}", get(page::client_module))
         .route(
             "/v1/{*rest}",
             any(async || admin_http::ApiError::not_found("there is no such route")),

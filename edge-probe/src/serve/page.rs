@@ -25,13 +25,18 @@ pub(crate) struct PageCache {
     bytes: usize,
 }
 
-pub(super) async fn client_js(State(edge): State<Arc<Edge>>) -> impl IntoResponse {
+pub(super) async fn client_module(
+    State(edge): State<Arc<Edge>>,
+    uri: Uri,
+) -> Result<impl IntoResponse, ApiError> {
+    let module = uri.path().strip_prefix("/v1/").and_then(edge.config.client_module);
+    let module = module.ok_or_else(|| ApiError::not_found("the client has no such module"))?;
     let headers = [
         (header::CONTENT_TYPE, "text/javascript; charset=utf-8"),
         (header::CACHE_CONTROL, "no-cache"),
         (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
     ];
-    (headers, edge.config.client_js)
+    Ok((headers, module))
 }
 
 pub(super) async fn public_file(

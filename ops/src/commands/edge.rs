@@ -6,6 +6,7 @@ use std::time::Duration;
 use edge_probe::decide::PoolRules;
 use edge_probe::launch::{Launcher, ProcessLauncher};
 use edge_probe::{Config, Running};
+use include_dir::{Dir, File, include_dir};
 use protocol::exit;
 use telemetry::Log;
 use telemetry::events::EdgeDeath;
@@ -20,7 +21,8 @@ use crate::settings::Settings;
 
 const PORT: u16 = 7700;
 const STDOUT_PATIENCE: Duration = Duration::from_millis(500);
-const CLIENT_JS: &str = include_str!("../../../room-client/web/client.js");
+const CLIENT_ENTRY: &[u8] = include_bytes!("../../../room-client/web/client.js");
+static CLIENT_MODULES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../room-client/web/client");
 
 pub(super) fn edge(args: &Server) -> Result {
     let config = configure(args, &mut Settings::load(&args.settings)?, None)?;
@@ -99,7 +101,7 @@ fn configure(
         limits: settings.edge_limits(),
         retention: Some(settings.time("room.retention_ms")).filter(|time| !time.is_zero()),
         allow_faults: args.allow_faults,
-        client_js: CLIENT_JS,
+        client_module,
         app_id,
         log,
         player_listener,
@@ -107,6 +109,13 @@ fn configure(
         pool,
         auth,
     })
+}
+
+fn client_module(path: &str) -> Option<&'static [u8]> {
+    match path.strip_prefix("client/") {
+        Some(name) => CLIENT_MODULES.get_file(name).map(File::contents),
+        None => (path == "client.js").then_some(CLIENT_ENTRY),
+    }
 }
 
 /// An edge with a dead task would look healthy and strand its players, so a panic ends it.

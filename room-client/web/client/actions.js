@@ -1,0 +1,98 @@
+// Actions that have not been answered: numbering them, pacing them, and sending them again.
+
+/** @import { Welcome } from "./types.js" */
+import { encodeRequest } from "./codec.js";
+import { ClientError } from "./errors.js";
+import { BYTES_PER_SECOND, MESSAGES_PER_SECOND } from "./limits.js";
+
+export const QUEUED_MAX = 4096;
+/** Actions take at most half of what a player may send, so that inputs always fit. */
+const MESSAGE_COST_MS = 2000 / MESSAGES_PER_SECOND;
+const BYTE_COST_MS = 2000 / BYTES_PER_SECOND;
+const BURST_MS = 1000;
+
+/**
+ * @typedef {object} Action
+ * @property {number} id 0 until it has been sent.
+ * @property {string} name
+ * @property {any} args
+ * @property {(result: any) => void} resolve
+ * @property {(error: ClientError) => void} reject
+ */
+
+export class Actions {
+  /** @type {Action[]} */
+  #pending = [];
+  /** The room's id of the last action that was answered. */
+  #lastAnswered = 0;
+  /** How many of the pending have been sent since the last welcome. */
+  #sent = 0;
+  /** 0 while there is no welcome. */
+  #window = 0;
+  /** @type {string | undefined} */
+  #incarnation;
+  #spentUntil = 0;
+
+  get length() {
+    return this.#pending.length;
+  }
+
+  /** Throws if the room would not take it. @param {Omit<Action, "id">} request */
+  push({ name, args, resolve, reject }) {
+    if (this.length >= QUEUED_MAX) throw new ClientError("queue_full", `${QUEUED_MAX} actions are waiting already`);
+    encodeRequest({ type: "action", id: Number.MAX_SAFE_INTEGER, name, args });
+    // A copy, because what is sent again must be what was sent first.
+    const action = { id: 0, name, args: JSON.parse(JSON.stringify({ args })).args, resolve, reject };
+    this.#pending.push(action);
+    return action;
+  }
+
+  handleDisconnect() {
+    this.#window = 0;
+  }
+
+  /** Settles the actions whose answers were missed, and gives them. @param {Welcome} welcome */
+  handleWelcome({ incarnation, lastAction, maxPending, outcomes }) {
+    // A room forgets a player who stays away for long, and then cannot tell what it has applied.
+    const isCut = (this.#incarnation ?? incarnation) !== incarnation || lastAction < this.#lastAnswered;
+    const firstOpen = isCut ? -1 : this.#pending.findIndex(({ id }) => id === 0 || id > lastAction);
+    const answered = this.#pending.splice(0, firstOpen < 0 ? this.length : firstOpen);
+    for (const action of answered) {
+      const outcome = isCut ? undefined : outcomes.find(({ id }) => id === action.id);
+      if (!outcome) action.reject(new ClientError("dropped", "the room's history was cut"));
+      else if (outcome.code === undefined) action.resolve(outcome.result ?? null);
+      else action.reject(new ClientError(outcome.code, outcome.message ?? outcome.code));
+    }
+    [this.#incarnation, this.#lastAnswered, this.#sent, this.#window] = [incarnation, lastAction, 0, maxPending];
+    return answered;
+  }
+
+  /** The room answers in order, so an answer is for the oldest action. @param {number} id */
+  handleAnswer(id) {
+    if (this.#sent === 0 || this.#pending[0].id !== id) return undefined;
+    this.#lastAnswered = id;
+    this.#sent--;
+    return this.#pending.shift();
+  }
+
+  /** Gives up on every action, and gives them. */
+  abandon() {
+    this.#sent = 0;
+    return this.#pending.splice(0);
+  }
+
+  /** When the next action may go. */
+  get deadline() {
+    return this.#sent < Math.min(this.#window, this.length) ? this.#spentUntil - BURST_MS : Infinity;
+  }
+
+  /** @param {number} now */
+  pollSend(now) {
+    if (this.deadline > now) return undefined;
+    const action = this.#pending[this.#sent++];
+    action.id = this.#lastAnswered + this.#sent;
+    const bytes = encodeRequest({ type: "action", id: action.id, name: action.name, args: action.args });
+    this.#spentUntil = Math.max(this.#spentUntil, now) + Math.max(MESSAGE_COST_MS, BYTE_COST_MS * bytes.length);
+    return bytes;
+  }
+}

@@ -1,0 +1,149 @@
+// Tiles by id and by place. The twin of `room-world/src/board.rs`.
+
+/** @import { Asset, Tile, Vector } from "./types.js" */
+import { modulo } from "./numbers.js";
+import { Solid } from "./solid.js";
+
+const ZONE_METRES = 16;
+/** @type {Vector} */
+const UNKNOWN_SIZE = [1, 1, 1];
+
+/** @typedef {{tile: Tile, solid: Solid, isMine: boolean}} Placed */
+/** @typedef {{tile: Tile, isMine: boolean}} Authored */
+/** @typedef {{added: Authored[], removed: Authored[]}} Change */
+
+/** @type {(x: number, y: number, z: number) => number} */
+const cellNumber = (x, y, z) => (x * ZONE_METRES + z) * ZONE_METRES + y;
+
+/** @type {(position: Vector) => [string, number]} */
+function addressOf(position) {
+  const [x, y, z] = position.map((part) => modulo(Math.floor(part), ZONE_METRES));
+  return [position.map((part) => Math.floor(part / ZONE_METRES)).join(), cellNumber(x, y, z)];
+}
+
+/** The tiles of one 16 m cube. */
+class Zone {
+  /** The board's version at this zone's last change. */
+  version = 0;
+  /** By metre cell, and in each by id. @type {Map<number, Placed[]>} */
+  cells = new Map();
+
+  tiles() {
+    return [...this.cells.values()].flat().map((placed) => placed.tile);
+  }
+}
+
+export class Board {
+  /** Rises with every change. */
+  version = 0;
+  /** A renderer need rebuild only the zones whose `version` has changed. @type {Map<string, Zone>} */
+  zones = new Map();
+  /** @type {Map<string, Placed>} */
+  #placed = new Map();
+  #assets;
+  /** How far the largest asset reaches from its position: sideways, and upwards. */
+  #reach = [0, 0];
+
+  /** @param {Record<string, Asset>} assets */
+  constructor(assets) {
+    this.#assets = new Map(Object.entries(assets));
+    for (const [x, y, z] of [UNKNOWN_SIZE, ...Object.values(assets).map((asset) => asset.size)]) {
+      this.#reach = [Math.max(this.#reach[0], Math.sqrt(x * x + z * z) / 2), Math.max(this.#reach[1], y)];
+    }
+  }
+
+  get size() {
+    return this.#placed.size;
+  }
+
+  tiles() {
+    return Array.from(this.#placed.values(), (placed) => placed.tile);
+  }
+
+  /** The size of an asset, or of the placeholder for one that the game does not know. @param {string} asset */
+  sizeOf(asset) {
+    return this.#assets.get(asset)?.size ?? UNKNOWN_SIZE;
+  }
+
+  /** @param {string} id */
+  get(id) {
+    return this.#placed.get(id);
+  }
+
+  /** @param {Change} change */
+  apply({ added, removed }) {
+    for (const { tile } of removed) this.#remove(tile.id);
+    for (const authored of added) this.#insert(authored);
+  }
+
+  /** @param {Authored} authored */
+  #insert({ tile, isMine }) {
+    this.#remove(tile.id);
+    const placed = { tile, isMine, solid: new Solid(tile, this.sizeOf(tile.asset)) };
+    const [key, number] = addressOf(tile.position);
+    const zone = this.zones.get(key) ?? new Zone();
+    const cell = zone.cells.get(number) ?? [];
+    cell.splice(cell.findLastIndex((other) => Number(other.tile.id) < Number(tile.id)) + 1, 0, placed);
+    zone.cells.set(number, cell);
+    zone.version = ++this.version;
+    this.zones.set(key, zone);
+    this.#placed.set(tile.id, placed);
+  }
+
+  /** @param {string} id */
+  #remove(id) {
+    const placed = this.#placed.get(id);
+    if (!placed) return;
+    const [key, number] = addressOf(placed.tile.position);
+    const zone = /** @type {Zone} */ (this.zones.get(key));
+    const cell = /** @type {Placed[]} */ (zone.cells.get(number));
+    cell.splice(cell.lastIndexOf(placed), 1);
+    if (cell.length === 0) zone.cells.delete(number);
+    if (zone.cells.size === 0) this.zones.delete(key);
+    zone.version = ++this.version;
+    this.#placed.delete(id);
+  }
+
+  /**
+   * Shows `visit` each solid that may reach into a small box, until it returns `false`.
+   * The order is the room's, so both stop at the same tile.
+   * @type {(low: Vector, high: Vector, visit: (solid: Solid) => boolean) => void}
+   */
+  visitNear(low, high, visit) {
+    if (this.size === 0) return;
+    const [side, up] = this.#reach;
+    const [alongY, alongZ] = [spans(low[1] - up, high[1]), spans(low[2] - side, high[2] + side)];
+    for (const xs of spans(low[0] - side, high[0] + side)) {
+      for (const ys of alongY) {
+        for (const zs of alongZ) {
+          const zone = this.zones.get(`${xs.zone},${ys.zone},${zs.zone}`);
+          if (zone && !visitCells(zone, xs, ys, zs, visit)) return;
+        }
+      }
+    }
+  }
+}
+
+/** @typedef {{zone: number, first: number, last: number}} Span The cells of one zone along one axis. */
+
+/** @type {(low: number, high: number) => Span[]} */
+function spans(low, high) {
+  const found = [];
+  for (let zone = Math.floor(low / ZONE_METRES); zone * ZONE_METRES <= high; zone++) {
+    const first = Math.max(Math.floor(low) - zone * ZONE_METRES, 0);
+    found.push({ zone, first, last: Math.min(Math.floor(high) - zone * ZONE_METRES, ZONE_METRES - 1) });
+  }
+  return found;
+}
+
+/** @type {(zone: Zone, xs: Span, ys: Span, zs: Span, visit: (solid: Solid) => boolean) => boolean} */
+function visitCells(zone, xs, ys, zs, visit) {
+  for (let x = xs.first; x <= xs.last; x++) {
+    for (let z = zs.first; z <= zs.last; z++) {
+      for (let y = ys.first; y <= ys.last; y++) {
+        if (zone.cells.get(cellNumber(x, y, z))?.some((placed) => !visit(placed.solid))) return false;
+      }
+    }
+  }
+  return true;
+}

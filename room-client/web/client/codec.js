@@ -1,0 +1,126 @@
+// The binary encoding `roomd.v1`, as in `protocol/src/wire`.
+
+/** @import { Entity, HeightChunk, Input, StateHeader } from "./types.js" */
+import { ClientError } from "./errors.js";
+import { HEIGHT_SAMPLES } from "./ground.js";
+import { INPUT_DATA_BYTES, JSON_DEPTH, MESSAGE_BYTES, NAME_BYTES } from "./limits.js";
+import { toThousandths } from "./numbers.js";
+import { Reader, unsignedBytes } from "./varint.js";
+
+export const SUBPROTOCOL = "roomd.v1";
+
+const TAG = { json: 0, input: 1, state: 2, heights: 3 };
+const FLAG = { jump: 1, yaw: 2, data: 4 };
+const MASK = { yaw: 8, verticalSpeed: 16, pushes: 32, rotation: 64, components: 128 };
+
+const encoder = new TextEncoder();
+const decoder = new TextDecoder();
+
+/** @type {(bytes: Uint8Array) => any} */
+const parse = (bytes) => JSON.parse(decoder.decode(bytes));
+
+/** @type {(head: number[], body: Uint8Array) => Uint8Array<ArrayBuffer>} */
+function join(head, body) {
+  const bytes = new Uint8Array(head.length + body.length);
+  bytes.set(head);
+  bytes.set(body, head.length);
+  return bytes;
+}
+
+/**
+ * A room closes the socket for good on a message that is over a limit, so none is sent.
+ * @type {(what: string, value: unknown, bytesMax: number) => Uint8Array}
+ */
+function checkedJson(what, value, bytesMax) {
+  const json = JSON.stringify(value);
+  const bytes = encoder.encode(json);
+  if (bytes.length > bytesMax) throw new ClientError("over_limit", `${what} is over ${bytesMax} bytes`);
+  let [depth, inString] = [0, false];
+  for (let at = 0; at < json.length; at++) {
+    if (json[at] === "\\") at++;
+    else if (json[at] === '"') inString = !inString;
+    else if (!inString && "[{".includes(json[at])) depth++;
+    else if (!inString && "]}".includes(json[at])) depth--;
+    if (depth > JSON_DEPTH) throw new ClientError("over_limit", `${what} is over ${JSON_DEPTH} deep`);
+  }
+  return bytes;
+}
+
+/** @param {{type: "action" | "command", id?: number, name: string, args?: unknown}} message */
+export function encodeRequest(message) {
+  const name = encoder.encode(message.name);
+  if (name.length > NAME_BYTES || decoder.decode(name) !== message.name) {
+    throw new ClientError("over_limit", `a name must be text of at most ${NAME_BYTES} bytes`);
+  }
+  return join([TAG.json], checkedJson("the message", message, MESSAGE_BYTES - 1));
+}
+
+/** @param {Input} input */
+export function encodeInput({ seq, move, yaw, jump, data }) {
+  const numbers = yaw === undefined ? move : [...move, yaw];
+  const floats = new DataView(new ArrayBuffer(4 * numbers.length));
+  numbers.forEach((number, at) => floats.setFloat32(4 * at, number, true));
+  const json = data === undefined ? new Uint8Array() : checkedJson("input data", data, INPUT_DATA_BYTES);
+  const flags = (jump ? FLAG.jump : 0) | (yaw === undefined ? 0 : FLAG.yaw) | (json.length ? FLAG.data : 0);
+  return join([TAG.input, flags, ...unsignedBytes(seq), ...new Uint8Array(floats.buffer)], json);
+}
+
+/**
+ * Reads one message. A `state` is relative to the one before, so it updates `entities`.
+ * @param {Uint8Array} bytes
+ * @param {Map<string, Entity>} entities
+ * @returns {{type: string} & Record<string, any>}
+ */
+export function decode(bytes, entities) {
+  const reader = new Reader(bytes);
+  switch (reader.byte()) {
+    case TAG.json:
+      return parse(reader.bytes(reader.remaining));
+    case TAG.state:
+      return { type: "state", ...applyState(reader, entities) };
+    case TAG.heights:
+      return { type: "chunk", ...readHeights(reader) };
+    default:
+      return { type: "unknown" };
+  }
+}
+
+/** @type {(reader: Reader, entities: Map<string, Entity>) => StateHeader} */
+function applyState(reader, entities) {
+  const header = { epoch: reader.unsigned(), tick: reader.unsigned(), ack: reader.unsigned() };
+  for (let left = reader.unsigned(); left > 0; left--) entities.delete(String(reader.unsigned()));
+  while (reader.remaining > 0) {
+    const id = String(reader.unsigned());
+    const entity = entities.get(id) ?? { id, position: [0, 0, 0] };
+    entities.set(id, entity);
+    applyEntry(reader, entity);
+  }
+  return header;
+}
+
+/** @type {(reader: Reader, entity: Entity) => void} */
+function applyEntry(reader, entity) {
+  const mask = reader.byte();
+  const moved = (old = 0) => (toThousandths(old) + reader.signed()) / 1000;
+  // A new array each time, so that whoever kept the old position still has it.
+  const [x, y, z] = entity.position;
+  entity.position = [mask & 1 ? moved(x) : x, mask & 2 ? moved(y) : y, mask & 4 ? moved(z) : z];
+  if (mask & MASK.yaw) entity.yaw = moved(entity.yaw);
+  if (mask & MASK.verticalSpeed) entity.verticalSpeed = moved(entity.verticalSpeed);
+  if (mask & MASK.pushes) entity.pushes = (entity.pushes ?? 0) + reader.signed();
+  if (mask & MASK.rotation) entity.rotation = [moved(), moved(), moved(), moved()];
+  if (!(mask & MASK.components)) return;
+  for (const [name, value] of Object.entries(parse(reader.bytes(reader.unsigned())))) {
+    if (value === null) delete entity[name];
+    // A plain assignment to `__proto__` would swap the entity's prototype.
+    else Object.defineProperty(entity, name, { value, writable: true, enumerable: true, configurable: true });
+  }
+}
+
+/** @type {(reader: Reader) => HeightChunk} */
+function readHeights(reader) {
+  const [x, z] = [reader.signed(), reader.signed()];
+  let height = 0;
+  const heights = Array.from({ length: HEIGHT_SAMPLES ** 2 }, () => (height += reader.signed()) / 1000);
+  return { kind: "heightfield", chunk: [x, z], heights };
+}

@@ -1,0 +1,42 @@
+// Whether a prediction was right, and if not, why. The twin of `room-world/src/compare.rs`.
+
+/** @import { Character } from "./mover.js" */
+import { dot, yawToQuaternion } from "./numbers.js";
+
+const EPSILON = 0.0025;
+const ROTATION_EPSILON = 1e-5;
+
+/** @typedef {"drift" | "push" | "skew"} Mismatch */
+
+/**
+ * @typedef {object} Component A part of a character that is predicted.
+ * @property {string} name In health reports.
+ * @property {(character: Character) => number[]} of
+ * @property {(a: number[], b: number[]) => boolean} isEqual
+ */
+
+/** @type {Component["isEqual"]} */
+const isClose = (a, b) => a.every((part, at) => Math.abs(part - b[at]) <= EPSILON);
+
+/** The first of these that is wrong decides a sample's class. @type {Component[]} */
+export const COMPONENTS = [
+  { name: "transform/position", of: (character) => character.position, isEqual: isClose },
+  {
+    name: "transform/rotation",
+    of: (character) => yawToQuaternion(character.yaw),
+    // `q` and `-q` are the same rotation.
+    isEqual: (a, b) => 1 - Math.abs(dot(a, b)) <= ROTATION_EPSILON,
+  },
+  { name: "character/verticalSpeed", of: (character) => [character.verticalSpeed], isEqual: isClose },
+];
+
+/**
+ * `undefined` if the prediction was right. `neighbours` are the predictions of nearby ticks.
+ * @type {(component: Component, server: Character, predicted: Character, neighbours: Character[]) => Mismatch | undefined}
+ */
+export function classify({ of, isEqual }, server, predicted, neighbours) {
+  const truth = of(server);
+  if (isEqual(truth, of(predicted))) return undefined;
+  if (server.pushes !== predicted.pushes) return "push";
+  return neighbours.some((neighbour) => isEqual(truth, of(neighbour))) ? "skew" : "drift";
+}

@@ -1,0 +1,263 @@
+// A session on a WebSocket that connects again, with jitter, whenever that can help.
+
+/** @import { Access } from "./address.js" */
+/** @import { Controls, Events, NewTile, Vector } from "./types.js" */
+import { routeOf, tokenOf } from "./address.js";
+import { SUBPROTOCOL } from "./codec.js";
+import { ClientError } from "./errors.js";
+import { Session } from "./session.js";
+
+const RETRY_FIRST_MS = 250;
+const RETRY_MAX_MS = 10_000;
+/** A room sends a state at least once a second, so a socket that is silent for this long is lost. */
+const SILENCE_MAX_MS = 20_000;
+const CLOSE = { normal: 1000, lost: 1006, quarantined: 4003, tokenExpired: 4006 };
+/** After these, connecting again cannot help. */
+const FINAL_CLOSES = [1002, 1007, 1008, 1009, 4001, 4002, 4004, 4005, 4007];
+
+/**
+ * @typedef {object} RoomOptions
+ * @property {string} room The room's id.
+ * @property {() => Controls} [controls] Asked once a tick for what the player is doing.
+ * @property {typeof WebSocket} [WebSocket] For a runtime that has none of its own, such as Node 20.
+ */
+
+/** @typedef {Access & RoomOptions} Options */
+
+const now = () => performance.now();
+
+/** A mistake in the page's code is shown as uncaught, and the client goes on. @param {() => void} call */
+function isolate(call) {
+  try {
+    call();
+  } catch (error) {
+    queueMicrotask(() => {
+      throw error;
+    });
+  }
+}
+
+/** Joins a room, and stays in it until `close`. @param {Options} options */
+export const connect = (options) => new Client(options);
+
+/** One player in one room. */
+export class Client {
+  #options;
+  #url;
+  #WebSocket;
+  /** @type {Map<string, Set<(data: any) => void>>} */
+  #listeners = new Map();
+  #session = new Session((name, data) => this.#emit(name, data), now);
+  /** @type {WebSocket | undefined} */
+  #socket;
+  /** Cuts off the listeners of the current attempt to connect. */
+  #attempt = new AbortController();
+  /** @type {ReturnType<typeof setTimeout> | undefined} */
+  #timer;
+  #failures = 0;
+  #lastHeard = 0;
+  /** @type {ClientError | undefined} */
+  #ended;
+
+  /** @param {Options} options */
+  constructor(options) {
+    if (!/^[\w-]{1,64}$/.test(options.room ?? "")) throw new TypeError("`room` is 1 to 64 of A-Z, a-z, 0-9, _ and -");
+    this.#options = options;
+    this.#url = routeOf(options, `v1/rooms/${options.room}/join`).href.replace(/^http/, "ws");
+    this.#WebSocket = options.WebSocket ?? globalThis.WebSocket;
+    if (!this.#WebSocket) throw new TypeError("this runtime has no WebSocket: pass one as `WebSocket`");
+    /** Asked once a tick for what the player is doing. */
+    this.controls = options.controls;
+    /** Resolves at the first `ready`, and rejects if the client is closed before it. @type {Promise<void>} */
+    this.ready = new Promise((resolve, reject) => {
+      this.on("ready", resolve);
+      this.on("closed", () => reject(this.#ended));
+    });
+    // A page may listen for `closed` instead.
+    this.ready.catch(() => {});
+    this.on("ready", () => (this.#failures = 0));
+    this.#open();
+  }
+
+  /** The latest welcome. */
+  get welcome() {
+    return this.#session.welcome;
+  }
+
+  /** What the game shows this player alone. */
+  get view() {
+    return this.#session.view;
+  }
+
+  /** The entities in view by id, as the server last sent them. */
+  get entities() {
+    return this.#session.entities;
+  }
+
+  /** The board, with this player's unanswered edits laid over it. */
+  get board() {
+    return this.#session.board;
+  }
+
+  /** The terrain that has arrived. */
+  get ground() {
+    return this.#session.ground;
+  }
+
+  /** Figures for an overlay. */
+  get stats() {
+    const { prediction, isLive, roundTripMs, pendingActions } = this.#session;
+    const silentMs = now() - this.#lastHeard;
+    return { ...prediction, isLive, roundTripMs, silentMs, pendingActions, epoch: this.welcome?.epoch };
+  }
+
+  /** Where to draw an entity now; by default, the player's own character. */
+  pose(id = this.welcome?.entity) {
+    return id === undefined ? undefined : this.#session.pose(id, now());
+  }
+
+  /**
+   * Gives a function that stops the listening.
+   * @template {keyof Events} Name
+   * @param {Name} name
+   * @param {(data: Events[Name]) => void} listener
+   */
+  on(name, listener) {
+    const listeners = this.#listeners.get(name) ?? new Set();
+    this.#listeners.set(name, listeners.add(listener));
+    return () => void listeners.delete(listener);
+  }
+
+  /**
+   * Sends a durable action, which is applied exactly once. Resolves to the game's result once it is
+   * saved, or rejects with a `ClientError`.
+   * @type {(name: string, args?: unknown) => Promise<any>}
+   */
+  act(name, args) {
+    if (this.#ended) return Promise.reject(this.#ended);
+    const answer = this.#session.act(name, args);
+    this.#flush();
+    return answer;
+  }
+
+  /** Sends a command. It is not answered, and is lost if the room is moving. @type {(name: string, args?: unknown) => void} */
+  command(name, args) {
+    this.#session.command(name, args);
+    this.#flush();
+  }
+
+  /** @param {NewTile[]} tiles */
+  place(tiles) {
+    return this.act("engine.place", { tiles });
+  }
+
+  /** @param {string[]} ids */
+  delete(ids) {
+    return this.act("engine.delete", { ids });
+  }
+
+  /** @type {(slab: string, at: Vector) => Promise<any>} */
+  paste(slab, at) {
+    return this.act("engine.paste", { slab, at });
+  }
+
+  undo() {
+    return this.act("engine.undo");
+  }
+
+  redo() {
+    return this.act("engine.redo");
+  }
+
+  /** Tells the room how long a clip is, so that it can run `onSoundEnd`. @type {(clip: string, durationMs: number) => void} */
+  reportSoundDuration(clip, durationMs) {
+    this.command("engine.soundDuration", { clip, durationMs });
+  }
+
+  /** Leaves. Unanswered actions reject with `closed`, though the room may have applied them. */
+  close() {
+    if (!this.#ended) this.#end(CLOSE.normal, "the client was closed");
+  }
+
+  /** @type {<Name extends keyof Events>(name: Name, data: Events[Name]) => void} */
+  #emit(name, data) {
+    for (const listener of [...(this.#listeners.get(name) ?? [])]) isolate(() => listener(data));
+  }
+
+  async #open() {
+    const { signal } = (this.#attempt = new AbortController());
+    this.#lastHeard = now();
+    this.#timer = setTimeout(() => this.#handleClose(CLOSE.lost, "connecting took too long"), SILENCE_MAX_MS);
+    try {
+      const token = await tokenOf(this.#options);
+      if (signal.aborted) return;
+      const socket = new this.#WebSocket(this.#url, token ? [SUBPROTOCOL, `bearer.${token}`] : [SUBPROTOCOL]);
+      socket.binaryType = "arraybuffer";
+      socket.onmessage = ({ data }) => signal.aborted || this.#handleMessage(data);
+      socket.onclose = ({ code, reason }) => signal.aborted || this.#handleClose(code, reason);
+      // A close follows each error, and says more.
+      socket.onerror = () => {};
+      this.#socket = socket;
+    } catch (error) {
+      if (!signal.aborted) this.#handleClose(CLOSE.lost, String(error));
+    }
+  }
+
+  /** @param {ArrayBuffer} data */
+  #handleMessage(data) {
+    this.#lastHeard = now();
+    try {
+      this.#session.handleMessage(new Uint8Array(data), this.#lastHeard);
+    } catch (error) {
+      return this.#handleClose(CLOSE.lost, String(error));
+    }
+    // A hidden tab's timers are slowed down, but its messages are not.
+    this.#tick();
+  }
+
+  #tick() {
+    if (now() - this.#lastHeard >= SILENCE_MAX_MS) return this.#handleClose(CLOSE.lost, "the edge has fallen silent");
+    const due = now();
+    while (this.#session.pollInput(due)) {
+      if (this.controls || this.welcome?.entity) isolate(() => this.#session.input(this.controls?.() ?? {}, now()));
+    }
+    this.#flush();
+  }
+
+  #flush() {
+    const socket = this.#socket;
+    if (!socket || socket.readyState !== socket.OPEN) return;
+    for (let bytes; (bytes = this.#session.pollMessage(now())); ) socket.send(bytes);
+    clearTimeout(this.#timer);
+    const deadline = Math.min(this.#session.deadline, this.#lastHeard + SILENCE_MAX_MS);
+    this.#timer = setTimeout(() => this.#tick(), Math.max(Math.ceil(deadline - now()), 0));
+  }
+
+  #dropSocket() {
+    this.#attempt.abort();
+    this.#socket?.close();
+    this.#socket = undefined;
+    clearTimeout(this.#timer);
+    this.#session.handleDisconnect();
+  }
+
+  /** @type {(code: number, reason: string) => void} */
+  #handleClose(code, reason) {
+    const isTokenSpent = code === CLOSE.tokenExpired && typeof this.#options.token !== "function";
+    if (FINAL_CLOSES.includes(code) || isTokenSpent) return this.#end(code, reason);
+    this.#dropSocket();
+    const askedMs = code === CLOSE.quarantined ? Number(/(?:^| )(\d+)(?: |$)/.exec(reason)?.[1] ?? 0) : 0;
+    const backoffMs = Math.min(RETRY_FIRST_MS * 2 ** this.#failures++, RETRY_MAX_MS);
+    // Jitter keeps the players of a restarted edge from all returning at once.
+    this.#timer = setTimeout(() => this.#open(), askedMs + backoffMs * (0.5 + Math.random()));
+    this.#emit("disconnected", { code, reason });
+  }
+
+  /** @type {(code: number, reason: string) => void} */
+  #end(code, reason) {
+    this.#dropSocket();
+    this.#ended = new ClientError("closed", `closed with ${code}: ${reason}`);
+    this.#session.handleEnd(this.#ended);
+    this.#emit("closed", { code, reason });
+  }
+}

@@ -1,0 +1,12 @@
+/** Why an action, a message or a match failed. */
+export class ClientError extends Error {
+  /**
+   * @param {string} code For programs: the room's own code, or `dropped`, `closed`, `over_limit` or `queue_full`.
+   * @param {string} message For people.
+   */
+  constructor(code, message) {
+    super(message);
+    this.name = "ClientError";
+    this.code = code;
+  }
+}

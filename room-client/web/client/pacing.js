@@ -1,0 +1,57 @@
+// Keeps a client's inputs, and its view of other entities, in step with the server's ticks.
+
+import { clamp } from "./numbers.js";
+
+/** The input clock runs at most this much fast or slow, and by this much for each tick of error. */
+const STRETCH_MAX = 0.1;
+const STRETCH_PER_TICK = 0.02;
+/** Each state moves an estimate this far towards what it shows, which averages jitter out. */
+const WEIGHT = 0.05;
+/** An estimate that is this many ticks off is dropped, not nudged. */
+const TICKS_LOST = 8;
+/** A client that was held up makes up for this many inputs. The room saves up no more for it. */
+const CATCH_UP_TICKS = 6;
+
+export class Pacing {
+  /** When the next input is due. */
+  deadline = Infinity;
+  #tickMs;
+  /** Inputs sent less the server's ticks: at the start, and of late. In step, the two stay equal. */
+  #lead = { start: 0, recent: 0 };
+  /** The server's tick, as it arrives here, less the local time in ticks. */
+  #offset = 0;
+
+  /** @param {number} tickRate */
+  constructor(tickRate) {
+    this.#tickMs = 1000 / tickRate;
+  }
+
+  /** @type {(tick: number, lastSent: number, now: number) => void} */
+  handleState(tick, lastSent, now) {
+    const isFirst = this.deadline === Infinity;
+    if (isFirst) this.deadline = now;
+    const [lead, error] = [lastSent - tick, tick - this.serverTick(now)];
+    this.#offset += isFirst || Math.abs(error) > TICKS_LOST ? error : error * WEIGHT;
+    // Inputs that were never sent are not owed.
+    if (isFirst || lead <= this.#lead.start - TICKS_LOST) this.#lead = { start: lead, recent: lead };
+    else this.#lead.recent += (lead - this.#lead.recent) * WEIGHT;
+  }
+
+  /** Whether an input is due. A client that has run ahead of the server gets longer ticks. @param {number} now */
+  pollInput(now) {
+    if (this.deadline > now) return false;
+    const stretch = clamp((this.#lead.recent - this.#lead.start) * STRETCH_PER_TICK, -STRETCH_MAX, STRETCH_MAX);
+    this.deadline = Math.max(this.deadline, now - this.#tickMs * CATCH_UP_TICKS) + this.#tickMs * (1 + stretch);
+    return true;
+  }
+
+  /** How much of the time between two inputs has passed, from 0 to 1. @param {number} now */
+  phase(now) {
+    return clamp(1 - (this.deadline - now) / this.#tickMs, 0, 1);
+  }
+
+  /** The tick whose state is arriving now. @param {number} now */
+  serverTick(now) {
+    return now / this.#tickMs + this.#offset;
+  }
+}

@@ -1,0 +1,231 @@
+// One player's view of one room, across any number of sockets and moves.
+
+/** @import { Pose } from "./interpolation.js" */
+/** @import { Chunk, Commit, Controls, Entity, Events, StateHeader, Welcome } from "./types.js" */
+import { Actions, QUEUED_MAX } from "./actions.js";
+import { decode, encodeInput, encodeRequest } from "./codec.js";
+import { DraftBoard } from "./draft.js";
+import { isBoardAction, parseEdit } from "./edit.js";
+import { ClientError } from "./errors.js";
+import { Ground } from "./ground.js";
+import { Tracks } from "./interpolation.js";
+import { Mover } from "./mover.js";
+import { Pacing } from "./pacing.js";
+import { Predictor } from "./prediction.js";
+import { decodeSlab } from "./slab.js";
+
+const TIMED_INPUTS_MAX = 256;
+const ROUND_TRIP_WEIGHT = 0.1;
+
+/** The wire carries 32-bit floats, and the prediction must run on what the room will get. @param {number} number */
+const asSent = (number) => (Number.isFinite(Math.fround(number)) ? Math.fround(number) : 0);
+
+/** The protocol, with no socket and no timer. Times are milliseconds since any fixed start. */
+export class Session {
+  /** The latest welcome. @type {Welcome | undefined} */
+  welcome;
+  /** What the game shows this player alone. @type {any} */
+  view;
+  /** The entities in view, as the server last sent them. @type {Map<string, Entity>} */
+  entities = new Map();
+  ground = new Ground();
+  /** From sending an input to its acknowledgement, smoothed. @type {number | undefined} */
+  roundTripMs;
+  /** A state has come since the last welcome, and the socket is still open. */
+  isLive = false;
+
+  #emit;
+  #predictor;
+  #actions = new Actions();
+  #drafts = new DraftBoard();
+  #tracks = new Tracks();
+  #pacing = new Pacing(1);
+  #lastCommit = 0;
+  #lastInput = 0;
+  /** @type {{seq: number, sentAt: number}[]} */
+  #timedInputs = [];
+  /** @type {Uint8Array<ArrayBuffer>[]} */
+  #outgoing = [];
+
+  /**
+   * @param {<Name extends keyof Events>(name: Name, data: Events[Name]) => void} emit
+   * @param {() => number} stopwatch Any rising clock. It only measures how long replays take.
+   */
+  constructor(emit, stopwatch) {
+    this.#emit = emit;
+    this.#predictor = new Predictor(stopwatch);
+  }
+
+  /** The board, with this player's unanswered edits laid over it. */
+  get board() {
+    return this.#drafts.board;
+  }
+
+  /** What prediction has cost so far. */
+  get prediction() {
+    return this.#predictor.stats;
+  }
+
+  /** Actions that have not been answered. */
+  get pendingActions() {
+    return this.#actions.length;
+  }
+
+  /** When there will be an input or a message to poll, even if nothing arrives. */
+  get deadline() {
+    return Math.min(this.isLive ? this.#pacing.deadline : Infinity, this.#actions.deadline);
+  }
+
+  /**
+   * Where to draw an entity: the player's own character as predicted, others interpolated.
+   * @type {(id: string, now: number) => Pose | undefined}
+   */
+  pose(id, now) {
+    if (id === this.welcome?.entity) return this.#predictor.pose(this.#pacing.phase(now));
+    return this.#tracks.pose(id, this.#pacing.serverTick(now));
+  }
+
+  /** Queues a durable action. A board edit shows at once. @type {(name: string, args?: unknown) => Promise<any>} */
+  act(name, args) {
+    return new Promise((resolve, reject) => {
+      const action = this.#actions.push({ name, args, resolve, reject });
+      if (isBoardAction(name)) this.#drafts.propose(action, parseEdit(name, action.args));
+      if (name !== "engine.paste") return;
+      decodeSlab(action.args?.slab, action.args?.at).then(
+        (tiles) => this.#drafts.revise(action, parseEdit("engine.place", { tiles })),
+        // The room's answer will say what is wrong with the slab.
+        () => {},
+      );
+    });
+  }
+
+  /** Queues a command. It is not answered, and is lost if the room is moving. @type {(name: string, args?: unknown) => void} */
+  command(name, args) {
+    if (this.#outgoing.length >= QUEUED_MAX) throw new ClientError("queue_full", `${QUEUED_MAX} messages are waiting already`);
+    const bytes = encodeRequest({ type: "command", name, args });
+    if (this.isLive) this.#outgoing.push(bytes);
+  }
+
+  /** Whether it is time for one call of `input`. @param {number} now */
+  pollInput(now) {
+    return this.isLive && this.#pacing.pollInput(now);
+  }
+
+  /** Queues one tick of movement, and predicts it. @type {(controls: Controls, now: number) => void} */
+  input({ move: [x, z] = [0, 0], yaw, jump, data }, now) {
+    if (!this.isLive) return;
+    /** @type {[number, number]} */
+    const move = [asSent(x), asSent(z)];
+    const input = { seq: this.#lastInput + 1, move, yaw: yaw === undefined ? yaw : asSent(yaw), jump };
+    this.#outgoing.push(encodeInput({ ...input, data }));
+    this.#lastInput = input.seq;
+    if (this.#timedInputs.length < TIMED_INPUTS_MAX) this.#timedInputs.push({ seq: input.seq, sentAt: now });
+    this.#predictor.handleInput(input);
+  }
+
+  /** The next message for the socket. @param {number} now */
+  pollMessage(now) {
+    const report = this.isLive && this.#predictor.health.pollReport(now);
+    if (report) return encodeRequest({ type: "command", name: "engine.clientHealth", args: report });
+    return this.#outgoing.shift() ?? this.#actions.pollSend(now);
+  }
+
+  /** Takes one message from the socket. If it throws, connect again. @type {(bytes: Uint8Array, now: number) => void} */
+  handleMessage(bytes, now) {
+    /** @type {any} */
+    const { type, ...message } = decode(bytes, this.entities);
+    switch (type) {
+      case "state":
+        return this.#handleState(message, now);
+      case "welcome":
+        return this.#handleWelcome(message);
+      case "board":
+        return this.#drafts.handlePage(message.tiles);
+      case "chunk":
+        return this.#handleChunk(message);
+      case "commit":
+        return this.#handleCommit(message);
+      case "rejected":
+        return this.#handleRejected(message);
+      case "view":
+        return this.#emit("view", (this.view = message.data));
+      case "event":
+      case "error":
+        return this.#emit(type, message);
+    }
+  }
+
+  /** The socket has closed. */
+  handleDisconnect() {
+    this.#actions.handleDisconnect();
+    [this.#outgoing, this.#timedInputs, this.isLive] = [[], [], false];
+  }
+
+  /** There will be no other socket, so no action will be answered. @param {ClientError} error */
+  handleEnd(error) {
+    this.handleDisconnect();
+    for (const action of this.#actions.abandon().reverse()) {
+      this.#drafts.withdraw(action);
+      action.reject(error);
+    }
+  }
+
+  /** @param {Welcome} welcome */
+  #handleWelcome(welcome) {
+    this.handleDisconnect();
+    this.#drafts.handleWelcome(welcome.place.assets, this.#actions.handleWelcome(welcome));
+    [this.welcome, this.#lastCommit, this.#pacing] = [welcome, welcome.commit, new Pacing(welcome.tickRate)];
+    [this.entities, this.#tracks, this.ground] = [new Map(), new Tracks(), new Ground(welcome.place)];
+    this.#predictor.handleWelcome(new Mover(welcome.place, this.ground, this.board));
+    this.#emit("welcome", welcome);
+  }
+
+  /** @type {(header: StateHeader, now: number) => void} */
+  #handleState(header, now) {
+    this.#pacing.handleState(header.tick, this.#lastInput, now);
+    this.#tracks.handleState(header.tick, this.entities);
+    this.#timeRoundTrip(header.ack, now);
+    const own = this.entities.get(this.welcome?.entity ?? "");
+    if (own) {
+      const { position, yaw = 0, verticalSpeed = 0, pushes = 0 } = own;
+      this.#predictor.handleState(header.ack, this.#lastInput, { position, yaw, verticalSpeed, pushes });
+    }
+    if (!this.isLive) {
+      this.isLive = true;
+      this.#emit("ready", undefined);
+    }
+    this.#emit("state", header);
+  }
+
+  /** @type {(ack: number, now: number) => void} */
+  #timeRoundTrip(ack, now) {
+    const newest = this.#timedInputs.splice(0, this.#timedInputs.findLastIndex(({ seq }) => seq <= ack) + 1).at(-1);
+    if (!newest) return;
+    const took = now - newest.sentAt;
+    this.roundTripMs = (this.roundTripMs ?? took) * (1 - ROUND_TRIP_WEIGHT) + took * ROUND_TRIP_WEIGHT;
+  }
+
+  /** @param {Chunk} chunk */
+  #handleChunk(chunk) {
+    this.ground.insert(chunk);
+    this.#emit("chunk", chunk);
+  }
+
+  /** @param {Commit} commit */
+  #handleCommit(commit) {
+    if (commit.seq !== this.#lastCommit + 1) throw new RangeError(`commit ${commit.seq} follows commit ${this.#lastCommit}`);
+    this.#lastCommit = commit.seq;
+    const own = commit.playerId === this.welcome?.playerId ? this.#actions.handleAnswer(commit.id) : undefined;
+    this.#drafts.handleCommit(commit, own);
+    own?.resolve(commit.result ?? null);
+    this.#emit("commit", commit);
+  }
+
+  /** @param {{id: number, code: string, message: string}} rejection */
+  #handleRejected({ id, code, message }) {
+    const action = this.#actions.handleAnswer(id);
+    if (!action) return;
+    this.#drafts.withdraw(action);
+    action.reject(new ClientError(code, message));
+  }
+}

@@ -1,0 +1,111 @@
+// The shapes of what a room sends and takes.
+
+/** @typedef {[number, number, number]} Vector `[x, y, z]` in metres; y is up. */
+/** @typedef {[number, number, number, number]} Quaternion `[x, y, z, w]`. */
+
+/**
+ * @typedef {object} Asset
+ * @property {Vector} size
+ * @property {string} [color]
+ */
+
+/**
+ * @typedef {object} Terrain
+ * @property {"heightfield" | "tilemap"} kind
+ * @property {[number, number]} [size] A tilemap's cells, centred on the origin.
+ * @property {Record<string, {solid: boolean, color?: string}>} [tiles] A tilemap's kinds of cell.
+ */
+
+/**
+ * @typedef {object} Place The game's `place`, with defaults filled in.
+ * @property {number} tickRate
+ * @property {Terrain} [terrain]
+ * @property {Record<string, Asset>} assets
+ * @property {string} editBoard
+ * @property {number} viewDistance
+ * @property {number} walkSpeed
+ * @property {number} jumpSpeed
+ * @property {number} gravity
+ */
+
+/**
+ * @typedef {object} Welcome
+ * @property {string} roomId
+ * @property {string} playerId
+ * @property {string} [entity] The player's character, in a place that has terrain.
+ * @property {string} incarnation Changes when the room's history is cut.
+ * @property {number} epoch Rises each time the room gets a new owner.
+ * @property {number} tick
+ * @property {number} tickRate
+ * @property {string} gameVersion
+ * @property {Place} place
+ * @property {number} commit
+ * @property {number} lastAction
+ * @property {number} maxPending
+ * @property {{id: number, result?: any, code?: string, message?: string}[]} outcomes
+ */
+
+/**
+ * @typedef {object} NewTile
+ * @property {string} asset
+ * @property {Vector} position The centre of its base.
+ * @property {number} [rotation] About the vertical axis, in degrees.
+ */
+
+/** @typedef {Required<NewTile> & {id: string}} Tile */
+
+/**
+ * @typedef {object} Commit
+ * @property {number} seq
+ * @property {string} playerId
+ * @property {number} id
+ * @property {string} name
+ * @property {Tile[]} added
+ * @property {string[]} removed
+ * @property {any} [result] Only the sender sees it.
+ */
+
+/**
+ * @typedef {object} EntityCore
+ * @property {string} id
+ * @property {Vector} position
+ * @property {string} [player] Whose character it is.
+ * @property {number} [yaw] Where a character faces, in radians: 0 is +z, and a quarter turn is +x.
+ * @property {number} [verticalSpeed]
+ * @property {number} [pushes] How often the room has moved a character other than by its inputs.
+ * @property {Quaternion} [rotation]
+ */
+
+/** @typedef {EntityCore & Record<string, any>} Entity The other keys are the game's components. */
+
+/** @typedef {{kind: "heightfield", chunk: [number, number], heights: number[]}} HeightChunk */
+/** @typedef {{kind: "tilemap", chunk: [number, number], palette: string[], cells: number[]}} TileChunk */
+/** @typedef {HeightChunk | TileChunk} Chunk */
+
+/** @typedef {{epoch: number, tick: number, ack: number}} StateHeader */
+
+/**
+ * @typedef {object} Controls What the player does in one tick.
+ * @property {[number, number]} [move] Along the world's x and z axes, up to length 1.
+ * @property {number} [yaw] Where the character faces, in radians.
+ * @property {boolean} [jump]
+ * @property {any} [data] For the game's `onInput`: at most 1 KiB of JSON.
+ */
+
+/** @typedef {Controls & {seq: number, move: [number, number]}} Input */
+
+/**
+ * @typedef {object} Events What each event's listeners are given.
+ * @property {Welcome} welcome The world starts afresh: on joining, and after each move.
+ * @property {undefined} ready The whole board and the first state have arrived.
+ * @property {StateHeader} state Entities have been brought up to date.
+ * @property {Chunk} chunk Terrain has arrived or changed.
+ * @property {Commit} commit Anyone's action is durable.
+ * @property {any} view What the game shows this player alone.
+ * @property {{name: string, data: any}} event An event of the game.
+ * @property {{code: string, message: string}} error The room did not process a message.
+ * @property {{code: number, reason: string}} disconnected The client is connecting again.
+ * @property {{code: number, reason: string}} closed The client has stopped for good.
+ */
+
+export {};

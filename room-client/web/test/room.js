@@ -1,0 +1,12 @@
+// What a room would say, for tests that play its part.
+
+const PLACE = { tickRate: 30, assets: {} };
+
+export const bytesOf = (message) => Buffer.from(`\0${JSON.stringify(message)}`);
+
+export const welcome = (changes) => ({
+  ...{ type: "welcome", playerId: "ada", incarnation: "one", epoch: 1, tickRate: 30, place: PLACE },
+  ...{ commit: 0, lastAction: 0, maxPending: 64, outcomes: [], ...changes },
+});
+
+export const commit = (changes) => ({ type: "commit", playerId: "ada", added: [], removed: [], ...changes });
