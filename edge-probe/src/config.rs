@@ -17,6 +17,8 @@ pub struct Config {
     pub store: Store,
     pub log: Log,
     pub player_listener: TcpListener,
+    /// If present, the player listener speaks only TLS.
+    pub tls: Option<tls::Acceptor>,
     pub admin_listener: TcpListener,
     pub rules: Rules,
     /// Present if this edge starts its own instances.

@@ -38,12 +38,12 @@ pub enum EdgeError {
 /// An edge whose tasks run on the calling runtime.
 pub struct Running(Arc<Edge>);
 
-fn url_of(listener: &TcpListener) -> io::Result<String> {
+fn url_of(scheme: &str, listener: &TcpListener) -> io::Result<String> {
     let mut address: SocketAddr = listener.local_addr()?;
     if address.ip().is_unspecified() {
         address.set_ip(std::net::Ipv4Addr::LOCALHOST.into());
     }
-    Ok(format!("http://{address}"))
+    Ok(format!("{scheme}://{address}"))
 }
 
 /// Starts an edge. It is not ready until [`Running::become_ready`] has ended.
@@ -54,6 +54,7 @@ pub fn start(config: Config) -> Result<Running, EdgeError> {
     tokio::spawn(admin_http::serve(admins, admin::router(edge.clone())));
     tokio::spawn(serve::serve(players, edge.clone()));
     tokio::spawn(watch::keep_time(edge.clone()));
+    tokio::spawn(watch::keep_sweeping(edge.clone()));
     if let Some(retention) = edge.config.retention {
         tokio::spawn(watch::expire_rooms(edge.clone(), retention));
     }
@@ -77,8 +78,11 @@ impl Running {
         edge.is_ready.store(true, Ordering::Release);
         let config = &edge.config;
         config.log.emit(EdgeReady {
-            play_url: url_of(&config.player_listener)?,
-            admin_url: url_of(&config.admin_listener)?,
+            play_url: url_of(
+                if config.tls.is_some() { "https" } else { "http" },
+                &config.player_listener,
+            )?,
+            admin_url: url_of("http", &config.admin_listener)?,
         });
         Ok(())
     }

@@ -18,6 +18,7 @@ const IDLE_TICK: Duration = Duration::from_millis(25);
 const REVOKE_RETRY: Duration = Duration::from_millis(50);
 /// Rooms deleted in one transaction, so that saves get their turns between.
 const EXPIRE_BATCH: usize = 16;
+const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
 
 pub(crate) async fn keep_time(edge: Arc<Edge>) {
     loop {
@@ -102,5 +103,12 @@ pub(crate) async fn expire_rooms(edge: Arc<Edge>, retention: Duration) {
             (retention / 4).clamp(IDLE_TICK, Duration::from_secs(60))
         })
         .await;
+    }
+}
+
+pub(crate) async fn keep_sweeping(edge: Arc<Edge>) {
+    loop {
+        sleep(SWEEP_INTERVAL).await;
+        while edge.ask_store(|store| store.sweep(unix_millis())).await.unwrap_or_default() {}
     }
 }

@@ -29,6 +29,10 @@ pub(crate) enum Command {
     },
     /// Sign a join token
     Token(Token),
+    /// Write the store's rooms to one file, while servers run (only app.id's, if it is set)
+    Backup(Backup),
+    /// Put a backup's rooms into the store (only app.id's, if it is set)
+    Restore(Restore),
     /// Load-test an edge with real clients
     Bots(Bots),
     /// Check liveness once, and exit with 0 or 1
@@ -141,6 +145,28 @@ pub(crate) struct Token {
     /// A JSON object of further claims, which the game sees as player.claims
     #[arg(long, value_name = "JSON", default_value = "{}")]
     pub(crate) claims: String,
+    #[command(flatten)]
+    pub(crate) settings: SettingSources,
+}
+
+#[derive(Args)]
+pub(crate) struct Backup {
+    /// The file to write, or - for stdout
+    pub(crate) file: PathBuf,
+    #[command(flatten)]
+    pub(crate) settings: SettingSources,
+}
+
+#[derive(Args)]
+pub(crate) struct Restore {
+    /// A file from `roomd backup`, or - for stdin
+    pub(crate) file: PathBuf,
+    /// Delete the rooms that the backup's games have now
+    #[arg(long)]
+    pub(crate) replace: bool,
+    /// Only check the file, and say what it holds
+    #[arg(long, conflicts_with = "replace")]
+    pub(crate) check: bool,
     #[command(flatten)]
     pub(crate) settings: SettingSources,
 }

@@ -14,12 +14,11 @@ use protocol::clock::{Time, backoff};
 use protocol::close::{self, Close};
 use protocol::wire::Encoding;
 use protocol::{PlayerId, RoomId, limits};
-use tokio::net::TcpStream;
 use tokio::time::{Instant, Sleep, sleep, timeout};
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::tungstenite::{ClientRequestBuilder, Message};
-use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async_with_config};
 
+use crate::socket::{self, Socket};
 use crate::{Controls, Event, Session};
 
 const RETRY_FIRST: Duration = Duration::from_millis(250);
@@ -30,7 +29,6 @@ const SILENCE_MAX: Duration = Duration::from_secs(20);
 const LOST: u16 = 1006;
 
 type Boxed<T> = Pin<Box<dyn Future<Output = T> + Send>>;
-type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
 
 /// Gives a join token. It is asked before each connection, so the token can always be fresh.
 pub type TokenSource =
@@ -143,9 +141,8 @@ async fn connect(options: Options, url: String, delay: Duration) -> Result<Box<S
     let config = WebSocketConfig::default()
         .read_buffer_size(4096)
         .max_frame_size(Some(protocol::link::FRAME_BYTES_MAX));
-    let connected =
-        timeout(limits::HANDSHAKE, connect_async_with_config(request, Some(config), true)).await;
-    Ok(Box::new(connected.map_err(|error| lost(&error))?.map_err(|error| lost(&error))?.0))
+    let connected = timeout(limits::HANDSHAKE, socket::open(request, config)).await;
+    Ok(Box::new(connected.map_err(|error| lost(&error))?.map_err(|error| lost(&error))?))
 }
 
 impl Client {

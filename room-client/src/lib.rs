@@ -34,6 +34,7 @@ mod interpolation;
 mod pacing;
 mod prediction;
 mod session;
+mod socket;
 
 pub use actions::{ActionError, ActionId, SendError};
 pub use client::{BadOptions, Client, Credentials, Options, TokenSource};

@@ -112,11 +112,17 @@ impl Store {
         room: &RoomId,
     ) -> Result<bool, StoreError> {
         let key = params![&*self.app, room.as_str()];
-        let sql =
-            "DELETE FROM rooms WHERE app = $1 AND id = $2 AND incarnation <> '' RETURNING epoch";
-        let Some(mut row) = transaction.query_one(sql, &key)? else { return Ok(false) };
-        let sql = "INSERT INTO rooms (app, id, epoch) VALUES ($1, $2, $3)";
-        transaction.execute(sql, &params![&*self.app, room.as_str(), row.number()? + 1])?;
+        // In place: a claim that waits for this row would take a new one for none.
+        let sql = "UPDATE rooms SET incarnation = '', epoch = epoch + 1, last_active_at = $3, owner = '',
+                       save_seq = 0, format = 0, folded_bytes = 0, unfolded_bytes = 0, unfolded_saves = 0,
+                       players = '[]', faults = '[]', seated = '[]', reservations = '{}', locked = 0,
+                       queue = '', options = '{}', quarantined_until = 0, quarantines = 0,
+                       move_asked = 0, created_at = 0, log_seq = 0
+                   WHERE app = $1 AND id = $2 AND incarnation <> ''";
+        if transaction.execute(sql, &params![&*self.app, room.as_str(), crate::unix_millis()])? == 0
+        {
+            return Ok(false);
+        }
         for table in ["records", "saves", "room_logs", "strikes"] {
             transaction
                 .execute(&format!("DELETE FROM {table} WHERE app = $1 AND room = $2"), &key)?;

@@ -6,6 +6,7 @@
 //!
 //! Internal to roomd: nothing here is a stable Rust API.
 
+mod backup;
 mod catalog;
 mod database;
 mod error;
@@ -18,9 +19,14 @@ mod quarantine;
 mod records;
 mod schema;
 mod sqlite;
+#[cfg(test)]
+mod suite;
+mod sweep;
 
+use std::path::Path;
 use std::sync::Arc;
 
+pub use backup::{BackupError, Contents, check_backup};
 pub use catalog::{Death, RoomQuery, RoomRow};
 pub use error::StoreError;
 pub use leases::{InstanceRow, Registration, Renewal, Status};
@@ -42,17 +48,22 @@ impl Store {
     /// Opens a `postgres://` database or a SQLite file, which is made if need be, and brings its
     /// schema up to date.
     pub fn open(url: &str, app: &str) -> Result<Self, StoreError> {
-        let database: Arc<dyn Database> = match url.split_once("://") {
-            Some(("postgres" | "postgresql", _)) => Arc::new(postgres::Postgres::open(url)?),
-            Some(("sqlite", path)) => Arc::new(sqlite::Sqlite::open(path)?),
-            None => Arc::new(sqlite::Sqlite::open(url)?),
-            Some((scheme, _)) => {
+        let scheme = url.split_once("://").map_or("", |(scheme, _)| scheme);
+        let database: Arc<dyn Database> = match (Self::file_of(url), scheme) {
+            (Some(path), _) => Arc::new(sqlite::Sqlite::open(path)?),
+            (None, "postgres" | "postgresql") => Arc::new(postgres::Postgres::open(url)?),
+            (None, _) => {
                 return Err(StoreError::Unusable(format!(
                     "a store is a file's path or a postgres:// URL, not {scheme}://"
                 )));
             }
         };
         Self::prepare(database, app)
+    }
+
+    /// The SQLite file that `url` names, if it names one.
+    pub fn file_of(url: &str) -> Option<&Path> {
+        url.strip_prefix("sqlite://").or((!url.contains("://")).then_some(url)).map(Path::new)
     }
 
     /// A store that lives and dies with this value. For tests and simulations.

@@ -9,6 +9,7 @@ use protocol::{InstanceId, RoomId};
 use crate::database::{Access, Row, Transaction, params, to_json};
 use crate::matching::Reservations;
 use crate::records::encode_writes;
+use crate::sweep::EPOCH_FLOOR;
 use crate::{Store, StoreError};
 
 /// A room that an instance wants.
@@ -145,12 +146,12 @@ impl Store {
         room: &RoomId,
         now: u64,
     ) -> Result<(), StoreError> {
-        let sql = "INSERT INTO rooms (app, id, incarnation, created_at, last_active_at)
-                   VALUES ($1, $2, $3, $4, $4)
+        let sql = format!("INSERT INTO rooms (app, id, incarnation, created_at, last_active_at, epoch)
+                   VALUES ($1, $2, $3, $4, $4, {EPOCH_FLOOR})
                    ON CONFLICT (app, id) DO UPDATE SET incarnation = $3, created_at = $4, last_active_at = $4
-                   WHERE rooms.incarnation = ''";
+                   WHERE rooms.incarnation = ''");
         let incarnation = protocol::random_token();
-        transaction.execute(sql, &params![&*self.app, room.as_str(), &*incarnation, now]).map(drop)
+        transaction.execute(&sql, &params![&*self.app, room.as_str(), &*incarnation, now]).map(drop)
     }
 
     /// Gives up a claimed room without saving it.

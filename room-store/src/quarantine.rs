@@ -8,7 +8,7 @@ use protocol::clock::{backoff, millis};
 use crate::database::{Access, Transaction, params};
 use crate::{Death, Store, StoreError};
 
-const STRIKE_WINDOW: Duration = Duration::from_secs(600);
+pub(crate) const STRIKE_WINDOW: Duration = Duration::from_secs(600);
 const STRIKES_TO_QUARANTINE: u64 = 2;
 const QUARANTINE_FIRST: Duration = Duration::from_secs(30);
 const QUARANTINE_MAX: Duration = Duration::from_secs(600);

@@ -44,6 +44,7 @@ const MIGRATIONS: &[&str] = &["
         PRIMARY KEY (app, id)
     ) {clustered};
     CREATE INDEX rooms_by_owner ON rooms (app, owner);
+    CREATE INDEX tombstones ON rooms (app, last_active_at) WHERE incarnation = '';
     CREATE INDEX open_rooms ON rooms (app, queue, created_at) WHERE queue <> '' AND locked = 0;
 
     -- A room is its records with its saves laid over them in order.
@@ -78,7 +79,8 @@ const MIGRATIONS: &[&str] = &["
 
 const META: &str = "
     CREATE TABLE IF NOT EXISTS meta (key TEXT PRIMARY KEY, value BIGINT NOT NULL);
-    INSERT INTO meta VALUES ('schema_version', 0), ('oldest_reader', 1), ('pulse', 0), ('matches', 0)
+    INSERT INTO meta VALUES ('schema_version', 0), ('oldest_reader', 1), ('pulse', 0), ('matches', 0),
+                            ('epoch_floor', 0)
     ON CONFLICT DO NOTHING";
 
 fn read_meta(transaction: &mut dyn Transaction, key: &str) -> Result<usize, StoreError> {

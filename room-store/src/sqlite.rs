@@ -1,6 +1,6 @@
 //! The embedded database, shared by the processes of one machine through a write-ahead log.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
@@ -25,17 +25,16 @@ pub(crate) struct Sqlite {
 }
 
 impl Sqlite {
-    pub(crate) fn open(path: &str) -> Result<Self, StoreError> {
-        let path = PathBuf::from(path);
+    pub(crate) fn open(path: &Path) -> Result<Self, StoreError> {
         let named = |error| match error {
-            StoreError::Unavailable(cause) => StoreError::Unavailable(describe(&path, &cause)),
+            StoreError::Unavailable(cause) => StoreError::Unavailable(describe(path, &cause)),
             StoreError::Unusable(cause) | StoreError::Unreadable(cause) => {
-                StoreError::Unusable(describe(&path, &cause))
+                StoreError::Unusable(describe(path, &cause))
             }
         };
-        make_folder(&path).map_err(|error| named(StoreError::Unusable(error.to_string())))?;
+        make_folder(path).map_err(|error| named(StoreError::Unusable(error.to_string())))?;
 
-        let writer = connect(&path).map_err(named)?;
+        let writer = connect(path).map_err(named)?;
         let mut adopted = adopt(&writer);
         for _ in 1..OPEN_ATTEMPTS {
             if let Err(StoreError::Unavailable(_)) = adopted {
@@ -44,7 +43,7 @@ impl Sqlite {
             }
         }
         adopted.map_err(named)?;
-        let readers = (0..2).map(|_| connect(&path).map(Mutex::new)).collect::<Result<_, _>>();
+        let readers = (0..2).map(|_| connect(path).map(Mutex::new)).collect::<Result<_, _>>();
         Ok(Self { writer: Mutex::new(writer), readers: readers.map_err(named)? })
     }
 

@@ -3,5 +3,9 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
+mod backup;
 mod failover;
 mod game_dir;
+mod locks;
+mod secure;
+mod tokens;

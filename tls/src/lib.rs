@@ -20,7 +20,10 @@ pub use server::Acceptor;
 #[error("{0}")]
 pub struct TlsError(String);
 
-#[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds with a C compiler alone")]
+#[expect(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but builds with a C compiler alone"
+)]
 fn provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }

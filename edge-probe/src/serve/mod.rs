@@ -37,9 +37,21 @@ pub(crate) async fn serve(listener: tokio::net::TcpListener, edge: Arc<Edge>) ->
         )
         .route("/", get(page::public_file))
         .route("/{*path}", get(page::public_file));
+    let tls = edge.config.tls.clone();
     let router = admin_http::with_error_pages(router.with_state(edge));
     admin_http::accept_loop(listener, HTTP_CONNECTIONS_MAX, |stream, peer| {
-        admin_http::serve_connection(stream, peer, router.clone())
+        let (tls, router) = (tls.clone(), router.clone());
+        async move {
+            let Some(tls) = tls else {
+                return admin_http::serve_connection(stream, peer, router).await;
+            };
+            // Boxed, so that a plain connection's task does not carry room for a handshake.
+            let secured =
+                Box::pin(tokio::time::timeout(protocol::limits::HANDSHAKE, tls.accept(stream)));
+            if let Ok(Ok(stream)) = secured.await {
+                admin_http::serve_connection(Box::new(stream), peer, router).await;
+            }
+        }
     })
     .await
 }

@@ -91,6 +91,7 @@ fn configure(
         "auth.join_secret, or auth.anonymous=true",
     )?;
     admins.require_lock(auth.admin_token.is_some(), "auth.admin_token")?;
+    let tls = settings.tls()?;
 
     server::raise_descriptor_limit();
     let (player_listener, admin_listener, log) =
@@ -105,6 +106,7 @@ fn configure(
         app_id,
         log,
         player_listener,
+        tls,
         admin_listener,
         pool,
         auth,

@@ -43,6 +43,7 @@ pub(super) fn check(args: &Check) -> Result {
     let mut settings = Settings::load(&args.settings)?;
     let source = GameSource::choose(&args.game, &settings)?;
     settings.default_to("app.id", source.name());
+    settings.tls()?;
     let game = source.load(settings.script_limits())?;
     let version = game.version().to_owned();
     let problems = room_runtime::try_out(game, settings.rooms());

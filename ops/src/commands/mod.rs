@@ -1,6 +1,7 @@
 //! One module for each family of commands.
 
 mod admin;
+mod backup;
 mod bots;
 mod containers;
 mod early_exit;
@@ -25,6 +26,8 @@ pub(crate) fn run(command: Command) -> Result {
         Command::Check(args) => game::check(&args),
         Command::Init { dir } => game::init(&dir),
         Command::Token(args) => token::print_token(&args),
+        Command::Backup(args) => backup::back_up(&args),
+        Command::Restore(args) => backup::restore(&args),
         Command::Bots(args) => bots::run(&args),
         Command::Probe { url } => block_on(admin::probe(&url)),
         Command::Sweep { edge, grace_ms } => containers::sweep(&edge, grace_ms),

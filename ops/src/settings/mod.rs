@@ -155,6 +155,12 @@ impl Settings {
         if self.text("store.url").is_none() {
             problems.push("store.url must not be empty".into());
         }
+        let is_keywords = |url: &str| {
+            !url.contains("://") && ["host=", "password="].iter().any(|key| url.contains(key))
+        };
+        if self.text("store.url").is_some_and(is_keywords) {
+            problems.push("store.url takes a postgres:// URL, not `host=…` keywords".into());
+        }
         if self.text("app.id").is_some_and(|id| id.parse::<protocol::PlayerId>().is_err()) {
             problems.push("app.id must be 1 to 64 characters, without control characters".into());
         }
@@ -225,10 +231,11 @@ impl Settings {
 
 /// A password may be anywhere before the last `@`, or in the query.
 fn hide_password(url: &str) -> String {
+    let decode = |query| percent_encoding::percent_decode_str(query).decode_utf8_lossy();
     let Some((scheme, rest)) = url.split_once("://") else { return url.into() };
     let (login, place) =
         rest.rsplit_once('@').map_or((None, rest), |(login, place)| (Some(login), place));
-    if rest.split_once('?').is_some_and(|(_, query)| query.contains("password")) {
+    if rest.split_once('?').is_some_and(|(_, query)| decode(query).contains("password")) {
         return format!("{scheme}://{HIDDEN}");
     }
     match login.and_then(|login| login.split_once(':')) {

@@ -69,4 +69,6 @@ pub(super) const SETTINGS: &[(&str, Kind)] = &[
     ("auth.cluster_secret_file", Kind::Text("")),
     ("auth.anonymous", Kind::Switch),
     ("auth.origins", Kind::List),
+    ("tls.cert_file", Kind::Text("")),
+    ("tls.key_file", Kind::Text("")),
 ];

@@ -6,6 +6,7 @@ use room_runtime::{RescueConfig, ResimConfig, ScriptLimits};
 use supervisor::Deadlines;
 
 use super::Settings;
+use crate::failure::{Failure, Result};
 
 impl Settings {
     pub(crate) fn script_limits(&self) -> ScriptLimits {
@@ -76,6 +77,18 @@ impl Settings {
             cluster_secret: self.secret("auth.cluster_secret"),
             anonymous: self.0["auth.anonymous"] == true,
             origins: serde_json::from_value(self.0["auth.origins"].clone()).unwrap_or_default(),
+        }
+    }
+
+    pub(crate) fn tls(&self) -> Result<Option<tls::Acceptor>> {
+        match (self.text("tls.cert_file"), self.text("tls.key_file")) {
+            (None, None) => Ok(None),
+            (Some(certificate), Some(key)) => {
+                tls::Acceptor::load(certificate.as_ref(), key.as_ref()).map(Some).map_err(|error| {
+                    Failure::usage(format!("tls.cert_file and tls.key_file: {error}"))
+                })
+            }
+            _ => Err(Failure::usage("TLS needs both tls.cert_file and tls.key_file")),
         }
     }
 

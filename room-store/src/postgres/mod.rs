@@ -34,6 +34,7 @@ struct Timeouts {
 }
 
 const READ: Timeouts = Timeouts { statement: 10_000, lock: 3000, idle: 60_000 };
+/// The wait for a lock outlasts a frozen holder.
 const WRITE: Timeouts = Timeouts { statement: 5000, lock: 3000, idle: 2000 };
 const BULK: Timeouts = Timeouts { statement: 600_000, lock: 30_000, idle: 10_000 };
 

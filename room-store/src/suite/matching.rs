@@ -1,0 +1,55 @@
+use std::collections::BTreeMap;
+
+use super::*;
+
+fn seat(store: &Store, queue: &str, name: &str, now: u64) -> RoomId {
+    let request = MatchRequest {
+        queue: queue.into(),
+        player: player(name),
+        options: r#"{"map":1}"#.into(),
+        seats: 4,
+    };
+    patiently(|| store.reserve_seat(&request, now))
+}
+
+#[test]
+fn racing_requests_fill_rooms_and_overfill_none() {
+    let bench = bench();
+    let rooms = race(&bench.place, 8, |store, number| {
+        Vec::from_iter((0..5).map(|turn| seat(store, "duel", &format!("p{number}-{turn}"), NOW)))
+    });
+
+    let mut sizes = BTreeMap::new();
+    rooms.concat().into_iter().for_each(|room| *sizes.entry(room).or_insert(0) += 1);
+    assert_eq!(Vec::from_iter(sizes.into_values()), [4; 10]);
+}
+
+#[test]
+fn a_seat_is_kept_for_one_player_in_one_queue_for_a_while() {
+    let store = bench();
+    let full = seat(&store, "duel", "ada", NOW);
+    for name in ["bob", "cy", "di", "ada"] {
+        assert_eq!(seat(&store, "duel", name, NOW), full);
+    }
+    assert_ne!(seat(&store, "race", "ada", NOW), full);
+    assert_ne!(seat(&store, "duel", "eve", NOW), full);
+    let claim = store.take("a", full.as_str());
+    assert_eq!((&*claim.options, claim.orders.reserved.len()), (r#"{"map":1}"#, 4));
+
+    assert_eq!(seat(&store, "duel", "flo", NOW + 15_000), full);
+}
+
+#[test]
+fn a_room_that_is_locked_or_full_of_seated_players_is_passed_over() {
+    let store = bench();
+    let seated = ["p", "q", "r", "s"].map(player).to_vec();
+    for (queue, summary) in [
+        ("locked", Summary { locked: true, ..Summary::default() }),
+        ("full", Summary { seated, ..Summary::default() }),
+    ] {
+        let first = seat(&store, queue, "p", NOW);
+        store.take("a", first.as_str());
+        store.put("a", Save { summary, ..save(first.as_str(), 1, 1, &[]) });
+        assert_ne!(seat(&store, queue, "late", NOW), first);
+    }
+}

@@ -1,0 +1,74 @@
+//! A PostgreSQL of one test's own.
+
+use std::net::TcpListener;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::atomic::{AtomicU16, Ordering};
+
+use crate::harness::Site;
+
+const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/testbed/postgres.sh");
+
+/// Below the ports that the system hands out, so that it stays free while its server is away.
+pub(crate) fn lasting_port() -> u16 {
+    static NEXT: AtomicU16 = AtomicU16::new(24_300);
+    let ports = std::iter::repeat_with(|| NEXT.fetch_add(1, Ordering::Relaxed));
+    ports.take(1000).find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
+}
+
+pub(crate) struct Postgres {
+    folder: tempfile::TempDir,
+    pub(crate) port: u16,
+    pub(crate) url: String,
+}
+
+#[track_caller]
+fn output(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap().trim().into()
+}
+
+impl Postgres {
+    pub(crate) fn start() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::set_permissions(&folder, PermissionsExt::from_mode(0o755)).unwrap();
+        let mut postgres = Self { folder, port: lasting_port(), url: String::new() };
+        postgres.url = postgres.order("up");
+        postgres
+    }
+
+    fn script(&self, word: &str) -> Command {
+        let mut command = Command::new(SCRIPT);
+        command.arg(word).env("TMPDIR", self.folder.path()).env("PORT", self.port.to_string());
+        command
+    }
+
+    pub(crate) fn order(&self, word: &str) -> String {
+        output(&mut self.script(word))
+    }
+
+    /// Starts PgBouncer, and gives its URL.
+    pub(crate) fn pooler(&self) -> String {
+        output(self.script("pooler").env("PORT", lasting_port().to_string()))
+    }
+
+    pub(crate) fn sql(&self, sql: &str) -> String {
+        output(Command::new("psql").args(["-XAt", &self.url, "-c", sql]))
+    }
+
+    pub(crate) fn ca_file(&self) -> PathBuf {
+        self.folder.path().join("testbed/postgres/ca.pem")
+    }
+
+    pub(crate) fn site(&self) -> Site {
+        Site::new().set("store.url", &self.url)
+    }
+}
+
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        let _ = self.script("down").status();
+    }
+}
