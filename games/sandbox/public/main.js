@@ -28,7 +28,7 @@ function start() {
   // For trying the client in the browser's console.
   Object.assign(window, { client });
 
-  const [terrain, tiles, actors] = [new Terrain(stage.scene), new Tiles(stage.scene), new Actors(stage)];
+  const [terrain, tiles, actors] = [new Terrain(stage), new Tiles(stage.scene), new Actors(stage)];
   const builder = new Builder(client, stage, rig, tiles, (message) => hud.toast(message));
   const hud = new Hud(client, builder, room);
 

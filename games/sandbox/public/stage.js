@@ -78,8 +78,11 @@ export class Stage {
     shadow.normalBias = 0.04;
     Object.assign(shadow.camera, { left: -SHADOW_METRES, right: SHADOW_METRES, top: SHADOW_METRES, bottom: -SHADOW_METRES, far: 200 });
 
-    // The fog closes before the terrain that a room sends ends.
-    this.scene.fog = new THREE.Fog(HORIZON, 30, 105);
+    /** The fog closes about where the terrain that a room sends ends. */
+    this.sightMetres = isLowQuality ? 32 : 105;
+    this.scene.fog = new THREE.Fog(HORIZON, 0.3 * this.sightMetres, this.sightMetres);
+    this.#sky.visible = !isLowQuality;
+    this.scene.background = HORIZON;
     this.scene.add(this.#sky, this.#sun, this.#sun.target, new THREE.HemisphereLight("#d3e5ff", "#b0a888", 1.9));
     const fit = () => {
       this.#renderer.setSize(innerWidth, innerHeight, false);

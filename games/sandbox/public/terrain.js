@@ -1,11 +1,11 @@
 // The hills, and the plants on them. Plants are only scenery: the room does not know of them.
 
 /** @import { Chunk, Client, Vector } from "roomd-client" */
+/** @import { Stage } from "./stage.js" */
 import * as THREE from "three";
 import { scatter } from "./stage.js";
 
 const SIDE = 32;
-const CHUNKS_SHOWN = 5;
 /** Trees leave this much room for building around the origin, in metres. */
 const CLEARING = 24;
 const [LUSH, DRY, ROCK] = ["#4f9a4a", "#a3bf5c", "#94897a"].map((color) => new THREE.Color(color));
@@ -72,18 +72,21 @@ function build({ chunk: [chunkX, chunkZ], heights }) {
 
 export class Terrain {
   #scene;
+  /** In chunks. */
+  #reach;
   /** @type {Map<string, {chunk: Chunk & {kind: "heightfield"}, mesh: THREE.Mesh}>} */
   #shown = new Map();
 
-  /** @param {THREE.Scene} scene */
-  constructor(scene) {
+  /** @param {Stage} stage */
+  constructor({ scene, sightMetres }) {
     this.#scene = scene;
+    this.#reach = Math.ceil(sightMetres / SIDE);
   }
 
   /** @type {(ground: Client["ground"], centre: Vector) => void} */
   update(ground, [x, , z]) {
     const isNear = (/** @type {Chunk} */ { chunk }) =>
-      Math.max(Math.abs(chunk[0] - Math.floor(x / SIDE)), Math.abs(chunk[1] - Math.floor(z / SIDE))) <= CHUNKS_SHOWN;
+      Math.max(Math.abs(chunk[0] - Math.floor(x / SIDE)), Math.abs(chunk[1] - Math.floor(z / SIDE))) <= this.#reach;
     for (const [key, { chunk }] of this.#shown) if (!isNear(chunk)) this.#remove(key);
     for (const [key, chunk] of ground.chunks) {
       const shown = this.#shown.get(key);

@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Plays the games' pages in headless Chromium, against the debug build.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+if ! command -v chromium >/dev/null; then
+  apt-get update -qq
+  apt-get install -y -qq --no-install-recommends chromium fonts-dejavu-core
+fi
+# 10-javascript.sh has installed Node.
+[ -d node_modules/playwright-core ] || npm ci --no-audit --no-fund
+cargo build --workspace --locked
+node --test --test-concurrency=1 tests/browser/*.test.js
