@@ -150,7 +150,7 @@ impl Audience {
                 if let Some(viewer) = self.viewers.get_mut(&conn) {
                     scratch.message.clear();
                     chunk.encode(viewer.encoding, &mut scratch.message);
-                    viewer.send(&scratch.message, links);
+                    viewer.send_chunk(&scratch.message, links);
                 }
             }
         }

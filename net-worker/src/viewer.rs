@@ -17,8 +17,10 @@ const BACKLOG_BYTES_MAX: usize = 8 * 1024 * 1024;
 const SWEEP_STEP: f64 = 1000.0;
 
 enum Phase {
-    /// Its welcome is in the gate.
-    Waiting,
+    /// Its welcome is in the gate. Link frames of terrain follow it at once.
+    Waiting {
+        terrain: Vec<u8>,
+    },
     Paging {
         board: BoardPages,
     },
@@ -68,12 +70,12 @@ fn is_within(a: [i64; 3], b: [i64; 3], distance: f64) -> bool {
 impl Viewer {
     pub(crate) fn new(conn: Conn, encoding: Encoding, entity: Option<EntityId>) -> Self {
         let (backlog, knows, last_sent) = Default::default();
-        let phase = Phase::Waiting;
+        let phase = Phase::Waiting { terrain: Vec::new() };
         Self { conn, encoding, ack: 0, entity, phase, backlog, knows, swept_from: None, last_sent }
     }
 
     pub(crate) fn is_welcomed(&self) -> bool {
-        !matches!(self.phase, Phase::Waiting)
+        !matches!(self.phase, Phase::Waiting { .. })
     }
 
     pub(crate) fn is_live(&self) -> bool {
@@ -81,12 +83,22 @@ impl Viewer {
     }
 
     pub(crate) fn is_too_far_behind(&self) -> bool {
-        self.backlog.len() > BACKLOG_BYTES_MAX
+        let terrain = if let Phase::Waiting { terrain } = &self.phase { terrain.len() } else { 0 };
+        self.backlog.len() + terrain > BACKLOG_BYTES_MAX
     }
 
     /// Sends a message, or keeps it until the first state has gone.
     pub(crate) fn send(&mut self, message: &[u8], links: &mut LinkBuffers) {
         let out = if self.is_live() { links.buffer(self.conn.link) } else { &mut self.backlog };
+        link::write_data(out, &[self.conn.id], message, false);
+    }
+
+    /// Terrain does not wait for the first state, because a client predicts from then on.
+    pub(crate) fn send_chunk(&mut self, message: &[u8], links: &mut LinkBuffers) {
+        let out = match &mut self.phase {
+            Phase::Waiting { terrain } => terrain,
+            Phase::Paging { .. } | Phase::Starting | Phase::Live => links.buffer(self.conn.link),
+        };
         link::write_data(out, &[self.conn.id], message, false);
     }
 
@@ -97,7 +109,11 @@ impl Viewer {
         links: &mut LinkBuffers,
     ) {
         link::write_data(links.buffer(self.conn.link), &[self.conn.id], welcome, false);
-        self.phase = Phase::Paging { board };
+        if let Phase::Waiting { terrain } =
+            std::mem::replace(&mut self.phase, Phase::Paging { board })
+        {
+            links.buffer(self.conn.link).extend(terrain);
+        }
         (0..PAGES_IN_FLIGHT).for_each(|_| self.handle_credit(links));
     }
 
@@ -126,7 +142,7 @@ impl Viewer {
         links: &mut LinkBuffers,
     ) {
         let is_first = match self.phase {
-            Phase::Waiting | Phase::Paging { .. } => return,
+            Phase::Waiting { .. } | Phase::Paging { .. } => return,
             Phase::Starting => true,
             Phase::Live => false,
         };

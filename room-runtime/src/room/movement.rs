@@ -143,7 +143,11 @@ impl Room {
         };
         let mut news: Vec<_> =
             around(here, radius).filter_map(|key| ground.chunk(key)).filter(is_news).collect();
-        news.sort_by_key(|chunk| distance(here, chunk.key()));
+        let (grid, cell) = (ground.grid(), ground.grid().cell_at(x, z));
+        news.sort_by_key(|chunk| {
+            let first = grid.first_cell(chunk.key());
+            (0..2).map(|axis| (first[axis] + grid.side / 2 - cell[axis]).pow(2)).sum::<i64>()
+        });
         connection.chunks_as_of =
             (news.len() <= CHUNKS_PER_TICK).then_some((here, self.terrain.version));
         for chunk in news.into_iter().take(CHUNKS_PER_TICK) {
