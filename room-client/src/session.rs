@@ -353,6 +353,8 @@ impl Session {
             ServerMessage::Event { name, data } => {
                 self.events.push_back(Event::Game { name, data })
             }
+            // An action that crossed a move on its way. All of them go again after the welcome.
+            ServerMessage::Error { code, .. } if code == "action_gap" => {}
             ServerMessage::Error { code, message } => {
                 self.events.push_back(Event::Error { code, message })
             }

@@ -10,6 +10,7 @@ mod backup;
 mod catalog;
 mod database;
 mod error;
+mod intercept;
 mod leases;
 mod matching;
 mod outage;
@@ -29,6 +30,7 @@ use std::sync::Arc;
 pub use backup::{BackupError, Contents, check_backup};
 pub use catalog::{Death, RoomQuery, RoomRow};
 pub use error::StoreError;
+pub use intercept::Moment;
 pub use leases::{InstanceRow, Registration, Renewal, Status};
 pub use matching::MatchRequest;
 pub use outage::OutageWatch;
@@ -42,6 +44,7 @@ use database::{Access, Database, Transaction};
 pub struct Store {
     database: Arc<dyn Database>,
     app: Arc<str>,
+    interceptor: Option<intercept::Interceptor>,
 }
 
 impl Store {
@@ -73,11 +76,11 @@ impl Store {
 
     /// Another game's part of the same database.
     pub fn for_app(&self, app: &str) -> Self {
-        Self { database: self.database.clone(), app: app.into() }
+        Self { app: app.into(), ..self.clone() }
     }
 
     fn prepare(database: Arc<dyn Database>, app: &str) -> Result<Self, StoreError> {
-        let store = Self { database, app: app.into() };
+        let store = Self { database, app: app.into(), interceptor: None };
         store.migrate()?;
         Ok(store)
     }
@@ -87,10 +90,12 @@ impl Store {
         access: Access,
         work: impl FnOnce(&mut dyn Transaction) -> Result<T, StoreError>,
     ) -> Result<T, StoreError> {
+        self.pass(Moment::Begin)?;
         let mut transaction = self.database.begin(access)?;
         let result = work(&mut *transaction)?;
+        self.pass(Moment::Commit)?;
         transaction.commit()?;
-        Ok(result)
+        self.pass(Moment::Reply).map(|()| result)
     }
 }
 

@@ -94,7 +94,9 @@ fn adopt(connection: &Connection) -> Result<(), StoreError> {
             let sql = format!("PRAGMA quick_check({table})");
             let verdict: String = connection.query_row(&sql, [], |row| row.get(0))?;
             if verdict != "ok" {
-                return Err(StoreError::Unusable(format!("the file is corrupt: {verdict}")));
+                return Err(StoreError::Unusable(format!(
+                    "the file is corrupt in its table `{table}`"
+                )));
             }
         }
     }

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 pub(crate) use http::{Http, Response};
 pub(crate) use nix::sys::signal::Signal;
 pub(crate) use player::{Player, place_at};
-pub(crate) use process::{Process, kill};
+pub(crate) use process::{Process, kill, resident_kib};
 pub(crate) use room_client::bots::{Plan, Summary, Swarm};
 pub(crate) use serde_json::{Value, json};
 pub(crate) use site::{Edge, Instance, Site, Up};

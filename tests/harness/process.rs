@@ -119,3 +119,12 @@ impl Drop for Process {
         }
     }
 }
+
+/// A process's resident memory.
+pub(crate) fn resident_kib(pid: u32) -> i64 {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse().ok())
+        .unwrap()
+}
