@@ -8,6 +8,9 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::middleware::map_response;
+use axum::response::{IntoResponse, Response};
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
@@ -39,8 +42,17 @@ pub fn bind(address: SocketAddr) -> io::Result<std::net::TcpListener> {
     Ok(socket.into())
 }
 
-/// Makes a router's own 404 and 405 look like every other error.
+/// Makes a router's own errors look like every other.
 pub fn with_error_pages(router: Router) -> Router {
+    // Only a path that cannot be read is refused with plain text.
+    let bad_path = async |response: Response| {
+        let is_text =
+            response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind != "application/json");
+        if response.status() == StatusCode::BAD_REQUEST && is_text {
+            return ApiError::bad_request("the path is not UTF-8").into_response();
+        }
+        response
+    };
     let wrong_method = async || {
         ApiError::new(
             StatusCode::METHOD_NOT_ALLOWED,
@@ -51,6 +63,7 @@ pub fn with_error_pages(router: Router) -> Router {
     router
         .fallback(async || ApiError::not_found("there is no such route"))
         .method_not_allowed_fallback(wrong_method)
+        .layer(map_response(bad_path))
 }
 
 /// Runs `serve` on each connection, and on at most `connections_max` at once.
@@ -108,6 +121,6 @@ pub fn health_status(is_well: bool) -> StatusCode {
 }
 
 /// The answer of `/metrics`.
-pub fn metrics_page(text: String) -> impl axum::response::IntoResponse {
-    ([(axum::http::header::CONTENT_TYPE, "text/plain; version=0.0.4")], text)
+pub fn metrics_page(text: String) -> impl IntoResponse {
+    ([(CONTENT_TYPE, "text/plain; version=0.0.4")], text)
 }

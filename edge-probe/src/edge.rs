@@ -1,5 +1,6 @@
 //! What an edge's tasks share, and the one place where its decisions become I/O.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
@@ -24,6 +25,7 @@ use crate::{Config, watch};
 const STEP_MAX: Duration = Duration::from_millis(100);
 /// Calls to the store that may be under way for requests and for notes. Failover never waits for one.
 const STORE_CALLS_MAX: usize = 32;
+const MOVES_MAX: usize = 200;
 const STORE_PATIENCE: Duration = Duration::from_secs(10);
 
 /// The tasks that watch one instance.
@@ -39,6 +41,8 @@ pub(crate) struct State {
     pub(crate) contacts: FxHashMap<InstanceId, Contact>,
     pub(crate) outboxes: FxHashMap<SocketId, Arc<Outbox>>,
     pub(crate) new_rooms: NewRooms,
+    /// The latest `room_moved` lines, the newest first.
+    pub(crate) moves: VecDeque<String>,
     pub(crate) children: FxHashMap<InstanceId, mpsc::Sender<Signal>>,
 }
 
@@ -65,7 +69,7 @@ impl Edge {
         let pool_rules = config.pool.as_ref().map(|(rules, _)| *rules);
         let reserve = pool_rules.map_or((0, 0), |rules| (rules.spares, rules.instances));
         let router = Router::new(config.rules, reserve, config.log.clone(), metrics.clone());
-        let (contacts, outboxes, new_rooms, children) = Default::default();
+        let (contacts, outboxes, new_rooms, moves, children) = Default::default();
         let state = State {
             clock: UnpausedClock::new(STEP_MAX),
             router,
@@ -73,6 +77,7 @@ impl Edge {
             contacts,
             outboxes,
             new_rooms,
+            moves,
             children,
         };
         Arc::new(Self {
@@ -180,8 +185,10 @@ impl Edge {
                     Ok(())
                 });
             }
-            Command::Record(room, lines) => {
-                self.in_background(move |store| store.add_to_log(&room, &lines))
+            Command::RecordMove(room, lines) => {
+                lines.iter().for_each(|line| state.moves.push_front(line.clone()));
+                state.moves.truncate(MOVES_MAX);
+                self.in_background(move |store| store.add_to_log(&room, &lines));
             }
         }
     }

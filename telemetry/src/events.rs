@@ -62,8 +62,11 @@ macro_rules! events {
             }
         )+
 
-        /// The name of every event.
-        pub const NAMES: &[&str] = &[$($name),+];
+        /// Each event's name, its description, and its fields with their attributes.
+        #[cfg(test)]
+        pub(crate) const CATALOG: &[(&str, &str, &[(&str, &str)])] = &[$(
+            ($name, concat!($($doc),+), &[$((stringify!($key), stringify!($($attribute)*))),*])
+        ),+];
     };
 }
 

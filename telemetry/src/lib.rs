@@ -7,6 +7,8 @@ pub mod events;
 mod log;
 pub mod metrics;
 mod pretty;
+#[cfg(test)]
+mod reference;
 mod sink;
 
 pub use diagnostics::capture_diagnostics;

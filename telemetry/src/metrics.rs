@@ -52,8 +52,10 @@ macro_rules! metrics {
         pub struct $set { $(#[doc = $help] pub $name: $kind,)+ }
 
         impl $set {
-            /// The name of every metric in the set.
-            pub const NAMES: &[&str] = &[$(concat!("roomd_", stringify!($name))),+];
+            /// Each metric's name, its label, its type and its description.
+            #[cfg(test)]
+            pub(crate) const CATALOG: &[[&str; 4]] =
+                &[$([stringify!($name), stringify!($($label)?), stringify!($kind), $help]),+];
 
             /// Registers the set.
             pub fn new(registry: &Registry) -> Self {

@@ -2,6 +2,7 @@
 
 mod instances;
 mod openapi;
+mod page;
 mod paging;
 mod rooms;
 
@@ -45,6 +46,11 @@ pub(crate) fn router(edge: Arc<Edge>) -> Router {
     api.post("/v1/rollout", "Replaces every instance that this edge launched.", instances::rollout);
     api.get("/v1/deaths", "Lists recent deaths of instances, the newest first.", instances::deaths)
         .paged();
+    api.get(
+        "/v1/moves",
+        "Lists the latest moves that this edge saw, the newest first.",
+        rooms::moves,
+    );
     api.get("/v1/rooms", "Lists the rooms.", rooms::list)
         .paged()
         .query("player", "Only rooms to which this player is connected.");
@@ -65,6 +71,7 @@ pub(crate) fn router(edge: Arc<Edge>) -> Router {
     let guard = Guard(edge.config.auth.admin_token.iter().cloned().collect());
     let router = api
         .into_router()
+        .merge(page::router())
         .route("/livez", get(livez))
         .route("/readyz", get(readyz))
         .route("/metrics", get(metrics));

@@ -65,6 +65,12 @@ pub(super) struct Logs {
     next: Option<String>,
 }
 
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Moves {
+    /// `room_moved` events.
+    moves: Vec<Map<String, Value>>,
+}
+
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct FaultOrder {
     fault: RoomFault,
@@ -169,6 +175,12 @@ pub(super) async fn logs(
         cursor,
         next,
     }))
+}
+
+pub(super) async fn moves(State(edge): Shared) -> Answer<Moves> {
+    let moves =
+        edge.state.lock().moves.iter().filter_map(|line| serde_json::from_str(line).ok()).collect();
+    Ok(Json(Moves { moves }))
 }
 
 fn not_running(room: &str) -> ApiError {

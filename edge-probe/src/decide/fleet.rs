@@ -18,6 +18,10 @@ use super::{Command, Rules};
 /// How long an instance that has ended is remembered, so that late news of it is understood.
 const MEMORY: Duration = Duration::from_secs(5);
 
+/// Every way in which an edge can learn of a death.
+const REASONS: [&str; 7] =
+    ["reported", "stalled", "exited", "silent", "replaced", "lease_lapsed", "revoked"];
+
 /// Where an instance is in its life.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
@@ -84,6 +88,10 @@ pub struct Fleet {
 
 impl Fleet {
     pub(super) fn new(rules: Rules, log: Log, metrics: Arc<EdgeMetrics>) -> Self {
+        // An alert cannot see the rise of a series that starts at 1.
+        REASONS
+            .iter()
+            .for_each(|reason| metrics.instance_deaths_total.with_label_values(&[reason]).reset());
         Self {
             rules,
             members: BTreeMap::new(),

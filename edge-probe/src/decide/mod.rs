@@ -41,6 +41,6 @@ pub enum Command {
     Revoke(Box<Death>),
     /// Ask the store who owns a room.
     LookUp(RoomId),
-    /// Add lines to a room's own log.
-    Record(RoomId, Vec<String>),
+    /// Keep a move's event, in the room's own log too.
+    RecordMove(RoomId, Vec<String>),
 }

@@ -243,7 +243,7 @@ impl Router {
             reason,
             downtime_ms: millis(now - since),
         });
-        self.fleet.commands.push(Command::Record(room.clone(), lines.take()));
+        self.fleet.commands.push(Command::RecordMove(room.clone(), lines.take()));
         Some(())
     }
 

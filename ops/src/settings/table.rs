@@ -72,3 +72,24 @@ pub(super) const SETTINGS: &[(&str, Kind)] = &[
     ("tls.cert_file", Kind::Text("")),
     ("tls.key_file", Kind::Text("")),
 ];
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_reference_has_every_setting_with_its_default() {
+        let rows = include_str!("../../../docs/settings.md")
+            .lines()
+            .filter(|line| line.starts_with("| `"));
+        let cells = |row: &'static str| row.split('|').map(|cell| cell.trim_matches([' ', '`']));
+        let documented: Vec<_> =
+            rows.map(|row| cells(row).skip(1).take(2).collect::<Vec<_>>().join("=")).collect();
+
+        let default = |kind| match crate::settings::default_of(kind) {
+            serde_json::Value::String(text) => text,
+            value => value.as_u64().map(|number| number.to_string()).unwrap_or_default(),
+        };
+        let real: Vec<_> =
+            super::SETTINGS.iter().map(|(key, kind)| format!("{key}={}", default(*kind))).collect();
+        assert_eq!(documented, real);
+    }
+}
