@@ -3,9 +3,20 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
+mod admin;
 mod backup;
+mod board;
+mod bodies;
 mod failover;
 mod game_dir;
+mod limits;
 mod locks;
+mod monitoring;
+mod pool;
+mod resim;
+mod rooms;
 mod secure;
+mod startup;
+mod supervision;
+mod terrain;
 mod tokens;
