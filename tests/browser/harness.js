@@ -57,6 +57,7 @@ export async function startSite(context, game, args = []) {
 
   return {
     playUrl,
+    adminUrl,
     events,
     admin,
 
@@ -65,7 +66,7 @@ export async function startSite(context, game, args = []) {
       const page = await browser.newPage({ viewport });
       page.setDefaultTimeout(PATIENCE_MS);
       page.on("pageerror", (error) => errors.push(error.stack));
-      page.on("request", (request) => request.url().startsWith(playUrl) || errors.push(`not offline: ${request.url()}`));
+      page.on("request", (request) => [playUrl, adminUrl].some((own) => request.url().startsWith(own)) || errors.push(`not offline: ${request.url()}`));
       await page.goto(new URL(path, playUrl).href);
       return page;
     },
