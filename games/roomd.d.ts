@@ -2,7 +2,7 @@
 
 /** The functions that `game.js` may export. A *staged* hook that throws or rejects leaves no trace in the room. */
 export interface Hooks<State = any> {
-  /** Runs once in a room's life. `options` comes from the quick-match request that made the room, and is `{}` otherwise. Staged. */
+  /** Runs once in a room's life. `options` comes from the quick-match request that made the room, and is `{}` otherwise. Staged: until it has ended well the room seats no one, and each load tries again. */
   onCreate(room: Room<State>, options: any): void;
   /** Runs each time the room is restored: after a move, a reload or a time unloaded. `fromVersion` is the `gameVersion` that last ran it. Migrate `room.state` here. Staged. */
   onLoad(room: Room<State>, fromVersion: string): void;
@@ -15,7 +15,7 @@ export interface Hooks<State = any> {
   /** Runs when a disconnected player is back in their seat. */
   onReconnect(player: Player, room: Room<State>): void;
   /** Runs exactly once for each action. What it returns, up to 16 KiB of JSON, is the `result` that only the sender gets. Staged. */
-  onAction(player: Player, name: string, args: any, room: Room<State>): unknown;
+  onAction(player: Player, name: string, args: any, room: Room<State>): any;
   /** Runs for each input, after the character has moved. */
   onInput(player: Player, input: Input, room: Room<State>): void;
   /** Runs for each command. A command is not durable, and a move may lose it. */

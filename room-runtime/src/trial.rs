@@ -11,58 +11,73 @@ use protocol::{ConnId, RoomId};
 use telemetry::metrics::InstanceMetrics;
 use telemetry::{Log, Sink};
 
-use crate::{Activity, Config, Game, Host, JobRunner, RoomData, StoreReply};
+use crate::{Activity, Config, Game, Host, JobRunner, RoomData, StoreReply, StoreRequest};
 
 const TICKS: u32 = 30;
+const CONN: Conn = Conn { link: LinkId(1), id: ConnId(1) };
+const PROBLEMS: [&str; 3] = ["script_error", "chunk_build_failed", "room_declined"];
 
-/// Creates a room, builds its terrain, seats a player and ticks. Gives the message of each error.
-pub fn try_out(game: Game, config: Config) -> Vec<String> {
+/// Creates a room, builds its terrain, seats a player and ticks. Then restores the room from its
+/// saves, and has the player leave. Gives the message of each different error.
+pub fn try_out(game: Game, mut config: Config) -> Vec<String> {
+    (config.save_interval, config.rejoin) = (Duration::ZERO, Duration::ZERO);
+    let (game, mut records) = (Arc::new(game), Records::new());
+    let (mut sources, mut problems) = (Vec::new(), Vec::new());
+    for epoch in [1, 2] {
+        let log = Log::new(Sink::memory(), "", "");
+        play(&game, &config, epoch, &mut records, &log);
+        for line in log.sink().take_lines() {
+            let source = (line["event"].clone(), line["hook"].clone());
+            if PROBLEMS.iter().any(|event| line["event"] == *event) && !sources.contains(&source) {
+                sources.push(source);
+                problems.extend(line["message"].as_str().map(str::to_owned));
+            }
+        }
+    }
+    problems
+}
+
+fn play(game: &Arc<Game>, config: &Config, epoch: u64, records: &mut Records, log: &Log) {
     let (Ok(room), Ok(player), Ok(data)) =
-        ("check".parse::<RoomId>(), "check".parse(), RoomData::restore(Records::new()))
+        ("check".parse::<RoomId>(), "check".parse(), RoomData::restore(records.clone()))
     else {
-        unreachable!("the ids are valid, and an empty room has nothing to misread")
+        unreachable!("the ids are valid, and this build wrote the records")
     };
-    let (log, tick) = (Log::new(Sink::memory(), "", ""), Duration::from_secs_f64(game.place.dt()));
-    let (mut jobs, metrics) =
-        (JobRunner::new(config.script), Arc::new(InstanceMetrics::new(log.registry())));
-    let mut host = Host::new(Arc::new(game), config, log.clone(), metrics, Activity::default());
+    let metrics = Arc::new(InstanceMetrics::new(log.registry()));
+    let mut host =
+        Host::new(game.clone(), config.clone(), log.clone(), metrics, Activity::default());
+    let mut jobs = JobRunner::new(config.script);
 
-    let join = Join {
-        room: room.clone(),
-        player,
-        encoding: Encoding::Json,
-        claims: serde_json::json!({}),
-        ticket: None,
-    };
-    host.handle_inbound(
-        Inbound::Attach(Conn { link: LinkId(1), id: ConnId(1) }, Box::new(join)),
-        Duration::ZERO,
-    );
+    let claims = serde_json::json!({});
+    let join = Join { room: room.clone(), player, encoding: Encoding::Json, claims, ticket: None };
+    host.handle_inbound(Inbound::Attach(CONN, Box::new(join)), Duration::ZERO);
     let claim = Claim {
-        epoch: 1,
+        epoch,
         save_seq: 0,
         incarnation: "check".into(),
         options: "{}".into(),
         orders: Orders::default(),
     };
-    host.handle_store(
-        StoreReply::Loaded { room: room.clone(), claim, data: Box::new(data) },
-        Duration::ZERO,
-    );
-    for now in (1..=TICKS).map(|count| tick * count) {
-        for job in std::mem::take(host.poll_outputs(now)).jobs {
-            host.handle_job(jobs.run(job), now);
+    let loaded = StoreReply::Loaded { room: room.clone(), claim, data: Box::new(data) };
+    host.handle_store(loaded, Duration::ZERO);
+
+    for tick in 1..=TICKS {
+        let now = Duration::from_secs_f64(game.place.dt()) * tick;
+        let outputs = std::mem::take(host.poll_outputs(now));
+        outputs.jobs.into_iter().for_each(|job| host.handle_job(jobs.run(job), now));
+        for request in outputs.store {
+            let StoreRequest::Save(save) = request else { continue };
+            for (key, value) in save.writes {
+                match value {
+                    Some(value) => records.insert(key.into(), value.into()),
+                    None => records.remove(&*key),
+                };
+            }
+            host.handle_store(StoreReply::Saved { room: room.clone(), epoch }, now);
+        }
+        if (epoch, tick) == (2, TICKS / 2) {
+            host.handle_inbound(Inbound::Detach(CONN), now);
         }
         host.tick(&room, now);
     }
-
-    let mut lines = log.sink().take_lines();
-    lines.retain(|line| {
-        matches!(
-            line["event"].as_str(),
-            Some("script_error" | "chunk_build_failed" | "room_declined")
-        )
-    });
-    lines.dedup_by_key(|line| (line["event"].clone(), line["hook"].clone()));
-    lines.iter().filter_map(|line| Some(line["message"].as_str()?.to_owned())).collect()
 }

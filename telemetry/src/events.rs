@@ -234,7 +234,10 @@ events! {
         line: u32,
         error: String,
         stack: Option<String>,
-    } => |e| Level::Error, format!("{} failed at {}:{}: {}", e.hook, e.file, e.line, e.error);
+    } => |e| Level::Error, match e.line {
+        0 => format!("{} failed: {}", e.hook, e.error),
+        line => format!("{} failed at {}:{line}: {}", e.hook, e.file, e.error),
+    };
 
     /// A hook has failed three times in a row, and does not run until the room is reloaded.
     "script_parked" ScriptParked { hook: String, file: String, line: u32 }

@@ -39,29 +39,42 @@ impl LineBudget {
 }
 
 impl Room {
-    /// `options` is present for a room that has never been saved.
-    pub(super) fn run_first_hook(&mut self, options: Option<&String>) {
+    /// False until `onCreate` has ended well. Such a room seats no one, and its next load tries again.
+    pub(super) fn is_created(&self) -> bool {
+        !self.meta.game_version.is_empty()
+    }
+
+    pub(super) fn run_first_hook(&mut self, options: &str) {
         let from_version = self.meta.game_version.clone();
-        let result = match options {
-            Some(options) => self.run_staged("onCreate", &[Arg::Text(options)]),
-            None => self.run_staged("onLoad", &[Arg::Text(&from_version)]),
+        let result = if self.is_created() {
+            self.run_staged("onLoad", &[Arg::Text(&from_version)])
+        } else {
+            self.run_staged("onCreate", &[Arg::Text(options)])
         };
         // After a failed migration the state is still the old version's, and a fix can migrate it.
-        if options.is_some() || !matches!(result, Some(Err(_))) {
+        if !matches!(result, Some(Err(_))) {
             self.meta.game_version = self.game.version().into();
         }
         self.settle();
     }
 
-    /// `None` if the game does not export the hook.
+    /// Whether the game exports a hook, and the room is at a point in its life at which it runs.
+    fn runs(&self, hook: &str) -> bool {
+        let is_in_play = self.is_created() && !self.meta.closed;
+        (is_in_play || matches!(hook, "onCreate" | "view")) && self.script.exports_hook(hook)
+    }
+
+    /// `None` if the hook does not run.
     pub(super) fn run_hook(
         &mut self,
         hook: &str,
         args: &[Arg<'_>],
     ) -> Option<Result<Option<String>, Refusal>> {
+        if !self.runs(hook) {
+            return None;
+        }
         let Some(result) = self.script.run(&mut self.world, hook, args) else {
-            let parked = || Err(Refusal::new("hook_parked", format!("{hook} is parked")));
-            return self.script.is_parked(hook).then(parked);
+            return Some(Err(Refusal::new("hook_parked", format!("{hook} is parked"))));
         };
         // What runs every tick changes a view only through `room.state`, which is compared.
         self.are_views_stale |= !(hook.ends_with("onTick") || hook == "onInput" || hook == "view");
@@ -74,7 +87,7 @@ impl Room {
         hook: &str,
         args: &[Arg<'_>],
     ) -> Option<Result<Option<Value>, Refusal>> {
-        if !self.script.exports_hook(hook) {
+        if !self.runs(hook) {
             return None;
         }
         self.read_state();
@@ -214,6 +227,10 @@ impl Room {
 
     pub(super) fn fire_timers(&mut self) {
         for name in self.world.due_timers() {
+            // Timers wait for a parked hook, so that they fire once the game is mended.
+            if self.script.is_parked("onTimer") {
+                break;
+            }
             if let Some(data) = self.world.fire_timer(&name) {
                 self.run_hook("onTimer", &[Arg::Text(&name), Arg::Text(&data)]);
                 self.settle();

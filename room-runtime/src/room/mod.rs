@@ -171,6 +171,7 @@ impl Room {
         (world.agenda, world.board) = (Arc::new(data.agenda), data.board);
         world.board.set_place(game.place.clone());
         world.hears_sounds = script.exports.on_sound_end;
+        world.notes = script.take_load_notes();
 
         let (tick_rate, view_distance) = (game.place.tick_rate, game.place.view_distance);
         let opened = Outbound::Opened {
@@ -215,7 +216,7 @@ impl Room {
         room.log.emit(RoomLoaded { epoch: room.epoch });
         room.handle_orders(claim.orders);
         room.restore_seats();
-        room.run_first_hook(is_new.then_some(&claim.options));
+        room.run_first_hook(&claim.options);
         room.stream_terrain();
         Ok(room)
     }

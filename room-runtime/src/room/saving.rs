@@ -106,7 +106,7 @@ impl Room {
                 .map(|player| player.id.clone())
                 .collect(),
             seated: self.players.iter().map(|player| player.id.clone()).collect(),
-            locked: self.world.scalars.locked || self.meta.closed,
+            locked: self.world.scalars.locked || self.meta.closed || !self.is_created(),
         };
         let (room, epoch, seq, release) =
             (self.id.clone(), self.epoch, self.saver.cut, self.saver.has_cut_last);

@@ -103,6 +103,9 @@ impl Room {
         let newest = self.ledger.standing(&join.player).map_or(0, |standing| standing.ticket);
         let ticket = match &join.ticket {
             _ if self.meta.closed => return Err(Close::new(close::GONE, "the room is closed")),
+            _ if !self.is_created() => {
+                return Err(Close::new(close::REFUSED, "the game's onCreate failed or refused"));
+            }
             Some(ticket) if ticket.incarnation != self.incarnation => {
                 return Err(Close::new(
                     close::GONE,

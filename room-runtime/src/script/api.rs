@@ -8,6 +8,7 @@ use schemars::generate::SchemaSettings;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::budget::Allowance;
 use super::check::{describe, fields_of};
 use super::components::{Material, Particles, PhysicsSpec};
 use super::engine::{Arg, Engine};
@@ -215,7 +216,7 @@ fn the_prelude_has_exactly_the_declared_members() {
     )
     .unwrap();
     let call = |name, args: &[Arg<'_>]| {
-        engine.call::<Option<String>>(None, name, args, Duration::ZERO).unwrap()
+        engine.call::<Option<String>>(None, name, args, Allowance::Hook).unwrap()
     };
     call("seat", &[Arg::Text("ada"), Arg::Text("{}")]);
     call("onInput", &[]);

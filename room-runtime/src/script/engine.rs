@@ -3,7 +3,6 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
-use std::time::Duration;
 
 use protocol::clock::millis;
 use rquickjs::function::Args;
@@ -11,16 +10,13 @@ use rquickjs::{
     Context, Ctx, Exception, FromJs, Function, Module, Object, Persistent, Runtime, Value,
 };
 
-use super::budget::Budget;
+use super::budget::{Allowance, Budget};
 use super::failure::{Cause, Failure, PRELUDE};
 use super::modules::GameModules;
 use super::natives::{self, SharedWorld};
 use crate::ScriptLimits;
 use crate::game::{ENTRY, Files};
-use crate::world::World;
-
-/// Loading a game or generating a chunk may take this many times the budget of a hook.
-pub(super) const LONG_CALL: u32 = 5;
+use crate::world::{Note, World};
 
 /// Only primitives cross into a script: the prelude makes the objects, which is far cheaper.
 #[derive(Debug, Clone, Copy)]
@@ -71,7 +67,7 @@ impl Engine {
         let mut engine =
             Self { functions: BTreeMap::new(), context, budget, unhandled, world, limits };
         let source = GameModules(files.clone()).source(ENTRY).map_err(Failure::new)?;
-        engine.functions = engine.run(limits.time * LONG_CALL, |ctx| {
+        engine.functions = engine.run(Allowance::Long, |ctx| {
             let prelude = evaluate(ctx, PRELUDE, include_str!("prelude.js"))?;
             let bind: Function<'_> = prelude
                 .get::<_, Function<'_>>("install")?
@@ -91,7 +87,7 @@ impl Engine {
         mut world: Option<&mut Box<World>>,
         name: &str,
         args: &[Arg<'_>],
-        allowance: Duration,
+        allowance: Allowance,
     ) -> Result<T, Failure> {
         let function = self
             .functions
@@ -114,13 +110,18 @@ impl Engine {
         result
     }
 
+    /// What the game's modules wrote to the console as they loaded, when there was no room yet.
+    pub(super) fn take_notes(&self) -> Vec<Note> {
+        std::mem::take(&mut self.world.borrow_mut().notes)
+    }
+
     pub(super) fn heap_bytes(&self) -> i64 {
         self.context.runtime().memory_usage().malloc_size
     }
 
     fn run<T>(
         &self,
-        allowance: Duration,
+        allowance: Allowance,
         work: impl for<'js> FnOnce(&Ctx<'js>) -> rquickjs::Result<T>,
     ) -> Result<T, Failure> {
         self.context.with(|ctx| {
@@ -128,8 +129,8 @@ impl Engine {
             let result = work(&ctx);
             let mut thrown = matches!(result, Err(rquickjs::Error::Exception)).then(|| ctx.catch());
             // Promises settle within the call that made them, and on its budget.
-            while ctx.drain_jobs().is_err() {
-                thrown.get_or_insert(ctx.catch());
+            while let Err(error) = ctx.drain_jobs() {
+                thrown = thrown.or(error.into_value(&ctx).ok());
             }
             let thrown =
                 thrown.or(self.unhandled.take().and_then(|reason| reason.restore(&ctx).ok()));
@@ -149,7 +150,7 @@ impl Engine {
                 failure.cause = Cause::Overran;
                 failure.message = format!(
                     "out of time: it ran for over {} ms (script.time_ms)",
-                    millis(allowance)
+                    millis(allowance.time(&self.limits))
                 );
             }
             if failure.cause == Cause::Overran {

@@ -6,7 +6,8 @@ use protocol::wire::{Chunk, ChunkKey, HeightChunk, TileChunk, from_thousandths, 
 use room_world::{Grid, Place, Terrain};
 use serde_json::Value;
 
-use super::engine::{Arg, Engine, LONG_CALL};
+use super::budget::Allowance;
+use super::engine::{Arg, Engine};
 use super::failure::{Cause, Failure};
 use crate::game::Files;
 use crate::{BadGame, Game, JobFailure, ScriptLimits};
@@ -14,7 +15,8 @@ use crate::{BadGame, Game, JobFailure, ScriptLimits};
 /// Loads a game's modules and gives its `place`.
 pub(crate) fn read_place(files: &Files, limits: ScriptLimits) -> Result<Place, BadGame> {
     let read = || {
-        let json: String = Engine::start(files, limits)?.call(None, "place", &[], limits.time)?;
+        let json: String =
+            Engine::start(files, limits)?.call(None, "place", &[], Allowance::Hook)?;
         let written: Value =
             serde_json::from_str(&json).map_err(|error| Failure::new(format!("place: {error}")))?;
         let place: Place = serde_path_to_error::deserialize(&written)
@@ -66,7 +68,7 @@ impl Generator {
     pub(crate) fn generate(&self, key: ChunkKey) -> Result<Chunk, Failure> {
         let grid = Grid::of(&self.game.place);
         let [x, z] = grid.first_cell(key);
-        let allowance = self.engine.limits.time * LONG_CALL;
+        let allowance = Allowance::Long;
         let args = |columns: i64, rows: i64| {
             [x, z, columns, rows].map(|number| Arg::Number(number as f64))
         };

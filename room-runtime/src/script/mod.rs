@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use budget::Allowance;
 pub(crate) use check::check_component;
 pub(crate) use components::{BodyKind, Collider, PhysicsSpec, Shape};
 pub(crate) use engine::Arg;
@@ -23,7 +24,7 @@ use engine::Engine;
 pub(crate) use failure::{Cause, Failure};
 pub(crate) use generator::{Generator, read_place};
 
-use crate::world::World;
+use crate::world::{Note, World};
 use crate::{Game, ScriptLimits};
 
 const FAILURES_TO_PARK: u8 = 3;
@@ -99,7 +100,7 @@ impl Script {
             None,
             "open",
             &[Arg::Text(room), Arg::Text(&state)],
-            limits.time * engine::LONG_CALL,
+            Allowance::Upkeep,
         )?;
         let is_hook =
             |name: &&str| *name == "view" || name.starts_with("on") || name.contains(".on");
@@ -137,7 +138,7 @@ impl Script {
         let failures = self.hooks.get_mut(hook).filter(|failures| **failures < FAILURES_TO_PARK)?;
         // A view only reads. Were it to count, every view would call for the next.
         self.is_state_unread |= hook != "view";
-        let result = self.engine.call(Some(world), hook, args, self.engine.limits.time);
+        let result = self.engine.call(Some(world), hook, args, Allowance::Hook);
         *failures = match result.as_ref().map_err(|failure: &Failure| &failure.cause) {
             Ok(_) | Err(Cause::Refused(_)) => 0,
             Err(Cause::Threw) if PLAYERS_HOOKS.contains(&hook) => 0,
@@ -148,7 +149,7 @@ impl Script {
 
     /// Calls one of the prelude's own entry points.
     pub(crate) fn tell(&self, name: &str, args: &[Arg<'_>]) -> Result<(), Failure> {
-        self.engine.call(None, name, args, self.engine.limits.time * engine::LONG_CALL)
+        self.engine.call(None, name, args, Allowance::Upkeep)
     }
 
     pub(crate) fn state(&self) -> &Arc<str> {
@@ -164,8 +165,8 @@ impl Script {
         if !std::mem::take(&mut self.is_state_unread) {
             return Ok(());
         }
-        let ScriptLimits { time, state_bytes, .. } = self.engine.limits;
-        let problem = match self.engine.call::<String>(None, "readState", &[], time) {
+        let state_bytes = self.engine.limits.state_bytes;
+        let problem = match self.engine.call::<String>(None, "readState", &[], Allowance::Upkeep) {
             Ok(json) if json.len() <= state_bytes => {
                 if json != *self.state {
                     self.state = json.into();
@@ -185,6 +186,10 @@ impl Script {
     pub(crate) fn put_state_back(&mut self) -> Result<(), Failure> {
         self.is_state_unread = false;
         self.tell("writeState", &[Arg::Text(&self.state)])
+    }
+
+    pub(crate) fn take_load_notes(&self) -> Vec<Note> {
+        self.engine.take_notes()
     }
 
     pub(crate) fn heap_bytes(&self) -> i64 {

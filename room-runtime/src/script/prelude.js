@@ -45,15 +45,23 @@ function objectOf(id) {
 
 /** @type {(object: GameObject, hook: string) => void} */
 function runBehaviours(object, hook) {
+  // A saved object may name a behaviour that only an older version had.
   for (const name of object.get("behaviours") ?? []) {
-    if (!game.behaviours?.[name]) throw new Error(`the game exports no behaviour "${name}"`);
-    game.behaviours[name][hook]?.(object, room);
+    if (object.exists) game.behaviours?.[name]?.[hook]?.(object, room);
   }
+}
+
+/** @type {(components: Api.Changes) => void} */
+function checkBehaviours(components) {
+  if (!Array.isArray(components?.behaviours)) return;
+  const unknown = components.behaviours.find((name) => !Object.hasOwn(game.behaviours ?? {}, name));
+  if (unknown !== undefined) throw new Error(`the game exports no behaviour "${unknown}"`);
 }
 
 /** @implements {Api.GameObject} */
 class GameObject {
   #number;
+  #isLeaving = false;
 
   /** @param {string} id */
   constructor(id) {
@@ -89,8 +97,14 @@ class GameObject {
     room.update([[this, typeof key === "string" ? { [key]: value ?? null } : key]]);
   }
   remove() {
-    if (!this.exists) return;
-    runBehaviours(this, "onRemove");
+    // Two objects may remove each other in `onRemove`.
+    if (this.#isLeaving || !this.exists) return;
+    this.#isLeaving = true;
+    try {
+      runBehaviours(this, "onRemove");
+    } finally {
+      this.#isLeaving = false;
+    }
     request("remove", { object: this });
     objects.delete(this.id);
   }
@@ -120,7 +134,7 @@ class Player {
 }
 
 /** @type {Api.Room} */
-const room = Object.freeze({
+const room = {
   get id() {
     return roomId;
   },
@@ -142,13 +156,17 @@ const room = Object.freeze({
   },
   player: (id) => players.get(id) ?? null,
   spawn(components = {}) {
+    checkBehaviours(components);
     const object = objectOf(request("spawn", { components }));
     if (components.behaviours) runBehaviours(object, "onSpawn");
     return object;
   },
   object: (id) => (/^\d{1,15}$/.test(id) && request("exists", { object: String(id) }) ? objectOf(String(id)) : null),
   objects: (component) => request("objects", { component }).map(objectOf),
-  update: (changes) => void request("update", { changes }),
+  update(changes) {
+    for (const [, components] of changes) checkBehaviours(components);
+    request("update", { changes });
+  },
   emit: (name, data, { to, cosmetic = false } = {}) => void request("emit", { name, data: toJson(data), to, cosmetic }),
   setTimer: (name, ms, { data, repeat = false } = {}) => void request("setTimer", { name, ms, repeat, data: toJson(data) }),
   clearTimer: (name) => void request("clearTimer", { name }),
@@ -171,7 +189,8 @@ const room = Object.freeze({
   unlock: () => void request("lock", { locked: false }),
   kick: (player, reason = "kicked") => void request("kick", { player, reason }),
   close: (result) => void request("close", { result: toJson(result) }),
-});
+};
+Object.freeze(room);
 
 /**
  * Each hook's call, from the primitives that the engine passes. Only results become JSON.
@@ -255,11 +274,7 @@ const ENGINE_ENTRIES = {
     state = parse(json);
   },
   readState: () => toJson(state),
-  writeState(json) {
-    // The old state may be what fills the heap.
-    state = {};
-    state = parse(json);
-  },
+  writeState: (json) => void (state = parse(json)),
   seat(id, claims, character, connected) {
     const player = players.get(id) ?? new Player(id);
     Object.assign(player, { claims: parse(claims), character: character ? objectOf(character) : null, connected: connected === 1 });
@@ -274,6 +289,7 @@ const ENGINE_ENTRIES = {
 /** @type {(value: unknown) => string} */
 function show(value) {
   try {
+    if (value instanceof Map || value instanceof Set) return toJson([...value]);
     return typeof value === "object" && !(value instanceof Error) ? toJson(value) : String(value);
   } catch {
     return "[cannot be shown]";
@@ -289,6 +305,13 @@ export function install(natives) {
   /** @type {(level: string) => [string, Entry]} */
   const method = (level) => [level, (...values) => void request("console", { level, text: values.map(show).join(" ").toWellFormed() })];
   Object.assign(globalThis, { console: Object.fromEntries(["debug", "log", "info", "warn", "error"].map(method)) });
+  for (const kind of [Map, Set]) {
+    // JSON would write `{}`, and the loss would show only after the room's next move.
+    const value = () => {
+      throw new TypeError(`a ${kind.name} cannot be written as JSON; use a plain object or an array`);
+    };
+    Object.defineProperty(kind.prototype, "toJSON", { value, writable: true, configurable: true });
+  }
 
   return (exported) => {
     game = exported;
