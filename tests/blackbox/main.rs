@@ -15,6 +15,7 @@ mod monitoring;
 mod pool;
 mod resim;
 mod rooms;
+mod scripts;
 mod secure;
 mod startup;
 mod supervision;

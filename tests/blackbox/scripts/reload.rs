@@ -1,0 +1,109 @@
+//! Saving a file under `roomd up` reloads running rooms, and keeps their state.
+
+use super::*;
+
+fn save(up: &Up, source: &str) {
+    up.site
+        .write("game/game.js", format!("export const apiVersion = 1; {source}\n{REMOTE_CONTROL}"));
+}
+
+#[test]
+fn an_edit_reaches_running_rooms_and_on_load_migrates_their_state() {
+    let up = up_with("", "");
+    let mut ada = up.join("r", "ada");
+    ada.eval("room.state.coins = 5; room.spawn({ chest: true })");
+    let first = ada.welcome["gameVersion"].clone();
+
+    up.site.write("game/rules/rate.js", "export const rate = 100;");
+    let second = ada.await_move()["gameVersion"].clone();
+    save(
+        &up,
+        "import { rate } from './rules/rate.js';
+         export function onLoad(room, from) {
+           if ('coins' in room.state) room.state = { cents: room.state.coins * rate, from };
+         }",
+    );
+    let third = ada.await_move()["gameVersion"].clone();
+
+    assert!(first != second && second != third);
+    assert_eq!(ada.eval("room.state"), json!({"cents": 500, "from": second}));
+    assert_eq!(ada.entities["1"]["chest"], true);
+    up.signal_owner("r", Signal::SIGKILL);
+    assert_eq!(ada.await_move()["gameVersion"], third, "the spare has the edit too");
+}
+
+#[test]
+fn an_edit_that_does_not_load_leaves_the_old_code_running_and_says_why() {
+    let up = up_with("const name = 'old';", "");
+    let mut ada = up.join("r", "ada");
+    for (source, cause) in [
+        ("\n\nconst = 1;", "game.js:3: SyntaxError"),
+        ("import './missing.js';", "no such file"),
+        ("for (;;) {}", "out of time"),
+        ("const down = () => 1 + down(); down();", "call stack"),
+    ] {
+        save(&up, source);
+        up.event_where("game_reload_failed", |line| {
+            line["reason"].as_str().unwrap().contains(cause)
+        });
+        assert_eq!((ada.eval("name; room.id"), &ada.welcome["epoch"]), (json!("r"), &json!(1)));
+    }
+    save(&up, "const word = 'new';");
+    ada.await_move();
+    assert_eq!(ada.eval("word"), "new");
+}
+
+#[test]
+fn a_failed_migration_is_undone_and_the_next_edit_migrates_from_the_same_version() {
+    let up = up_with("", "");
+    let mut ada = up.join("r", "ada");
+    ada.eval("room.state.coins = 5");
+    let first = ada.welcome["gameVersion"].clone();
+
+    save(&up, "export function onLoad(room) { delete room.state.coins; oops() }");
+    ada.await_move();
+    logged(&up, "r", "script_error", "oops");
+    save(&up, "export function onLoad(room, from) { room.state.from = from }");
+    ada.await_move();
+
+    assert_eq!(ada.eval("room.state"), json!({"coins": 5, "from": first}));
+}
+
+#[test]
+fn a_room_whose_on_create_failed_seats_no_one_until_the_game_is_mended() {
+    let up = up_with("export const onCreate = () => oops();", "");
+    assert_eq!(up.connect("r", "ada").closed().0, 4001);
+    logged(&up, "r", "script_error", "onCreate failed");
+
+    save(&up, "export const onCreate = (room) => void (room.state.made = true);");
+
+    up.event_where("room_unloaded", |line| line["reason"] == "reload");
+    assert_eq!(up.join("r", "ada").eval("room.state"), json!({"made": true}));
+}
+
+#[test]
+fn timers_wait_for_a_parked_hook_and_objects_outlive_their_behaviour() {
+    let up =
+        up_with("export const onTimer = () => oops(); export const behaviours = { old: {} };", "");
+    let mut ada = up.join("r", "ada");
+    ada.eval("for (const ms of [1, 2, 3, 4]) room.setTimer('t' + ms, ms); room.spawn({ behaviours: ['old'] })");
+    logged(&up, "r", "script_parked", "onTimer");
+
+    save(&up, "export const onTimer = (name, data, room) => void (room.state.fired = name);");
+    ada.await_move();
+
+    ada.await_true("room.state.fired === 't4'");
+    assert_eq!(ada.eval("room.objects()[0].remove(); room.objects()"), json!([]));
+}
+
+#[test]
+fn an_edited_page_is_served_at_once() {
+    let up = up_with("", "");
+    for text in ["first", "second!"] {
+        up.site.write("game/public/index.html", text);
+        until("the page", || up.play.get("/").body == text);
+    }
+    let page = up.play.get("/");
+    let etag = page.head.lines().find_map(|line| line.strip_prefix("etag: ")).unwrap();
+    assert_eq!(up.play.with("If-None-Match", etag).get("/").status, 304);
+}
