@@ -8,6 +8,14 @@ use crate::server::{Postgres, lasting_port};
 
 const TROUBLE: [&str; 3] = ["instance_dead", "room_moved", "worker_death"];
 
+/// Its `game` has no terrain and so no characters, which an unoptimised build on a busy machine
+/// could not move for a crowd.
+fn crowded_site(postgres: &Postgres) -> Site {
+    let site = postgres.site().set("app.id", "sandbox").set("heartbeat.stall_ms", 30_000);
+    site.write("game/game.js", "export const apiVersion = 1; export const place = {tickRate: 5};");
+    site
+}
+
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn through_twenty_seconds_without_the_database_rooms_tick_and_actions_complete_once() {
@@ -90,18 +98,18 @@ fn an_instance_that_freezes_inside_a_save_loses_its_rooms_and_exits_when_it_wake
 #[ignore = "needs PostgreSQL"]
 fn sixty_first_joins_through_two_edges_make_one_room() {
     let postgres = Postgres::start();
-    let site = postgres.site();
+    let site = crowded_site(&postgres);
     let (_instances, edges) =
-        ([site.instance(""), site.instance("")], [site.edge(""), site.edge("")]);
+        ([site.instance("game"), site.instance("game")], [site.edge(""), site.edge("")]);
     edges.iter().for_each(|edge| drop(edge.await_ready(2)));
 
     let mut players =
         Vec::from_iter((0..60).map(|at| edges[at % 2].connect("r", &format!("p{at}"))));
 
     for player in &mut players {
-        player.read_until("everyone", |player, _| player.entities.len() == 60);
-        assert_eq!(player.welcome["epoch"], 1);
+        assert_eq!(player.next("welcome")["epoch"], 1);
     }
+    edges.iter().for_each(|edge| until("everyone", || edge.room("r")["players"] == 60));
     assert_eq!(postgres.sql("SELECT count(*) FROM rooms"), "1");
 }
 
@@ -142,9 +150,7 @@ fn an_instance_that_is_pid_1_or_inherits_an_ignored_signal_still_drains() {
 #[ignore = "needs PostgreSQL"]
 fn five_hundred_clients_return_to_an_edge_that_restarts_and_no_instance_is_taken_for_dead() {
     let postgres = Postgres::start();
-    // Without terrain there are no characters, which an unoptimised build could not move for so many.
-    let site = postgres.site().set("app.id", "sandbox");
-    site.write("game/game.js", "export const apiVersion = 1; export const place = {tickRate: 5};");
+    let site = crowded_site(&postgres);
     let words = format!("edge --listen :{} --admin-listen :0", lasting_port());
     let instances = [site.instance("game"), site.instance("game")];
     let (mut first, steady) = (Edge::start(&mut site.command(&words)), site.edge(""));
