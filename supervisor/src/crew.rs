@@ -62,6 +62,8 @@ impl Worker {
         now: Time,
     ) -> Self {
         let (control, inbox) = flume::bounded(CONTROL_INBOX);
+        // Waiting already, so that the worker answers as soon as it runs.
+        let _ = control.try_send(Control::Ping);
         let (answered, stop_token) =
             (Arc::<AtomicBool>::default(), Arc::new(AtomicU64::new(u64::MAX)));
         let (shared, expected) = (instance.clone(), stop_token.clone());

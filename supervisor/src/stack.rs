@@ -31,6 +31,8 @@ const NOISE: [&str; 9] = [
 
 static FRAMES: [AtomicUsize; FRAMES_MAX] = [const { AtomicUsize::new(0) }; FRAMES_MAX];
 static FRAME_COUNT: AtomicUsize = AtomicUsize::new(0);
+/// Where the binary lies in memory, which differs with each start.
+static LOAD_ADDRESS: AtomicUsize = AtomicUsize::new(0);
 static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
 
 /// Return addresses, the innermost first.
@@ -57,6 +59,9 @@ extern "C" fn record_own_stack(_: c_int) {
 }
 
 pub(crate) fn install_handler() -> nix::Result<()> {
+    let maps = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
+    let first = maps.split('-').next().and_then(|start| usize::from_str_radix(start, 16).ok());
+    LOAD_ADDRESS.store(first.unwrap_or(0), Ordering::Relaxed);
     // The unwinder sets itself up on first use, which a handler must not do.
     walk(|_, _| {});
     let action =
@@ -91,10 +96,12 @@ impl Stack {
         )
     }
 
-    /// One frame a line. Names take a while to load the first time; if too long, addresses do.
+    /// One frame a line. Names take a while to load the first time; if too long, the lines
+    /// are offsets for `addr2line`.
     pub(crate) fn describe(self, patience: Duration) -> String {
-        let addresses: Vec<_> =
-            self.0.iter().take(LINES_MAX).map(|address| format!("{address:#x}")).collect();
+        let base = LOAD_ADDRESS.load(Ordering::Relaxed);
+        let offset = |address: &usize| format!("roomd+{:#x}", address.wrapping_sub(base));
+        let addresses: Vec<_> = self.0.iter().take(LINES_MAX).map(offset).collect();
         let (done, named) = flume::bounded(1);
         let _ = std::thread::Builder::new()
             .name("symbols".into())

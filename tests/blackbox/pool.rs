@@ -28,6 +28,15 @@ fn a_spare_takes_no_new_room_and_is_first_to_take_a_lost_one() {
 }
 
 #[test]
+fn the_edge_is_ready_only_after_every_instance_is() {
+    let up = Up::start("");
+    assert_eq!(up.events("instance_ready").len(), 3);
+    for instance in up.instances() {
+        assert_eq!(Http::new(instance["adminUrl"].as_str().unwrap()).get("/readyz").status, 200);
+    }
+}
+
+#[test]
 fn without_a_spare_a_room_waits_for_a_cold_boot() {
     let up = Up::start("--instances 1 --spares 0");
     let mut ada = up.join("r", "ada");

@@ -69,6 +69,8 @@ enum Stage {
 struct Child {
     generation: u64,
     stage: Stage,
+    /// It has written `instance_ready`. A registration comes a little before that.
+    is_announced: bool,
     has_served: bool,
 }
 
@@ -165,6 +167,11 @@ impl Pool {
             .for_each(|id| self.drain(id, now));
     }
 
+    /// An instance has said that it is ready.
+    pub fn handle_announcement(&mut self, id: &InstanceId) {
+        self.children.entry(id.clone()).and_modify(|child| child.is_announced = true);
+    }
+
     /// An instance's process or container has ended.
     pub fn handle_exit(&mut self, id: &InstanceId, exit: Exit, router: &mut Router, now: Time) {
         let Some(child) = self.children.remove(id) else { return };
@@ -259,7 +266,7 @@ impl Pool {
                 (Stage::Booting { .. } | Stage::Serving, None, Some(Phase::Draining)) => {
                     Stage::Ending { by: drained_by }
                 }
-                (Stage::Booting { .. }, None, Some(Phase::Ready)) => {
+                (Stage::Booting { .. }, None, Some(Phase::Ready)) if child.is_announced => {
                     (child.has_served, self.boot_failures) = (true, 0);
                     Stage::Serving
                 }
@@ -322,7 +329,12 @@ impl Pool {
                 let (id, generation) = (InstanceId::random(), self.generation);
                 self.children.insert(
                     id.clone(),
-                    Child { generation, stage: Stage::Booting { since: now }, has_served: false },
+                    Child {
+                        generation,
+                        stage: Stage::Booting { since: now },
+                        is_announced: false,
+                        has_served: false,
+                    },
                 );
                 self.commands.push(PoolCommand::Start { id, generation });
             }

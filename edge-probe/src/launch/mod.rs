@@ -88,7 +88,15 @@ impl Output {
                     target: "instance".into(),
                 });
             }
-            Some("instance_ready") => self.edge.roster_now.notify_one(),
+            Some("instance_ready") => {
+                self.edge
+                    .state
+                    .lock()
+                    .pool
+                    .iter_mut()
+                    .for_each(|pool| pool.handle_announcement(&self.id));
+                self.edge.roster_now.notify_one();
+            }
             Some("worker_death") => {
                 self.clues.lock().report = DeathReport::deserialize(&event).ok()
             }

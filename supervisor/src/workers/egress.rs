@@ -19,7 +19,7 @@ const BATCHES_PER_WRITE: usize = 16;
 
 pub(super) fn run(instance: &Arc<Instance>, mut heartbeat: Heartbeat) -> Result<Infallible, End> {
     let Instance { links, pauses, egress: inbox, .. } = &**instance;
-    let (mut egress, mut is_flushed, mut last_turn) = (Egress::default(), true, instance.now());
+    let (mut egress, mut is_flushed, mut last_turn) = (Egress::default(), false, instance.now());
     loop {
         let first =
             inbox.receiver.recv_timeout(if is_flushed { IDLE_WAIT } else { RETRY_WAIT }).ok();
