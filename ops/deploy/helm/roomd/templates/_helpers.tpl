@@ -112,6 +112,7 @@ volumeMounts:
 startupProbe:
   httpGet: {path: /readyz, port: admin}
   periodSeconds: 1
+  timeoutSeconds: 2
   failureThreshold: 60
 readinessProbe:
   httpGet: {path: /readyz, port: admin}
