@@ -13,6 +13,7 @@ mod limits;
 mod locks;
 mod monitoring;
 mod pool;
+mod promises;
 mod resim;
 mod rooms;
 mod scripts;
