@@ -195,3 +195,37 @@ impl Edit {
         Ok(change)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_board_takes_no_more_tiles_by_any_edit() {
+        let (mut board, mut history, author) =
+            (Board::new(Arc::default()), History::default(), Author(1));
+        let mut apply = |edit: Edit, first_id: usize| {
+            let change = edit
+                .plan(&board, &history, author, TileId(first_id as u64))
+                .map_err(|refusal| refusal.code)?;
+            board.apply(&change);
+            // The places stand for other players', so the undo is of the delete.
+            if matches!(edit, Edit::Delete(_)) {
+                history.record(None, &change, |_, _| {});
+            }
+            Ok::<_, String>(board.len())
+        };
+        let place = |count| {
+            Edit::Place(vec![
+                NewTile { asset: "a".into(), position: [0.0; 3], rotation: 0.0 };
+                count
+            ])
+        };
+
+        assert_eq!(apply(place(limits::TILES_PER_ROOM), 0), Ok(1_000_000));
+        assert_eq!(apply(place(1), 1_000_000), Err("board_full".into()));
+        assert_eq!(apply(Edit::Delete(vec![TileId(7)]), 0), Ok(999_999));
+        assert_eq!(apply(place(1), 1_000_000), Ok(1_000_000));
+        assert_eq!(apply(Edit::Revert(Stack::Undo), 0), Err("board_full".into()));
+    }
+}

@@ -10,7 +10,8 @@ use protocol::InstanceId;
 use protocol::clock::{Time, millis};
 use protocol::worker::{Inbound, LinkId, Outbound, RoomOutput};
 use room_runtime::{
-    Activity, Config, Game, Host, JobRunner, RescueConfig, ResimConfig, ScriptLimits, StoreReply,
+    Activity, Config, Game, Host, Job, JobRunner, RescueConfig, ResimConfig, ScriptLimits,
+    StoreReply,
 };
 use room_store::{Registration, Status, Store, StoreError};
 use supervisor::{Pump, PumpOutput};
@@ -66,6 +67,8 @@ pub(crate) struct Machine {
     pub(crate) sabotage: Option<Sabotage>,
     /// It has found its lease revoked, and would exit.
     pub(crate) is_fenced: bool,
+    /// While it is present, jobs wait here instead of running.
+    pub(crate) held_jobs: Option<Vec<Job>>,
     store: Store,
     log: Log,
     egress: Egress,
@@ -99,6 +102,7 @@ impl Machine {
             next_renewal: Time::ZERO,
             sabotage: None,
             is_fenced: false,
+            held_jobs: None,
             id,
             metrics,
             store,
@@ -125,7 +129,10 @@ impl Machine {
         self.host.due_rooms(now).iter().for_each(|room| self.host.tick(room, now));
         let outputs = std::mem::take(self.host.poll_outputs(now));
         outputs.store.into_iter().for_each(|request| self.pump.handle_request(request));
-        outputs.jobs.into_iter().for_each(|job| self.host.handle_job(self.jobs.run(job), now));
+        match &mut self.held_jobs {
+            Some(held) => held.extend(outputs.jobs),
+            None => outputs.jobs.into_iter().for_each(|job| self.run_job(job, now)),
+        }
         for mut message in outputs.egress {
             if let (Outbound::Room(_, RoomOutput::Gated { save_seq, .. }), Some(Sabotage::NoGate)) =
                 (&mut message, self.sabotage)
@@ -134,6 +141,10 @@ impl Machine {
             }
             self.egress.handle(message).unwrap();
         }
+    }
+
+    pub(crate) fn run_job(&mut self, job: Job, now: Time) {
+        self.host.handle_job(self.jobs.run(job), now);
     }
 
     /// One round of the store's thread. `true` if a save became durable.

@@ -1,6 +1,7 @@
 //! The rescue ladder and the backoff of builds, at their real pace.
 
 use protocol::save::RoomFault;
+use room_runtime::JobFailure;
 
 use crate::machine::game;
 use crate::solo::Solo;
@@ -152,4 +153,42 @@ fn a_tilemap_keeps_at_most_1024_by_1024_cells() {
         "{resident} chunks at {:?}",
         solo.position(0)
     );
+}
+
+#[test]
+fn a_job_that_is_canceled_never_answered_or_overtaken_says_so_and_is_tried_again() {
+    let hold_rebuild = |after_seconds| {
+        let mut solo = falling_player(RoomFault::LoseColliders);
+        solo.run_for(after_seconds);
+        solo.machine.held_jobs = Some(Vec::new());
+        solo.run_for(12);
+        let job = solo.machine.held_jobs.take().unwrap().remove(0);
+        (solo, job)
+    };
+
+    let (mut canceled, job) = hold_rebuild(0);
+    canceled
+        .machine
+        .host
+        .handle_job(job.fail(JobFailure::Canceled("the queue is full".into())), canceled.now);
+    let (mut stuck, _lost) = hold_rebuild(0);
+    stuck.run_for(19);
+    // The third request is still running when the place is rebuilt.
+    let (mut stale, job) = hold_rebuild(20);
+    stale.machine.run_job(job, stale.now);
+
+    for (mut solo, outcome) in [(canceled, "canceled"), (stuck, "stuck"), (stale, "stale")] {
+        let failing = |solo: &Solo| {
+            solo.machine.host.inspect(&solo.room).unwrap()["failingChunks"]
+                .as_array()
+                .unwrap()
+                .len()
+        };
+        assert_eq!(failing(&solo), 1, "{outcome}");
+        solo.run_for(if outcome == "stale" { 32 } else { 2 });
+        assert_eq!(
+            (&solo.events("chunk_build_failed")[0]["outcome"], failing(&solo)),
+            (&outcome.into(), 0)
+        );
+    }
 }
