@@ -9,6 +9,7 @@ mod activity;
 mod config;
 mod game;
 mod host;
+mod inputs;
 mod ledger;
 mod pacer;
 mod physics;

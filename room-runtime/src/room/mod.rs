@@ -14,7 +14,7 @@ use std::time::Duration;
 use protocol::clock::Time;
 use protocol::link::{Detach, Join};
 use protocol::save::{Claim, Orders, RoomFault};
-use protocol::wire::{Action, Chunk, ChunkKey, ClientMessage, Input};
+use protocol::wire::{Action, Chunk, ChunkKey, ClientMessage};
 use protocol::worker::{Conn, Gated, Outbound, RoomOutput, TickOutput};
 use protocol::{EntityId, PlayerId, RoomId};
 use room_world::Mover;
@@ -27,6 +27,7 @@ use telemetry::{Log, RoomLog};
 use hooks::LineBudget;
 use saving::Saver;
 
+use crate::inputs::InputQueue;
 use crate::ledger::Ledger;
 use crate::pacer::Pacer;
 use crate::physics::Physics;
@@ -85,9 +86,7 @@ struct Connection {
     may_edit_board: bool,
     /// The save that its welcome waits for.
     welcome_save: u64,
-    inputs: VecDeque<Input>,
-    last_input: Option<u64>,
-    input_credit: u8,
+    inputs: InputQueue,
     actions: VecDeque<Action>,
     /// The player's last action as of now, of the save in flight, and of the last durable save.
     applied: u64,

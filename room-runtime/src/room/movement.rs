@@ -11,10 +11,6 @@ use super::Room;
 use crate::script::Arg;
 use crate::terrain::{around, distance};
 
-/// About four seconds. Beyond it the oldest give way, so sending faster only loses inputs.
-const QUEUED_INPUTS_MAX: usize = 128;
-/// A character earns one input a tick and may save up this many, to make up for jitter.
-const INPUT_CREDIT_MAX: u8 = 8;
 /// A character whose inputs have stopped for this many seconds falls without them.
 const INPUT_PATIENCE: f64 = 0.25;
 /// A character this many metres under the ground is put back.
@@ -24,16 +20,9 @@ const CHUNKS_PER_TICK: usize = 4;
 
 impl Room {
     pub(super) fn queue_input(&mut self, at: usize, input: Input) {
-        let Some(connection) = &mut self.players[at].connection else { return };
-        if connection.last_input.is_some_and(|last| input.seq <= last) {
-            return;
-        }
-        connection.last_input = Some(input.seq);
-        if connection.inputs.len() == QUEUED_INPUTS_MAX {
-            connection.inputs.pop_front();
+        if self.players[at].connection.as_mut().is_some_and(|own| own.inputs.push(input)) {
             self.shared.metrics.inputs_dropped_total.inc();
         }
-        connection.inputs.push_back(input);
     }
 
     pub(super) fn move_characters(&mut self) {
@@ -41,7 +30,7 @@ impl Room {
             let player = &mut self.players[at];
             player.ticks_without_input = player.ticks_without_input.saturating_add(1);
             if let Some(connection) = &mut player.connection {
-                connection.input_credit = (connection.input_credit + 1).min(INPUT_CREDIT_MAX);
+                connection.inputs.handle_tick(self.world.scalars.tick);
             }
             let mut ack = None;
             while let Some((conn, input)) = self.next_input(at) {
@@ -60,13 +49,8 @@ impl Room {
     }
 
     fn next_input(&mut self, at: usize) -> Option<(Conn, Input)> {
-        let connection = self.players[at]
-            .connection
-            .as_mut()
-            .filter(|connection| connection.input_credit > 0)?;
-        let input = connection.inputs.pop_front()?;
-        connection.input_credit -= 1;
-        Some((connection.conn, input))
+        let connection = self.players[at].connection.as_mut()?;
+        Some((connection.conn, connection.inputs.poll()?))
     }
 
     fn apply_input(&mut self, at: usize, input: &Input) {

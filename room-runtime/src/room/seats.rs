@@ -211,14 +211,11 @@ impl Room {
             BoardAccess::Builders => join.claims["builder"] == true,
             BoardAccess::Nobody => false,
         };
-        let (inputs, last_input, input_credit, actions, view, chunks, chunks_as_of) =
-            Default::default();
+        let (inputs, actions, view, chunks, chunks_as_of) = Default::default();
         self.players[at].connection = Some(Connection {
             conn,
             may_edit_board,
             inputs,
-            last_input,
-            input_credit,
             actions,
             view,
             chunks,
