@@ -23,13 +23,19 @@ pub(super) fn run(instance: &Arc<Instance>, mut heartbeat: Heartbeat) -> Result<
     loop {
         let first =
             inbox.receiver.recv_timeout(if is_flushed { IDLE_WAIT } else { RETRY_WAIT }).ok();
-        // A stop takes effect only once everything that was sent before it is written.
-        let answered = heartbeat.answer();
-        let most = if answered.is_ok() { BATCHES_PER_WRITE } else { usize::MAX };
-        for message in first.into_iter().chain(inbox.receiver.try_iter().take(most)).flatten() {
-            egress
-                .handle(message)
-                .map_err(|error| End::Failed(Cause::BadMessage, error.to_string()))?;
+        let mut answered = heartbeat.answer();
+        for (batch, count) in first.into_iter().chain(inbox.receiver.try_iter()).zip(1..) {
+            for message in batch {
+                egress
+                    .handle(message)
+                    .map_err(|error| End::Failed(Cause::BadMessage, error.to_string()))?;
+                // Overload is not silence.
+                answered = answered.and_then(|before| Ok(heartbeat.answer()? || before));
+            }
+            // A stop takes effect only once everything that was sent before it is queued.
+            if count >= BATCHES_PER_WRITE && answered.is_ok() {
+                break;
+            }
         }
         egress.poll_frames().drain(|link, frames| links.queue(link, frames));
         if answered? {
