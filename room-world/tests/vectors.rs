@@ -182,11 +182,11 @@ fn the_committed_vectors_are_what_rust_computes() {
     vectors.extend(states(rng));
     let text: String = vectors.iter().map(|vector| format!("{vector}\n")).collect();
 
-    if std::env::var_os("UPDATE_VECTORS").is_some() {
+    if std::env::var_os("UPDATE_GENERATED").is_some() {
         std::fs::write(PATH, &text).unwrap();
     }
     assert!(
         std::fs::read_to_string(PATH).unwrap() == text,
-        "the vectors are stale: run this test with UPDATE_VECTORS=1, then make `npm test` pass"
+        "the vectors are stale: run this test with UPDATE_GENERATED=1, then make `npm test` pass"
     );
 }

@@ -1,4 +1,4 @@
-//! Holds the tables of `docs/telemetry.md` equal to the code. `ROOMD_BLESS=1` rewrites them.
+//! Holds the tables of `docs/telemetry.md` equal to the code. `UPDATE_GENERATED=1` rewrites them.
 
 use crate::metrics::{EdgeMetrics, InstanceMetrics};
 
@@ -49,8 +49,8 @@ fn the_reference_is_the_code() {
         let start = page.find(mark).unwrap() + mark.len();
         page.replace_range(start..start + page[start..].find("<!-- end -->").unwrap(), &table);
     }
-    if std::env::var_os("ROOMD_BLESS").is_some() {
+    if std::env::var_os("UPDATE_GENERATED").is_some() {
         std::fs::write(path, &page).unwrap();
     }
-    assert!(page == written, "docs/telemetry.md was stale; ROOMD_BLESS=1 rewrites it");
+    assert!(page == written, "docs/telemetry.md was stale; UPDATE_GENERATED=1 rewrites it");
 }
