@@ -146,10 +146,11 @@ impl Actions {
         answers
     }
 
-    /// The room answers in order, so an answer is for the oldest action.
+    /// The room answers in order, so an answer is for the oldest action. It may come before that
+    /// is sent again, if the first copy was still on its way when the room moved.
     pub(crate) fn handle_answer(&mut self, id: u64) -> Option<ActionId> {
-        let answered = self.pending.pop_front_if(|first| self.sent > 0 && first.action.id == id)?;
-        (self.last_answered, self.sent) = (id, self.sent - 1);
+        let answered = self.pending.pop_front_if(|first| first.action.id == id)?;
+        (self.last_answered, self.sent) = (id, self.sent.saturating_sub(1));
         Some(answered.local)
     }
 

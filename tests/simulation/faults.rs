@@ -19,7 +19,9 @@ fn inject_fault(fleet: &mut Fleet) {
     let (rng, now) = (&mut fleet.rng, fleet.now);
     let (until, edge) = (now + SECOND.mul_f64(rng.f64() * 5.0), rng.usize(..fleet.edges.len()));
     let Some((id, instance)) = rng.choice(&mut fleet.instances) else { return };
-    match rng.u8(..14) {
+    let fault = rng.u8(..14);
+    println!("{now:?}: fault {fault} on {id} or edge {edge}, until {until:?}");
+    match fault {
         0 => instance.is_dead = true,
         1 => instance.is_draining = true,
         2 => instance.troubles.paused_until = until,
@@ -52,13 +54,13 @@ fn settle_and_check(fleet: &mut Fleet) {
     fleet.run_for(6 * SECOND);
     fleet.players.add_witnesses();
     for _ in 0..10 {
-        if fleet.players.are_settled() {
+        if fleet.players.unsettled().is_empty() {
             break;
         }
         fleet.run_for(SECOND);
     }
     fleet.run_for(SECOND / 2);
-    assert!(fleet.players.are_settled(), "a room does not run again");
+    assert_eq!(fleet.players.unsettled(), [""; 0], "a room does not run again");
     fleet.players.check();
 }
 

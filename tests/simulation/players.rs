@@ -198,9 +198,18 @@ impl Players {
         }
     }
 
-    /// Whether everyone plays, with nothing unanswered.
-    pub(crate) fn are_settled(&self) -> bool {
-        self.all.iter().all(|player| player.has_state && player.session.pending_actions() == 0)
+    /// Describes each player who does not play, or has an action unanswered.
+    pub(crate) fn unsettled(&self) -> Vec<String> {
+        let describe = |Player { join, socket, has_state, session, .. }: &Player| {
+            let (pending, epoch) =
+                (session.pending_actions(), session.welcome().map(|welcome| welcome.epoch));
+            let text = format!(
+                "{} in {} at {epoch:?} on {socket:?}: playing {has_state}, {pending} pending",
+                join.player, join.room
+            );
+            (!has_state || pending > 0).then_some(text)
+        };
+        self.all.iter().filter_map(describe).collect()
     }
 
     /// Call it once the witnesses have settled.

@@ -67,11 +67,15 @@ export class Actions {
     return answered;
   }
 
-  /** The room answers in order, so an answer is for the oldest action. @param {number} id */
+  /**
+   * The room answers in order, so an answer is for the oldest action. It may come before that is
+   * sent again, if the first copy was still on its way when the room moved.
+   * @param {number} id
+   */
   handleAnswer(id) {
-    if (this.#sent === 0 || this.#pending[0].id !== id) return undefined;
+    if (this.#pending[0]?.id !== id) return undefined;
     this.#lastAnswered = id;
-    this.#sent--;
+    this.#sent = Math.max(0, this.#sent - 1);
     return this.#pending.shift();
   }
 

@@ -150,8 +150,10 @@ export class Session {
       case "view":
         return this.#emit("view", (this.view = message.data));
       case "event":
-      case "error":
         return this.#emit(type, message);
+      case "error":
+        // A gap is an action that crossed a move on its way. All of them go again after the welcome.
+        return message.code === "action_gap" ? undefined : this.#emit(type, message);
     }
   }
 

@@ -40,6 +40,16 @@ test("after a move, missed answers are taken from the welcome and the rest is se
   await assert.rejects(second, { code: "nope" });
 });
 
+test("an action that the new owner answers before it is sent again is answered once", async () => {
+  const { session, receive, sent } = join();
+  const [first] = ["a", "b"].map((name) => session.act(name));
+  sent();
+  receive(welcome());
+  receive(commit({ seq: 1, id: 1, name: "a", result: 6 }));
+  assert.deepEqual(sent(), [{ type: "action", id: 2, name: "b" }]);
+  assert.equal(await first, 6);
+});
+
 test("a new incarnation drops actions and their drafts", async () => {
   const { session, receive, sent } = join();
   const placing = session.act("engine.place", { tiles: [STONE] });
