@@ -9,5 +9,6 @@ if ! command -v chromium >/dev/null; then
 fi
 # 10-javascript.sh has installed Node.
 [ -d node_modules/playwright-core ] || npm ci --no-audit --no-fund
-cargo build --workspace --locked
+# With the tests, so that it is the build that `cargo test` has made already.
+cargo build --workspace --tests --locked
 node --test --test-concurrency=1 tests/browser/*.test.js
