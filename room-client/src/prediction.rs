@@ -78,6 +78,8 @@ pub(crate) struct Stage<'a> {
 struct Tick {
     input: Input,
     predicted: Character,
+    /// `predicted` is now the server's word, and so no sign that the client was early or late.
+    is_corrected: bool,
 }
 
 #[derive(Default)]
@@ -118,6 +120,7 @@ impl Predictor {
         self.history.push_back(Tick {
             input: Input { data: None, ..*input },
             predicted: Character::default(),
+            is_corrected: false,
         });
         self.step(self.history.len() - 1, stage);
         self.error = self.error.map(|part| part * SMOOTHING);
@@ -137,6 +140,7 @@ impl Predictor {
             self.history.push_back(Tick {
                 input: Input { seq: last_sent, ..Input::default() },
                 predicted: server,
+                is_corrected: false,
             });
             self.truth = Some((last_sent, server));
             return self.blend(|this| this.current = Some(server));
@@ -180,7 +184,8 @@ impl Predictor {
             let neighbours = self.history.range(
                 at.saturating_sub(SKEW_TICKS)..(at + SKEW_TICKS + 1).min(self.history.len()),
             );
-            if let Some(class) = component.classify(&truth, &predicted, neighbours.map(sample)) {
+            let neighbours = neighbours.filter(|tick| !tick.is_corrected).map(sample);
+            if let Some(class) = component.classify(&truth, &predicted, neighbours) {
                 self.health.note_component(component, class, &truth, &predicted);
                 first.get_or_insert(class);
             }
@@ -216,7 +221,7 @@ impl Predictor {
         self.blend(|this| {
             this.current = Some(server);
             let Some((base, ticks)) = replayable else { return };
-            this.history[base].predicted = server;
+            (this.history[base].predicted, this.history[base].is_corrected) = (server, true);
             (base + 1..this.history.len()).for_each(|at| this.step(at, stage));
             this.budget = this.budget.saturating_sub(ticks);
             this.stats.replayed_ticks += ticks;

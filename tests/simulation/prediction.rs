@@ -45,6 +45,16 @@ fn an_honest_client_and_one_that_negates_every_rotation_book_no_mismatch() {
 }
 
 #[test]
+fn a_value_that_is_wrong_again_and_again_while_the_rooms_stands_still_is_drift() {
+    let mut solo = walker(Some(Misprediction::Rotation), TICK * 2);
+    solo.clients[0].controls.yaw = Some(1.0);
+
+    solo.run_for(65);
+
+    assert_eq!(solo.events("resim_telemetry")[0]["driftPct"], 100.0);
+}
+
+#[test]
 fn a_teleport_is_one_push_and_is_never_deferred() {
     let mut solo = walker(None, TICK * 40);
     circle(&mut solo, 5);

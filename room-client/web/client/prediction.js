@@ -35,7 +35,7 @@ export class Predictor {
   #stopwatch;
   /** @type {Pick<Mover, "step"> | undefined} */
   #mover;
-  /** Consecutive ticks. The first after a welcome is the server's own state. @type {{input: Input, predicted: Character}[]} */
+  /** Consecutive ticks. The first after a welcome is the server's own state. @type {{input: Input, predicted: Character, isCorrected?: boolean }[]} */
   #history = [];
   /** @type {Character | undefined} */
   #current;
@@ -123,7 +123,9 @@ export class Predictor {
   /** @type {(at: number, server: Character) => Mismatch | undefined} */
   #compare(at, server) {
     const { predicted } = this.#history[at];
-    const near = this.#history.slice(Math.max(at - SKEW_TICKS, 0), at + SKEW_TICKS + 1).map((tick) => tick.predicted);
+    const around = this.#history.slice(Math.max(at - SKEW_TICKS, 0), at + SKEW_TICKS + 1);
+    // A corrected tick holds the room's word, and so is no sign that the client was early or late.
+    const near = around.filter((tick) => !tick.isCorrected).map((tick) => tick.predicted);
     let first;
     for (const component of COMPONENTS) {
       const mismatch = classify(component, server, predicted, near);
@@ -157,7 +159,7 @@ export class Predictor {
     this.#blend(() => {
       this.#current = server;
       if (!isReplayable) return;
-      this.#history[base].predicted = server;
+      Object.assign(this.#history[base], { predicted: server, isCorrected: true });
       this.#runFrom(base + 1);
       this.#budget = Math.max(this.#budget - ticks, 0);
       this.stats.replayedTicks += ticks;

@@ -47,6 +47,11 @@ test("one disagreement is one replay, of the right class", () => {
   }
 });
 
+test("a value that is wrong again and again, while the room's stands still, is drift", () => {
+  const { report } = play({ ticks: 100, lag: 2, meddle: () => ({ ...START, position: [-5, 0, 0] }) });
+  assert.deepEqual([report.drift, report.skew], [100, 0]);
+});
+
 test("a full-length storm replays at most 7% of the uncapped ticks, and drops no correction", () => {
   const [ticks, lag] = [9000, 45];
   const { mismatches, deferrals, replayedTicks } = play({ ticks, lag, meddle: (character) => shove(character, 0.01) });
