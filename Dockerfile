@@ -4,9 +4,8 @@ ARG BUILDER=rust:1.95-bookworm
 FROM ${BUILDER} AS build
 WORKDIR /src
 COPY . .
-# Line tables would nearly triple the image, and link-time optimisation would double its build.
-ENV CARGO_PROFILE_RELEASE_DEBUG=false CARGO_PROFILE_RELEASE_STRIP=debuginfo \
-    CARGO_PROFILE_RELEASE_LTO=false
+# Line tables would nearly triple the image.
+ENV CARGO_PROFILE_RELEASE_DEBUG=false CARGO_PROFILE_RELEASE_STRIP=debuginfo
 # Compiled dependencies stay in the cache mounts. roomd's own crates are touched, because cargo goes
 # by file times, and the cache may have last seen another checkout.
 # --target keeps the flag away from proc macros, which cannot be linked statically.

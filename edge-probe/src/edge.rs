@@ -69,16 +69,15 @@ impl Edge {
         let pool_rules = config.pool.as_ref().map(|(rules, _)| *rules);
         let reserve = pool_rules.map_or((0, 0), |rules| (rules.spares, rules.instances));
         let router = Router::new(config.rules, reserve, config.log.clone(), metrics.clone());
-        let (contacts, outboxes, new_rooms, moves, children) = Default::default();
         let state = State {
             clock: UnpausedClock::new(STEP_MAX),
             router,
             pool: pool_rules.map(Pool::new),
-            contacts,
-            outboxes,
-            new_rooms,
-            moves,
-            children,
+            contacts: Default::default(),
+            outboxes: Default::default(),
+            new_rooms: Default::default(),
+            moves: Default::default(),
+            children: Default::default(),
         };
         Arc::new(Self {
             client: Client::new(

@@ -11,10 +11,12 @@ use protocol::clock::millis;
 use protocol::close::{self, Close};
 use room_store::OutageWatch;
 use telemetry::events::{DrainFinished, DrainStarted, EdgeReady};
+use tokio::runtime::{Builder, Runtime};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::decide::Pool;
 use crate::edge::Edge;
+use crate::link::Naps;
 use crate::{Config, admin, serve, watch};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
@@ -35,7 +37,7 @@ pub enum EdgeError {
     Undrained,
 }
 
-/// An edge whose tasks run on the calling runtime.
+/// An edge that has been started.
 pub struct Running(Arc<Edge>);
 
 fn url_of(scheme: &str, listener: &TcpListener) -> io::Result<String> {
@@ -46,11 +48,18 @@ fn url_of(scheme: &str, listener: &TcpListener) -> io::Result<String> {
     Ok(format!("{scheme}://{address}"))
 }
 
-/// Starts an edge. It is not ready until [`Running::become_ready`] has ended.
-pub fn start(config: Config) -> Result<Running, EdgeError> {
-    let adopt = |listener: &TcpListener| tokio::net::TcpListener::from_std(listener.try_clone()?);
-    let (players, admins) = (adopt(&config.player_listener)?, adopt(&config.admin_listener)?);
+/// Starts an edge, on a runtime of one thread that `builder` describes and the caller drives. It is
+/// not ready until [`Running::become_ready`] has ended.
+pub fn start(config: Config, builder: &mut Builder) -> Result<(Runtime, Running), EdgeError> {
     let edge = Edge::new(config);
+    let (napper, naps) = (Arc::downgrade(&edge), Naps::default());
+    builder.on_thread_park(move || napper.upgrade().iter().for_each(|edge| naps.take(edge)));
+    let runtime = builder.build()?;
+    let _entered = runtime.enter();
+
+    let adopt = |listener: &TcpListener| tokio::net::TcpListener::from_std(listener.try_clone()?);
+    let config = &edge.config;
+    let (players, admins) = (adopt(&config.player_listener)?, adopt(&config.admin_listener)?);
     tokio::spawn(admin_http::serve(admins, admin::router(edge.clone())));
     tokio::spawn(serve::serve(players, edge.clone()));
     tokio::spawn(watch::keep_time(edge.clone()));
@@ -58,7 +67,7 @@ pub fn start(config: Config) -> Result<Running, EdgeError> {
     if let Some(retention) = edge.config.retention {
         tokio::spawn(watch::expire_rooms(edge.clone(), retention));
     }
-    Ok(Running(edge))
+    Ok((runtime, Running(edge)))
 }
 
 impl Running {

@@ -10,6 +10,7 @@ use protocol::{ConnId, RoomId};
 use rustc_hash::FxHashMap;
 
 use crate::gate::{Gate, Held, Overflow};
+use crate::links::IDLE_BYTES_MAX;
 use crate::mirror::Mirror;
 use crate::viewer::{Scene, Scratch, Viewer};
 
@@ -31,7 +32,7 @@ impl LinkBuffers {
         self.0.retain(|link, frames| {
             let exists = write(*link, frames);
             frames.clear();
-            frames.shrink_to(1024 * 1024);
+            frames.shrink_to(IDLE_BYTES_MAX);
             exists
         });
     }

@@ -12,6 +12,8 @@ use rustc_hash::FxHashMap;
 pub struct Read {
     pub for_sim: Vec<Inbound>,
     pub for_egress: Vec<Outbound>,
+    /// The edge's time in its latest ping.
+    pub ping_nanos: Option<u64>,
 }
 
 /// The attachments of one link, after its hello.
@@ -57,7 +59,8 @@ impl LinkReader {
                 read.for_sim.push(Inbound::Detach(self.conn(conn)));
             }
             ToInstance::Credit { conn } => read.for_egress.push(Outbound::Credit(self.conn(conn))),
-            ToInstance::Hello { .. } | ToInstance::Ping | ToInstance::Unknown => {}
+            ToInstance::Ping { at_nanos } => read.ping_nanos = Some(at_nanos),
+            ToInstance::Hello { .. } | ToInstance::Unknown => {}
         }
     }
 

@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 /// An edge always reads, so one that is this far behind is gone. Its players attach again.
 const UNSENT_BYTES_MAX: usize = 128 * 1024 * 1024;
 /// A buffer that a burst has grown beyond this is given back.
-const IDLE_BYTES_MAX: usize = 1024 * 1024;
+pub(crate) const IDLE_BYTES_MAX: usize = 256 * 1024;
 
 /// Every open link.
 #[derive(Clone, Default)]
@@ -49,7 +49,7 @@ impl Drop for OpenLink {
     }
 }
 
-fn control_frame(message: &ToEdge) -> Vec<u8> {
+pub(crate) fn control_frame(message: &ToEdge) -> Vec<u8> {
     let mut frame = Vec::new();
     link::write_control(&mut frame, message);
     frame

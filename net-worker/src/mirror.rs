@@ -19,6 +19,9 @@ pub(crate) struct Changed {
     entries: [Range<usize>; 2],
 }
 
+/// The bounds only grow, so they are measured afresh after this many ticks.
+const BOUNDS_TICKS: u32 = 64;
+
 #[derive(Default)]
 pub(crate) struct Mirror {
     pub(crate) slots: Vec<Option<Slot>>,
@@ -28,6 +31,16 @@ pub(crate) struct Mirror {
     by_id: FxHashMap<EntityId, usize>,
     free: Vec<usize>,
     entries: [Vec<u8>; 2],
+    /// Two corners of a box that holds every entity.
+    bounds: [[i64; 3]; 2],
+    bounds_age: u32,
+}
+
+fn widen([low, high]: [[i64; 3]; 2], point: [i64; 3]) -> [[i64; 3]; 2] {
+    [
+        [0, 1, 2].map(|axis| low[axis].min(point[axis])),
+        [0, 1, 2].map(|axis| high[axis].max(point[axis])),
+    ]
 }
 
 impl Mirror {
@@ -43,7 +56,14 @@ impl Mirror {
         self.changed.clear();
         self.entries.iter_mut().for_each(Vec::clear);
 
+        if self.bounds_age == 0 {
+            let positions = self.slots.iter().flatten().map(|slot| slot.state.position);
+            self.bounds = positions.fold([[i64::MAX; 3], [i64::MIN; 3]], widen);
+        }
+        self.bounds_age = (self.bounds_age + 1) % BOUNDS_TICKS;
+
         for (id, state) in changed {
+            self.bounds = widen(self.bounds, state.position);
             let slot = *self.by_id.entry(id).or_insert_with(|| {
                 self.free.pop().unwrap_or_else(|| {
                     self.slots.push(None);
@@ -76,6 +96,23 @@ impl Mirror {
     /// The entry for a viewer who knew the entity before this tick.
     pub(crate) fn entry(&self, changed: &Changed, encoding: Encoding) -> &[u8] {
         &self.entries[encoding as usize][changed.entries[encoding as usize].clone()]
+    }
+
+    /// The entries for a viewer who knew every entity before this tick.
+    pub(crate) fn all_entries(&self, encoding: Encoding) -> &[u8] {
+        &self.entries[encoding as usize]
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.by_id.len()
+    }
+
+    /// No entity is further from `eye`, which is one of them, than this point.
+    pub(crate) fn far_corner(&self, eye: [i64; 3]) -> [i64; 3] {
+        let [low, high] = self.bounds;
+        [0, 1, 2].map(|axis| {
+            if eye[axis] - low[axis] > high[axis] - eye[axis] { low[axis] } else { high[axis] }
+        })
     }
 
     pub(crate) fn position(&self, id: EntityId) -> Option<[i64; 3]> {

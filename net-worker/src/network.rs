@@ -17,12 +17,13 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::task::JoinSet;
 use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
 
+use crate::links::control_frame;
 use crate::{LinkReader, Links};
 
 /// Connections that have not said hello yet, and all connections.
 const STRANGERS_MAX: usize = 64;
 const CONNECTIONS_MAX: usize = 1024;
-/// Edges ping several times a second. Seconds are counted, not measured, so a pause is one.
+/// Edges ping once a second. Seconds are counted, not measured, so a pause is one.
 const SILENT_SECONDS_MAX: u32 = 15;
 const READ_BYTES: usize = 64 * 1024;
 
@@ -34,6 +35,8 @@ pub struct NetworkConfig<M> {
     pub links: Links,
     pub sim: flume::Sender<M>,
     pub egress: flume::Sender<Vec<Outbound>>,
+    /// The time until the rooms next tick, and between two ticks.
+    pub beat: Box<dyn Fn() -> [Duration; 2] + Send + Sync>,
     pub log: Log,
 }
 
@@ -76,9 +79,7 @@ async fn serve_link<M: From<Vec<Inbound>>>(
         return;
     };
     if let Err(reason) = check_hello(&config, hello) {
-        let mut refusal = Vec::new();
-        link::write_control(&mut refusal, &ToEdge::Refused { reason });
-        let _ = stream.write_all(&refusal).await;
+        let _ = stream.write_all(&control_frame(&ToEdge::Refused { reason })).await;
         return;
     }
     drop(stranger);
@@ -138,6 +139,11 @@ async fn read_link<M: From<Vec<Inbound>>>(
     let mut silent_seconds = 0;
     loop {
         let read = reader.handle_bytes(&mut buffer).map_err(io::Error::other)?;
+        if let Some(ping_nanos) = read.ping_nanos {
+            let [wait, period_nanos] = (config.beat)().map(|time| time.as_nanos() as u64);
+            let beat = ToEdge::Beat { tick_nanos: ping_nanos.saturating_add(wait), period_nanos };
+            config.links.queue(link, &control_frame(&beat));
+        }
         // Only a sim that is behind on everyone fills its inbox: the edge limits each player.
         if !read.for_sim.is_empty() {
             let _ = config.sim.send_async(read.for_sim.into()).await;

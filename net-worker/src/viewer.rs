@@ -58,6 +58,7 @@ pub(crate) struct Viewer {
     backlog: Vec<u8>,
     /// By the mirror's slots.
     knows: Vec<bool>,
+    known: usize,
     swept_from: Option<[i64; 3]>,
     last_sent: StateHeader,
 }
@@ -71,7 +72,18 @@ impl Viewer {
     pub(crate) fn new(conn: Conn, encoding: Encoding, entity: Option<EntityId>) -> Self {
         let (backlog, knows, last_sent) = Default::default();
         let phase = Phase::Waiting { terrain: Vec::new() };
-        Self { conn, encoding, ack: 0, entity, phase, backlog, knows, swept_from: None, last_sent }
+        Self {
+            conn,
+            encoding,
+            ack: 0,
+            entity,
+            phase,
+            backlog,
+            knows,
+            known: 0,
+            swept_from: None,
+            last_sent,
+        }
     }
 
     pub(crate) fn is_welcomed(&self) -> bool {
@@ -173,6 +185,7 @@ impl Viewer {
         self.knows.resize(mirror.slots.len(), false);
         for (slot, id) in &mirror.removed {
             if std::mem::take(&mut self.knows[*slot]) {
+                self.known -= 1;
                 scratch.removed.push(*id);
             }
         }
@@ -180,6 +193,11 @@ impl Viewer {
         // A player without a character sees everything.
         let eye = self.entity.and_then(|entity| mirror.position(entity));
         let sees = |position| eye.is_none_or(|eye| is_within(eye, position, view_distance));
+        let knows_all = self.known == mirror.len() && mirror.removed.is_empty() && !is_first;
+        if knows_all && eye.is_none_or(|eye| sees(mirror.far_corner(eye))) {
+            self.swept_from = eye.or(self.swept_from);
+            return scratch.entries.extend_from_slice(mirror.all_entries(self.encoding));
+        }
         for changed in &mirror.changed {
             let is_seen = sees(changed.position);
             if is_seen && self.knows[changed.slot] {
@@ -206,7 +224,9 @@ impl Viewer {
 
     fn set_seen(&mut self, mirror: &Mirror, at: usize, is_seen: bool, scratch: &mut Scratch) {
         let Some(slot) = &mirror.slots[at] else { return };
-        match (std::mem::replace(&mut self.knows[at], is_seen), is_seen) {
+        let was_seen = std::mem::replace(&mut self.knows[at], is_seen);
+        self.known = self.known + usize::from(is_seen) - usize::from(was_seen);
+        match (was_seen, is_seen) {
             (false, true) => StateWriter(self.encoding).write_entry(
                 &mut scratch.entries,
                 slot.id,
@@ -216,5 +236,74 @@ impl Viewer {
             (true, false) => scratch.removed.push(slot.id),
             (true, true) | (false, false) => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use bytes::BytesMut;
+    use protocol::ConnId;
+    use protocol::link::{Frame, ToEdge};
+    use protocol::wire::{Entities, EntityState, Received};
+    use protocol::worker::LinkId;
+
+    use super::*;
+
+    const EYE: EntityId = EntityId(0);
+    const VIEW_DISTANCE: f64 = 20_000.0;
+
+    fn receive(links: &mut LinkBuffers, replica: &mut Entities) {
+        let mut buffer = BytesMut::from(&std::mem::take(links.buffer(LinkId(1)))[..]);
+        while let Some(Frame::<ToEdge>::Data { payload, .. }) =
+            link::read_frame(&mut buffer, usize::MAX).unwrap()
+        {
+            Received::decode(Encoding::Binary, &payload, replica).unwrap();
+        }
+    }
+
+    #[test]
+    fn a_viewer_has_what_is_in_view_as_the_world_spreads_out_and_draws_together() {
+        let (mut rng, mut truth) = (fastrand::Rng::with_seed(1), Entities::new());
+        let (mut mirror, mut scratch, mut links, mut replica) = Default::default();
+        let mut viewer =
+            Viewer::new(Conn { link: LinkId(1), id: ConnId(1) }, Encoding::Binary, Some(EYE));
+        viewer.phase = Phase::Starting;
+        let mut ticks_with_all = 0;
+        for tick in 1..4000 {
+            let reach = if tick % 400 < 300 { 5000 } else { 30_000 };
+            let moved = EntityState {
+                position: [0; 3].map(|_| rng.i64(-reach..reach)),
+                ..EntityState::default()
+            };
+            let id = if tick == 1 { EYE } else { EntityId(rng.u64(..8)) };
+            let removed = Vec::from_iter(Some(EntityId(rng.u64(1..40))).filter(|gone| *gone != id));
+            truth.retain(|id, _| !removed.contains(id));
+            truth.insert(id, moved.clone());
+
+            Mirror::apply(&mut mirror, vec![(id, moved)], &removed, [true, false]);
+            let scene = Scene {
+                mirror: &mirror,
+                epoch: 1,
+                tick,
+                view_distance: VIEW_DISTANCE,
+                quiet_ticks_max: 1,
+            };
+            viewer.handle_tick(&scene, &mut scratch, &mut links);
+            receive(&mut links, &mut replica);
+
+            let within = |distance| {
+                let mut near = truth.clone();
+                near.retain(|_, one| is_within(truth[&EYE].position, one.position, distance));
+                near
+            };
+            let (must, may) = (
+                within(VIEW_DISTANCE - 2.0 * SWEEP_STEP),
+                within(VIEW_DISTANCE + 2.0 * SWEEP_STEP),
+            );
+            assert!(must.keys().all(|id| replica.contains_key(id)), "tick {tick}");
+            assert!(replica.iter().all(|(id, state)| may.get(id) == Some(state)), "tick {tick}");
+            ticks_with_all += usize::from(replica == truth);
+        }
+        assert!((2000..3500).contains(&ticks_with_all), "{ticks_with_all}");
     }
 }

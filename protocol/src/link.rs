@@ -35,8 +35,8 @@ pub enum ToInstance {
     Detach { conn: ConnId },
     /// The socket has taken one paced message.
     Credit { conn: ConnId },
-    /// Keeps an idle link open.
-    Ping,
+    /// Keeps an idle link open, and asks for a `Beat`. It tells the time on the edge's clock.
+    Ping { at_nanos: u64 },
     /// Sent by a later release.
     #[serde(other)]
     Unknown,
@@ -68,6 +68,8 @@ pub struct Ticket {
 pub enum ToEdge {
     /// The answer to a good hello, repeated as a sign of life.
     Alive,
+    /// The answer to a ping: had it been sent at `tick_nanos`, it would have met a tick.
+    Beat { tick_nanos: u64, period_nanos: u64 },
     /// The answer to a bad hello.
     Refused { reason: String },
     /// The socket's welcome follows.

@@ -149,7 +149,6 @@ impl Client {
     /// Must be called within a tokio runtime. The first [`Client::next_event`] connects.
     pub fn new(options: Options) -> Result<Self, BadOptions> {
         let (url, started) = (options.join_url()?, Instant::now());
-        let (failures, last_heard, arriving, leaving, bytes_received) = Default::default();
         Ok(Self {
             session: Session::new(options.encoding, move || started.elapsed()),
             connection: Connection::Opening(Box::pin(connect(
@@ -161,11 +160,11 @@ impl Client {
             options,
             url,
             started,
-            failures,
-            last_heard,
-            arriving,
-            leaving,
-            bytes_received,
+            failures: Default::default(),
+            last_heard: Default::default(),
+            arriving: Default::default(),
+            leaving: Default::default(),
+            bytes_received: Default::default(),
         })
     }
 

@@ -2,13 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
+use protocol::clock::Time;
 use room_world::Place;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::ScriptLimits;
+use crate::pacer::Pacer;
+use crate::terrain::ChunkCache;
 
 /// The module that every game has.
 pub(crate) const ENTRY: &str = "game.js";
@@ -28,6 +32,7 @@ pub struct Game {
     version: String,
     pub(crate) place: Arc<Place>,
     pub(crate) place_json: Arc<Value>,
+    pub(crate) chunks: ChunkCache,
 }
 
 impl Game {
@@ -46,7 +51,13 @@ impl Game {
         let files = Arc::new(files);
         let place = crate::script::read_place(&files, limits)?;
         let place_json = Arc::new(serde_json::to_value(&place).unwrap_or_default());
-        Ok(Self { files, version, place: Arc::new(place), place_json })
+        Ok(Self {
+            files,
+            version,
+            place: Arc::new(place),
+            place_json,
+            chunks: ChunkCache::default(),
+        })
     }
 
     /// A hash of every file.
@@ -57,6 +68,12 @@ impl Game {
     /// Seats in a room, where the operator allows at most `max_players`.
     pub fn seats(&self, max_players: usize) -> usize {
         self.place.max_players.map_or(max_players, |seats| seats.min(max_players))
+    }
+
+    /// The time until this game's rooms next tick, and between two ticks.
+    pub fn beat(&self, now: Time) -> [Duration; 2] {
+        let rate = self.place.tick_rate;
+        [Pacer::new(rate, now).deadline() - now, Duration::from_secs(1) / rate]
     }
 
     /// A file under `public/`. The path is only ever a key, so none can lead elsewhere.

@@ -122,16 +122,15 @@ impl Host {
         activity: Activity,
     ) -> Self {
         let shared = Rc::new(Shared { config, log, metrics, activity });
-        let (slots, conns, touched, outputs) = Default::default();
         Self {
             shared,
             game,
             intake: Intake::Open,
             is_store_up: true,
-            slots,
-            conns,
-            touched,
-            outputs,
+            slots: Default::default(),
+            conns: Default::default(),
+            touched: Default::default(),
+            outputs: Default::default(),
         }
     }
 
@@ -146,8 +145,8 @@ impl Host {
     }
 
     /// A running room's inner figures.
-    pub fn inspect(&self, room: &RoomId) -> Option<Value> {
-        Some(self.slots.get(room)?.room.as_ref()?.inspect())
+    pub fn inspect(&self, id: &RoomId) -> Option<Value> {
+        Some(self.room(id)?.inspect())
     }
 
     /// Opens, pauses or closes the host.
@@ -280,8 +279,12 @@ impl Host {
         self.running().filter(|(_, room)| room.leaving.is_none())
     }
 
+    fn room(&self, id: &RoomId) -> Option<&Room> {
+        self.slots.get(id)?.room.as_deref()
+    }
+
     fn epoch_of(&self, id: &RoomId) -> Option<u64> {
-        Some(self.slots.get(id)?.room.as_ref()?.epoch)
+        Some(self.room(id)?.epoch)
     }
 
     fn with_room<T>(
@@ -402,6 +405,7 @@ impl Host {
         // A leaving room's last save may have unpinned it already. Its reply will tell.
         for key in self.ticking().map(|(id, room)| (id.clone(), room.epoch)).collect::<Vec<_>>() {
             match pins.remove(&key) {
+                Some(orders) if self.room(&key.0).is_some_and(|room| room.orders == orders) => {}
                 Some(orders) => {
                     _ = self.with_room(&key.0, "orders", now, |room| room.handle_orders(orders))
                 }

@@ -118,10 +118,16 @@ pub struct RoomData {
 impl RoomData {
     /// Decodes a room's records and indexes its board.
     pub fn restore(records: Records) -> Result<Self, Unreadable> {
-        let (meta, ledger, entities, overrides, agenda) = Default::default();
         let board = Board::new(Arc::default());
-        let mut data =
-            Self { meta, ledger, entities, overrides, board, agenda, state: "{}".into() };
+        let mut data = Self {
+            meta: Default::default(),
+            ledger: Default::default(),
+            entities: Default::default(),
+            overrides: Default::default(),
+            board,
+            agenda: Default::default(),
+            state: "{}".into(),
+        };
         let keyed = records.into_iter().map(|(key, value)| Ok((decode::<Key>(&key)?, value)));
         for (key, value) in keyed.collect::<Result<BTreeMap<_, _>, Unreadable>>()? {
             data.read(key, &value)?;
@@ -162,7 +168,9 @@ impl RoomData {
                     rotation,
                     components: decode_json(&components)?,
                 };
-                self.entities.insert(id, Entity { state, body, bytes });
+                let mut entity = Entity { state, body, bytes };
+                entity.share_with_last(&self.entities);
+                self.entities.insert(id, entity);
             }
             Key::Page(_) => {
                 let mut name: Arc<str> = "".into();

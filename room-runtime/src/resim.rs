@@ -43,15 +43,14 @@ pub(crate) struct HealthMirror {
 
 impl HealthMirror {
     pub(crate) fn new(config: ResimConfig, now: Time) -> Self {
-        let (sums, last_reports, phantom_suspect, was_hot, last_recording) = Default::default();
         Self {
             config,
             window_ends: now + config.window,
-            sums,
-            last_reports,
-            phantom_suspect,
-            was_hot,
-            last_recording,
+            sums: Default::default(),
+            last_reports: Default::default(),
+            phantom_suspect: Default::default(),
+            was_hot: Default::default(),
+            last_recording: Default::default(),
         }
     }
 

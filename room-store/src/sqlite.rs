@@ -15,6 +15,7 @@ const APPLICATION_ID: i32 = i32::from_be_bytes(*b"room");
 /// SQLite's own waits grow to 100 ms, which a failover would feel.
 const BUSY_STEP: Duration = Duration::from_micros(500);
 const BUSY_STEPS_MAX: i32 = 2000;
+const CACHE_KIB: i32 = 256;
 /// Opening races with other processes that make the same file.
 const OPEN_ATTEMPTS: u32 = 50;
 
@@ -77,6 +78,8 @@ fn connect(path: &Path) -> Result<Connection, StoreError> {
         std::thread::sleep(BUSY_STEP);
         steps < BUSY_STEPS_MAX
     }))?;
+    // SQLite drops its cache whenever another process commits, and the kernel has the pages anyway.
+    connection.pragma_update(None, "cache_size", -CACHE_KIB)?;
     Ok(connection)
 }
 
@@ -209,6 +212,7 @@ impl From<rusqlite::Error> for StoreError {
             Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => {
                 Self::Unusable(format!("the file or its folder is not writable ({error})"))
             }
+            Some(ErrorCode::DiskFull) => Self::Unavailable("the disk is full".into()),
             _ => Self::Unavailable(error.to_string()),
         }
     }

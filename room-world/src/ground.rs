@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use protocol::wire::{Chunk, ChunkKey, HEIGHT_CHUNK_METRES, HeightChunk, TILE_CHUNK_CELLS};
+use protocol::wire::{Chunk, ChunkKey, HEIGHT_CHUNK_METRES, HeightChunk, TILE_CHUNK_CELLS, floor};
 use rustc_hash::FxHashMap;
 
 use crate::{Place, Terrain};
@@ -10,7 +10,7 @@ use crate::{Place, Terrain};
 /// How a place's chunks lie in the world.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Grid {
-    /// The side of a chunk, in metres and in cells.
+    /// The side of a chunk, in metres and in cells. A power of two.
     pub side: i64,
     /// The world's `[x, z]` of the low corner of cell (0, 0).
     pub origin: [f64; 2],
@@ -30,16 +30,19 @@ impl Grid {
     }
 
     /// The cell under a point.
+    #[inline]
     pub fn cell_at(&self, x: f64, z: f64) -> [i64; 2] {
-        [(x - self.origin[0]).floor() as i64, (z - self.origin[1]).floor() as i64]
+        [floor(x - self.origin[0]), floor(z - self.origin[1])]
     }
 
     /// The chunk that holds a cell.
+    #[inline]
     pub fn chunk_of(&self, cell: [i64; 2]) -> ChunkKey {
-        cell.map(|part| part.div_euclid(self.side) as i32)
+        cell.map(|part| (part >> self.side.trailing_zeros()) as i32)
     }
 
     /// The chunk under a point.
+    #[inline]
     pub fn chunk_at(&self, x: f64, z: f64) -> ChunkKey {
         self.chunk_of(self.cell_at(x, z))
     }
@@ -51,7 +54,8 @@ impl Grid {
 
     /// Where a cell stands in its chunk's rows.
     pub fn index_of(&self, cell: [i64; 2]) -> usize {
-        (cell[1].rem_euclid(self.side) * self.side + cell[0].rem_euclid(self.side)) as usize
+        let [column, row] = cell.map(|part| part & (self.side - 1));
+        (row * self.side + column) as usize
     }
 
     /// Whether a cell is on the map.
@@ -143,7 +147,9 @@ impl Ground {
             return Footing::Unknown;
         };
         let height = match &*patch.chunk {
-            Chunk::Heightfield(chunk) => height_in(chunk, cell, x - x.floor(), z - z.floor()),
+            Chunk::Heightfield(chunk) => {
+                height_in(chunk, cell, x - cell[0] as f64, z - cell[1] as f64)
+            }
             Chunk::Tilemap(chunk) if self.place.is_solid(chunk, self.grid.index_of(cell)) => {
                 return Footing::Wall;
             }

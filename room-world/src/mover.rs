@@ -34,6 +34,7 @@ impl Character {
     }
 
     /// The position in metres.
+    #[inline]
     pub fn metres(&self) -> [f64; 3] {
         self.position.map(from_thousandths)
     }

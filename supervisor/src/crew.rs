@@ -21,7 +21,7 @@ use crate::watchdog::{Verdict, Watchdog};
 use crate::workers::{self, Work};
 
 /// How often the watchdogs are asked.
-pub(crate) const WATCH_INTERVAL: Duration = Duration::from_millis(25);
+pub(crate) const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 /// A longer gap between two looks was a pause of the whole process.
 const STEP_MAX: Duration = Duration::from_millis(100);
 const CONTROL_INBOX: usize = 16;

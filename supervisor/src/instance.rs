@@ -129,16 +129,6 @@ impl Instance {
         let metrics = Arc::new(InstanceMetrics::new(config.log.registry()));
         metrics.room_capacity.set(config.rooms.capacity as i64);
         let requests_max = config.rooms.capacity * REQUESTS_PER_ROOM;
-        let (
-            sim_status,
-            pauses,
-            renew_now,
-            drain_asked,
-            is_registered,
-            is_draining,
-            is_retiring,
-            stalled,
-        ) = Default::default();
         Arc::new(Self {
             game: Mutex::new(Arc::new(game)),
             reaper: Reaper::install(config.log.clone(), links.clone(), activity.clone()),
@@ -151,14 +141,14 @@ impl Instance {
             metrics,
             activity,
             links,
-            sim_status,
-            pauses,
-            renew_now,
-            drain_asked,
-            is_registered,
-            is_draining,
-            is_retiring,
-            stalled,
+            sim_status: Default::default(),
+            pauses: Default::default(),
+            renew_now: Default::default(),
+            drain_asked: Default::default(),
+            is_registered: Default::default(),
+            is_draining: Default::default(),
+            is_retiring: Default::default(),
+            stalled: Default::default(),
         })
     }
 

@@ -33,8 +33,15 @@ pub struct Pump {
 impl Pump {
     /// A pump with nothing to do.
     pub fn new(store: Store, id: InstanceId, log: Log) -> Self {
-        let (abandons, claims, saves, folds) = Default::default();
-        Self { store, id, log, abandons, claims, saves, folds }
+        Self {
+            store,
+            id,
+            log,
+            abandons: Default::default(),
+            claims: Default::default(),
+            saves: Default::default(),
+            folds: Default::default(),
+        }
     }
 
     /// Queues a request. A room has at most one, so the queue is bounded by the rooms.

@@ -45,8 +45,9 @@ metric_kinds! {
 }
 
 /// Declares a set of metrics. A field's name follows `roomd_`, and its doc is the help text.
+/// A label's listed values exist from the start: a query cannot see the rise of a series born at 1.
 macro_rules! metrics {
-    ($(#[$doc:meta])* $set:ident { $(#[doc = $help:literal] $name:ident $([$label:ident])?: $kind:ty,)+ }) => {
+    ($(#[$doc:meta])* $set:ident { $(#[doc = $help:literal] $name:ident $([$label:ident $($value:literal)*])?: $kind:ty,)+ }) => {
         $(#[$doc])*
         #[derive(Clone)]
         pub struct $set { $(#[doc = $help] pub $name: $kind,)+ }
@@ -63,6 +64,7 @@ macro_rules! metrics {
                     let options = Opts::new(concat!("roomd_", stringify!($name)), $help.trim());
                     let metric = <$kind as Metric>::create(options, &[$(stringify!($label))?]);
                     let metric = metric.expect("a valid name");
+                    $($(metric.with_label_values(&[$value]);)*)?
                     register(registry, metric.clone());
                     metric
                 },)+ }
@@ -93,7 +95,7 @@ metrics! {
         /// Saves made durable.
         saves_total: IntCounter,
         /// Actions processed, by outcome.
-        actions_total[outcome]: IntCounterVec,
+        actions_total[outcome "committed" "rejected"]: IntCounterVec,
         /// Inputs dropped because a player sent them faster than the tick rate.
         inputs_dropped_total: IntCounter,
         /// Whether the last write to the store succeeded.
@@ -105,7 +107,7 @@ metrics! {
         /// Rebuilds of every collider of a room.
         place_rebuilds_total: IntCounter,
         /// Chunk jobs that ended, by outcome.
-        chunk_builds_total[outcome]: IntCounterVec,
+        chunk_builds_total[outcome "built" "error" "stuck" "canceled" "stale"]: IntCounterVec,
         /// Hooks that threw or overran, whether or not a line was written.
         script_errors_total: IntCounter,
         /// Health and sound reports from clients, by whether they were accepted or why not.
@@ -113,7 +115,7 @@ metrics! {
         /// Predictions that clients compared with the server's state.
         resim_samples_total: IntCounter,
         /// Predictions that were wrong, by class.
-        resim_mismatches_total[class]: IntCounterVec,
+        resim_mismatches_total[class "drift" "push" "skew"]: IntCounterVec,
         /// Corrections that clients made.
         resim_corrections_total: IntCounter,
         /// Corrections that clients put off for lack of replay budget.
@@ -143,7 +145,9 @@ metrics! {
         /// Whether this edge's last write to the store succeeded.
         edge_store_up: IntGauge,
         /// Instances that this edge declared dead, by reason.
-        instance_deaths_total[reason]: IntCounterVec,
+        instance_deaths_total[
+            reason "reported" "stalled" "exited" "silent" "replaced" "lease_lapsed" "revoked"
+        ]: IntCounterVec,
         /// Rooms that this edge put in quarantine.
         room_quarantines_total: IntCounter,
         /// Rooms whose players on this edge moved to a new owner.

@@ -128,16 +128,15 @@ impl Edge {
         let (log, troubles) = (quiet_log(), Troubles::default());
         let router =
             Router::new(RULES, (0, 0), log.clone(), Arc::new(EdgeMetrics::new(log.registry())));
-        let (partitions, contacts, revocations, next_probe) = Default::default();
         Self {
             router,
             store: troubles.line.connect(store),
             troubles,
             clock: UnpausedClock::new(2 * STEP),
-            partitions,
-            contacts,
-            revocations,
-            next_probe,
+            partitions: Default::default(),
+            contacts: Default::default(),
+            revocations: Default::default(),
+            next_probe: Default::default(),
         }
     }
 }
@@ -146,7 +145,6 @@ impl Fleet {
     pub(crate) fn new(seed: u64, sabotage: Option<Sabotage>) -> Self {
         let store = Store::in_memory("simulation").unwrap();
         let edges = (0..EDGES).map(|_| Edge::start(&store)).collect();
-        let (now, instances, deaths, last_id) = Default::default();
         Self {
             rng: fastrand::Rng::with_seed(seed),
             players: Players::new(),
@@ -154,10 +152,10 @@ impl Fleet {
             edges,
             store,
             sabotage,
-            now,
-            instances,
-            deaths,
-            last_id,
+            now: Default::default(),
+            instances: Default::default(),
+            deaths: Default::default(),
+            last_id: Default::default(),
         }
     }
 

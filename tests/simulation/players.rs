@@ -54,15 +54,14 @@ impl Player {
             claims: json!({}),
             ticket: None,
         };
-        let (socket, notes_sent, notes_acknowledged, view, has_state) = Default::default();
         Self {
             join,
             session: Session::new(encoding, || Duration::ZERO),
-            socket,
-            notes_sent,
-            notes_acknowledged,
-            view,
-            has_state,
+            socket: Default::default(),
+            notes_sent: Default::default(),
+            notes_acknowledged: Default::default(),
+            view: Default::default(),
+            has_state: Default::default(),
         }
     }
 

@@ -134,20 +134,18 @@ pub(super) fn describe_all(state: &edge::State) -> Vec<Instance> {
         .collect();
     for id in state.pool.iter().flat_map(|pool| pool.booting()) {
         if !all.iter().any(|listed| listed.instance_id == *id) {
-            let (name, game_version, pid, admin_url, rooms, players, busy, workers) =
-                Default::default();
             let (instance_id, state) = (id.clone(), InstanceState::Starting);
             all.push(Instance {
                 instance_id,
                 state,
-                name,
-                game_version,
-                pid,
-                admin_url,
-                rooms,
-                players,
-                busy,
-                workers,
+                name: Default::default(),
+                game_version: Default::default(),
+                pid: Default::default(),
+                admin_url: Default::default(),
+                rooms: Default::default(),
+                players: Default::default(),
+                busy: Default::default(),
+                workers: Default::default(),
             });
         }
     }

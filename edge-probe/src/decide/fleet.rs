@@ -18,10 +18,6 @@ use super::{Command, Rules};
 /// How long an instance that has ended is remembered, so that late news of it is understood.
 const MEMORY: Duration = Duration::from_secs(5);
 
-/// Every way in which an edge can learn of a death.
-const REASONS: [&str; 7] =
-    ["reported", "stalled", "exited", "silent", "replaced", "lease_lapsed", "revoked"];
-
 /// Where an instance is in its life.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
@@ -88,10 +84,6 @@ pub struct Fleet {
 
 impl Fleet {
     pub(super) fn new(rules: Rules, log: Log, metrics: Arc<EdgeMetrics>) -> Self {
-        // An alert cannot see the rise of a series that starts at 1.
-        REASONS
-            .iter()
-            .for_each(|reason| metrics.instance_deaths_total.with_label_values(&[reason]).reset());
         Self {
             rules,
             members: BTreeMap::new(),
@@ -141,18 +133,16 @@ impl Fleet {
         for (id, row) in rows {
             self.commands.push(Command::Connect(id.clone()));
             let phase = if row.status.draining { Phase::Draining } else { Phase::Unheard };
-            let (is_linked, workers, was_seen_alive, is_probe_failing, lease_still, death) =
-                Default::default();
             let member = Member {
                 row,
                 phase,
                 last_heard: now,
-                is_linked,
-                workers,
-                was_seen_alive,
-                is_probe_failing,
-                lease_still,
-                death,
+                is_linked: Default::default(),
+                workers: Default::default(),
+                was_seen_alive: Default::default(),
+                is_probe_failing: Default::default(),
+                lease_still: Default::default(),
+                death: Default::default(),
             };
             self.members.insert(id, member);
         }

@@ -2,6 +2,7 @@
 //!
 //! The time is unpaused time, so a frozen edge wakes up and blames no one.
 
+mod beat;
 mod fleet;
 mod placement;
 mod pool;
@@ -15,6 +16,7 @@ use protocol::link::ToInstance;
 use protocol::{InstanceId, RoomId};
 use room_store::Death;
 
+pub(crate) use beat::Beat;
 pub use fleet::{Fleet, Member, Phase, Probe};
 pub use pool::{Exit, Pool, PoolCommand, PoolRules};
 pub(crate) use rate::{Allowance, NewRooms};

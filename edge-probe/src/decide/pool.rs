@@ -92,27 +92,17 @@ pub struct Pool {
 impl Pool {
     /// An empty pool.
     pub fn new(rules: PoolRules) -> Self {
-        let (
-            children,
-            is_rolling_out,
-            is_closing,
-            has_failed_to_drain,
-            boot_failures,
-            next_boot,
-            surplus_since,
-            commands,
-        ) = Default::default();
         Self {
             rules,
             generation: 1,
-            children,
-            is_rolling_out,
-            is_closing,
-            has_failed_to_drain,
-            boot_failures,
-            next_boot,
-            surplus_since,
-            commands,
+            children: Default::default(),
+            is_rolling_out: Default::default(),
+            is_closing: Default::default(),
+            has_failed_to_drain: Default::default(),
+            boot_failures: Default::default(),
+            next_boot: Default::default(),
+            surplus_since: Default::default(),
+            commands: Default::default(),
         }
     }
 

@@ -69,17 +69,16 @@ pub struct Router {
 impl Router {
     /// `reserve` is the number of warm spares, and of the instances that are not spares.
     pub fn new(rules: Rules, reserve: (usize, usize), log: Log, metrics: Arc<EdgeMetrics>) -> Self {
-        let (sockets, conns, routes, unsettled, targets, last_id) = Default::default();
         Self {
             fleet: Fleet::new(rules, log, metrics),
             rules,
             reserve,
-            sockets,
-            conns,
-            routes,
-            unsettled,
-            targets,
-            last_id,
+            sockets: Default::default(),
+            conns: Default::default(),
+            routes: Default::default(),
+            unsettled: Default::default(),
+            targets: Default::default(),
+            last_id: Default::default(),
         }
     }
 
@@ -167,7 +166,7 @@ impl Router {
                 let detail = format!("its {} worker died: {}", report.worker, report.detail);
                 self.fleet.condemn(from, "reported", detail, Some(report), now);
             }
-            ToEdge::Refused { .. } | ToEdge::Unknown => {}
+            ToEdge::Refused { .. } | ToEdge::Beat { .. } | ToEdge::Unknown => {}
         }
     }
 

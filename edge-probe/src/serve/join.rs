@@ -15,8 +15,9 @@ use protocol::close::{self, Close};
 use protocol::link::Join;
 use protocol::wire::Encoding;
 use protocol::{RoomId, limits};
-use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body;
+use tungstenite::handshake::server::create_response_with_body;
 
+use super::websocket::WebSocket;
 use super::{REFUSALS_MAX, auth, socket};
 use crate::edge::Edge;
 
@@ -54,10 +55,11 @@ pub(super) async fn join(
         response.headers_mut().insert(header::SEC_WEBSOCKET_PROTOCOL, value);
     }
 
-    let admission = admit(&edge, &request, encoding.unwrap_or(Encoding::Json));
+    let encoding = encoding.unwrap_or(Encoding::Json);
+    let admission = admit(&edge, &request, encoding);
     tokio::spawn(async move {
         if let Ok(Ok(upgraded)) = tokio::time::timeout(limits::HANDSHAKE, upgrade).await {
-            socket::run(edge, upgraded, admission).await;
+            socket::run(edge, WebSocket::new(upgraded, encoding), admission).await;
         }
         drop(slot);
     });

@@ -6,6 +6,7 @@ mod outbox;
 mod page;
 mod quick_match;
 mod socket;
+mod websocket;
 
 use std::convert::Infallible;
 use std::sync::Arc;

@@ -13,7 +13,7 @@ use telemetry::events::EdgeDeath;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::early_exit::EarlyExit;
-use super::{block_on, containers, reload, server};
+use super::{containers, one_thread, reload, run_on, server};
 use crate::cli::{Server, Up};
 use crate::failure::{Failure, Result};
 use crate::games::GameSource;
@@ -136,10 +136,10 @@ fn die_on_panic(log: Log) {
 fn serve(config: Config, beside: impl AsyncFnOnce(&Running, &Log)) -> Result {
     let log = config.log.clone();
     die_on_panic(log.clone());
-    let result = block_on(async {
+    let (runtime, edge) = edge_probe::start(config, &mut one_thread()).map_err(Failure::failed)?;
+    let result = run_on(runtime, async {
         let mut terminate = signal(SignalKind::terminate()).map_err(Failure::failed)?;
         let mut interrupt = signal(SignalKind::interrupt()).map_err(Failure::failed)?;
-        let edge = edge_probe::start(config).map_err(Failure::failed)?;
         let serving = async {
             edge.become_ready().await.map_err(Failure::failed)?;
             beside(&edge, &log).await;

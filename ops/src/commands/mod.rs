@@ -15,6 +15,8 @@ mod token;
 
 use clap::CommandFactory;
 
+use tokio::runtime::{Builder, Runtime};
+
 use crate::cli::{Cli, Command};
 use crate::failure::{Failure, Result, print};
 
@@ -42,12 +44,17 @@ pub(crate) fn run(command: Command) -> Result {
 }
 
 /// Runs a command on this thread alone.
+fn one_thread() -> Builder {
+    let mut builder = Builder::new_current_thread();
+    builder.thread_stack_size(supervisor::SCRIPT_STACK_BYTES).enable_all();
+    builder
+}
+
 fn block_on<T>(command: impl Future<Output = Result<T>>) -> Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .thread_stack_size(supervisor::SCRIPT_STACK_BYTES)
-        .enable_all()
-        .build()
-        .map_err(Failure::failed)?;
+    run_on(one_thread().build().map_err(Failure::failed)?, command)
+}
+
+fn run_on<T>(runtime: Runtime, command: impl Future<Output = T>) -> T {
     let result = runtime.block_on(command);
     // A call to a dead store must not hold up the exit.
     runtime.shutdown_background();

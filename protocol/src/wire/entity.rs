@@ -36,17 +36,27 @@ pub struct Motion {
 }
 
 /// Rounds half up, which JavaScript can do to the bit.
+#[inline]
 pub fn to_thousandths(value: f64) -> i64 {
-    (value * 1000.0 + 0.5).floor() as i64
+    floor(value * 1000.0 + 0.5)
+}
+
+/// `value.floor() as i64`, without the call into libm that plain x86-64 needs for that.
+#[inline]
+pub fn floor(value: f64) -> i64 {
+    let whole = value as i64;
+    whole.saturating_sub((whole as f64 > value).into())
 }
 
 /// The inverse of [`to_thousandths`].
+#[inline]
 pub fn from_thousandths(value: i64) -> f64 {
     value as f64 / 1000.0
 }
 
 impl EntityState {
     /// The position in metres.
+    #[inline]
     pub fn metres(&self) -> [f64; 3] {
         self.position.map(from_thousandths)
     }

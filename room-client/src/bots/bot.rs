@@ -46,18 +46,6 @@ pub(super) struct Bot {
 impl Bot {
     pub(super) fn new(client: Client, actions_per_second: f64, tally: Arc<Mutex<Tally>>) -> Self {
         let action_interval = Duration::try_from_secs_f64(1.0 / actions_per_second).ok();
-        let (
-            turn,
-            is_connected,
-            has_board,
-            last_state,
-            inputs,
-            inputs_sent,
-            counted,
-            expected,
-            unanswered,
-            doubled,
-        ) = Default::default();
         Self {
             heading: fastrand::f64() * std::f64::consts::TAU,
             next_action: action_interval.unwrap_or_default().mul_f64(fastrand::f64()),
@@ -65,16 +53,16 @@ impl Bot {
             client,
             tally,
             action_interval,
-            turn,
-            is_connected,
-            has_board,
-            last_state,
-            inputs,
-            inputs_sent,
-            counted,
-            expected,
-            unanswered,
-            doubled,
+            turn: Default::default(),
+            is_connected: Default::default(),
+            has_board: Default::default(),
+            last_state: Default::default(),
+            inputs: Default::default(),
+            inputs_sent: Default::default(),
+            counted: Default::default(),
+            expected: Default::default(),
+            unanswered: Default::default(),
+            doubled: Default::default(),
         }
     }
 

@@ -101,8 +101,13 @@ impl Physics {
         rapier.integration_parameters.dt = world.place.dt() as f32;
         // With it, boxes on hills never fall asleep.
         rapier.integration_parameters.contact_clustering = false;
-        let (scenery, bodies, characters, seen) = Default::default();
-        Box::new(Self { rapier, scenery, bodies, characters, seen })
+        Box::new(Self {
+            rapier,
+            scenery: Default::default(),
+            bodies: Default::default(),
+            characters: Default::default(),
+            seen: Default::default(),
+        })
     }
 
     /// Makes one body match its entity. `true` if it did not.

@@ -115,7 +115,7 @@ pub(crate) struct Room {
     pub(crate) log: Log,
     room_log: RoomLog,
     line_budget: LineBudget,
-    orders: Orders,
+    pub(crate) orders: Orders,
     /// The time of the call that is under way.
     now: Time,
     started: Time,
@@ -393,6 +393,9 @@ impl Room {
         let standing =
             characters.map(|entity| entity.state.metres()).map(|[x, _, z]| grid.chunk_at(x, z));
         let [x, z] = self.world.place.spawn;
-        standing.chain([grid.chunk_at(x, z)]).collect()
+        // Collecting would sort them all first, and most are the same.
+        let mut anchors = BTreeSet::from([grid.chunk_at(x, z)]);
+        anchors.extend(standing);
+        anchors
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use protocol::clock::Time;
 use protocol::save::{Save, Summary, Write};
@@ -64,6 +65,13 @@ impl Saver {
     }
 }
 
+/// Intervals end on a grid, so that many rooms share a transaction. It has two points in an
+/// interval, so that not all rooms save in one tick.
+fn has_interval_passed(interval: Duration, cut_at: Time, now: Time) -> bool {
+    let point = |time: Time| (2 * time.as_nanos()).checked_div(interval.as_nanos());
+    point(now).zip(point(cut_at)).is_none_or(|(now, cut)| now >= cut + 2)
+}
+
 impl Room {
     fn has_unsaved(&self) -> bool {
         let agenda = &self.world.agenda;
@@ -81,7 +89,7 @@ impl Room {
     pub(super) fn poll_save(&mut self) -> Option<Save> {
         let is_due = self.saver.is_demanded
             || self.leaving.is_some()
-            || (self.now >= self.saver.cut_at + self.shared.config.save_interval
+            || (has_interval_passed(self.shared.config.save_interval, self.saver.cut_at, self.now)
                 && self.has_unsaved());
         if !is_due || self.saver.cut > self.saver.durable || self.saver.has_cut_last {
             return None;
@@ -175,5 +183,17 @@ impl Room {
         }
         self.send(RoomOutput::Durable(self.saver.durable));
         self.saver.has_cut_last
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rooms_fall_into_step_and_none_waits_longer_than_the_interval() {
+        let ms = Duration::from_millis;
+        let next = |cut_at| (0..).find(|now| has_interval_passed(ms(500), ms(cut_at), ms(*now)));
+        assert_eq!([0, 10, 249, 250, 510].map(next), [500, 500, 500, 750, 1000].map(Some));
     }
 }

@@ -211,15 +211,14 @@ impl Room {
             BoardAccess::Builders => join.claims["builder"] == true,
             BoardAccess::Nobody => false,
         };
-        let (inputs, actions, view, chunks, chunks_as_of) = Default::default();
         self.players[at].connection = Some(Connection {
             conn,
             may_edit_board,
-            inputs,
-            actions,
-            view,
-            chunks,
-            chunks_as_of,
+            inputs: Default::default(),
+            actions: Default::default(),
+            view: Default::default(),
+            chunks: Default::default(),
+            chunks_as_of: Default::default(),
             welcome_save: self.saver.demand_save(),
             applied: last_action,
             saving: last_action,

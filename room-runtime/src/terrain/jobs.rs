@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use protocol::RoomId;
 use protocol::wire::{Chunk, ChunkKey};
 use rapier3d::prelude::SharedShape;
@@ -61,6 +62,32 @@ pub(crate) struct Built {
     pub(crate) shape: SharedShape,
 }
 
+/// A game's latest chunks, the newest first.
+#[derive(Debug, Default)]
+pub(crate) struct ChunkCache(Mutex<VecDeque<Built>>);
+
+impl ChunkCache {
+    fn get(&self, key: ChunkKey) -> Option<Built> {
+        self.0.lock().iter().find(|built| built.chunk.key() == key).cloned()
+    }
+
+    /// Level ground is the same everywhere, and so is its collider.
+    fn shape_like(&self, chunk: &Chunk) -> Option<SharedShape> {
+        let is_alike = |built: &&Built| match (&*built.chunk, chunk) {
+            (Chunk::Heightfield(known), Chunk::Heightfield(new)) => known.heights == new.heights,
+            _ => false,
+        };
+        self.0.lock().front().filter(is_alike).map(|built| built.shape.clone())
+    }
+
+    fn put(&self, built: Built) {
+        let mut chunks = self.0.lock();
+        chunks.retain(|old| old.chunk.key() != built.chunk.key());
+        chunks.push_front(built);
+        chunks.truncate(CACHED_CHUNKS_MAX);
+    }
+}
+
 /// How a job ended.
 #[derive(Debug)]
 pub struct JobResult {
@@ -79,13 +106,12 @@ impl Job {
 pub struct JobRunner {
     limits: ScriptLimits,
     generator: Option<Generator>,
-    cache: VecDeque<(Arc<Game>, Built)>,
 }
 
 impl JobRunner {
     /// Starts no script runtime until a job needs one.
     pub fn new(limits: ScriptLimits) -> Self {
-        Self { limits, generator: None, cache: VecDeque::new() }
+        Self { limits, generator: None }
     }
 
     /// Runs one job to its end.
@@ -97,16 +123,12 @@ impl JobRunner {
         if job.must_fail {
             return Err(JobFailure::Error("the fault fail_builds is in force".into()));
         }
-        let is_same = |(game, built): &(Arc<Game>, Built)| {
-            Arc::ptr_eq(game, &job.game) && built.chunk.key() == job.key
-        };
-        let cached = self.cache.iter().position(is_same).and_then(|at| self.cache.remove(at));
-        let built = match cached.filter(|_| !job.is_rebuild) {
-            Some((_, built)) => built,
+        let cache = &job.game.chunks;
+        let built = match cache.get(job.key).filter(|_| !job.is_rebuild) {
+            Some(built) => built,
             None => self.generate(job)?,
         };
-        self.cache.push_front((job.game.clone(), built.clone()));
-        self.cache.truncate(CACHED_CHUNKS_MAX);
+        cache.put(built.clone());
         Ok(built)
     }
 
@@ -119,9 +141,8 @@ impl JobRunner {
         // After a failure the runtime is dropped, with whatever the failure left in it.
         let chunk = generator.generate(job.key)?;
         self.generator = Some(generator);
-        Ok(Built {
-            shape: crate::physics::terrain_shape(&chunk, &job.game.place),
-            chunk: Arc::new(chunk),
-        })
+        let known = job.game.chunks.shape_like(&chunk).filter(|_| !job.is_rebuild);
+        let shape = known.unwrap_or_else(|| crate::physics::terrain_shape(&chunk, &job.game.place));
+        Ok(Built { shape, chunk: Arc::new(chunk) })
     }
 }

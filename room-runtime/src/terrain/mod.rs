@@ -21,6 +21,7 @@ use telemetry::metrics::InstanceMetrics;
 use builds::Builds;
 pub(crate) use builds::Start;
 use jobs::Built;
+pub(crate) use jobs::ChunkCache;
 pub use jobs::{Job, JobFailure, JobResult, JobRunner};
 use rescue::Ladder;
 

@@ -1,5 +1,6 @@
 //! Writes to entities. Every way that a script can write a component comes through `patch`.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use protocol::limits::WORLD_RADIUS;
@@ -64,6 +65,14 @@ impl Entity {
         }
     }
 
+    /// Games spawn runs of like objects, and even one component takes a kilobyte.
+    pub(crate) fn share_with_last(&mut self, others: &BTreeMap<EntityId, Entity>) {
+        let last = others.values().next_back().map(|last| &last.state.components);
+        if let Some(same) = last.filter(|last| **last == self.state.components) {
+            self.state.components = same.clone();
+        }
+    }
+
     /// The names in its `behaviours` component.
     pub(crate) fn behaviours(&self) -> impl Iterator<Item = &str> {
         let list = self.state.components.get("behaviours").and_then(Value::as_array);
@@ -110,7 +119,8 @@ impl World {
             return Err(format!("a room holds at most {ENTITIES_MAX} objects"));
         }
         let id = EntityId(self.scalars.last_entity + 1);
-        let entity = self.patched(Entity::default(), components)?;
+        let mut entity = self.patched(Entity::default(), components)?;
+        entity.share_with_last(self.entities.rows());
         self.store(vec![(id, entity)])?;
         self.scalars.last_entity = id.0;
         Ok(id)
@@ -121,7 +131,7 @@ impl World {
         &mut self,
         patches: Vec<(EntityId, Map<String, Value>)>,
     ) -> Result<(), String> {
-        let mut results = std::collections::BTreeMap::new();
+        let mut results = BTreeMap::new();
         for (id, patch) in patches {
             let before = results.remove(&id).or_else(|| self.entities.get(id).cloned());
             results.insert(id, self.patched(before.ok_or_else(|| gone(id))?, patch)?);

@@ -10,12 +10,14 @@ use crate::instance::Instance;
 
 pub(super) fn run(instance: &Arc<Instance>, heartbeat: Heartbeat) -> Result<Infallible, End> {
     let listener = instance.config.link_listener.try_clone().map_err(End::error)?;
+    let shared = instance.clone();
     let config = Arc::new(NetworkConfig {
         instance: instance.config.id.clone(),
         secret: instance.config.cluster_secret.clone(),
         links: instance.links.clone(),
         sim: instance.sim.sender.clone(),
         egress: instance.egress.sender.clone(),
+        beat: Box::new(move || shared.game.lock().beat(shared.now())),
         log: instance.config.log.clone(),
     });
     heartbeat

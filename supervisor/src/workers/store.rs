@@ -30,6 +30,7 @@ async fn drive(instance: &Arc<Instance>) -> Result<Infallible, End> {
     let config = &instance.config;
     let mut pump = Pump::new(config.store.clone(), config.id.clone(), config.log.clone());
     let (mut outage, mut next_renewal) = (OutageWatch::default(), Instant::now());
+    let renewal_interval = (config.lease_ttl / 4).min(RENEWAL_INTERVAL_MAX);
     let load_turns = Arc::new(Semaphore::new(LOADS_AT_ONCE));
     loop {
         if !outage.is_up() {
@@ -43,9 +44,10 @@ async fn drive(instance: &Arc<Instance>) -> Result<Infallible, End> {
         }
         // Whatever came during the last commit shares the next one.
         instance.store.receiver.drain().for_each(|request| pump.handle_request(request));
-        let renews = !outage.is_up() || Instant::now() >= next_renewal;
+        // A renewal that is nearly due rides along, which saves waking for it.
+        let renews = !outage.is_up() || Instant::now() + renewal_interval / 4 >= next_renewal;
         if renews {
-            next_renewal = Instant::now() + (config.lease_ttl / 4).min(RENEWAL_INTERVAL_MAX);
+            next_renewal = Instant::now() + renewal_interval;
         }
 
         let result;

@@ -1,63 +1,41 @@
 //! The edge's end of one link. It is always read, whatever any player's socket does.
 
+mod nap;
+mod queue;
+
+use std::cell::LazyCell;
 use std::convert::Infallible;
 use std::io;
+use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
-use protocol::clock::backoff;
+use protocol::InstanceId;
+use protocol::clock::{Time, backoff};
 use protocol::link::{self, Frame, ToEdge, ToInstance};
-use protocol::{ConnId, InstanceId};
 use telemetry::events::LinkFailed;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::net::tcp::{ReadHalf, WriteHalf};
 use tokio::sync::Notify;
-use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
+use tokio::task::coop::unconstrained;
+use tokio::task::yield_now;
+use tokio::time::{MissedTickBehavior, interval, sleep, timeout, timeout_at};
 
-use crate::edge::Edge;
+pub(crate) use nap::Naps;
+pub(crate) use queue::LinkQueue;
 
-/// Players' messages wait this long for company. They are applied at the next tick in any case.
-const LINGER: Duration = Duration::from_millis(3);
-/// Players who would add to this much are closed. It fills only when an instance has stopped reading.
-const QUEUE_BYTES_MAX: usize = 32 * 1024 * 1024;
-const READ_BYTES: usize = 128 * 1024;
+use crate::decide::Beat;
+use crate::edge::{Edge, State};
+use crate::serve::Outbox;
+
+const READ_BYTES: usize = 64 * 1024;
 /// Seconds are counted, not measured, so a pause is one.
 const SILENT_SECONDS_MIN: u64 = 5;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 const RECONNECT_FIRST: Duration = Duration::from_millis(10);
 const RECONNECT_MAX: Duration = Duration::from_secs(1);
-
-/// Frames that wait for one link.
-#[derive(Default)]
-pub(crate) struct LinkQueue {
-    frames: Vec<u8>,
-    is_urgent: bool,
-    bell: Arc<Notify>,
-}
-
-impl LinkQueue {
-    pub(crate) fn bell(&self) -> Arc<Notify> {
-        self.bell.clone()
-    }
-
-    pub(crate) fn push_control(&mut self, message: &ToInstance) {
-        link::write_control(&mut self.frames, message);
-        self.is_urgent = true;
-        self.bell.notify_one();
-    }
-
-    /// `false` if the queue is full.
-    pub(crate) fn push_data(&mut self, conn: ConnId, payload: &[u8]) -> bool {
-        if self.frames.is_empty() {
-            self.bell.notify_one();
-        }
-        (self.frames.len() < QUEUE_BYTES_MAX)
-            .then(|| link::write_data(&mut self.frames, &[conn], payload, false))
-            .is_some()
-    }
-}
 
 fn with_queue<T: Default>(
     edge: &Edge,
@@ -111,7 +89,9 @@ async fn run_link(
 ) -> io::Result<Infallible> {
     let mut stream = timeout(CONNECT_TIMEOUT, TcpStream::connect(address)).await??;
     stream.set_nodelay(true)?;
+    let socket = Arc::new(stream.as_fd().try_clone_to_owned()?);
     with_queue(edge, id, |queue| {
+        queue.socket = Arc::downgrade(&socket);
         queue.frames.clear();
         queue.push_control(&ToInstance::Hello {
             version: link::VERSION,
@@ -139,12 +119,19 @@ async fn write_link(
 ) -> io::Result<Infallible> {
     let mut frames = Vec::new();
     loop {
-        bell.notified().await;
-        if !with_queue(edge, id, |queue| queue.is_urgent) {
-            sleep(LINGER).await;
+        match with_queue(edge, id, |queue| queue.due) {
+            None => {
+                bell.notified().await;
+                continue;
+            }
+            Some(due) if due > edge.started.elapsed() => {
+                let _ = timeout_at((edge.started + due).into(), bell.notified()).await;
+                continue;
+            }
+            Some(_) => {}
         }
         with_queue(edge, id, |queue| {
-            queue.is_urgent = false;
+            queue.due = None;
             std::mem::swap(&mut queue.frames, &mut frames);
         });
         writer.write_all(&frames).await?;
@@ -158,7 +145,7 @@ async fn read_link(
     id: &InstanceId,
     mut reader: ReadHalf<'_>,
 ) -> io::Result<Infallible> {
-    let mut buffer = BytesMut::new();
+    let (mut buffer, mut touched) = (BytesMut::new(), Vec::new());
     let mut seconds = interval(Duration::from_secs(1));
     seconds.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let (mut silent_seconds, patience) =
@@ -174,38 +161,61 @@ async fn read_link(
             },
             _ = seconds.tick() => {
                 silent_seconds += 1;
-                with_queue(edge, id, |queue| queue.push_control(&ToInstance::Ping));
+                let ping = ToInstance::Ping { at_nanos: edge.started.elapsed().as_nanos() as u64 };
+                with_queue(edge, id, |queue| queue.push_control(&ping));
             }
         }
         if silent_seconds > patience {
             return Err(io::Error::other(format!("the link was silent for {patience} s")));
         }
-        edge.update(|state, now| {
-            while let Some(frame) =
-                link::read_frame(&mut buffer, link::FRAME_BYTES_MAX).map_err(io::Error::other)?
-            {
-                match frame {
-                    Frame::Control(ToEdge::Refused { reason }) => {
-                        return Err(io::Error::new(io::ErrorKind::PermissionDenied, reason));
-                    }
-                    Frame::Control(message) => state.router.handle_message(id, message, now),
-                    Frame::Data { conns, payload, paced } => {
-                        // A slice would keep the whole read buffer alive for as long as one slow player.
-                        let payload = Bytes::copy_from_slice(&payload);
-                        for (conn, socket) in
-                            conns.filter_map(|conn| Some((conn, state.router.socket_of(conn)?)))
-                        {
-                            let credit = paced.then(|| (id.clone(), conn));
-                            state
-                                .outboxes
-                                .get(&socket)
-                                .into_iter()
-                                .for_each(|outbox| outbox.push(payload.clone(), credit.clone()));
-                        }
+        // Players must be read too, however much this link has to say.
+        let is_behind = buffer.len() >= READ_BYTES / 4;
+        let result =
+            edge.update(|state, now| handle_frames(state, id, &mut buffer, &mut touched, now));
+        // One read bounds this, and tokio's budget would hand the writes back to the sockets' tasks.
+        unconstrained(async { touched.drain(..).for_each(|outbox| outbox.flush()) }).await;
+        result?;
+        if is_behind {
+            yield_now().await;
+        }
+    }
+}
+
+/// Adds to `touched` the outboxes that are to be flushed.
+fn handle_frames(
+    state: &mut State,
+    id: &InstanceId,
+    buffer: &mut BytesMut,
+    touched: &mut Vec<Arc<Outbox>>,
+    now: Time,
+) -> io::Result<()> {
+    while let Some(frame) =
+        link::read_frame(buffer, link::FRAME_BYTES_MAX).map_err(io::Error::other)?
+    {
+        match frame {
+            Frame::Control(ToEdge::Refused { reason }) => {
+                return Err(io::Error::new(io::ErrorKind::PermissionDenied, reason));
+            }
+            Frame::Control(ToEdge::Beat { tick_nanos, period_nanos }) => {
+                let [tick, period] = [tick_nanos, period_nanos].map(Duration::from_nanos);
+                if let Some(contact) = state.contacts.get_mut(id) {
+                    contact.queue.beat = Beat { tick, period };
+                }
+            }
+            Frame::Control(message) => state.router.handle_message(id, message, now),
+            Frame::Data { conns, payload, paced } => {
+                // A slice would keep the whole read buffer alive for as long as one slow player.
+                let copy = LazyCell::new(|| Bytes::copy_from_slice(&payload));
+                for conn in conns {
+                    let socket = state.router.socket_of(conn);
+                    if let Some(outbox) = socket.and_then(|socket| state.outboxes.get(&socket))
+                        && outbox.push(&payload, || copy.clone(), paced.then(|| (id.clone(), conn)))
+                    {
+                        touched.push(outbox.clone());
                     }
                 }
             }
-            Ok(())
-        })?;
+        }
     }
+    Ok(())
 }
