@@ -1,13 +1,11 @@
 //! The longest gap between two state frames, as bots see it, when a room's instance is lost.
 //!
-//! `cargo bench --bench failover -- [ROOMS [FAULTS [INSTANCES]]]`
+//! `cargo bench --bench failover -- [ROOMS [FAULTS [INSTANCES [PLAYERS]]]]`
 
 #[path = "../harness/mod.rs"]
 mod harness;
 
 use harness::*;
-
-const PLAYERS: usize = 16;
 
 fn inject(up: &Up, kind: &str) -> Value {
     let owner = up.owner("bots-0");
@@ -25,13 +23,14 @@ fn inject(up: &Up, kind: &str) -> Value {
 
 fn main() {
     let mut numbers = std::env::args().filter_map(|word| word.parse::<usize>().ok());
-    let [rooms, faults, instances] = [10, 20, 2].map(|default| numbers.next().unwrap_or(default));
+    let [rooms, faults, instances, players] =
+        [10, 20, 2, 16].map(|default| numbers.next().unwrap_or(default));
     let up = Up::start(&format!("--instances {instances}"));
-    let mut plan = Plan::new(&up.play.url, rooms, PLAYERS);
+    let mut plan = Plan::new(&up.play.url, rooms, players);
     plan.actions_per_second = 0.2;
     let swarm = start_bots(&plan);
 
-    println!("{rooms} rooms of {PLAYERS} bots, {faults} faults of each kind\n");
+    println!("{rooms} rooms of {players} bots, {faults} faults of each kind\n");
     println!("| Fault | Median gap, ms | Worst gap, ms | Goal, ms |\n|---|--:|--:|--:|");
     for (kind, goal) in
         [("kill -9", 250), ("panic", 250), ("drain", 250), ("hang", 3000), ("freeze", 3000)]

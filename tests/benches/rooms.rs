@@ -204,14 +204,12 @@ fn reload() {
 
 fn main() {
     println!("| Measure | Figure | Goal |\n|---|--:|--:|");
-    let wanted = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
-    let all: [(&str, fn()); 6] = [
-        ("walk", long_walk),
-        ("tick", tick_cost),
-        ("hooks", hooks),
-        ("idle", idle_rooms),
-        ("reload", reload),
-        ("board", large_board),
-    ];
-    all.into_iter().filter(|(name, _)| name.contains(&wanted)).for_each(|(_, measure)| measure());
+    run_parts(&[
+        ("walk", &long_walk),
+        ("tick", &tick_cost),
+        ("hooks", &hooks),
+        ("idle", &idle_rooms),
+        ("reload", &reload),
+        ("board", &large_board),
+    ]);
 }

@@ -129,6 +129,19 @@ fn too_many_messages_or_bytes_close_with_1008_and_a_burst_does_not() {
 }
 
 #[test]
+fn fragments_that_never_make_a_message_count_against_the_rate() {
+    let up = Up::start("--instances 1");
+    let mut socket = raw::join(up.play.address(), "r", "ada").unwrap();
+    let empty = |opcode| [opcode, 0x80, 0, 0, 0, 0];
+
+    socket.write_all(&empty(raw::BINARY)).unwrap();
+    // The edge may be gone before all of it is written.
+    let _ = socket.write_all(&empty(0).repeat(2_000_000));
+
+    until("a close", || up.admin.metric(r#"roomd_edge_closes_total{code="1008"}"#) == 1.0);
+}
+
+#[test]
 fn a_bad_id_is_upgraded_and_then_closed_with_1008() {
     let up = Up::start("--instances 1");
     let long = "a".repeat(65);
@@ -188,4 +201,40 @@ fn a_socket_that_answers_no_ping_is_closed() {
     let mut silent = up.connect("r", "silent");
     until("the close", || up.admin.metric("roomd_edge_closes_total") == 1.0);
     assert_eq!(silent.closed().0, 1013);
+}
+
+#[test]
+fn messages_arrive_whole_however_their_frames_are_joined_cut_or_fragmented() {
+    let up = Up::start("--instances 1");
+    let mut watcher = up.join("r", "watcher");
+    let mut socket = raw::join(up.play.address(), "r", "ada").unwrap();
+    let frame = |opcode, payload: &[u8]| {
+        let mut frame = Vec::new();
+        raw::write_frame(&mut frame, opcode, payload).unwrap();
+        frame
+    };
+    let action = |id: u64, padding| {
+        let action =
+            json!({"type": "action", "id": id, "name": "engine.place", "args": place_at(1, 2, 3)});
+        format!("\0{action}{}", " ".repeat(padding)).into_bytes()
+    };
+    let whole = |id, padding| frame(raw::BINARY, &action(id, padding));
+    let fragmented = |id| {
+        let mut frames = frame(raw::BINARY, &action(id, 0)[..9]);
+        frames[0] = raw::BINARY;
+        [frames, frame(raw::PING, b"between"), frame(0, &action(id, 0)[9..])].concat()
+    };
+
+    socket.write_all(&[whole(1, 0), frame(raw::PING, b"first"), whole(2, 500)].concat()).unwrap();
+    for piece in [whole(3, 0), fragmented(4), whole(5, 0)].concat().chunks(50) {
+        sleep_ms(10);
+        socket.write_all(piece).unwrap();
+    }
+    socket.write_all(&[whole(6, 60_000), fragmented(7), whole(8, 0)].concat()).unwrap();
+
+    watcher.read_until("the last commit", |_, message| message["id"] == 8);
+    assert_eq!(watcher.tiles.len(), 8);
+    let frames = std::iter::repeat_with(|| raw::read_frame(&mut socket).unwrap());
+    let pongs = frames.filter(|(opcode, _)| *opcode == raw::PONG).map(|(_, payload)| payload);
+    assert_eq!(pongs.take(3).collect::<Vec<_>>(), [&b"first"[..], b"between", b"between"]);
 }

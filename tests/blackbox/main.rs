@@ -7,6 +7,7 @@ mod admin;
 mod backup;
 mod board;
 mod bodies;
+mod endurance;
 mod failover;
 mod game_dir;
 mod limits;

@@ -2,14 +2,19 @@
 
 #![allow(dead_code, unused_imports, reason = "each test binary and benchmark uses a part")]
 
+mod chaos;
+mod crowd;
 mod http;
 mod player;
 mod process;
+pub(crate) mod raw;
 mod site;
 
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+pub(crate) use chaos::Chaos;
+pub(crate) use crowd::{Usage, Venue};
 pub(crate) use http::{Http, Response};
 pub(crate) use nix::sys::signal::Signal;
 pub(crate) use player::{Player, place_at};
@@ -27,6 +32,30 @@ pub(crate) static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| 
 
 pub(crate) fn sleep_ms(ms: u64) {
     std::thread::sleep(Duration::from_millis(ms));
+}
+
+/// The usual soft limit is 1,024 sockets.
+pub(crate) fn raise_descriptor_limit() {
+    use nix::sys::resource::{Resource::RLIMIT_NOFILE, getrlimit, setrlimit};
+    let _ = getrlimit(RLIMIT_NOFILE).and_then(|(_, hard)| setrlimit(RLIMIT_NOFILE, hard, hard));
+}
+
+/// A benchmark's arguments, but for numbers and cargo's flags. It exits at one that is not `known`.
+pub(crate) fn bench_words(known: &[&str]) -> Vec<String> {
+    let is_word = |word: &String| !word.starts_with('-') && word.parse::<u64>().is_err();
+    let words: Vec<_> = std::env::args().skip(1).filter(is_word).collect();
+    if let Some(unknown) = words.iter().find(|word| !known.contains(&word.as_str())) {
+        eprintln!("error: `{unknown}` is none of {}", known.join(", "));
+        std::process::exit(2);
+    }
+    words
+}
+
+/// Runs the parts of a benchmark that its arguments name, or else all of them.
+pub(crate) fn run_parts(parts: &[(&str, &dyn Fn())]) {
+    let words = bench_words(&parts.iter().map(|(name, _)| *name).collect::<Vec<_>>());
+    let is_wanted = |name: &str| words.is_empty() || words.iter().any(|word| word == name);
+    parts.iter().filter(|(name, _)| is_wanted(name)).for_each(|(_, part)| part());
 }
 
 /// Asks until there is an answer.

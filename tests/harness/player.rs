@@ -56,33 +56,20 @@ impl Player {
             .headers()
             .get("sec-websocket-protocol")
             .map(|name| name.to_str().unwrap().into());
-        let (
-            welcome,
-            tiles,
-            entities,
-            chunks,
-            view,
-            events,
-            last_action,
-            last_input,
-            last_commit,
-            last_state,
-            progress,
-        ) = Default::default();
         Self {
             socket,
             protocol,
-            welcome,
-            tiles,
-            entities,
-            chunks,
-            view,
-            events,
-            last_action,
-            last_input,
-            last_commit,
-            last_state,
-            progress,
+            welcome: Default::default(),
+            tiles: Default::default(),
+            entities: Default::default(),
+            chunks: Default::default(),
+            view: Default::default(),
+            events: Default::default(),
+            last_action: Default::default(),
+            last_input: Default::default(),
+            last_commit: Default::default(),
+            last_state: Default::default(),
+            progress: Default::default(),
         }
     }
 

@@ -194,6 +194,12 @@ impl Edge {
         self.admin.get("/v1/instances").json()["instances"].as_array().unwrap().clone()
     }
 
+    /// This edge's process, and those of the instances that it has launched.
+    pub(crate) fn pids(&self) -> Vec<u32> {
+        let launched = self.instances().into_iter().filter_map(|one| one["pid"].as_u64());
+        launched.map(|pid| pid as u32).chain([self.pid()]).collect()
+    }
+
     /// Waits until exactly this many instances are listed, all ready.
     #[track_caller]
     pub(crate) fn await_ready(&self, count: usize) -> Vec<Value> {

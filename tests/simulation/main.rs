@@ -3,6 +3,8 @@
 mod faults;
 mod fleet;
 mod machine;
+mod mutation;
+mod parsers;
 mod players;
 mod prediction;
 mod rescue;
