@@ -13,6 +13,8 @@ use crate::records::Key;
 /// Players without a seat who keep their answers and their undo history, and who keep anything.
 const RECENT_PLAYERS_MAX: usize = 256;
 const PLAYERS_MAX: usize = 10_000;
+/// Trimming looks at every account, so only one leave in this many pays for it.
+const LEAVES_PER_TRIM: u32 = 64;
 /// Tiles named by all undo histories of a room. One player's 100 largest steps fit.
 const HISTORY_TILES_MAX: usize = 2_000_000;
 
@@ -48,6 +50,7 @@ pub(crate) struct Account {
 pub(crate) struct Ledger {
     pub(crate) accounts: BTreeMap<PlayerId, Account>,
     pub(crate) unsaved: BTreeSet<Key>,
+    leaves: u32,
 }
 
 impl Account {
@@ -112,8 +115,10 @@ impl Ledger {
     }
 
     /// Forgets those who joined longest ago, first their extras and in the end everything.
-    pub(crate) fn trim_players(&mut self) {
-        if self.accounts.len() <= RECENT_PLAYERS_MAX {
+    /// Of one who never acted there is nothing more to keep.
+    pub(crate) fn handle_leave(&mut self) {
+        self.leaves = (self.leaves + 1) % LEAVES_PER_TRIM;
+        if self.leaves != 1 {
             return;
         }
         let excess = self.accounts.len().saturating_sub(PLAYERS_MAX);
@@ -129,9 +134,9 @@ impl Ledger {
             let outcomes = std::mem::take(&mut account.outcomes).into_keys();
             self.unsaved.extend(outcomes.map(|id| Key::Outcome((*player).clone(), id)));
         }
-        for player in
-            absent.into_iter().take(excess).map(|(player, _)| player.clone()).collect::<Vec<_>>()
-        {
+        let forgotten = (absent.into_iter().enumerate())
+            .filter(|(at, (_, account))| *at < excess || account.standing.last_action == 0);
+        for player in forgotten.map(|(_, (player, _))| player.clone()).collect::<Vec<_>>() {
             self.accounts.remove(&player);
             self.unsaved.insert(Key::Player(player));
         }
@@ -140,4 +145,28 @@ impl Ledger {
 
 fn note_step(unsaved: &mut BTreeSet<Key>, player: &PlayerId) -> impl FnMut(Stack, u64) {
     move |stack, number| _ = unsaved.insert(Key::Step(player.clone(), stack, number))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn passers_by_are_forgotten_and_those_who_acted_keep_their_last_action() {
+        let mut ledger = Ledger::default();
+        for ticket in 1..=2561 {
+            let player: PlayerId = format!("p{ticket}").parse().unwrap();
+            ledger.standing_mut(&player, ticket);
+            if ticket <= 10 {
+                ledger.record_outcome(
+                    &player,
+                    Outcome { id: 1, result: None, code: None, message: None },
+                );
+            }
+            ledger.handle_leave();
+        }
+        assert_eq!(ledger.accounts.len(), RECENT_PLAYERS_MAX + 10);
+        let first = &ledger.accounts[&"p1".parse().unwrap()];
+        assert_eq!((first.standing.last_action, first.outcomes.len()), (1, 0));
+    }
 }

@@ -276,7 +276,7 @@ impl Room {
         let id = self.players[at].id.clone();
         self.run_hook("onLeave", &[Arg::Text(id.as_str())]);
         self.unseat(at);
-        self.ledger.trim_players();
+        self.ledger.handle_leave();
     }
 
     fn unseat(&mut self, at: usize) {
