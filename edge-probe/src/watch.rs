@@ -79,7 +79,7 @@ pub(crate) async fn revoke(edge: Arc<Edge>, mut death: Death) {
         edge.metrics.room_quarantines_total.inc();
         let (log, lines) = edge.config.log.for_room(&room).with_room_log();
         let reason = format!(
-            "it brought down instance {}, and another before it: {}",
+            "it brought down instance {}, and not for the first time: {}",
             death.instance_id, death.detail
         );
         log.emit(RoomQuarantined { reason, retry_ms });

@@ -136,6 +136,9 @@ fn about(name: &str, cause: impl std::fmt::Display) -> io::Error {
 
 /// A game's files: its modules, and everything under `public/`.
 pub(crate) fn list(root: &Path) -> io::Result<Listing> {
+    if root.join("public").is_symlink() {
+        return Err(about("public", "it must be a folder, and not a link to one"));
+    }
     let (mut listing, mut folders, mut entries) = (Listing::new(), vec![String::new()], 0);
     while let Some(folder) = folders.pop() {
         for entry in root.join(&folder).read_dir().map_err(|error| about(&folder, error))? {

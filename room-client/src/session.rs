@@ -11,7 +11,7 @@ use protocol::wire::{
     StateHeader, Tile, Welcome,
 };
 use protocol::{EntityId, health};
-use room_world::{Character, DraftBoard, Edit, Footing, Ground, Place};
+use room_world::{Character, DraftBoard, Edit, Ground, Place};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -139,14 +139,6 @@ impl Session {
             self.predictor.position()
         } else {
             self.tracks.position(id, self.pacing.server_tick(now))
-        }
-    }
-
-    /// The height of the terrain, where it has arrived and is no wall.
-    pub fn ground_at(&self, x: f64, z: f64) -> Option<f64> {
-        match self.ground.footing(x, z) {
-            Footing::Firm(height) | Footing::Hollow(height) => Some(height),
-            Footing::Wall | Footing::Unknown => None,
         }
     }
 

@@ -11,6 +11,9 @@ use room_store::{ClaimOutcome, ClaimRequest, SaveOutcome, Store, StoreError};
 use telemetry::Log;
 use telemetry::events::RoomDeclined;
 
+/// Players ask again this soon, however long the quarantine, in case it has been lifted.
+const QUARANTINE_RETRY_MS_MAX: u64 = 30_000;
+
 /// What a write leads to.
 #[derive(Debug)]
 pub enum PumpOutput {
@@ -102,7 +105,7 @@ impl Pump {
                     ClaimOutcome::Owned(owner) => Detach::Elsewhere { owner },
                     ClaimOutcome::Quarantined(ms) => Detach::Close(Close::new(
                         close::QUARANTINED,
-                        format!("quarantined; retry in {ms} ms"),
+                        format!("quarantined; retry in {} ms", ms.min(QUARANTINE_RETRY_MS_MAX)),
                     )),
                     ClaimOutcome::Revoked => Detach::Declined { reason: "fenced".into() },
                     ClaimOutcome::TooNew(format) => {

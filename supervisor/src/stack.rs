@@ -100,7 +100,10 @@ impl Stack {
     /// are offsets for `addr2line`.
     pub(crate) fn describe(self, patience: Duration) -> String {
         let base = LOAD_ADDRESS.load(Ordering::Relaxed);
-        let offset = |address: &usize| format!("roomd+{:#x}", address.wrapping_sub(base));
+        let offset = |address: &usize| match u32::try_from(address.wrapping_sub(base)) {
+            Ok(offset) => format!("roomd+{offset:#x}"),
+            Err(_) => format!("{address:#x}, in a system library"),
+        };
         let addresses: Vec<_> = self.0.iter().take(LINES_MAX).map(offset).collect();
         let (done, named) = flume::bounded(1);
         let _ = std::thread::Builder::new()

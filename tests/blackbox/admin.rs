@@ -137,7 +137,9 @@ fn a_room_that_kills_every_instance_is_quarantined_and_the_fleet_stays_up() {
             .eq([&json!("killer"); 2]),
         "{deaths}"
     );
-    assert!(shell(&up, "deaths").contains("poison"));
+    let (deaths, status) = (shell(&up, "deaths"), shell(&up, "status"));
+    assert!(deaths.contains("poison") && deaths.contains("The latest stack"), "{deaths}");
+    assert!(status.contains("fault poison, quarantined for"), "{status}");
     await_progress(&swarm);
     assert!(finish_whole(swarm).closes.is_empty());
 

@@ -94,6 +94,10 @@ fn a_collider_that_never_lands_escalates_once_and_one_that_lands_ends_the_episod
         (1, 1.0)
     );
     until("`roomd logs` to show it", || follower.stdout().contains("self-repair is not working"));
+    until("`roomd status` to show it", || {
+        let (_, status) = up.site.run(&format!("status --admin {}", up.admin.url));
+        status.stdout().contains("fault lose_colliders, players fall through 1 chunk(s)")
+    });
 
     up.room_fault("r", "clear");
     stay_above(&mut ada, 0.5, |_| up.inspect("r")["rescueChunks"] == json!([]));

@@ -4,4 +4,6 @@
 #[path = "../../../tests/simulation/parsers.rs"]
 mod parsers;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = parsers::link_frames(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    parsers::link_frames(bytes);
+});

@@ -4,4 +4,6 @@
 #[path = "../../../tests/simulation/parsers.rs"]
 mod parsers;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = parsers::wire_binary(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    parsers::wire_binary(bytes);
+});

@@ -11,7 +11,8 @@ const LIMIT_MAX: usize = 500;
 #[derive(Deserialize)]
 pub(super) struct Paging {
     limit: Option<usize>,
-    #[serde(alias = "next", alias = "after")]
+    /// The key under which a page gives it is accepted too.
+    #[serde(alias = "next")]
     pub(super) cursor: Option<String>,
     pub(super) player: Option<String>,
 }

@@ -184,7 +184,7 @@ pub(super) async fn moves(State(edge): Shared) -> Answer<Moves> {
 }
 
 fn not_running(room: &str) -> ApiError {
-    ApiError::conflict(format!("room {room} is not running"))
+    ApiError::conflict(format!("room {room} is not running; its log says how it last ended"))
 }
 
 pub(super) async fn inspect(

@@ -1,6 +1,7 @@
 //! `POST /v1/match`.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use admin_http::{ApiError, read_json};
 use axum::Json;
@@ -11,6 +12,7 @@ use protocol::{RoomId, close};
 use room_store::{MatchRequest, unix_millis};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use tokio::time::{sleep, timeout};
 
 use super::auth;
 use crate::edge::Edge;
@@ -21,6 +23,10 @@ const CORS: [(HeaderName, &str); 3] = [
     (header::ACCESS_CONTROL_ALLOW_METHODS, "POST"),
     (header::ACCESS_CONTROL_ALLOW_HEADERS, "authorization, content-type"),
 ];
+
+/// An edge that has just started, or has lost its one instance, has another in a moment.
+const INSTANCE_PATIENCE: Duration = Duration::from_secs(5);
+const INSTANCE_POLL: Duration = Duration::from_millis(20);
 
 #[derive(Deserialize)]
 struct Wish {
@@ -34,6 +40,16 @@ pub(super) async fn preflight() -> impl IntoResponse {
 
 pub(super) async fn reserve(State(edge): State<Arc<Edge>>, request: Request) -> impl IntoResponse {
     (CORS, find_room(&edge, request).await.map(|room| Json(json!({"roomId": room}))))
+}
+
+/// Only an instance knows the game.
+async fn seats_in_a_room(edge: &Edge) -> usize {
+    loop {
+        if let Some(member) = edge.state.lock().router.fleet.newest() {
+            return member.row.status.seats;
+        }
+        sleep(INSTANCE_POLL).await;
+    }
 }
 
 async fn find_room(edge: &Edge, request: Request) -> Result<RoomId, ApiError> {
@@ -54,8 +70,8 @@ async fn find_room(edge: &Edge, request: Request) -> Result<RoomId, ApiError> {
         ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_exceeded", refusal.reason)
     })?;
 
-    let seats = edge.state.lock().router.fleet.newest().map(|member| member.row.status.seats);
-    let seats = seats.ok_or_else(|| ApiError::unavailable("no instance is ready"))?;
+    let seats = timeout(INSTANCE_PATIENCE, seats_in_a_room(edge)).await;
+    let seats = seats.map_err(|_| ApiError::unavailable("no instance is ready"))?;
     let request = MatchRequest {
         queue,
         player: identity.player,

@@ -15,6 +15,8 @@ use crate::settings::Settings;
 
 const PATIENCE: Duration = Duration::from_secs(15);
 const PROBE_PATIENCE: Duration = Duration::from_secs(2);
+/// For all rooms together: `status` must answer while an instance hangs.
+const INSPECT_PATIENCE: Duration = Duration::from_secs(2);
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(250);
 
 struct Api {
@@ -86,19 +88,13 @@ async fn show_list(args: &Admin, name: &str, query: &str, table: fn(&Value) -> S
 
 pub(super) async fn run(command: AdminCommand) -> Result {
     match command {
-        AdminCommand::Status(args) => {
-            let api = Api::new(&args)?;
-            api.show(&json!({"instances": api.list("instances", "").await?, "rooms": api.list("rooms", "").await?}), tables::status);
-            Ok(())
+        AdminCommand::Status(args) => status(&Api::new(&args)?).await,
+        AdminCommand::Rooms { player: None, admin } => {
+            show_list(&admin, "rooms", "", tables::rooms).await
         }
-        AdminCommand::Rooms { player, admin } => {
-            show_list(
-                &admin,
-                "rooms",
-                &player.map(|player| format!("player={}", escaped(&player))).unwrap_or_default(),
-                tables::rooms,
-            )
-            .await
+        AdminCommand::Rooms { player: Some(player), admin } => {
+            let query = format!("player={}", escaped(&player));
+            show_list(&admin, "rooms", &query, tables::rooms_of_player).await
         }
         AdminCommand::Deaths(args) => show_list(&args, "deaths", "", tables::deaths).await,
         AdminCommand::Inspect(OneRoom { room, admin }) => {
@@ -139,7 +135,7 @@ pub(super) async fn run(command: AdminCommand) -> Result {
                 Method::POST,
                 &format!("rooms/{room}/release"),
                 None,
-                &format!("{room} may run again"),
+                &format!("{room} is not in quarantine now; players who wait return within 30 s"),
             )
             .await
         }
@@ -166,9 +162,27 @@ pub(super) async fn run(command: AdminCommand) -> Result {
                     return Err(Failure::usage("fault takes INSTANCE WORKER FAULT, or ROOM FAULT"));
                 }
             };
-            order(&admin, Method::POST, &path, Some(body), "the fault is on its way").await
+            let done = if body["fault"] == "clear" {
+                "its faults are cleared"
+            } else {
+                "the fault is on its way"
+            };
+            order(&admin, Method::POST, &path, Some(body), done).await
         }
     }
+}
+
+async fn status(api: &Api) -> Result {
+    let (instances, mut rooms) = (api.list("instances", "").await?, api.list("rooms", "").await?);
+    let inspections = async {
+        for room in rooms.iter_mut().filter(|room| !api.is_json && room["state"] == "running") {
+            let path = format!("rooms/{}/inspect", room["roomId"].as_str().unwrap_or_default());
+            room["inspection"] = api.call(Method::GET, &path, None).await.unwrap_or_default();
+        }
+    };
+    let _ = tokio::time::timeout(INSPECT_PATIENCE, inspections).await;
+    api.show(&json!({"instances": instances, "rooms": rooms}), tables::status);
+    Ok(())
 }
 
 async fn logs(OneRoom { room, admin }: &OneRoom, follow: bool) -> Result {

@@ -79,6 +79,7 @@ impl Failure {
             failure.cause = Cause::Overran;
             failure.message =
                 "out of memory: the room's scripts use more than script.memory_bytes".into();
+            failure.message.extend(thrown.is_null().then_some(", or one threw `null`"));
         }
         let stack = text("stack").unwrap_or_default();
         let frames: Vec<_> = stack.lines().filter(|frame| locate(frame).is_some()).collect();

@@ -48,6 +48,8 @@ fn check_names_the_file_and_line_of_what_does_not_load() {
     assert_holds(complaint(&site, ""), "export const apiVersion = 1");
     assert_holds(complaint(&site, b"\n// caf\xe9"), "game.js: line 2 is not UTF-8");
     assert_eq!(site.run("up game").0, Some(2));
+    symlink(site.path("game/lib"), site.path("game/public")).unwrap();
+    assert_holds(complaint(&site, HEADER), "public: it must be a folder, and not a link");
 }
 
 #[test]

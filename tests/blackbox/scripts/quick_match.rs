@@ -14,7 +14,6 @@ const FOUR_SEATS: &str = "export const place = { maxPlayers: 4 };
 fn racing_requests_through_two_edges_fill_each_room_exactly() {
     let up = up_with(FOUR_SEATS, "");
     let second = up.site.edge("--set app.id=game");
-    second.await_ready(2);
     let race = |number: usize| {
         let (edge, name) = ([&up.edge, &second][number % 2], format!("p{number}"));
         let room = ask_for_match(&edge.play, &name, json!({"queue": "duel"}));
