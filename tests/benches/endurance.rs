@@ -51,24 +51,22 @@ fn chaos(length: Duration) {
     let (swarm, mut chaos, start) = (start_bots(&plan), Chaos::new(seed), Instant::now());
 
     println!("\nChaos under 300 bots, seed {seed}. Only the edge lives through it.\n");
-    println!("| Minute | Faults | Actions | Edge's memory, MiB | Edge's descriptors |");
-    println!("|--:|--:|--:|--:|--:|");
+    println!("| Minute | Faults | Actions | Longest gap, ms | Edge's memory, MiB | Descriptors |");
+    println!("|--:|--:|--:|--:|--:|--:|");
     for tenths in 1..=10 {
+        swarm.restart_timings();
         while start.elapsed() < length * tenths / 10 {
             chaos.strike(&up, 8000);
         }
         let (minute, usage) = (start.elapsed().as_secs_f64() / 60.0, Usage::of(&[up.pid()]));
-        let (faults, actions) = (chaos.faults(), swarm.summary().actions_committed);
-        println!(
-            "| {minute:.1} | {faults} | {actions} | {:.1} | {} |",
-            mib(usage),
-            usage.descriptors
-        );
+        let Summary { actions_committed: actions, longest_gap_ms: gap, .. } = swarm.summary();
+        let (faults, memory, descriptors) = (chaos.faults(), mib(usage), usage.descriptors);
+        println!("| {minute:.1} | {faults} | {actions} | {gap:.0} | {memory:.1} | {descriptors} |");
     }
     await_progress(&swarm);
-    let Summary { actions_committed, rewelcomes, closes, longest_gap_ms, .. } = finish_whole(swarm);
+    let Summary { actions_committed, rewelcomes, closes, .. } = finish_whole(swarm);
     println!("\n{:?}\n{actions_committed} actions, none lost or doubled", chaos.hits);
-    println!("{rewelcomes} moves of a bot; longest gap {longest_gap_ms} ms; closes {closes:?}");
+    println!("{rewelcomes} moves of a bot; closed sockets: {closes:?}");
 }
 
 fn main() {

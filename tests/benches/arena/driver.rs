@@ -30,6 +30,7 @@ pub(crate) struct Load {
 pub(crate) struct Figures {
     /// In microseconds for each player and tick.
     pub(crate) cpu: Cpu,
+    pub(crate) front_cpu: f64,
     pub(crate) resident_mib: f64,
     /// The same, with pages that processes share counted once.
     pub(crate) proportional_mib: f64,
@@ -186,9 +187,11 @@ pub(crate) fn run(server: &Running, load: Load) -> io::Result<Figures> {
     let end = Reading::take(&server.pids());
     let seconds = (end.at - start.at).as_secs_f64();
     let player_seconds = seconds * count as f64;
+    let scale = 1e6 * TICK.as_secs_f64() / player_seconds;
     let used = [0, 1, 2].map(|whose| end.cpu[whose] - start.cpu[whose]);
     Ok(Figures {
-        cpu: used[0].times(1e6 * TICK.as_secs_f64() / player_seconds),
+        cpu: used[0].times(scale),
+        front_cpu: (end.front_cpu - start.front_cpu) * scale,
         resident_mib: end.resident_mib,
         proportional_mib: end.proportional_mib,
         frames: tally.gaps.len() as f64 / player_seconds,

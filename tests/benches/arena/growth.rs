@@ -10,18 +10,19 @@ const GAME: &str = include_str!("../../../games/arena/game.js");
 
 pub(crate) fn rooms_and_players() {
     println!(
-        "\n| Rooms × players | CPU a player-tick, µs | Core, % | Memory, MiB | Down, kB/s | Frames a second | p99 gap, ms |"
+        "\n| Rooms × players | CPU a player-tick, µs | Of that, the edge | Core, % | Memory, MiB | Down, kB/s | Frames a second | p99 gap, ms |"
     );
-    println!("|---|--:|--:|--:|--:|--:|--:|");
-    for (rooms, players_per_room) in [(10, 16), (20, 16), (100, 16), (200, 16), (5, 64), (25, 64)] {
+    println!("|---|{}", "--:|".repeat(7));
+    for (rooms, players_per_room) in [(5, 16), (20, 16), (50, 16), (200, 16), (5, 64)] {
         let site = Site::new();
         site.write("game/game.js", GAME.replace("maxPlayers: 16", "maxPlayers: 64"));
         let [warm_up, window] = [5, 10].map(Duration::from_secs);
         let load = Load { rooms, players_per_room, warm_up, window };
         let run = driver::run(&Running::roomd(site, "game"), load).unwrap();
         println!(
-            "| {rooms} × {players_per_room} | {:.1} | {:.0} | {:.1} | {:.1} | {:.1} | {:.0} |",
+            "| {rooms} × {players_per_room} | {:.1} | {:.1} | {:.0} | {:.0} | {:.1} | {:.1} | {:.0} |",
             run.cpu.total(),
+            run.front_cpu,
             run.cores[0],
             run.proportional_mib,
             run.bytes / 1000.0,

@@ -34,6 +34,8 @@ pub(crate) struct Reading {
     pub(crate) at: Instant,
     /// In seconds: the server's, the driver's, and that of everything else.
     pub(crate) cpu: [Cpu; 3],
+    /// The server's without its children, which for roomd is the edge's.
+    pub(crate) front_cpu: f64,
     pub(crate) resident_mib: f64,
     pub(crate) proportional_mib: f64,
 }
@@ -42,7 +44,8 @@ impl Reading {
     /// The server is these processes and their children.
     pub(crate) fn take(server: &[u32]) -> Self {
         let (at, cpu) = (Instant::now(), Default::default());
-        let mut reading = Self { at, cpu, resident_mib: 0.0, proportional_mib: 0.0 };
+        let mut reading =
+            Self { at, cpu, front_cpu: 0.0, resident_mib: 0.0, proportional_mib: 0.0 };
         let entries = std::fs::read_dir("/proc").unwrap().flatten();
         for pid in entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()) {
             reading.add(pid, server);
@@ -60,6 +63,9 @@ impl Reading {
         // With the children that it has reaped, so that an instance that ends stays counted.
         self.cpu[whose].user += seconds(11) + seconds(13);
         self.cpu[whose].kernel += seconds(12) + seconds(14);
+        if server.contains(&pid) {
+            self.front_cpu += seconds(11) + seconds(12);
+        }
 
         let memory = is_server.then(|| read("smaps_rollup")).flatten()?;
         let mib = |key| {
