@@ -32,6 +32,11 @@ impl InputQueue {
         self.queued.len() > QUEUED_MAX && self.queued.pop_front().is_some()
     }
 
+    /// The client went on sending through ticks that the room gave up.
+    pub(crate) fn handle_skipped(&mut self, ticks: u64) {
+        self.arrears = self.arrears.saturating_add(ticks as usize).min(QUEUED_MAX);
+    }
+
     pub(crate) fn handle_tick(&mut self, tick: u64) {
         if self.credit < CREDIT_MAX {
             self.credit += 1;
@@ -80,6 +85,20 @@ mod tests {
         let acks = acks(400, |tick| if (50..80).contains(&tick) { 49 } else { tick });
         assert!(acks.iter().zip(1..).all(|(ack, tick)| *ack <= tick));
         assert_eq!(acks[399], 400);
+    }
+
+    #[test]
+    fn skipped_ticks_leave_no_lasting_delay() {
+        let mut queue = InputQueue::default();
+        let push = |queue: &mut InputQueue, seq| queue.push(Input { seq, ..Input::default() });
+        (1..=30).for_each(|seq| _ = push(&mut queue, seq));
+        queue.handle_skipped(30);
+        for tick in 31..=300 {
+            push(&mut queue, tick);
+            queue.handle_tick(tick);
+            while queue.poll().is_some() {}
+        }
+        assert!(queue.queued.len() <= 1, "{} still wait", queue.queued.len());
     }
 
     #[test]

@@ -31,6 +31,7 @@ use crate::edge::{Edge, State};
 use crate::serve::Outbox;
 
 const READ_BYTES: usize = 64 * 1024;
+const READS_PER_TURN: usize = 128;
 /// Seconds are counted, not measured, so a pause is one.
 const SILENT_SECONDS_MIN: u64 = 5;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -145,15 +146,12 @@ async fn read_link(
     id: &InstanceId,
     mut reader: ReadHalf<'_>,
 ) -> io::Result<Infallible> {
-    let (mut buffer, mut touched) = (BytesMut::new(), Vec::new());
+    let (mut buffer, mut touched) = (BytesMut::with_capacity(READ_BYTES), Vec::new());
     let mut seconds = interval(Duration::from_secs(1));
     seconds.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let (mut silent_seconds, patience) =
         (0, SILENT_SECONDS_MIN.max(2 * edge.config.rules.lease_ttl.as_secs()));
     loop {
-        if buffer.capacity() - buffer.len() < READ_BYTES / 4 {
-            buffer.reserve(READ_BYTES);
-        }
         tokio::select! {
             bytes = reader.read_buf(&mut buffer) => match bytes? {
                 0 => return Err(io::ErrorKind::UnexpectedEof.into()),
@@ -168,16 +166,33 @@ async fn read_link(
         if silent_seconds > patience {
             return Err(io::Error::other(format!("the link was silent for {patience} s")));
         }
-        // Players must be read too, however much this link has to say.
-        let is_behind = buffer.len() >= READ_BYTES / 4;
-        let result =
-            edge.update(|state, now| handle_frames(state, id, &mut buffer, &mut touched, now));
-        // One read bounds this, and tokio's budget would hand the writes back to the sockets' tasks.
+        // An edge that is behind takes in several ticks before it writes, and so catches up.
+        let mut reads = 0;
+        let result = loop {
+            let result =
+                edge.update(|state, now| handle_frames(state, id, &mut buffer, &mut touched, now));
+            make_room(&mut buffer);
+            reads += 1;
+            if result.is_err()
+                || reads == READS_PER_TURN
+                || !matches!(reader.try_read_buf(&mut buffer), Ok(1..))
+            {
+                break result;
+            }
+        };
+        // tokio's budget would hand the writes back to the sockets' tasks.
         unconstrained(async { touched.drain(..).for_each(|outbox| outbox.flush()) }).await;
         result?;
-        if is_behind {
+        if reads > 2 {
+            // Players must be read too, however much this link has to say.
             yield_now().await;
         }
+    }
+}
+
+fn make_room(buffer: &mut BytesMut) {
+    if buffer.capacity() - buffer.len() < READ_BYTES / 4 {
+        buffer.reserve(READ_BYTES);
     }
 }
 

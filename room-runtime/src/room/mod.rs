@@ -227,7 +227,11 @@ impl Room {
     }
 
     pub(crate) fn tick(&mut self) {
-        self.shared.metrics.ticks_skipped_total.inc_by(self.pacer.handle_tick(self.now));
+        if let skipped @ 1.. = self.pacer.handle_tick(self.now) {
+            self.shared.metrics.ticks_skipped_total.inc_by(skipped);
+            let connections = self.players.iter_mut().flat_map(|player| &mut player.connection);
+            connections.for_each(|connection| connection.inputs.handle_skipped(skipped));
+        }
         self.world.scalars.tick += 1;
         self.world.scalars.time_ms += self.world.place.dt() * 1000.0;
         let tick = self.world.scalars.tick;

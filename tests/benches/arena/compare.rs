@@ -11,7 +11,7 @@ const ROUNDS: usize = 3;
 const STARTS: usize = 9;
 const IDLE_SOCKETS: usize = 5000;
 /// One server holds at least the first, and the driver's core cannot play the second.
-const ROOMS_SEARCHED: [f64; 2] = [6.0, 180.0];
+const ROOMS_SEARCHED: [f64; 2] = [8.0, 140.0];
 /// The search ends when what is held and what is not are this close.
 const RESOLUTION: f64 = 1.12;
 
@@ -47,8 +47,8 @@ pub(crate) const BYTES: &str = "Down to a player, kB/s";
 pub(crate) const ACK: &str = "Input to ack, median, ms";
 pub(crate) const MEMORY: &str = "Memory (PSS), MiB";
 pub(crate) const RESIDENT: &str = "Memory (sum of RSS), MiB";
-pub(crate) const HELD: &str = "Rooms held on one core";
-pub(crate) const AT_FULL_RATE: &str = "Rooms at 29 frames/s, whatever the gaps";
+pub(crate) const HELD: &str = "Rooms held, p99 gap under 50 ms";
+pub(crate) const HELD_LENIENTLY: &str = "Rooms held, p99 gap under 70 ms";
 pub(crate) const START: &str = "Start to first join, median, ms";
 pub(crate) const IDLE: &str = "An idle socket at 5,000, KiB";
 
@@ -100,9 +100,10 @@ fn bisect(mut passes: impl FnMut(usize) -> bool) -> f64 {
 
 /// Not the floors, which would show the limit of the driver's core.
 pub(crate) fn capacity(servers: &[Server]) -> Vec<Measure> {
+    // Colyseus skips a patch now and then at any load, which the second limit forgives.
     let search = |server| {
         let mut trials = BTreeMap::new();
-        [50.0, f64::INFINITY].map(|gap_limit_ms| {
+        [50.0, 70.0].map(|gap_limit_ms| {
             bisect(|rooms| {
                 let trial = trials.entry(rooms).or_insert_with(|| play(server, rooms, [3, 6]));
                 trial.as_ref().is_ok_and(|run| {
@@ -115,7 +116,7 @@ pub(crate) fn capacity(servers: &[Server]) -> Vec<Measure> {
     let runs = each(servers, |server| is_game(server).then(|| search(server)));
     vec![
         Measure::of(HELD, 0, &runs, |run| run.map(|[held, _]| held)),
-        Measure::of(AT_FULL_RATE, 0, &runs, |run| run.map(|[_, at_full_rate]| at_full_rate)),
+        Measure::of(HELD_LENIENTLY, 0, &runs, |run| run.map(|[_, lenient]| lenient)),
     ]
 }
 
