@@ -137,9 +137,11 @@ fn a_room_that_kills_every_instance_is_quarantined_and_the_fleet_stays_up() {
             .eq([&json!("killer"); 2]),
         "{deaths}"
     );
-    let (deaths, status) = (shell(&up, "deaths"), shell(&up, "status"));
-    assert!(deaths.contains("poison") && deaths.contains("The latest stack"), "{deaths}");
+    let status = shell(&up, "status");
     assert!(status.contains("fault poison, quarantined for"), "{status}");
+    assert!(shell(&up, "deaths").contains("poison"));
+    // An instance's last words come first, and its stack once it has found the names.
+    until("a stack", || shell(&up, "deaths").contains("The latest stack"));
     await_progress(&swarm);
     assert!(finish_whole(swarm).closes.is_empty());
 
