@@ -25,7 +25,6 @@ const STRANGERS_MAX: usize = 64;
 const CONNECTIONS_MAX: usize = 1024;
 /// Edges ping once a second. Seconds are counted, not measured, so a pause is one.
 const SILENT_SECONDS_MAX: u32 = 15;
-const READ_BYTES: usize = 64 * 1024;
 
 /// What the network thread needs. `M` is the type of the sim's inbox.
 pub struct NetworkConfig<M> {
@@ -152,9 +151,7 @@ async fn read_link<M: From<Vec<Inbound>>>(
             let _ = config.egress.send_async(read.for_egress).await;
         }
 
-        if buffer.capacity() - buffer.len() < READ_BYTES / 4 {
-            buffer.reserve(READ_BYTES);
-        }
+        link::make_room(&mut buffer);
         tokio::select! {
             bytes = stream.read_buf(&mut buffer) => match bytes {
                 Ok(1..) => silent_seconds = 0,

@@ -18,6 +18,8 @@ pub const VERSION: u32 = 1;
 pub const FRAME_BYTES_MAX: usize = 64 * 1024 * 1024;
 /// The largest frame from a peer that has not.
 pub const HELLO_BYTES_MAX: usize = 4096;
+/// What either end reads from a link at once.
+pub const READ_BYTES: usize = 64 * 1024;
 
 const CONTROL: u8 = 0;
 const DATA: u8 = 1;
@@ -178,6 +180,13 @@ pub fn write_data(out: &mut Vec<u8>, conns: &[ConnId], payload: &[u8], paced: bo
         conns.iter().for_each(|conn| out.put_u64_le(conn.0));
         out.extend_from_slice(payload);
     });
+}
+
+/// Readies `buffer` for the next read.
+pub fn make_room(buffer: &mut BytesMut) {
+    if buffer.capacity() - buffer.len() < READ_BYTES / 4 {
+        buffer.reserve(READ_BYTES);
+    }
 }
 
 /// Takes the next whole frame from the front of `buffer`, if there is one.

@@ -5,6 +5,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::ops::Range;
 
+use super::site::url_in;
 use super::{Http, Site, Up, json, raw, resident_kib, until};
 
 /// Joins wait for a save, so it takes this many at once to keep a fleet busy.
@@ -57,8 +58,7 @@ impl Venue {
     }
 
     fn admins(&self) -> Vec<Http> {
-        let instances = self.0.instances().into_iter();
-        instances.map(|instance| Http::new(instance["adminUrl"].as_str().unwrap())).collect()
+        self.0.instances().iter().map(|instance| url_in(instance, "adminUrl")).collect()
     }
 
     pub(crate) fn usage(&self) -> Usage {

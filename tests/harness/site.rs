@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::{Http, Player, Process, Signal, Value, eventually, json};
+use super::{Http, Player, Process, Signal, Value, eventually, json, raw};
 
 const FREE_PORTS: [&str; 5] =
     ["--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0", "--allow-faults"];
@@ -152,7 +152,7 @@ impl Up {
     }
 }
 
-fn url_in(event: &Value, key: &str) -> Http {
+pub(super) fn url_in(event: &Value, key: &str) -> Http {
     Http::new(event[key].as_str().unwrap())
 }
 
@@ -187,7 +187,7 @@ impl Edge {
 
     #[track_caller]
     pub(crate) fn connect(&self, room: &str, player: &str) -> Player {
-        Player::connect(&self.play, &format!("/v1/rooms/{room}/join?player={player}"), &[])
+        Player::connect(&self.play, &raw::join_path(room, player), &[])
     }
 
     pub(crate) fn instances(&self) -> Vec<Value> {

@@ -13,7 +13,7 @@ use std::time::Duration;
 use bytes::{Bytes, BytesMut};
 use protocol::InstanceId;
 use protocol::clock::{Time, backoff};
-use protocol::link::{self, Frame, ToEdge, ToInstance};
+use protocol::link::{self, Frame, READ_BYTES, ToEdge, ToInstance};
 use telemetry::events::LinkFailed;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
@@ -30,7 +30,6 @@ use crate::decide::Beat;
 use crate::edge::{Edge, State};
 use crate::serve::Outbox;
 
-const READ_BYTES: usize = 64 * 1024;
 const READS_PER_TURN: usize = 128;
 /// Seconds are counted, not measured, so a pause is one.
 const SILENT_SECONDS_MIN: u64 = 5;
@@ -171,7 +170,7 @@ async fn read_link(
         let result = loop {
             let result =
                 edge.update(|state, now| handle_frames(state, id, &mut buffer, &mut touched, now));
-            make_room(&mut buffer);
+            link::make_room(&mut buffer);
             reads += 1;
             if result.is_err()
                 || reads == READS_PER_TURN
@@ -187,12 +186,6 @@ async fn read_link(
             // Players must be read too, however much this link has to say.
             yield_now().await;
         }
-    }
-}
-
-fn make_room(buffer: &mut BytesMut) {
-    if buffer.capacity() - buffer.len() < READ_BYTES / 4 {
-        buffer.reserve(READ_BYTES);
     }
 }
 

@@ -43,13 +43,13 @@ pub(crate) fn run(command: Command) -> Result {
     }
 }
 
-/// Runs a command on this thread alone.
 fn one_thread() -> Builder {
     let mut builder = Builder::new_current_thread();
     builder.thread_stack_size(supervisor::SCRIPT_STACK_BYTES).enable_all();
     builder
 }
 
+/// Runs a command on this thread alone.
 fn block_on<T>(command: impl Future<Output = Result<T>>) -> Result<T> {
     run_on(one_thread().build().map_err(Failure::failed)?, command)
 }
