@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["target/", "**/vendor/"] },
+  { ignores: ["target/", "**/vendor/", "tests/releases/recorded/"] },
   js.configs.recommended,
   {
     rules: {
@@ -15,7 +15,7 @@ export default [
   // Game code runs in the room's engine, which has the language's own globals and a console.
   { languageOptions: { globals: { console: "readonly" } } },
   {
-    files: ["room-client/web/**", "**/public/**", "edge-probe/**", "tests/browser/**"],
+    files: ["room-client/web/**", "**/public/**", "edge-probe/**", "tests/browser/**", "tests/releases/*.test.js"],
     languageOptions: { globals: globals.browser },
   },
   { files: ["**/*.test.js", "tests/**", "**/test/**"], languageOptions: { globals: globals.node } },

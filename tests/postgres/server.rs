@@ -1,8 +1,10 @@
 //! A PostgreSQL of one test's own.
 
+#![allow(dead_code, reason = "each test binary uses a part")]
+
 use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicU16, Ordering};
 
@@ -56,6 +58,11 @@ impl Postgres {
 
     pub(crate) fn sql(&self, sql: &str) -> String {
         output(Command::new("psql").args(["-XAt", &self.url, "-c", sql]))
+    }
+
+    pub(crate) fn run_file(&self, file: &Path) {
+        let flags = ["-X", "--set=ON_ERROR_STOP=1", &self.url, "-f"];
+        output(Command::new("psql").args(flags).arg(file));
     }
 
     pub(crate) fn ca_file(&self) -> PathBuf {

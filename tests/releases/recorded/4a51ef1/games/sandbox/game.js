@@ -1,0 +1,59 @@
+// Rolling hills on which anyone may build, and throw dice.
+
+/** @import { Hooks, Place } from "../roomd.js" */
+import { noise } from "./noise.js";
+
+export const apiVersion = 1;
+
+const DICE_MAX = 64;
+const DIE_SIDE = 0.6;
+
+/** @type {Place} */
+export const place = {
+  terrain: { kind: "heightfield" },
+  editBoard: "anyone",
+  assets: {
+    stone: { size: [1, 1, 1], color: "#9aa3ad" },
+    brick: { size: [1, 1, 1], color: "#c9664a" },
+    wood: { size: [1, 0.5, 1], color: "#c8975a" },
+    floor: { size: [2, 0.25, 2], color: "#e4dcc8" },
+    wall: { size: [2, 2, 0.25], color: "#6f8fb3" },
+    pillar: { size: [0.5, 3, 0.5], color: "#f1ede4" },
+  },
+};
+
+/** @type {Hooks["heightAt"]} */
+export function heightAt({ x, z }) {
+  // The hills start gently, so that there is somewhere to build where players arrive.
+  const wildness = Math.min(1, 0.1 + (x * x + z * z) / 3000);
+  return wildness * (14 * noise(x / 48, z / 48) + 3 * noise(x / 13, z / 13));
+}
+
+/** @type {Hooks["onAction"]} */
+export function onAction(player, name, _args, room) {
+  if (name !== "roll") room.reject("unknown_action", `there is no action \`${name}\``);
+  const [oldest, ...others] = room.objects("die");
+  if (others.length + 1 >= DICE_MAX) oldest.remove();
+
+  const [x, y, z] = player.character?.position ?? [0, 0, 0];
+  const yaw = player.character?.get("yaw") ?? 0;
+  const [aheadX, aheadZ] = [Math.sin(yaw), Math.cos(yaw)];
+  const spread = (size = 1) => (room.random() * 2 - 1) * size;
+  const die = room.spawn({
+    die: { playerId: player.id },
+    physics: { collider: { shape: "die", size: [DIE_SIDE, DIE_SIDE, DIE_SIDE] }, angularDamping: 1 },
+    position: [x + aheadX, y + 1.6, z + aheadZ],
+    rotation: [spread(), spread(), spread(), spread()],
+    velocity: [3 * aheadX + spread(), 4, 3 * aheadZ + spread()],
+    angularVelocity: [spread(15), spread(15), spread(15)],
+  });
+  return { die: die.id };
+}
+
+/** @type {Hooks["onRest"]} */
+export function onRest(die, room) {
+  // A die that is kicked later has been rolled already.
+  if (die.get("die.face")) return;
+  die.set("die.face", die.face);
+  room.emit("rolled", { die: die.id, playerId: die.get("die.playerId"), face: die.face });
+}
