@@ -76,6 +76,7 @@ pub async fn read_json<T: DeserializeOwned>(body: Body) -> Result<T, ApiError> {
                 format!("a request body may be at most {} bytes", limits::REQUEST_BODY_BYTES);
             ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_big", message)
         })?;
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&bytes))
+    let json = protocol::json::well_formed(&bytes);
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&json))
         .map_err(ApiError::bad_request)
 }

@@ -12,5 +12,6 @@ pub use client::{Client, ClientError, Reply};
 pub use error::{ApiError, parse_id, read_json};
 pub use guard::{Guard, bearer};
 pub use server::{
-    Peer, accept_loop, bind, health_status, metrics_page, serve, serve_connection, with_error_pages,
+    Peer, accept_loop, bind, health_status, metrics_page, readiness, serve, serve_connection,
+    with_error_pages,
 };

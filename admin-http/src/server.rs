@@ -124,3 +124,12 @@ pub fn health_status(is_well: bool) -> StatusCode {
 pub fn metrics_page(text: String) -> impl IntoResponse {
     ([(CONTENT_TYPE, "text/plain; version=0.0.4")], text)
 }
+
+/// The answer of `/readyz`: `body`, with `ready` and any `reason` against it.
+pub fn readiness(obstacle: Option<&str>, mut body: serde_json::Value) -> Response {
+    body["ready"] = obstacle.is_none().into();
+    if let Some(reason) = obstacle {
+        body["reason"] = reason.into();
+    }
+    (health_status(obstacle.is_none()), axum::Json(body)).into_response()
+}

@@ -48,6 +48,8 @@ pub(crate) struct State {
 
 /// Nearly all work runs on one thread, so the lock is seldom waited for.
 pub(crate) struct Edge {
+    /// Names this process in the store.
+    pub(crate) id: String,
     pub(crate) config: Config,
     pub(crate) metrics: Arc<EdgeMetrics>,
     pub(crate) state: Mutex<State>,
@@ -80,6 +82,7 @@ impl Edge {
             children: Default::default(),
         };
         Arc::new(Self {
+            id: protocol::random_token(),
             client: Client::new(
                 config.auth.cluster_secret.clone().or(config.auth.admin_token.clone()),
             ),
@@ -175,6 +178,13 @@ impl Edge {
                 .into_iter()
                 .for_each(|outbox| outbox.close(close.clone())),
             Command::Revoke(death) => drop(tokio::spawn(watch::revoke(self.clone(), *death))),
+            Command::Deregister(id) => {
+                self.in_background(move |store| store.revoke(&id, None).map(drop))
+            }
+            Command::ReadRoster => self.roster_now.notify_one(),
+            Command::AskMove(room) => {
+                self.in_background(move |store| store.ask_move_if_empty(&room))
+            }
             Command::LookUp(room) => {
                 let edge = self.clone();
                 self.in_background(move |store| {

@@ -17,4 +17,4 @@ mod watch;
 
 pub use config::{Auth, Config, Limits};
 pub use lifecycle::{EdgeError, Running, start};
-pub use serve::sign_token;
+pub use serve::{FrameReader, Incoming, sign_token};

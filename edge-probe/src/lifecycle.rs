@@ -24,6 +24,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(2);
 const CLOSE_SPACING: Duration = Duration::from_millis(5);
 const CLOSE_SPREAD_MAX: Duration = Duration::from_secs(3);
 const CLOSE_PATIENCE: Duration = Duration::from_secs(1);
+/// The wait for the first links, which show whether this edge can use the fleet.
+const FIRST_LINKS_PATIENCE: Duration = Duration::from_secs(3);
 const RELOAD_PATIENCE: Duration = Duration::from_secs(10);
 
 /// An edge cannot serve.
@@ -78,6 +80,10 @@ impl Running {
             sleep(edge.config.rules.probe_interval).await;
         }
         tokio::spawn(watch::keep_roster(edge.clone(), outage));
+        let deadline = Instant::now() + FIRST_LINKS_PATIENCE;
+        while !edge.state.lock().router.fleet.has_tried_all() && Instant::now() < deadline {
+            sleep(POLL_INTERVAL).await;
+        }
         while !self.with_pool(Pool::is_filled) {
             if self.with_pool(Pool::cannot_boot) {
                 return Err(EdgeError::CannotBoot);

@@ -3,19 +3,22 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use hyper::Method;
 use protocol::InstanceId;
 use protocol::clock::millis;
-use room_store::{Death, OutageWatch, Quarantine, Store, unix_millis};
+use room_store::{Death, OutageWatch, Quarantine, unix_millis};
+use serde_json::json;
 use telemetry::events::{RoomDeleted, RoomQuarantined};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::decide::Probe;
+use crate::decide::{Probe, STORE_LOST};
 use crate::edge::Edge;
 
 /// How often deadlines and retries are looked at: while a socket waits, and otherwise.
 const BUSY_TICK: Duration = Duration::from_millis(5);
 const IDLE_TICK: Duration = Duration::from_millis(25);
 const REVOKE_RETRY: Duration = Duration::from_millis(50);
+const NOTICE_TIMEOUT: Duration = Duration::from_secs(3);
 /// Rooms deleted in one transaction, so that saves get their turns between.
 const EXPIRE_BATCH: usize = 16;
 const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
@@ -29,7 +32,9 @@ pub(crate) async fn keep_time(edge: Arc<Edge>) {
 
 /// `true` if the store answered.
 pub(crate) async fn read_roster(edge: &Arc<Edge>, outage: &mut OutageWatch) -> bool {
-    let roster = edge.call_store(Store::roster).await;
+    let query = edge.state.lock().router.fleet.begin_roster();
+    let id = edge.id.clone();
+    let roster = edge.call_store(move |store| store.check_in(&id, &query, unix_millis())).await;
     outage.handle_result(roster.as_ref().err(), edge.started.elapsed(), &edge.config.log);
     edge.metrics.edge_store_up.set(outage.is_up().into());
     edge.update(|state, now| state.router.fleet.handle_roster(roster.ok(), now));
@@ -74,6 +79,9 @@ pub(crate) async fn revoke(edge: Arc<Edge>, mut death: Death) {
         }
     };
     edge.update(|state, now| state.router.fleet.handle_revoked(&death.instance_id, now));
+    if death.reason == STORE_LOST {
+        tell_of_revocation(&edge, &death.instance_id).await;
+    }
 
     if let Some(Quarantine { room, retry_ms }) = quarantine {
         edge.metrics.room_quarantines_total.inc();
@@ -85,6 +93,18 @@ pub(crate) async fn revoke(edge: Arc<Edge>, mut death: Death) {
         log.emit(RoomQuarantined { reason, retry_ms });
         edge.in_background(move |store| store.add_to_log(&room, &lines.take()));
     }
+}
+
+/// The instance then exits, and whatever runs it starts another. If it does not hear, it stays
+/// unready and harmless until it reaches the store again.
+async fn tell_of_revocation(edge: &Edge, id: &InstanceId) {
+    let url = {
+        let state = edge.state.lock();
+        let Some(member) = state.router.fleet.members().get(id) else { return };
+        format!("{}/v1/revoked", member.row.registration.admin_url)
+    };
+    let body = json!({"instanceId": id});
+    let _ = edge.client.call(Method::POST, &url, Some(&body), NOTICE_TIMEOUT).await;
 }
 
 pub(crate) async fn expire_rooms(edge: Arc<Edge>, retention: Duration) {

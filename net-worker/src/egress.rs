@@ -9,10 +9,14 @@ use protocol::worker::{Conn, LinkId, Outbound, RoomOutput, TickOutput};
 use protocol::{ConnId, RoomId};
 use rustc_hash::FxHashMap;
 
-use crate::gate::{Gate, Held, Overflow};
+use crate::gate::{Gate, Held};
 use crate::links::IDLE_BYTES_MAX;
 use crate::mirror::Mirror;
 use crate::viewer::{Scene, Scratch, Viewer};
+
+/// What one room's gate may hold back during a store outage, and what all gates together may.
+const ROOM_HELD_BYTES_MAX: usize = 64 * 1024 * 1024;
+const HELD_BYTES_MAX: usize = 128 * 1024 * 1024;
 
 /// Whole frames that wait to be written, by link.
 #[derive(Debug, Default)]
@@ -50,6 +54,8 @@ pub struct Egress {
     conns: FxHashMap<Conn, RoomId>,
     links: LinkBuffers,
     scratch: Scratch,
+    /// In the gates of all rooms.
+    held_bytes: usize,
 }
 
 /// The connections of one room.
@@ -85,18 +91,26 @@ impl Egress {
                 let Some(audience) = self.rooms.get_mut(&room) else {
                     return Err(BadMessage(room));
                 };
-                if let RoomOutput::Seated { conn, .. } = &output {
-                    self.conns.insert(*conn, room);
+                if let RoomOutput::Seated { conn, .. } | RoomOutput::Refused { conn } = &output {
+                    self.conns.insert(*conn, room.clone());
                 }
+                self.held_bytes -= audience.gate.bytes();
                 audience.handle(output, &mut self.scratch, &mut self.links);
+                self.held_bytes += audience.gate.bytes();
+                let is_over_limit = audience.gate.bytes() > ROOM_HELD_BYTES_MAX;
                 for (conn, why) in std::mem::take(&mut audience.leaving) {
                     if self.forget(conn) {
                         self.links.detach(conn, why);
                     }
                 }
+                if is_over_limit || self.held_bytes > HELD_BYTES_MAX {
+                    self.empty_fullest_gate();
+                }
             }
             Outbound::Closed { room, why } => {
-                for conn in self.rooms.remove(&room).ok_or(BadMessage(room))?.viewers.into_keys() {
+                let audience = self.rooms.remove(&room).ok_or(BadMessage(room))?;
+                self.held_bytes -= audience.gate.bytes();
+                for conn in audience.viewers.into_keys() {
                     self.conns.remove(&conn);
                     self.links.detach(conn, why.clone());
                 }
@@ -122,6 +136,18 @@ impl Egress {
         &mut self.links
     }
 
+    /// Its room's players connect again, and their welcomes make up for what was dropped.
+    fn empty_fullest_gate(&mut self) {
+        let fullest = self.rooms.values_mut().max_by_key(|audience| audience.gate.bytes());
+        let Some(audience) = fullest else { return };
+        self.held_bytes -= audience.gate.bytes();
+        audience.gate.clear();
+        for conn in std::mem::take(&mut audience.viewers).into_keys() {
+            self.conns.remove(&conn);
+            self.links.detach(conn, too_far_behind("too much is waiting to be saved"));
+        }
+    }
+
     fn forget(&mut self, conn: Conn) -> bool {
         let audience = self.conns.remove(&conn).and_then(|room| self.rooms.get_mut(&room));
         audience.and_then(|audience| audience.viewers.remove(&conn)).is_some()
@@ -138,13 +164,12 @@ impl Audience {
             RoomOutput::Seated { conn, encoding, entity } => {
                 self.viewers.insert(conn, Viewer::new(conn, encoding, entity));
             }
-            RoomOutput::Tick(tick) => self.handle_tick(tick, scratch, links),
-            RoomOutput::Gated { save_seq, item } => {
-                if let Err(Overflow) = self.gate.hold(save_seq, item) {
-                    let why = too_far_behind("too much is waiting to be saved");
-                    self.leaving.extend(self.viewers.keys().map(|conn| (*conn, why.clone())));
-                }
+            // A viewer that is never welcomed hears nothing, in any encoding.
+            RoomOutput::Refused { conn } => {
+                self.viewers.insert(conn, Viewer::new(conn, Encoding::Binary, None));
             }
+            RoomOutput::Tick(tick) => self.handle_tick(tick, scratch, links),
+            RoomOutput::Gated { save_seq, item } => self.gate.hold(save_seq, item),
             RoomOutput::Durable(save_seq) => self.gate.handle_durable(save_seq),
             RoomOutput::Now(to, message) => self.deliver(Held::message(to, &message), links),
             RoomOutput::Chunk(conn, chunk) => {
@@ -224,5 +249,37 @@ impl Audience {
         for ((link, encoding), conns) in groups {
             link::write_data(links.buffer(link), &conns, message.bytes(encoding), false);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use protocol::wire::ServerMessage;
+    use protocol::worker::Gated;
+
+    use super::*;
+
+    #[test]
+    fn the_gates_of_all_rooms_share_one_bound_and_the_fullest_gives_way() {
+        let mut egress = Egress::default();
+        let conn = |id| Conn { link: LinkId(1), id: ConnId(id) };
+        // Each room stays below its own bound, and the last one takes the sum over the shared one.
+        for (number, mebibytes) in [(0, 40), (1, 50), (2, 40)] {
+            let room: RoomId = format!("r{number}").parse().unwrap();
+            let (epoch, save_seq, tick_rate, view_distance) = (1, 0, 30, 1.0);
+            let opened =
+                Outbound::Opened { room: room.clone(), epoch, save_seq, tick_rate, view_distance };
+            egress.handle(opened).unwrap();
+            let seated =
+                RoomOutput::Seated { conn: conn(number), encoding: Encoding::Json, entity: None };
+            egress.handle(Outbound::Room(room.clone(), seated)).unwrap();
+            for _ in 0..mebibytes {
+                let event = ServerMessage::Event { name: "x".repeat(1 << 20), data: ().into() };
+                let gated = RoomOutput::Gated { save_seq: 1, item: Gated::Message(None, event) };
+                egress.handle(Outbound::Room(room.clone(), gated)).unwrap();
+                assert!(egress.held_bytes <= HELD_BYTES_MAX);
+            }
+        }
+        assert_eq!([0, 1, 2].map(|id| egress.conns.contains_key(&conn(id))), [true, false, true]);
     }
 }

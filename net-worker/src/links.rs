@@ -6,7 +6,7 @@
 use std::io::{ErrorKind, Write};
 use std::net::{Shutdown, TcpStream};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::{Buf, BytesMut};
 use parking_lot::Mutex;
@@ -27,6 +27,7 @@ pub struct Links(Arc<Mutex<Table>>);
 struct Table {
     last_id: u64,
     writers: FxHashMap<LinkId, Writer>,
+    last_refusal: Option<Instant>,
 }
 
 struct Writer {
@@ -57,14 +58,30 @@ pub(crate) fn control_frame(message: &ToEdge) -> Vec<u8> {
 
 impl Links {
     /// Adds a link whose hello was good, and tells the edge so. `socket` must not block.
-    pub(crate) fn open(&self, socket: TcpStream) -> OpenLink {
-        let mut writer = Writer { socket, unsent: control_frame(&ToEdge::Alive)[..].into() };
+    pub(crate) fn open(&self, socket: TcpStream, version: u32) -> OpenLink {
+        let greeting = [ToEdge::Accepted { version }, ToEdge::Alive].each_ref().map(control_frame);
+        let mut writer = Writer { socket, unsent: greeting.concat()[..].into() };
         writer.flush();
         let mut table = self.0.lock();
         table.last_id += 1;
         let id = LinkId(table.last_id);
         table.writers.insert(id, writer);
         OpenLink(self.clone(), id)
+    }
+
+    /// An edge has asked for this very instance, and its hello was refused.
+    pub(crate) fn note_refusal(&self) {
+        self.0.lock().last_refusal = Some(Instant::now());
+    }
+
+    /// The time since an edge was last refused.
+    pub fn since_refusal(&self) -> Option<Duration> {
+        self.0.lock().last_refusal.map(|at| at.elapsed())
+    }
+
+    /// Whether no edge has a link.
+    pub fn is_empty(&self) -> bool {
+        self.0.lock().writers.is_empty()
     }
 
     /// Queues whole frames on one link. `false` if the link is gone.

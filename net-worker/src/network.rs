@@ -77,13 +77,21 @@ async fn serve_link<M: From<Vec<Inbound>>>(
     else {
         return;
     };
-    if let Err(reason) = check_hello(&config, hello) {
-        let _ = stream.write_all(&control_frame(&ToEdge::Refused { reason })).await;
-        return;
-    }
+    let is_for_this_instance =
+        matches!(&hello, ToInstance::Hello { instance, .. } if *instance == config.instance);
+    let version = match check_hello(&config, hello) {
+        Ok(version) => version,
+        Err(reason) => {
+            if is_for_this_instance {
+                config.links.note_refusal();
+            }
+            let _ = stream.write_all(&control_frame(&ToEdge::Refused { reason })).await;
+            return;
+        }
+    };
     drop(stranger);
 
-    let Ok((stream, open)) = split(stream, &config.links) else { return };
+    let Ok((stream, open)) = split(stream, &config.links, version) else { return };
     if let Err(error) = read_link(stream, buffer, open.id(), &config).await {
         config.log.emit(LinkFailed { reason: error.to_string() });
     }
@@ -102,27 +110,34 @@ async fn read_hello(stream: &mut TcpStream, buffer: &mut BytesMut) -> Option<ToI
     }
 }
 
-fn check_hello<M>(config: &NetworkConfig<M>, hello: ToInstance) -> Result<(), String> {
-    let ToInstance::Hello { version, instance, secret } = hello else {
+/// Gives the link's version.
+fn check_hello<M>(config: &NetworkConfig<M>, hello: ToInstance) -> Result<u32, String> {
+    let ToInstance::Hello { version, newest_version, instance, secret } = hello else {
         return Err("a link starts with a hello".into());
     };
     let offered = secret.unwrap_or_default();
     if config.secret.as_ref().is_some_and(|secret| !secret.accepts(&offered)) {
-        Err("auth.cluster_secret does not match".into())
-    } else if version != link::VERSION {
-        Err(format!("this instance speaks link version {}, not {version}", link::VERSION))
-    } else if instance != config.instance {
-        Err(format!("this is instance {}, not {instance}", config.instance))
-    } else {
-        Ok(())
+        return Err("auth.cluster_secret does not match".into());
     }
+    if instance != config.instance {
+        return Err(format!("this is instance {}, not {instance}", config.instance));
+    }
+    let newest = newest_version.unwrap_or(version);
+    link::agree_on_version(link::VERSIONS, version..=newest).ok_or_else(|| {
+        let (own_oldest, own_newest) = link::VERSIONS.into_inner();
+        format!("this instance speaks link versions {own_oldest} to {own_newest}, and the edge {version} to {newest}")
+    })
 }
 
 /// Keeps the reading half, and hands the writing half to the egress thread.
-fn split(stream: TcpStream, links: &Links) -> io::Result<(TcpStream, crate::links::OpenLink)> {
+fn split(
+    stream: TcpStream,
+    links: &Links,
+    version: u32,
+) -> io::Result<(TcpStream, crate::links::OpenLink)> {
     stream.set_nodelay(true)?;
     let stream = stream.into_std()?;
-    let open = links.open(stream.try_clone()?);
+    let open = links.open(stream.try_clone()?, version);
     Ok((TcpStream::from_std(stream)?, open))
 }
 

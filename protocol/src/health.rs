@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::json::whole;
+
 /// The name of the command.
 pub const COMMAND: &str = "engine.clientHealth";
 
@@ -12,19 +14,24 @@ pub struct HealthReport {
     /// The time that the report covers.
     pub window_ms: f64,
     /// Acknowledged states that were compared with a prediction.
+    #[serde(deserialize_with = "whole")]
     pub samples: u64,
     /// Mismatches of the class [`Mismatch::Drift`].
+    #[serde(deserialize_with = "whole")]
     pub drift: u64,
     /// Mismatches of the class [`Mismatch::Push`].
+    #[serde(deserialize_with = "whole")]
     pub push: u64,
     /// Mismatches of the class [`Mismatch::Skew`].
+    #[serde(deserialize_with = "whole")]
     pub skew: u64,
     /// Replays and adoptions of the server's state.
+    #[serde(deserialize_with = "whole")]
     pub corrections: u64,
     /// Time spent replaying.
     pub resim_ms: f64,
     /// Corrections that had to wait for replay budget.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "whole")]
     pub deferrals: u64,
     /// What was wrong, with an example of each.
     #[serde(default)]
@@ -37,6 +44,7 @@ pub struct ComponentReport {
     /// Such as `transform/position`.
     pub name: String,
     /// How many samples were wrong in this way.
+    #[serde(deserialize_with = "whole")]
     pub count: u64,
     /// The way in which they were wrong.
     pub class: Mismatch,

@@ -8,6 +8,7 @@ pub mod close;
 pub mod exit;
 pub mod health;
 mod ids;
+pub mod json;
 pub mod limits;
 pub mod link;
 pub mod liveness;

@@ -12,6 +12,10 @@ pub const MESSAGES_PER_SECOND: u32 = 240;
 pub const BYTES_PER_SECOND: u32 = 1024 * 1024;
 /// How much of the two rates may be spent at once.
 pub const BURST: Duration = Duration::from_secs(2);
+/// The longest stall of a player's network whose messages may all arrive at once.
+pub const STALL: Duration = Duration::from_secs(30);
+/// The longest name that a client may give its session.
+pub const SESSION_BYTES: usize = 64;
 /// The largest `data` of an input, which comes every tick.
 pub const INPUT_DATA_BYTES: usize = 1024;
 /// The longest name of an action, a command, an event or an asset.

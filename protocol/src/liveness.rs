@@ -28,4 +28,7 @@ pub struct WorkerLiveness {
     /// The system in which it is stuck.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub system: Option<String>,
+    /// Where it is stuck.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stack: Option<String>,
 }

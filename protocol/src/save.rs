@@ -8,8 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{PlayerId, RoomId};
 
-/// The newest layout of records that this build writes and reads.
+/// The newest layout of records that this build reads. It reads every older one too.
 pub const FORMAT: u32 = 1;
+/// The format of a room that has no records yet.
+pub const NEVER_SAVED: u32 = 0;
 
 /// A record's new value, or `None` to remove it.
 pub type Write = (Bytes, Option<Bytes>);
@@ -26,6 +28,8 @@ pub struct Save {
     pub epoch: u64,
     /// One more than the room's last durable save.
     pub seq: u64,
+    /// The oldest format that holds all of the room's records, once this save is laid over them.
+    pub format: u32,
     /// The records that changed.
     pub writes: Vec<Write>,
     /// New lines of the room's own log, as JSON.
@@ -54,6 +58,8 @@ pub struct Claim {
     pub epoch: u64,
     /// The last durable save, or 0 for a new room.
     pub save_seq: u64,
+    /// The format of its records.
+    pub format: u32,
     /// Changes when the room's history is cut: after a delete, or a restore from a backup.
     pub incarnation: String,
     /// The JSON with which quick-match made the room.
@@ -78,7 +84,8 @@ pub struct Orders {
 pub struct Pin {
     pub room: RoomId,
     pub epoch: u64,
-    pub orders: Orders,
+    /// Or else why they cannot be read.
+    pub orders: Result<Orders, String>,
 }
 
 /// Ways in which an operator can break one room on purpose.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::link::{Detach, Join, Ticket};
 use crate::wire::{
-    Chunk, ClientMessage, Commit, Encoding, EntityState, ServerMessage, Tile, Welcome,
+    Chunk, ClientMessage, Commit, Encoding, EntityState, ServerMessage, SessionSpan, Tile, Welcome,
 };
 use crate::{ConnId, EntityId, RoomId};
 
@@ -54,6 +54,8 @@ pub enum Outbound {
 pub enum RoomOutput {
     /// A connection has a seat. It hears nothing until its welcome has passed the gate.
     Seated { conn: Conn, encoding: Encoding, entity: Option<EntityId> },
+    /// A connection gets no seat. Its close follows through the gate.
+    Refused { conn: Conn },
     /// Motion, which goes out at once.
     Tick(TickOutput),
     /// Waits until the save with this number is durable.
@@ -83,6 +85,7 @@ pub enum Gated {
         conn: Conn,
         ticket: Ticket,
         welcome: Box<Welcome>,
+        sessions: Vec<SessionSpan>,
         board: BoardPages,
     },
     /// To everyone. Only the sender sees its result.
@@ -92,6 +95,8 @@ pub enum Gated {
     },
     /// `None` addresses everyone.
     Message(Option<Conn>, ServerMessage),
+    /// Replaces the connection's last view, if that waits for the same save.
+    View(Conn, serde_json::Value),
     Detach(Conn, Detach),
 }
 

@@ -1,11 +1,12 @@
 //! Actions that have not been answered: numbering them, pacing them, and sending them again.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Duration;
 
 use protocol::clock::Time;
 use protocol::limits;
-use protocol::wire::{Action, ClientMessage, Encoding, Welcome};
+use protocol::wire::{Action, ClientMessage, Encoding, SessionSpan, Welcome};
 use serde_json::Value;
 
 const QUEUED_MAX: usize = 4096;
@@ -31,7 +32,7 @@ pub enum ActionError {
         /// For people.
         message: String,
     },
-    /// The room was deleted or restored from a backup, so the action no longer has a place.
+    /// The room was deleted or restored from a backup, or no longer knows how the action ended.
     #[error("the room's history was cut")]
     Dropped,
 }
@@ -68,6 +69,18 @@ pub(crate) fn check(message: &ClientMessage, queued: usize) -> Result<usize, Sen
     }
 }
 
+/// How a welcome says that an action ended.
+fn answer(welcome: &Welcome, id: u64) -> Result<Value, ActionError> {
+    let outcome = welcome.outcomes.iter().find(|outcome| outcome.id == id);
+    let outcome = outcome.cloned().ok_or(ActionError::Dropped)?;
+    match outcome.code {
+        Some(code) => {
+            Err(ActionError::Rejected { code, message: outcome.message.unwrap_or_default() })
+        }
+        None => Ok(outcome.result.unwrap_or_default()),
+    }
+}
+
 struct Pending {
     local: ActionId,
     /// Its `id` is 0 until it has been sent.
@@ -77,6 +90,8 @@ struct Pending {
 
 #[derive(Default)]
 pub(crate) struct Actions {
+    /// A player's action ids are shared by all its devices. This tells whose each one was.
+    session: Arc<str>,
     pending: VecDeque<Pending>,
     last_local: u64,
     /// The room's id of the last action that was answered.
@@ -90,9 +105,17 @@ pub(crate) struct Actions {
 }
 
 impl Actions {
+    pub(crate) fn new() -> Self {
+        Self { session: protocol::random_token().into(), ..Self::default() }
+    }
+
     pub(crate) fn push(&mut self, name: &str, args: &Value) -> Result<ActionId, SendError> {
-        let action =
-            Action { id: 0, name: name.into(), args: serde_json::value::to_raw_value(args).ok() };
+        let action = Action {
+            id: 0,
+            name: name.into(),
+            args: serde_json::value::to_raw_value(args).ok(),
+            session: Some(self.session.clone()),
+        };
         let bytes = check(
             &ClientMessage::Action(Action { id: u64::MAX, ..action.clone() }),
             self.pending.len(),
@@ -115,32 +138,33 @@ impl Actions {
     }
 
     /// Gives the answers that were missed.
-    pub(crate) fn handle_welcome(&mut self, welcome: &Welcome) -> Vec<Answer> {
+    pub(crate) fn handle_welcome(
+        &mut self,
+        welcome: &Welcome,
+        sessions: &[SessionSpan],
+    ) -> Vec<Answer> {
         let known = self.incarnation.replace(welcome.incarnation.clone());
         // A room forgets a player who stays away for long, and then cannot tell what it has applied.
         let is_cut = known.is_some_and(|known| known != welcome.incarnation)
             || welcome.last_action < self.last_answered;
-        let is_answered =
-            |first: &mut Pending| is_cut || (1..=welcome.last_action).contains(&first.action.id);
-        let answers = std::iter::from_fn(|| self.pending.pop_front_if(is_answered)).map(
-            |Pending { local, action, .. }| {
-                let outcome = welcome
-                    .outcomes
-                    .iter()
-                    .find(|outcome| outcome.id == action.id && !is_cut)
-                    .cloned();
-                let answer =
-                    outcome.ok_or(ActionError::Dropped).and_then(|outcome| match outcome.code {
-                        Some(code) => Err(ActionError::Rejected {
-                            code,
-                            message: outcome.message.unwrap_or_default(),
-                        }),
-                        None => Ok(outcome.result.unwrap_or_default()),
-                    });
-                (local, answer)
-            },
-        );
-        let answers = answers.collect();
+        let is_anothers = |id: u64| {
+            let span = sessions.iter().find(|span| (span.first..=span.last).contains(&id));
+            span.is_some_and(|span| span.session != self.session)
+        };
+        let is_answered = |id: u64| (1..=welcome.last_action).contains(&id) && !is_anothers(id);
+
+        let mut answers = Vec::new();
+        while let Some(Pending { local, action, .. }) =
+            self.pending.pop_front_if(|first| is_cut || is_answered(first.action.id))
+        {
+            let answer =
+                if is_cut { Err(ActionError::Dropped) } else { answer(welcome, action.id) };
+            answers.push((local, answer));
+        }
+        if self.pending.front().is_some_and(|first| is_anothers(first.action.id)) {
+            // Another session has used this id, so none of these was applied. They get new ids.
+            self.pending.iter_mut().for_each(|pending| pending.action.id = 0);
+        }
         (self.last_answered, self.sent, self.window) =
             (welcome.last_action, 0, welcome.max_pending as usize);
         answers

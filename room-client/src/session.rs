@@ -8,7 +8,7 @@ use protocol::clock::Time;
 use protocol::close::{self, Close};
 use protocol::wire::{
     ClientMessage, Command, Commit, Encoding, Entities, Input, Received, ServerMessage,
-    StateHeader, Tile, Welcome,
+    SessionSpan, StateHeader, Tile, Welcome,
 };
 use protocol::{EntityId, health};
 use room_world::{Character, DraftBoard, Edit, Ground, Place};
@@ -102,7 +102,7 @@ impl Session {
             entities: Default::default(),
             tracks: Default::default(),
             predictor: Default::default(),
-            actions: Default::default(),
+            actions: Actions::new(),
             outgoing: Default::default(),
             events: Default::default(),
             ground: Ground::new(Arc::default()),
@@ -275,7 +275,11 @@ impl Session {
         self.events.push_back(Event::State(header));
     }
 
-    fn handle_welcome(&mut self, welcome: Box<Welcome>) -> Result<(), Close> {
+    fn handle_welcome(
+        &mut self,
+        welcome: Box<Welcome>,
+        sessions: &[SessionSpan],
+    ) -> Result<(), Close> {
         let place = Place::deserialize(&*welcome.place)
             .map_err(|error| error.to_string())
             .and_then(|place| place.check().map(|()| place));
@@ -283,7 +287,7 @@ impl Session {
             Close::new(close::MALFORMED, format!("the room's place is not understood: {cause}"))
         })?);
         self.handle_disconnect();
-        let answers = self.actions.handle_welcome(&welcome);
+        let answers = self.actions.handle_welcome(&welcome, sessions);
         self.board.handle_welcome(place.clone(), self.actions.first_unanswered().0);
         self.predictor.handle_welcome();
         (self.entities, self.tracks) = Default::default();
@@ -314,7 +318,9 @@ impl Session {
 
     fn handle_other(&mut self, message: ServerMessage) -> Result<(), Close> {
         match message {
-            ServerMessage::Welcome(welcome) => self.handle_welcome(welcome)?,
+            ServerMessage::Welcome { welcome, sessions } => {
+                self.handle_welcome(welcome, &sessions)?
+            }
             ServerMessage::Commit(commit) => self.handle_commit(commit)?,
             ServerMessage::Board { tiles, last } => {
                 self.board.handle_page(tiles);

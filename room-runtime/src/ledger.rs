@@ -1,14 +1,15 @@
 //! What a room remembers of each player: its last action, its latest answers and its undo history.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use protocol::limits::PENDING_ACTIONS;
-use protocol::wire::Outcome;
+use protocol::save::Write;
+use protocol::wire::{Outcome, SessionSpan};
 use protocol::{EntityId, PlayerId};
 use room_world::{Author, Change, History, Stack};
-use serde::{Deserialize, Serialize};
 
-use crate::records::Key;
+use crate::format::write;
 
 /// Players without a seat who keep their answers and their undo history, and who keep anything.
 const RECENT_PLAYERS_MAX: usize = 256;
@@ -19,16 +20,20 @@ const LEAVES_PER_TRIM: u32 = 64;
 const HISTORY_TILES_MAX: usize = 2_000_000;
 
 /// The saved part of an account, apart from its answers and steps.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub(crate) struct Standing {
     pub(crate) author: Author,
     pub(crate) last_action: u64,
     /// The number of the player's newest connection.
     pub(crate) ticket: u64,
+    /// When an edge accepted that connection, in Unix time.
+    pub(crate) opened_at_micros: Option<u64>,
+    /// Present if the game has kicked that connection, which a crash may keep from hearing so.
+    pub(crate) kick_reason: Option<String>,
     pub(crate) seat: Option<Seat>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub(crate) struct Seat {
     /// Orders the seats by when they were taken.
     pub(crate) number: u64,
@@ -39,23 +44,66 @@ pub(crate) struct Seat {
     pub(crate) away_since_ms: Option<f64>,
 }
 
+/// How an action ended, and who asked.
+#[derive(Debug, Clone)]
+pub(crate) struct Answer {
+    pub(crate) outcome: Outcome,
+    /// Empty if the client named no session. `None` if the release that applied it kept none.
+    pub(crate) session: Option<Arc<str>>,
+}
+
+/// One record of an account.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Key {
+    Player(PlayerId),
+    Answer(PlayerId, u64),
+    Step(PlayerId, Stack, u64),
+}
+
 #[derive(Debug)]
 pub(crate) struct Account {
     pub(crate) standing: Standing,
-    pub(crate) outcomes: BTreeMap<u64, Outcome>,
+    pub(crate) answers: BTreeMap<u64, Answer>,
     pub(crate) history: History,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Ledger {
     pub(crate) accounts: BTreeMap<PlayerId, Account>,
-    pub(crate) unsaved: BTreeSet<Key>,
+    unsaved: BTreeSet<Key>,
     leaves: u32,
+}
+
+impl Standing {
+    /// `ticket` is also the player's number as an author.
+    pub(crate) fn new(ticket: u64) -> Self {
+        Self {
+            author: Author(ticket),
+            last_action: 0,
+            ticket,
+            opened_at_micros: None,
+            kick_reason: None,
+            seat: None,
+        }
+    }
 }
 
 impl Account {
     pub(crate) fn new(standing: Standing) -> Self {
-        Self { standing, outcomes: BTreeMap::new(), history: History::default() }
+        Self { standing, answers: BTreeMap::new(), history: History::default() }
+    }
+
+    /// Who asked for each of the answers.
+    pub(crate) fn sessions(&self) -> Vec<SessionSpan> {
+        let mut spans: Vec<SessionSpan> = Vec::new();
+        for (&id, answer) in &self.answers {
+            let Some(session) = &answer.session else { continue };
+            match spans.last_mut() {
+                Some(span) if span.session == *session && span.last + 1 == id => span.last = id,
+                _ => spans.push(SessionSpan { session: session.clone(), first: id, last: id }),
+            }
+        }
+        spans
     }
 }
 
@@ -64,27 +112,46 @@ impl Ledger {
         self.accounts.get(player).map(|account| &account.standing)
     }
 
-    /// Opens the account if there is none. `ticket` is then also the player's number as an author.
+    /// Opens the account, with `ticket`, if there is none.
     pub(crate) fn standing_mut(&mut self, player: &PlayerId, ticket: u64) -> &mut Standing {
         self.unsaved.insert(Key::Player(player.clone()));
-        let fresh = || {
-            Account::new(Standing { author: Author(ticket), last_action: 0, ticket, seat: None })
-        };
+        let fresh = || Account::new(Standing::new(ticket));
         &mut self.accounts.entry(player.clone()).or_insert_with(fresh).standing
     }
 
+    pub(crate) fn has_unsaved(&self) -> bool {
+        !self.unsaved.is_empty()
+    }
+
+    /// The records that have changed since the last call.
+    pub(crate) fn take_writes(&mut self) -> impl Iterator<Item = Write> {
+        let accounts = &self.accounts;
+        std::mem::take(&mut self.unsaved).into_iter().map(|key| match key {
+            Key::Player(player) => {
+                write::player(&player, accounts.get(&player).map(|own| &own.standing))
+            }
+            Key::Answer(player, id) => {
+                let answer = accounts.get(&player).and_then(|own| own.answers.get(&id));
+                write::answer(&player, id, answer)
+            }
+            Key::Step(player, stack, number) => {
+                let step = accounts.get(&player).and_then(|own| own.history.get(stack, number));
+                write::step(&player, stack, number, step)
+            }
+        })
+    }
+
     /// Books an action as processed.
-    pub(crate) fn record_outcome(&mut self, player: &PlayerId, outcome: Outcome) {
+    pub(crate) fn record_answer(&mut self, player: &PlayerId, outcome: Outcome, session: Arc<str>) {
         let Some(account) = self.accounts.get_mut(player) else { return };
-        account.standing.last_action = outcome.id;
-        self.unsaved
-            .extend([Key::Player(player.clone()), Key::Outcome(player.clone(), outcome.id)]);
-        account.outcomes.insert(outcome.id, outcome);
+        let id = outcome.id;
+        account.standing.last_action = id;
+        self.unsaved.extend([Key::Player(player.clone()), Key::Answer(player.clone(), id)]);
+        account.answers.insert(id, Answer { outcome, session: Some(session) });
         // No more than this many can be unanswered, so no more can have been missed.
-        if account.outcomes.len() as u64 > PENDING_ACTIONS {
-            self.unsaved.extend(
-                account.outcomes.pop_first().map(|(id, _)| Key::Outcome(player.clone(), id)),
-            );
+        if account.answers.len() as u64 > PENDING_ACTIONS {
+            let oldest = account.answers.pop_first();
+            self.unsaved.extend(oldest.map(|(id, _)| Key::Answer(player.clone(), id)));
         }
     }
 
@@ -131,8 +198,8 @@ impl Ledger {
         absent.truncate(absent.len().saturating_sub(RECENT_PLAYERS_MAX));
         for (player, account) in &mut absent {
             while account.history.forget_oldest(note_step(&mut self.unsaved, player)) {}
-            let outcomes = std::mem::take(&mut account.outcomes).into_keys();
-            self.unsaved.extend(outcomes.map(|id| Key::Outcome((*player).clone(), id)));
+            let answers = std::mem::take(&mut account.answers).into_keys();
+            self.unsaved.extend(answers.map(|id| Key::Answer((*player).clone(), id)));
         }
         let forgotten = (absent.into_iter().enumerate())
             .filter(|(at, (_, account))| *at < excess || account.standing.last_action == 0);
@@ -158,15 +225,16 @@ mod tests {
             let player: PlayerId = format!("p{ticket}").parse().unwrap();
             ledger.standing_mut(&player, ticket);
             if ticket <= 10 {
-                ledger.record_outcome(
+                ledger.record_answer(
                     &player,
                     Outcome { id: 1, result: None, code: None, message: None },
+                    "".into(),
                 );
             }
             ledger.handle_leave();
         }
         assert_eq!(ledger.accounts.len(), RECENT_PLAYERS_MAX + 10);
         let first = &ledger.accounts[&"p1".parse().unwrap()];
-        assert_eq!((first.standing.last_action, first.outcomes.len()), (1, 0));
+        assert_eq!((first.standing.last_action, first.answers.len()), (1, 0));
     }
 }

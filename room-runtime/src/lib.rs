@@ -7,13 +7,14 @@
 
 mod activity;
 mod config;
+mod format;
 mod game;
 mod host;
 mod inputs;
 mod ledger;
 mod pacer;
 mod physics;
-mod records;
+mod precedence;
 mod resim;
 mod room;
 mod script;
@@ -23,8 +24,8 @@ mod world;
 
 pub use activity::{Activity, Doing};
 pub use config::{Config, RescueConfig, ResimConfig, ScriptLimits};
+pub use format::{RoomData, Unreadable};
 pub use game::{BadGame, Game};
 pub use host::{Host, Intake, Outputs, StoreReply, StoreRequest};
-pub use records::{RoomData, Unreadable};
 pub use terrain::{Job, JobFailure, JobResult, JobRunner};
 pub use trial::try_out;

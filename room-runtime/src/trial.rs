@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use protocol::link::Join;
-use protocol::save::{Claim, Orders, Records};
+use protocol::save::{Claim, FORMAT, Orders, Records};
 use protocol::wire::Encoding;
 use protocol::worker::{Conn, Inbound, LinkId};
 use protocol::{ConnId, RoomId};
@@ -39,7 +39,7 @@ pub fn try_out(game: Game, mut config: Config) -> Vec<String> {
 
 fn play(game: &Arc<Game>, config: &Config, epoch: u64, records: &mut Records, log: &Log) {
     let (Ok(room), Ok(player), Ok(data)) =
-        ("check".parse::<RoomId>(), "check".parse(), RoomData::restore(records.clone()))
+        ("check".parse::<RoomId>(), "check".parse(), RoomData::restore(FORMAT, records.clone()))
     else {
         unreachable!("the ids are valid, and this build wrote the records")
     };
@@ -48,12 +48,12 @@ fn play(game: &Arc<Game>, config: &Config, epoch: u64, records: &mut Records, lo
         Host::new(game.clone(), config.clone(), log.clone(), metrics, Activity::default());
     let mut jobs = JobRunner::new(config.script);
 
-    let claims = serde_json::json!({});
-    let join = Join { room: room.clone(), player, encoding: Encoding::Json, claims, ticket: None };
+    let join = Join::anonymous(room.clone(), player, Encoding::Json);
     host.handle_inbound(Inbound::Attach(CONN, Box::new(join)), Duration::ZERO);
     let claim = Claim {
         epoch,
         save_seq: 0,
+        format: FORMAT,
         incarnation: "check".into(),
         options: "{}".into(),
         orders: Orders::default(),

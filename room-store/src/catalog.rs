@@ -53,16 +53,17 @@ pub struct Death {
     pub report: Option<DeathReport>,
 }
 
+/// A list that cannot be read counts as empty, so that the room can still be listed and mended.
 fn room_row(mut row: Row) -> Result<RoomRow, StoreError> {
     Ok(RoomRow {
         id: row.id()?,
         owner: row.text()?.parse().ok(),
         epoch: row.number()?,
-        players: row.json()?,
+        players: row.json().unwrap_or_default(),
         created_at: row.number()?,
         last_active_at: row.number()?,
         bytes: row.number()?,
-        faults: row.json()?,
+        faults: row.json().unwrap_or_default(),
         quarantined_until: row.number()?,
     })
 }
@@ -154,6 +155,15 @@ impl Store {
         })
     }
 
+    /// Asks a room's owner to give it up, unless it has a player.
+    pub fn ask_move_if_empty(&self, room: &RoomId) -> Result<(), StoreError> {
+        let sql = "UPDATE rooms SET move_asked = 1
+                   WHERE app = $1 AND id = $2 AND owner <> '' AND players = '[]'";
+        self.transact(Access::Lazy, |transaction| {
+            transaction.execute(sql, &params![&*self.app, room.as_str()]).map(drop)
+        })
+    }
+
     /// Puts a fault in force, or clears them all. `false` if there is no room.
     pub fn set_fault(&self, room: &RoomId, fault: RoomFault) -> Result<bool, StoreError> {
         self.transact(Access::Durable, |transaction| {
@@ -190,43 +200,42 @@ impl Store {
 
     /// Adds an edge's lines to a room's log.
     pub fn add_to_log(&self, room: &RoomId, lines: &[String]) -> Result<(), StoreError> {
-        self.transact(Access::Lazy, |transaction| self.append_log(transaction, room, lines))
+        self.transact(Access::Lazy, |transaction| self.append_logs(transaction, &[(room, lines)]))
     }
 
-    pub(crate) fn append_log(
+    pub(crate) fn append_logs(
         &self,
         transaction: &mut dyn Transaction,
-        room: &RoomId,
-        lines: &[String],
+        logs: &[(&RoomId, &[String])],
     ) -> Result<(), StoreError> {
-        if lines.is_empty() {
-            return Ok(());
-        }
-        let (app, id, count) = (&*self.app, room.as_str(), lines.len() as u64);
+        let app = &*self.app;
+        let logs: Vec<_> = logs.iter().filter(|(_, lines)| !lines.is_empty()).collect();
         let sql = "UPDATE rooms SET log_seq = log_seq + $3
                    WHERE app = $1 AND id = $2 AND incarnation <> '' RETURNING log_seq";
-        let Some(mut row) = transaction.query_one(sql, &params![app, id, count])? else {
-            return Ok(());
-        };
-        let last = row.number()?;
+        let counts =
+            logs.iter().map(|(room, lines)| params![app, room.as_str(), lines.len() as u64]);
+        let last_numbers = transaction.query_each(sql, &counts.collect::<Vec<_>>())?;
 
-        let rows =
-            lines.iter().zip(last + 1 - count..).map(|(line, seq)| params![app, id, seq, &**line]);
+        let (mut inserts, mut trims) = (Vec::new(), Vec::new());
+        for ((room, lines), mut rows) in logs.into_iter().zip(last_numbers) {
+            let Some(mut row) = rows.pop() else { continue };
+            let last = row.number()?;
+            let numbered = lines.iter().zip(last + 1 - lines.len() as u64..);
+            inserts.extend(numbered.map(|(line, seq)| params![app, room.as_str(), seq, &**line]));
+            if last > LOG_LINES_MAX {
+                trims.push(params![app, room.as_str(), last - LOG_LINES_MAX]);
+            }
+        }
         let sql = "INSERT INTO room_logs (app, room, seq, line) VALUES ($1, $2, $3, $4)";
-        transaction.query_each(sql, &rows.collect::<Vec<_>>())?;
+        transaction.query_each(sql, &inserts)?;
         let sql = "DELETE FROM room_logs WHERE app = $1 AND room = $2 AND seq <= $3";
-        transaction.execute(sql, &params![app, id, last.saturating_sub(LOG_LINES_MAX)]).map(drop)
+        transaction.query_each(sql, &trims).map(drop)
     }
 
-    /// Recent deaths, the newest first.
+    /// Recent deaths, the newest first. One that cannot be read is left out.
     pub fn deaths(&self) -> Result<Vec<Death>, StoreError> {
         let sql = "SELECT death FROM deaths WHERE app = $1 ORDER BY at DESC, instance";
-        self.transact(Access::Read, |transaction| {
-            transaction
-                .query(sql, &params![&*self.app])?
-                .into_iter()
-                .map(|mut row| row.json())
-                .collect()
-        })
+        let rows = self.transact(Access::Read, |reader| reader.query(sql, &params![&*self.app]))?;
+        Ok(rows.into_iter().filter_map(|mut row| row.json().ok()).collect())
     }
 }

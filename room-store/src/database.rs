@@ -7,7 +7,7 @@ use crate::StoreError;
 pub(crate) enum Access {
     /// Reads from one snapshot.
     Read,
-    /// Writes, and is on disk when the commit returns.
+    /// Writes. When the commit returns, all that it wrote or read is on disk, and on any synchronous standby.
     Durable,
     /// Writes what a power cut may take back without harm, such as a lease's counter.
     Lazy,
@@ -25,10 +25,12 @@ pub(crate) struct Dialect {
     pub(crate) clustered: &'static str,
     /// Ends a `SELECT` whose rows must stay as they are until the commit.
     pub(crate) lock_rows: &'static str,
+    /// Ends a `SELECT` whose rows may change, but must not be deleted until the commit.
+    pub(crate) share_rows: &'static str,
     /// Keeps other migrations out until the commit.
     pub(crate) lock_schema: &'static str,
-    /// Fails whenever the renewal of a lease would.
-    pub(crate) prove_writable: &'static str,
+    /// Lets a room's row be updated within its page, and so without a change to any index.
+    pub(crate) leave_space_in_rooms: &'static str,
 }
 
 pub(crate) trait Database: Send + Sync {

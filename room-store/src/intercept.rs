@@ -1,7 +1,8 @@
-//! A store whose transactions can be made to fail at each of their steps. For simulations.
+//! Ways to make a store fail, for tests and simulations.
 
 use std::sync::Arc;
 
+use crate::database::Access;
 use crate::{Store, StoreError};
 
 /// Where a transaction can fail.
@@ -23,6 +24,11 @@ impl Store {
         fail: impl Fn(Moment) -> Result<(), StoreError> + Send + Sync + 'static,
     ) -> Self {
         Self { interceptor: Some(Arc::new(fail)), ..self.clone() }
+    }
+
+    /// Runs statements behind roomd's back, to damage a row or to mend it.
+    pub fn tamper(&self, sql: &str) -> Result<(), StoreError> {
+        self.transact(Access::Durable, |transaction| transaction.script(sql))
     }
 
     pub(crate) fn pass(&self, moment: Moment) -> Result<(), StoreError> {

@@ -10,6 +10,25 @@ use crate::{Death, Quarantine, Store, StoreError};
 
 /// Death reports kept for each game.
 const DEATHS_MAX: u64 = 200;
+/// After this many, it is the store that fails, and not a room's row.
+const STRAY_PIN_FAILURES_MAX: usize = 3;
+
+/// An edge that has not checked in for this long no longer counts as running.
+const EDGE_SILENCE_MS: u64 = 5000;
+
+/// Each fails, or waits, whenever the same statement of a save would. None changes a row.
+const REHEARSE_SAVE: &str = "UPDATE rooms SET save_seq = save_seq WHERE false;
+                             INSERT INTO saves SELECT * FROM saves WHERE false;
+                             INSERT INTO room_logs SELECT * FROM room_logs WHERE false";
+
+/// How much a periodic write proves by succeeding.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Durability {
+    /// That the store takes writes. It waits for no disk and no standby.
+    Lazy,
+    /// That a save could be made durable.
+    Durable,
+}
 
 /// What an instance says of itself when it starts.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -42,21 +61,13 @@ pub struct Status {
     pub busy: f64,
 }
 
-/// A registered instance.
-#[derive(Debug, Clone, PartialEq)]
-pub struct InstanceRow {
-    pub id: InstanceId,
-    pub registration: Registration,
-    /// A counter. Only its changing means anything, so no two clocks are ever compared.
-    pub lease: u64,
-    pub status: Status,
-}
-
 /// What an instance learns by renewing its lease.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Renewal {
     /// An operator wants the instance to drain.
     pub drain_asked: bool,
+    /// Whether an edge of this game is running.
+    pub has_edges: bool,
     /// Any other room that the instance runs is no longer its own.
     pub pins: Vec<Pin>,
 }
@@ -79,51 +90,49 @@ impl Store {
         })
     }
 
+    pub(crate) fn prove_writable<T>(
+        &self,
+        durability: Durability,
+        write: impl FnOnce(&mut dyn Transaction) -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        match durability {
+            Durability::Lazy => self.transact(Access::Lazy, write),
+            Durability::Durable => self.transact(Access::Durable, |transaction| {
+                transaction.script(REHEARSE_SAVE)?;
+                write(transaction)
+            }),
+        }
+    }
+
     /// Raises an instance's lease if it `progresses`. `None` if the lease has been revoked.
     pub fn renew(
         &self,
         id: &InstanceId,
         status: &Status,
         progresses: bool,
+        durability: Durability,
         now: u64,
     ) -> Result<Option<Renewal>, StoreError> {
-        let status = to_json(status);
-        self.transact(Access::Lazy, |transaction| {
+        let (status, edges_since) = (to_json(status), now.saturating_sub(EDGE_SILENCE_MS));
+        self.prove_writable(durability, |transaction| {
             let sql =
                 "UPDATE instances SET lease = lease + $3, status = $4 WHERE app = $1 AND id = $2
-                       RETURNING drain_asked";
-            let params = params![&*self.app, id.as_str(), u64::from(progresses), &*status];
+                 RETURNING drain_asked, (SELECT count(*) FROM edges WHERE app = $1 AND seen_at > $5)";
+            let params = params![&*self.app, id.as_str(), u64::from(progresses), &*status, edges_since];
             let Some(mut instance) = transaction.query_one(sql, &params)? else { return Ok(None) };
+            let drain_asked = instance.number()? != 0;
+            let has_edges = instance.number()? > 0;
 
             let sql = format!(
                 "SELECT id, epoch, {ORDER_COLUMNS} FROM rooms WHERE app = $1 AND owner = $2"
             );
-            let pins = transaction.query(&sql, &params[..2])?.into_iter().map(|mut row| {
-                Ok(Pin {
-                    room: row.id()?,
-                    epoch: row.number()?,
-                    orders: read_orders(&mut row, now)?,
-                })
+            // A room without a readable id and epoch is left out, which fences that room alone.
+            let pins = transaction.query(&sql, &params[..2])?.into_iter().filter_map(|mut row| {
+                let (room, epoch) = (row.id().ok()?, row.number().ok()?);
+                let orders = read_orders(&mut row, now).map_err(|error| error.to_string());
+                Some(Pin { room, epoch, orders })
             });
-            let pins = pins.collect::<Result<_, StoreError>>()?;
-            Ok(Some(Renewal { drain_asked: instance.number()? != 0, pins }))
-        })
-    }
-
-    /// Every registered instance. It also writes, so success shows that leases could be renewed.
-    pub fn roster(&self) -> Result<Vec<InstanceRow>, StoreError> {
-        self.transact(Access::Lazy, |transaction| {
-            transaction.execute(self.database.dialect().prove_writable, &[])?;
-            let sql = "SELECT id, registration, lease, status, drain_asked FROM instances
-                       WHERE app = $1 ORDER BY id";
-            let rows = transaction.query(sql, &params![&*self.app])?.into_iter();
-            rows.map(|mut row| {
-                let (id, registration, lease) = (row.id()?, row.json()?, row.number()?);
-                let mut status: Status = row.json()?;
-                status.draining |= row.number()? != 0;
-                Ok(InstanceRow { id, registration, lease, status })
-            })
-            .collect()
+            Ok(Some(Renewal { drain_asked, has_edges, pins: pins.collect() }))
         })
     }
 
@@ -142,25 +151,53 @@ impl Store {
         id: &InstanceId,
         death: Option<&Death>,
     ) -> Result<Option<Quarantine>, StoreError> {
-        self.transact(Access::Durable, |transaction| {
-            let params = params![&*self.app, id.as_str()];
-            transaction.execute("DELETE FROM instances WHERE app = $1 AND id = $2", &params)?;
-            // An update would lock them in any order. The room to blame may have moved on.
-            let blamed = death.and_then(|death| death.report.as_ref()?.room_id.as_ref());
-            let sql = format!(
-                "SELECT epoch FROM rooms WHERE app = $1 AND (owner = $2 OR id = $3) ORDER BY id {}",
-                self.database.dialect().lock_rows
-            );
-            transaction.query(
-                &sql,
-                &params![&*self.app, id.as_str(), blamed.map_or("", RoomId::as_str)],
-            )?;
-            let sql = "UPDATE rooms SET owner = '', players = '[]' WHERE app = $1 AND owner = $2";
-            transaction.execute(sql, &params)?;
-            let Some(death) = death else { return Ok(None) };
-            self.record_death(transaction, death)?;
-            self.strike(transaction, death)
+        let revoke = |breaks_pins| {
+            self.transact(Access::Durable, |transaction| {
+                let sql = "DELETE FROM instances WHERE app = $1 AND id = $2";
+                transaction.execute(sql, &params![&*self.app, id.as_str()])?;
+                if breaks_pins {
+                    self.break_pins(transaction, id, death)?;
+                }
+                let Some(death) = death else { return Ok(None) };
+                self.record_death(transaction, death)?;
+                if breaks_pins { self.strike(transaction, death) } else { Ok(None) }
+            })
+        };
+        revoke(true).or_else(|_| {
+            // One room whose row cannot be written must not keep the others pinned.
+            let quarantine = revoke(false)?;
+            self.break_stray_pins().map(|()| quarantine)
         })
+    }
+
+    fn break_pins(
+        &self,
+        transaction: &mut dyn Transaction,
+        id: &InstanceId,
+        death: Option<&Death>,
+    ) -> Result<(), StoreError> {
+        // An update would lock them in any order. The room to blame may have moved on.
+        let blamed = death.and_then(|death| death.report.as_ref()?.room_id.as_ref());
+        let params = params![&*self.app, id.as_str(), blamed.map_or("", RoomId::as_str)];
+        let sql = format!(
+            "SELECT epoch FROM rooms WHERE app = $1 AND (owner = $2 OR id = $3) ORDER BY id {}",
+            self.database.dialect().lock_rows
+        );
+        transaction.query(&sql, &params)?;
+        let sql = "UPDATE rooms SET owner = '', players = '[]' WHERE app = $1 AND owner = $2";
+        transaction.execute(sql, &params[..2]).map(drop)
+    }
+
+    /// Breaks, one at a time, the pins of instances that are no longer registered.
+    pub(crate) fn break_stray_pins(&self) -> Result<(), StoreError> {
+        let sql = "SELECT id, epoch FROM rooms WHERE app = $1 AND owner > ''
+                   AND owner NOT IN (SELECT id FROM instances WHERE app = $1)";
+        let rows = self.transact(Access::Read, |reader| reader.query(sql, &params![&*self.app]))?;
+        let pins = rows.into_iter().filter_map(|mut row| row.id().ok().zip(row.number().ok()));
+        // A pin that stays stops no claim, and the next sweep tries it again.
+        let failures = pins.filter_map(|pin| self.abandon(&[pin]).err());
+        failures.take(STRAY_PIN_FAILURES_MAX).for_each(drop);
+        Ok(())
     }
 
     /// Several edges may report one death, and the fullest account is kept.

@@ -18,6 +18,7 @@ mod ownership;
 mod postgres;
 mod quarantine;
 mod records;
+mod roster;
 mod schema;
 mod sqlite;
 #[cfg(test)]
@@ -31,11 +32,12 @@ pub use backup::{BackupError, Contents, check_backup};
 pub use catalog::{Death, RoomQuery, RoomRow};
 pub use error::StoreError;
 pub use intercept::Moment;
-pub use leases::{InstanceRow, Registration, Renewal, Status};
+pub use leases::{Durability, Registration, Renewal, Status};
 pub use matching::MatchRequest;
 pub use outage::OutageWatch;
 pub use ownership::{ClaimOutcome, ClaimRequest, SaveOutcome};
 pub use quarantine::Quarantine;
+pub use roster::{InstanceRow, Roster, RosterQuery};
 
 use database::{Access, Database, Transaction};
 
@@ -67,6 +69,11 @@ impl Store {
     /// The SQLite file that `url` names, if it names one.
     pub fn file_of(url: &str) -> Option<&Path> {
         url.strip_prefix("sqlite://").or((!url.contains("://")).then_some(url)).map(Path::new)
+    }
+
+    /// The host and port of each server that `url` names. A file has none, nor has a URL that is bad.
+    pub fn servers_of(url: &str) -> Vec<(String, u16)> {
+        if Self::file_of(url).is_some() { Vec::new() } else { postgres::servers_of(url) }
     }
 
     /// A store that lives and dies with this value. For tests and simulations.

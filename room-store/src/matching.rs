@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use protocol::{PlayerId, RoomId};
 
-use crate::database::{Access, params, to_json};
+use crate::database::{Access, Row, params, to_json};
 use crate::{Store, StoreError};
 
 /// How long a seat is kept for a player who has not joined yet.
@@ -26,6 +26,10 @@ pub struct MatchRequest {
     pub seats: usize,
 }
 
+fn read_candidate(mut row: Row) -> Result<(RoomId, BTreeSet<PlayerId>, Reservations), StoreError> {
+    Ok((row.id()?, row.json()?, row.json()?))
+}
+
 impl Store {
     /// Reserves a seat in the fullest open room of the queue, or in a new room. A player who asks
     /// again gets the same room. `now` is in Unix milliseconds.
@@ -42,9 +46,9 @@ impl Store {
             let params = params![&*self.app, &**queue, RESERVATION_MS, now, CANDIDATES_MAX];
 
             let mut open = Vec::new();
-            for mut row in transaction.query(sql, &params)? {
-                let (room, mut taken): (RoomId, BTreeSet<PlayerId>) = (row.id()?, row.json()?);
-                let mut reservations: Reservations = row.json()?;
+            for row in transaction.query(sql, &params)? {
+                // A room whose row cannot be read is passed over. Its own claim names it.
+                let Ok((room, mut taken, mut reservations)) = read_candidate(row) else { continue };
                 reservations.retain(|holder, until| *until > now && !taken.contains(holder));
                 taken.extend(reservations.keys().cloned());
                 if taken.contains(player) || taken.len() < *seats {
@@ -55,7 +59,7 @@ impl Store {
                 Some((_, room, reservations)) => (room, reservations),
                 None => {
                     let room = RoomId::random();
-                    self.create_room(transaction, &room, now)?;
+                    self.create_rooms(transaction, &[&room], now)?;
                     let sql = "UPDATE rooms SET queue = $3, options = $4 WHERE app = $1 AND id = $2";
                     transaction.execute(sql, &params![&*self.app, room.as_str(), &**queue, &**options])?;
                     (room, Reservations::new())

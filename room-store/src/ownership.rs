@@ -32,6 +32,8 @@ pub enum ClaimOutcome {
     Quarantined(u64),
     /// The room was saved in this newer format.
     TooNew(u64),
+    /// The room's row cannot be read, for this reason.
+    Unreadable(String),
     /// The claimant's lease has been revoked.
     Revoked,
 }
@@ -58,6 +60,30 @@ pub(crate) fn read_orders(row: &mut Row, now: u64) -> Result<Orders, StoreError>
     Ok(Orders { faults, reserved, move_asked: row.number()? != 0 })
 }
 
+/// What a claim makes of a room's row.
+fn judge_claim(mut row: Row, claimant: &InstanceId, now: u64) -> Result<ClaimOutcome, StoreError> {
+    let owner: Option<InstanceId> = row.text()?.parse().ok();
+    let is_owner_registered = row.number()? > 0;
+    if let Some(owner) = owner.filter(|owner| is_owner_registered && owner != claimant) {
+        return Ok(ClaimOutcome::Owned(owner));
+    }
+    if let wait @ 1.. = row.number()?.saturating_sub(now) {
+        return Ok(ClaimOutcome::Quarantined(wait));
+    }
+    let format = row.number()?;
+    if format > save::FORMAT.into() {
+        return Ok(ClaimOutcome::TooNew(format));
+    }
+    Ok(ClaimOutcome::Claimed(Claim {
+        format: format as u32,
+        epoch: row.number()? + 1,
+        save_seq: row.number()?,
+        incarnation: row.text()?,
+        options: row.text()?,
+        orders: Orders { move_asked: false, ..read_orders(&mut row, now)? },
+    }))
+}
+
 /// Hands `work` the items sorted by room, and gives its results in the items' own order.
 fn in_lock_order<T, R>(
     items: &[T],
@@ -80,7 +106,7 @@ impl Store {
         requests: &[ClaimRequest],
         now: u64,
     ) -> Result<Vec<ClaimOutcome>, StoreError> {
-        let lock = self.database.dialect().lock_rows;
+        let lock = self.database.dialect().share_rows;
         self.transact(Access::Durable, |transaction| {
             // The lock keeps a revocation from slipping between this check and the commit.
             let sql = format!("SELECT lease FROM instances WHERE app = $1 AND id = $2 {lock}");
@@ -90,76 +116,76 @@ impl Store {
             in_lock_order(
                 requests,
                 |request| &request.room,
-                |requests| {
-                    requests
-                        .iter()
-                        .map(|request| self.claim_one(transaction, claimant, request, now))
-                        .collect()
-                },
+                |requests| self.claim_sorted(transaction, claimant, requests, now),
             )
         })
     }
 
-    fn claim_one(
+    fn claim_sorted(
         &self,
         transaction: &mut dyn Transaction,
         claimant: &InstanceId,
-        ClaimRequest { room, create }: &ClaimRequest,
+        requests: &[&ClaimRequest],
         now: u64,
-    ) -> Result<ClaimOutcome, StoreError> {
-        let key = params![&*self.app, room.as_str()];
-        if *create {
-            self.create_room(transaction, room, now)?;
-        }
+    ) -> Result<Vec<ClaimOutcome>, StoreError> {
+        // Making a room locks its row too, so the rooms to make and to find share one pass in order.
         let sql = format!(
-            "SELECT owner, quarantined_until, format, epoch, save_seq, incarnation, options, {ORDER_COLUMNS} FROM rooms
-             WHERE app = $1 AND id = $2 AND incarnation <> '' {}",
+            "SELECT owner, (SELECT count(*) FROM instances WHERE app = $1 AND id = rooms.owner),
+                    quarantined_until, format, epoch, save_seq, incarnation, options, {ORDER_COLUMNS}
+             FROM rooms WHERE app = $1 AND id = $2 AND incarnation <> '' {}",
             self.database.dialect().lock_rows
         );
-        let Some(mut row) = transaction.query_one(&sql, &key)? else {
-            return Ok(ClaimOutcome::Missing);
-        };
-        if let Some(owner) = row.text()?.parse().ok().filter(|owner| owner != claimant) {
-            return Ok(ClaimOutcome::Owned(owner));
-        }
-        if let wait @ 1.. = row.number()?.saturating_sub(now) {
-            return Ok(ClaimOutcome::Quarantined(wait));
-        }
-        let format = row.number()?;
-        if format > save::FORMAT.into() {
-            return Ok(ClaimOutcome::TooNew(format));
+        let mut outcomes = Vec::new();
+        for run in requests.chunk_by(|one, next| one.create == next.create) {
+            let rooms: Vec<_> = run.iter().map(|request| &request.room).collect();
+            if run[0].create {
+                self.create_rooms(transaction, &rooms, now)?;
+            }
+            let keys: Vec<_> =
+                rooms.iter().map(|room| params![&*self.app, room.as_str()]).collect();
+            outcomes.extend(transaction.query_each(&sql, &keys)?.into_iter().map(|mut rows| {
+                let Some(row) = rows.pop() else { return ClaimOutcome::Missing };
+                let outcome = judge_claim(row, claimant, now);
+                outcome.unwrap_or_else(|error| ClaimOutcome::Unreadable(error.to_string()))
+            }));
         }
 
         let sql = "UPDATE rooms SET owner = $3, epoch = epoch + 1, move_asked = 0
                    WHERE app = $1 AND id = $2";
-        transaction.execute(sql, &params![&*self.app, room.as_str(), claimant.as_str()])?;
-        let (epoch, save_seq) = (row.number()? + 1, row.number()?);
-        let (incarnation, options) = (row.text()?, row.text()?);
-        let orders = Orders { move_asked: false, ..read_orders(&mut row, now)? };
-        Ok(ClaimOutcome::Claimed(Claim { epoch, save_seq, incarnation, options, orders }))
+        let taken = (requests.iter().zip(&outcomes))
+            .filter(|(_, outcome)| matches!(outcome, ClaimOutcome::Claimed(_)))
+            .map(|(request, _)| params![&*self.app, request.room.as_str(), claimant.as_str()]);
+        transaction.query_each(sql, &taken.collect::<Vec<_>>())?;
+        Ok(outcomes)
     }
 
-    /// Makes a room, or a new one on a tombstone. An existing room is left alone.
-    pub(crate) fn create_room(
+    /// Makes each room, or a new one on its tombstone. An existing room is left alone.
+    pub(crate) fn create_rooms(
         &self,
         transaction: &mut dyn Transaction,
-        room: &RoomId,
+        rooms: &[&RoomId],
         now: u64,
     ) -> Result<(), StoreError> {
         let sql = format!("INSERT INTO rooms (app, id, incarnation, created_at, last_active_at, epoch)
                    VALUES ($1, $2, $3, $4, $4, {EPOCH_FLOOR})
                    ON CONFLICT (app, id) DO UPDATE SET incarnation = $3, created_at = $4, last_active_at = $4
                    WHERE rooms.incarnation = ''");
-        let incarnation = protocol::random_token();
-        transaction.execute(&sql, &params![&*self.app, room.as_str(), &*incarnation, now]).map(drop)
+        let incarnations: Vec<_> = rooms.iter().map(|_| protocol::random_token()).collect();
+        let rows = (rooms.iter().zip(&incarnations))
+            .map(|(room, incarnation)| params![&*self.app, room.as_str(), &**incarnation, now]);
+        transaction.query_each(&sql, &rows.collect::<Vec<_>>()).map(drop)
     }
 
-    /// Gives up a claimed room without saving it.
-    pub fn abandon(&self, room: &RoomId, epoch: u64) -> Result<(), StoreError> {
-        let sql = "UPDATE rooms SET owner = '' WHERE app = $1 AND id = $2 AND epoch = $3";
-        self.transact(Access::Durable, |transaction| {
-            transaction.execute(sql, &params![&*self.app, room.as_str(), epoch]).map(drop)
-        })
+    /// Gives up claimed rooms, each named with its epoch, without saving them.
+    pub fn abandon(&self, pins: &[(RoomId, u64)]) -> Result<(), StoreError> {
+        let sql =
+            "UPDATE rooms SET owner = '', players = '[]' WHERE app = $1 AND id = $2 AND epoch = $3";
+        let mut in_lock_order: Vec<_> = pins.iter().collect();
+        in_lock_order.sort();
+        let keys =
+            in_lock_order.iter().map(|(room, epoch)| params![&*self.app, room.as_str(), *epoch]);
+        let keys: Vec<_> = keys.collect();
+        self.transact(Access::Durable, |transaction| transaction.query_each(sql, &keys).map(drop))
     }
 
     /// Makes the saves of many rooms durable in one transaction. One's refusal fails no other.
@@ -192,30 +218,32 @@ impl Store {
                 let (owner, players) = if save.release { ("", "[]") } else { (saver.as_str(), &**players) };
                 params![
                     &*self.app, save.room.as_str(), saver.as_str(), save.epoch, save.seq, owner,
-                    u64::from(save::FORMAT), players, now, writes.len() as u64, &**seated,
+                    u64::from(save.format), players, now, writes.len() as u64, &**seated,
                     u64::from(save.summary.locked),
                 ]
             });
             let passed = transaction.query_each(sql, &fences.collect::<Vec<_>>())?;
 
-            let (mut outcomes, mut inserts) = (Vec::new(), Vec::new());
+            let (mut outcomes, mut inserts, mut logs) = (Vec::new(), Vec::new(), Vec::new());
             for ((save, (writes, ..)), mut rows) in saves.iter().zip(&encoded).zip(passed) {
                 let Some(mut row) = rows.pop() else {
                     outcomes.push(self.explain_refusal(transaction, save)?);
                     continue;
                 };
                 inserts.push(params![&*self.app, save.room.as_str(), save.seq, &**writes]);
-                self.append_log(transaction, &save.room, &save.log)?;
+                logs.push((&save.room, &save.log[..]));
                 let should_fold = row.number()? >= UNFOLDED_SAVES_MAX || row.number()? >= UNFOLDED_BYTES_MAX;
                 outcomes.push(SaveOutcome::Durable { should_fold });
             }
             let sql = "INSERT INTO saves (app, room, seq, writes) VALUES ($1, $2, $3, $4)";
             transaction.query_each(sql, &inserts)?;
+            self.append_logs(transaction, &logs)?;
             Ok(outcomes)
         })
     }
 
-    /// A save that is already there is a retry after a lost reply.
+    /// A save that is already there is a retry after a lost reply. It may not have reached a standby
+    /// yet, which this transaction's commit waits for.
     fn explain_refusal(
         &self,
         transaction: &mut dyn Transaction,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use protocol::RoomId;
-use protocol::save::{Records, Write};
+use protocol::save::{Claim, Records, Write};
 
 use crate::database::{Access, Transaction, params};
 use crate::{Store, StoreError};
@@ -37,21 +37,39 @@ fn decode_writes(bytes: Vec<u8>) -> Result<Vec<Write>, StoreError> {
 }
 
 impl Store {
-    /// Reads a room as of its last save. Call it after the claim has committed.
+    /// Reads a room as of its last save.
     pub fn load(&self, room: &RoomId) -> Result<Records, StoreError> {
-        self.transact(Access::Read, |transaction| {
-            let sql = "SELECT key, value FROM records WHERE app = $1 AND room = $2";
-            let rows = transaction.query(sql, &params![&*self.app, room.as_str()])?.into_iter();
-            let records = rows.map(|mut row| Ok((row.bytes()?, unseal(row.bytes()?)?)));
-            let mut records = records.collect::<Result<Records, StoreError>>()?;
-            for (key, value) in self.unfolded(transaction, room)? {
-                match value {
-                    Some(value) => records.insert(key, value),
-                    None => records.remove(&key),
-                };
+        self.transact(Access::Read, |reader| self.read_records(reader, room))
+    }
+
+    /// Reads a room as of its claim. A server that lags, such as a standby, is refused.
+    pub fn load_claimed(&self, room: &RoomId, claim: &Claim) -> Result<Records, StoreError> {
+        self.transact(Access::Read, |reader| {
+            let sql = "SELECT epoch FROM rooms WHERE app = $1 AND id = $2 AND epoch = $3 AND save_seq = $4";
+            let params = params![&*self.app, room.as_str(), claim.epoch, claim.save_seq];
+            match reader.query_one(sql, &params)? {
+                Some(_) => self.read_records(reader, room),
+                None => Err(StoreError::Unavailable("the room is not as it was claimed".into())),
             }
-            Ok(records)
         })
+    }
+
+    fn read_records(
+        &self,
+        reader: &mut dyn Transaction,
+        room: &RoomId,
+    ) -> Result<Records, StoreError> {
+        let sql = "SELECT key, value FROM records WHERE app = $1 AND room = $2";
+        let rows = reader.query(sql, &params![&*self.app, room.as_str()])?.into_iter();
+        let records = rows.map(|mut row| Ok((row.bytes()?, unseal(row.bytes()?)?)));
+        let mut records = records.collect::<Result<Records, StoreError>>()?;
+        for (key, value) in self.unfolded(reader, room)? {
+            match value {
+                Some(value) => records.insert(key, value),
+                None => records.remove(&key),
+            };
+        }
+        Ok(records)
     }
 
     /// Moves a room's saves into its records. It touches only the records that the saves name.

@@ -1,12 +1,14 @@
 //! The tables, and the migrations that make them.
 //!
-//! A released migration never changes. A new one only adds, so that the previous release keeps
-//! working beside it; one that cannot must raise `oldest_reader`.
+//! A released migration never changes. A new one leaves every released statement working, so that
+//! older releases run beside it; one that cannot must raise `oldest_reader`.
 
 use crate::database::{Access, Transaction, params};
 use crate::{Store, StoreError};
 
-const MIGRATIONS: &[&str] = &["
+const MIGRATIONS: &[&str] = &[TABLES, EDGES_AND_CHEAP_SAVES];
+
+const TABLES: &str = "
     -- One row a live instance. Deleting the row revokes its lease.
     CREATE TABLE instances (
         app TEXT NOT NULL, id {id} NOT NULL,
@@ -75,7 +77,21 @@ const MIGRATIONS: &[&str] = &["
         death TEXT NOT NULL,
         PRIMARY KEY (app, instance)
     );
-"];
+";
+
+const EDGES_AND_CHEAP_SAVES: &str = "
+    -- Every save changes last_active_at, and an update of an indexed column rewrites every index.
+    DROP INDEX tombstones;
+    CREATE INDEX tombstones ON rooms (app, id) WHERE incarnation = '';
+    {leave_space_in_rooms}
+
+    -- One row a running edge. It tells an instance without links whether it ought to have one.
+    CREATE TABLE edges (
+        app TEXT NOT NULL, id {id} NOT NULL,
+        seen_at BIGINT NOT NULL,
+        PRIMARY KEY (app, id)
+    ) {clustered};
+";
 
 const META: &str = "
     CREATE TABLE IF NOT EXISTS meta (key TEXT PRIMARY KEY, value BIGINT NOT NULL);
@@ -109,6 +125,7 @@ impl Store {
             }
             for migration in MIGRATIONS.iter().skip(version) {
                 let sql = migration.replace("{bytes}", dialect.bytes).replace("{id}", dialect.id);
+                let sql = sql.replace("{leave_space_in_rooms}", dialect.leave_space_in_rooms);
                 transaction.script(&sql.replace("{clustered}", dialect.clustered))?;
             }
             let sql = "UPDATE meta SET value = $1 WHERE key = 'schema_version' AND value < $1";

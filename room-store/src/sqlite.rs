@@ -28,10 +28,8 @@ pub(crate) struct Sqlite {
 impl Sqlite {
     pub(crate) fn open(path: &Path) -> Result<Self, StoreError> {
         let named = |error| match error {
-            StoreError::Unavailable(cause) => StoreError::Unavailable(describe(path, &cause)),
-            StoreError::Unusable(cause) | StoreError::Unreadable(cause) => {
-                StoreError::Unusable(describe(path, &cause))
-            }
+            StoreError::Unreadable(cause) => StoreError::Unusable(describe(path, &cause)),
+            error => error.map_cause(|cause| describe(path, &cause)),
         };
         make_folder(path).map_err(|error| named(StoreError::Unusable(error.to_string())))?;
 
@@ -133,7 +131,8 @@ impl Database for Sqlite {
             clustered: "WITHOUT ROWID",
             lock_rows: "",
             lock_schema: "",
-            prove_writable: "UPDATE meta SET value = value + 1 WHERE key = 'pulse'",
+            share_rows: "",
+            leave_space_in_rooms: "",
         }
     }
 }
@@ -153,6 +152,9 @@ impl Transaction for Open<'_> {
         sql: &str,
         sets: &[Vec<Param<'_>>],
     ) -> Result<Vec<Vec<Row>>, StoreError> {
+        if sets.is_empty() {
+            return Ok(Vec::new());
+        }
         let mut statement = self.prepare(sql)?;
         let columns = statement.column_count();
         let read = |row: &rusqlite::Row<'_>| {
@@ -212,7 +214,7 @@ impl From<rusqlite::Error> for StoreError {
             Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => {
                 Self::Unusable(format!("the file or its folder is not writable ({error})"))
             }
-            Some(ErrorCode::DiskFull) => Self::Unavailable("the disk is full".into()),
+            Some(ErrorCode::DiskFull) => Self::Full("the disk is full".into()),
             _ => Self::Unavailable(error.to_string()),
         }
     }

@@ -9,7 +9,6 @@ use std::sync::Arc;
 use protocol::TileId;
 use protocol::wire::Tile;
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
 use crate::{Change, Place};
 
@@ -22,11 +21,11 @@ const PAGE_TILES: u64 = 64;
 pub type ZoneKey = [i64; 3];
 
 /// Tells players apart on the board, without their names.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Author(pub u64);
 
 /// A tile, and who last put it on the board.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct PlacedTile {
     pub tile: Tile,
     pub author: Author,

@@ -5,21 +5,20 @@ use std::sync::Arc;
 
 use protocol::TileId;
 use protocol::wire::Tile;
-use serde::{Deserialize, Serialize};
 
 use crate::Change;
 
 const STEPS_MAX: usize = 100;
 
 /// Which way a step leads.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stack {
     Undo,
     Redo,
 }
 
 /// What takes one change back.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Step {
     pub remove: Vec<TileId>,
     pub restore: Vec<Tile>,

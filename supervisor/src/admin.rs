@@ -10,6 +10,7 @@ use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use axum::{Json, Router};
+use protocol::InstanceId;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use telemetry::events::GameReloaded;
@@ -21,8 +22,8 @@ use crate::crew::Crew;
 use crate::instance::SimMessage;
 use crate::lifecycle::Supervisor;
 
-/// Lets the answer leave before the fault ends the process.
-const FAULT_DELAY: Duration = Duration::from_millis(10);
+/// Lets the answer leave before the process ends.
+const EXIT_DELAY: Duration = Duration::from_millis(10);
 /// No system gives a thread this much, so the spawn really fails.
 const IMPOSSIBLE_STACK_BYTES: usize = 1 << 60;
 const SIM_PATIENCE: Duration = Duration::from_secs(2);
@@ -39,6 +40,7 @@ pub(crate) fn router(supervisor: Arc<Supervisor>) -> Router {
         .route("/metrics", get(metrics))
         .route("/v1/workers/{name}/restart", post(restart))
         .route("/v1/faults", post(fault))
+        .route("/v1/revoked", post(revoked))
         .route("/v1/reload", post(reload))
         .route("/v1/rooms/{room}/inspect", get(inspect))
         .route("/v1/public/{*path}", get(public_file));
@@ -51,10 +53,9 @@ async fn livez(State(supervisor): Shared) -> impl IntoResponse {
 }
 
 async fn readyz(State(supervisor): Shared) -> impl IntoResponse {
-    let ready = supervisor.is_ready();
-    (
-        admin_http::health_status(ready),
-        Json(json!({"ready": ready, "instanceId": supervisor.instance.config.id})),
+    admin_http::readiness(
+        supervisor.obstacle(),
+        json!({"instanceId": supervisor.instance.config.id}),
     )
 }
 
@@ -90,11 +91,31 @@ async fn fault(State(supervisor): Shared, body: Body) -> Result<impl IntoRespons
     let worker =
         Crew::find(&worker).ok_or_else(|| ApiError::bad_request(no_such_worker(&worker)))?;
     tokio::spawn(async move {
-        tokio::time::sleep(FAULT_DELAY).await;
+        tokio::time::sleep(EXIT_DELAY).await;
         match fault {
             Fault::FailRespawn => supervisor.restart(worker, IMPOSSIBLE_STACK_BYTES).await,
             _ => supervisor.crew.send(worker, Control::Fault(fault)),
         }
+    });
+    Ok((StatusCode::ACCEPTED, Json(json!({}))))
+}
+
+/// An instance that cannot reach the store cannot read there that its lease is gone.
+async fn revoked(State(supervisor): Shared, body: Body) -> Result<impl IntoResponse, ApiError> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Request {
+        instance_id: InstanceId,
+    }
+
+    let Request { instance_id } = read_json(body).await?;
+    let own_id = &supervisor.instance.config.id;
+    if instance_id != *own_id {
+        return Err(ApiError::conflict(format!("this is instance {own_id}, not {instance_id}")));
+    }
+    tokio::spawn(async move {
+        tokio::time::sleep(EXIT_DELAY).await;
+        supervisor.instance.handle_revocation();
     });
     Ok((StatusCode::ACCEPTED, Json(json!({}))))
 }

@@ -94,7 +94,7 @@ impl Heartbeat {
     ) -> Result<Infallible, End> {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .thread_name(name)
-            .max_blocking_threads(4)
+            .max_blocking_threads(crate::persister::CALLS_MAX)
             .enable_all()
             .build();
         let runtime =

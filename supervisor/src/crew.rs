@@ -4,7 +4,7 @@ use std::os::unix::thread::JoinHandleExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use protocol::clock::{Time, UnpausedClock, millis};
@@ -38,8 +38,13 @@ struct Worker {
     stop_token: Arc<AtomicU64>,
     thread: JoinHandle<()>,
     watchdog: Watchdog,
-    /// What it was doing when it stalled.
-    stall: Option<Doing>,
+    stall: Option<Stall>,
+}
+
+/// What a worker was doing when it stalled, and where.
+struct Stall {
+    doing: Doing,
+    stack: String,
 }
 
 struct Watch {
@@ -143,15 +148,15 @@ impl Crew {
     pub(crate) fn liveness(&self) -> Liveness {
         let watch = self.watch.lock();
         let workers = watch.workers.iter().map(|worker| {
-            let Doing { room, system } = worker.stall.clone().unwrap_or_default();
-            let (silent_ms, stalled) =
-                (millis(worker.watchdog.silence(watch.now)), worker.stall.is_some());
+            let stall = worker.stall.as_ref();
+            let Doing { room, system } = stall.map(|stall| stall.doing.clone()).unwrap_or_default();
             WorkerLiveness {
                 name: worker.name.into(),
-                silent_ms,
-                stalled,
+                silent_ms: millis(worker.watchdog.silence(watch.now)),
+                stalled: stall.is_some(),
                 room_id: room,
                 system: system.map(Into::into),
+                stack: stall.map(|stall| stall.stack.clone()),
             }
         });
         let live = watch.workers.iter().all(|worker| worker.stall.is_none());
@@ -204,19 +209,20 @@ impl Crew {
                 }
             }
             // Loads the symbols in the background, so that the stall's report is quick.
-            Verdict::Suspect => drop(worker.stack().describe(Duration::ZERO)),
+            Verdict::Suspect => drop(worker.stack().name()),
             Verdict::Stalled => {
-                let (doing, stack) = (reaper.doing(name), worker.stack().describe(NAMES_PATIENCE));
+                let doing = reaper.doing(name);
+                let stack = worker.stack().name().with_lines(Instant::now() + NAMES_PATIENCE);
                 log.emit(WorkerStalled {
                     worker: name,
                     silent_ms,
                     room_id: doing.room.clone(),
                     system: doing.system,
-                    stack,
+                    stack: stack.clone(),
                 });
                 // A launcher kills the process as soon as `/livez` tells of this.
                 log.sink().flush(WATCH_INTERVAL);
-                worker.stall = Some(doing);
+                worker.stall = Some(Stall { doing, stack });
             }
             Verdict::Recovered => {
                 worker.stall = None;

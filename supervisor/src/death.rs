@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use net_worker::Links;
 use protocol::exit;
@@ -14,7 +14,9 @@ use telemetry::events::WorkerDeath;
 
 use crate::stack::Stack;
 
-const NAMES_PATIENCE: Duration = Duration::from_millis(450);
+/// The waits for a stack's function names, and for its files and lines.
+const FUNCTIONS_PATIENCE: Duration = Duration::from_millis(400);
+const LINES_PATIENCE: Duration = Duration::from_millis(450);
 const STDOUT_PATIENCE: Duration = Duration::from_millis(250);
 /// If even the report hangs, another thread ends the process after this long.
 const BACKSTOP: Duration = Duration::from_millis(900);
@@ -132,6 +134,8 @@ impl Reaper {
         detail.truncate(detail.floor_char_boundary(DETAIL_BYTES_MAX));
         let doing = stack.as_ref().map(|_| self.doing(worker)).unwrap_or_default();
         let (room_id, system) = (doing.room, doing.system.map(Into::into));
+        let start = Instant::now();
+        let mut naming = stack.map(Stack::name);
         let mut report = DeathReport {
             worker: worker.into(),
             cause: name.into(),
@@ -139,12 +143,12 @@ impl Reaper {
             detail,
             room_id,
             system,
-            stack: None,
+            stack: naming.as_mut().map(|naming| naming.with_functions(start + FUNCTIONS_PATIENCE)),
         };
 
-        // The edges hear first: players should not wait for symbols.
+        // The edges hear first: players should not wait for debug info.
         self.links.say_farewell(&ToEdge::Dying { report: report.clone() }, cause == Cause::Fenced);
-        report.stack = stack.map(|stack| stack.describe(NAMES_PATIENCE));
+        report.stack = naming.map(|naming| naming.with_lines(start + LINES_PATIENCE));
         self.log.emit(WorkerDeath { report: report.clone() });
         write_termination_log(report);
         self.log.sink().flush(STDOUT_PATIENCE);

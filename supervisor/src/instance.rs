@@ -15,10 +15,11 @@ use room_store::{Registration, Status, Store};
 use serde_json::Value;
 use telemetry::Log;
 use telemetry::metrics::InstanceMetrics;
-use tokio::sync::{Notify, oneshot, watch};
+use tokio::sync::{Notify, oneshot};
 
 use crate::Deadlines;
-use crate::death::Reaper;
+use crate::death::{Cause, Death, Reaper};
+use crate::readiness::StoreStatus;
 
 /// Batches that may wait for the sim or the egress thread: about a second's worth.
 const BATCHES_MAX: usize = 256;
@@ -112,10 +113,10 @@ pub(crate) struct Instance {
     pub(crate) jobs: Inbox<Chore>,
 
     pub(crate) sim_status: Mutex<SimStatus>,
+    pub(crate) store_status: Mutex<StoreStatus>,
     pub(crate) pauses: Pauses,
     pub(crate) renew_now: Notify,
     pub(crate) drain_asked: Notify,
-    pub(crate) is_registered: watch::Sender<bool>,
     pub(crate) is_draining: AtomicBool,
     /// The instance is removing its own registration, so finding it gone is no fencing.
     pub(crate) is_retiring: AtomicBool,
@@ -145,7 +146,7 @@ impl Instance {
             pauses: Default::default(),
             renew_now: Default::default(),
             drain_asked: Default::default(),
-            is_registered: Default::default(),
+            store_status: Default::default(),
             is_draining: Default::default(),
             is_retiring: Default::default(),
             stalled: Default::default(),
@@ -154,6 +155,21 @@ impl Instance {
 
     pub(crate) fn now(&self) -> Time {
         self.started.elapsed()
+    }
+
+    /// Ends the process, unless the instance is giving up its lease by itself.
+    pub(crate) fn handle_revocation(&self) {
+        if self.is_retiring.load(Ordering::SeqCst) {
+            return;
+        }
+        let stalled = *self.stalled.lock();
+        let detail = match stalled {
+            Some(worker) => {
+                format!("an edge revoked the lease, because the {worker} worker is stalled")
+            }
+            None => "an edge declared this instance dead, and revoked its lease".into(),
+        };
+        self.reaper.die(Death::new(stalled.unwrap_or("supervisor"), Cause::Fenced, detail));
     }
 
     pub(crate) fn status(&self) -> Status {

@@ -11,14 +11,16 @@ mod crew;
 mod death;
 mod instance;
 mod lifecycle;
-mod pump;
+mod persister;
+mod readiness;
 mod stack;
+mod symbols;
 mod watchdog;
 mod workers;
 
 pub use instance::{Config, GameLoader};
 pub use lifecycle::run;
-pub use pump::{Load, Pump, PumpOutput};
+pub use persister::{Batch, Call, Caller, Completion, Lease, Outcomes, Persister, Write};
 pub use watchdog::Deadlines;
 
 /// The processor time of the calling thread, for scripts' budgets.

@@ -17,6 +17,7 @@ use tokio::time::sleep;
 use crate::crew::{Crew, WATCH_INTERVAL};
 use crate::death::{Cause, Death};
 use crate::instance::{Config, Instance, SimMessage};
+use crate::readiness::Condition;
 use crate::{SCRIPT_STACK_BYTES, admin};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
@@ -81,11 +82,20 @@ fn watch_stdin(is_wanted: bool) -> io::Result<oneshot::Receiver<()>> {
 }
 
 impl Supervisor {
-    pub(crate) fn is_ready(&self) -> bool {
-        *self.instance.is_registered.borrow()
-            && !self.instance.is_draining.load(Ordering::Acquire)
-            && self.instance.stalled.lock().is_none()
-            && self.crew.has_started()
+    /// Why the instance is not ready, if it is not.
+    pub(crate) fn obstacle(&self) -> Option<&'static str> {
+        let instance = &self.instance;
+        let has_started = self.crew.has_started();
+        let is_stalled = instance.stalled.lock().is_some();
+        let condition = Condition {
+            has_started,
+            is_stalled,
+            is_draining: instance.is_draining.load(Ordering::Acquire),
+            store: *instance.store_status.lock(),
+            has_link: !instance.links.is_empty(),
+            since_refusal: instance.links.since_refusal(),
+        };
+        condition.obstacle(instance.config.lease_ttl, instance.now())
     }
 
     async fn keep_watch(self: Arc<Self>) {
@@ -106,7 +116,8 @@ impl Supervisor {
 
     async fn announce(self: Arc<Self>) {
         let (instance, config) = (&self.instance, &self.instance.config);
-        let has_started = until(|| *instance.is_registered.borrow() && self.crew.has_started());
+        let is_registered = || instance.store_status.lock().renewed_at.is_some();
+        let has_started = until(|| is_registered() && self.crew.has_started());
         if self.within(config.deadlines.startup, has_started).await.is_none() {
             let detail = format!(
                 "the instance could not register in the store within {} ms",
@@ -175,13 +186,15 @@ impl Supervisor {
             instance.reaper.die(Death::new(worker, Cause::DrainTimeout, detail));
         };
 
+        // An edge that hears `Drained` may remove the registration first.
+        instance.is_retiring.store(true, Ordering::SeqCst);
         let say_goodbye = async {
             self.crew.stop("egress").await;
             instance.links.queue_to_all(&ToEdge::Draining);
+            instance.links.queue_to_all(&ToEdge::Drained);
             until(|| instance.links.flush()).await;
         };
         self.within(COURTESY, say_goodbye).await;
-        instance.is_retiring.store(true, Ordering::SeqCst);
         let (store, id) = (config.store.clone(), config.id.clone());
         self.within(COURTESY, tokio::task::spawn_blocking(move || store.revoke(&id, None))).await;
         config.log.emit(DrainFinished { duration_ms: millis(instance.now() - start) });

@@ -4,8 +4,7 @@
 
 #![expect(unsafe_code, reason = "only a signal handler can read another thread's stack")]
 
-use std::ffi::{c_int, c_void};
-use std::fmt::Write;
+use std::ffi::c_int;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
@@ -13,26 +12,13 @@ use nix::sys::pthread::{Pthread, pthread_kill};
 use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction};
 use parking_lot::Mutex;
 
+use crate::symbols::{self, Naming};
+
 const FRAMES_MAX: usize = 128;
-const LINES_MAX: usize = 24;
 const CAPTURE_PATIENCE: Duration = Duration::from_millis(100);
-/// Frames of the machinery that takes the stack, or that starts every thread.
-const NOISE: [&str; 9] = [
-    "backtrace::",
-    "supervisor::stack::",
-    "supervisor::death::",
-    "std::panic",
-    "std::sys::backtrace",
-    "std::thread::lifecycle",
-    "core::ops::function",
-    "core::panic",
-    "rust_begin_unwind",
-];
 
 static FRAMES: [AtomicUsize; FRAMES_MAX] = [const { AtomicUsize::new(0) }; FRAMES_MAX];
 static FRAME_COUNT: AtomicUsize = AtomicUsize::new(0);
-/// Where the binary lies in memory, which differs with each start.
-static LOAD_ADDRESS: AtomicUsize = AtomicUsize::new(0);
 static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
 
 /// Return addresses, the innermost first.
@@ -59,9 +45,7 @@ extern "C" fn record_own_stack(_: c_int) {
 }
 
 pub(crate) fn install_handler() -> nix::Result<()> {
-    let maps = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
-    let first = maps.split('-').next().and_then(|start| usize::from_str_radix(start, 16).ok());
-    LOAD_ADDRESS.store(first.unwrap_or(0), Ordering::Relaxed);
+    symbols::note_load_address();
     // The unwinder sets itself up on first use, which a handler must not do.
     walk(|_, _| {});
     let action =
@@ -96,38 +80,8 @@ impl Stack {
         )
     }
 
-    /// One frame a line. Names take a while to load the first time; if too long, the lines
-    /// are offsets for `addr2line`.
-    pub(crate) fn describe(self, patience: Duration) -> String {
-        let base = LOAD_ADDRESS.load(Ordering::Relaxed);
-        let offset = |address: &usize| match u32::try_from(address.wrapping_sub(base)) {
-            Ok(offset) => format!("roomd+{offset:#x}"),
-            Err(_) => format!("{address:#x}, in a system library"),
-        };
-        let addresses: Vec<_> = self.0.iter().take(LINES_MAX).map(offset).collect();
-        let (done, named) = flume::bounded(1);
-        let _ = std::thread::Builder::new()
-            .name("symbols".into())
-            .spawn(move || done.send(self.names()));
-        named.recv_timeout(patience).unwrap_or_else(|_| addresses.join("\n"))
-    }
-
-    fn names(&self) -> String {
-        let mut lines = Vec::new();
-        for address in &self.0 {
-            backtrace::resolve(*address as *mut c_void, |symbol| {
-                let Some(mut line) = symbol.name().map(|name| format!("{name:#}")) else { return };
-                if let Some((file, number)) =
-                    symbol.filename().and_then(|path| path.file_name()).zip(symbol.lineno())
-                {
-                    let _ = write!(line, " ({}:{number})", file.display());
-                }
-                if !NOISE.iter().any(|noise| line.contains(noise)) {
-                    lines.push(line);
-                }
-            });
-        }
-        lines.truncate(LINES_MAX);
-        lines.join("\n")
+    /// Starts to look up its names, in the background.
+    pub(crate) fn name(self) -> Naming {
+        Naming::start(self.0)
     }
 }

@@ -146,6 +146,10 @@ events! {
     "room_declined" RoomDeclined { reason: String }
     => |e| Level::Error, format!("room declined: {}", e.reason);
 
+    /// The store fails for one room while it works for others. Written once a minute at most.
+    "room_store_failed" RoomStoreFailed { operation: &'static str, reason: String }
+    => |e| Level::Error, format!("the store fails this room's {}: {}", e.operation, e.reason);
+
     /// A room's players are served by a new owner.
     "room_moved" RoomMoved {
         from: InstanceId,
@@ -175,7 +179,7 @@ events! {
     "room_deleted" RoomDeleted { reason: &'static str }
     => |e| Level::Info, format!("room deleted ({})", e.reason);
 
-    /// The game has closed a room for good.
+    /// The game has closed a room for good, and that is saved.
     "room_closed" RoomClosed { result: serde_json::Value }
     => |e| Level::Info, "the game closed the room";
 

@@ -12,7 +12,7 @@ mod reference;
 mod sink;
 
 pub use diagnostics::capture_diagnostics;
-pub use log::{Event, Level, Log, RoomLog};
+pub use log::{Draft, Event, Level, Log, RoomLog};
 pub use pretty::pretty;
 pub use sink::{Format, Sink};
 

@@ -89,8 +89,27 @@ impl Log {
     /// Writes one event.
     pub fn emit<E: Event>(&self, event: E) {
         self.events.with_label_values(&[E::NAME]).inc();
+        Self::write(&self.logger, event);
+    }
+
+    /// Makes an event's line, but neither writes nor counts it.
+    pub fn draft<E: Event>(&self, event: E) -> Draft {
+        let line = Arc::new(Mutex::new(String::new()));
+        let written = line.clone();
+        let drain = JsonDrain::new(move |line| *written.lock() = line);
+        Self::write(&Logger::root(drain, OwnedKV(self.logger.list().clone())), event);
+        Draft { name: E::NAME, line: std::mem::take(&mut line.lock()) }
+    }
+
+    /// Writes a draft to stdout, and counts it.
+    pub fn publish(&self, draft: Draft) {
+        self.events.with_label_values(&[draft.name]).inc();
+        self.sink.write(draft.line);
+    }
+
+    fn write<E: Event>(logger: &Logger, event: E) {
         let keys = slog::Serde(serde_json::to_value(&event).unwrap_or_default());
-        let (logger, message) = (&self.logger, event.message());
+        let message = event.message();
         match event.level() {
             Level::Debug => slog::debug!(logger, "{message}"; "event" => E::NAME, "keys" => keys),
             Level::Info => slog::info!(logger, "{message}"; "event" => E::NAME, "keys" => keys),
@@ -107,6 +126,20 @@ impl Log {
     /// The process's metrics.
     pub fn registry(&self) -> &Registry {
         &self.registry
+    }
+}
+
+/// An event that must not be told until what it tells of is durable.
+#[derive(Debug)]
+pub struct Draft {
+    name: &'static str,
+    line: String,
+}
+
+impl Draft {
+    /// The event as JSON.
+    pub fn line(&self) -> &str {
+        &self.line
     }
 }
 

@@ -100,6 +100,10 @@ metrics! {
         inputs_dropped_total: IntCounter,
         /// Whether the last write to the store succeeded.
         store_up: IntGauge,
+        /// Calls to the store that failed for one room while it worked for others, by operation.
+        room_store_failures_total[
+            operation "save" "claim" "load" "fold" "release" "orders"
+        ]: IntCounterVec,
         /// Characters put back on the ground.
         chunk_rescues_total: IntCounter,
         /// Requests to rebuild one chunk's collider because of rescues.
@@ -146,7 +150,8 @@ metrics! {
         edge_store_up: IntGauge,
         /// Instances that this edge declared dead, by reason.
         instance_deaths_total[
-            reason "reported" "stalled" "exited" "silent" "replaced" "lease_lapsed" "revoked"
+            reason "reported" "stalled" "exited" "silent" "replaced" "lease_lapsed" "store_lost"
+            "revoked"
         ]: IntCounterVec,
         /// Rooms that this edge put in quarantine.
         room_quarantines_total: IntCounter,

@@ -102,6 +102,7 @@ fn place_one_tile(store: Store, tiles: usize) -> (Duration, Duration) {
             solo.tick();
         }
     }
+    let store = solo.store.clone();
     let place = |_| {
         solo.clients[0]
             .session
@@ -113,7 +114,7 @@ fn place_one_tile(store: Store, tiles: usize) -> (Duration, Duration) {
             let start = Instant::now();
             machine.run_rooms(now);
             let applied = start.elapsed();
-            assert!(machine.run_store(now));
+            assert!(machine.run_store(&store, now));
             costs = (applied, start.elapsed());
         });
         solo.tick();

@@ -93,10 +93,7 @@ fn a_stranger_cannot_open_a_link() {
 
     for secret in [None, Some(""), Some("the-secre")] {
         let (mut hello, instance) = (Vec::new(), instance.id.parse().unwrap());
-        link::write_control(
-            &mut hello,
-            &ToInstance::Hello { version: link::VERSION, instance, secret: secret.map(Into::into) },
-        );
+        link::write_control(&mut hello, &ToInstance::hello(instance, secret.map(Into::into)));
         assert!(answer(&hello).contains("auth.cluster_secret does not match"));
     }
     assert_eq!(answer(b"GET / HTTP/1.1\r\n\r\n"), "");

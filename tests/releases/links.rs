@@ -24,10 +24,11 @@ fn from_an_edge() -> Vec<ToInstance> {
         encoding,
         claims: json!({"team": 1}),
         ticket,
+        opened_at_micros: Some(1_800_000_000_000_000),
     };
     let instance = "i-1".parse().unwrap();
     vec![
-        ToInstance::Hello { version: link::VERSION, instance, secret: Some("secret".into()) },
+        ToInstance::hello(instance, Some("secret".into())),
         ToInstance::Attach { conn: CONN, join: join(Encoding::Json, None) },
         ToInstance::Attach { conn: CONN, join: join(Encoding::Binary, Some(ticket())) },
         ToInstance::Detach { conn: CONN },
@@ -48,6 +49,7 @@ fn from_an_instance() -> Vec<ToEdge> {
     };
     let detached = |why| ToEdge::Detached { conn: CONN, why };
     vec![
+        ToEdge::Accepted { version: 1 },
         ToEdge::Alive,
         ToEdge::Beat { tick_nanos: 5, period_nanos: 33 },
         ToEdge::Refused { reason: "no".into() },
@@ -57,6 +59,7 @@ fn from_an_instance() -> Vec<ToEdge> {
         detached(Detach::Declined { reason: "drain".into() }),
         detached(Detach::Retry),
         ToEdge::Draining,
+        ToEdge::Drained,
         ToEdge::Dying { report },
     ]
 }

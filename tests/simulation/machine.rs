@@ -8,17 +8,17 @@ use bytes::BytesMut;
 use net_worker::{Egress, LinkReader};
 use protocol::InstanceId;
 use protocol::clock::{Time, millis};
-use protocol::worker::{Inbound, LinkId, Outbound, RoomOutput};
+use protocol::worker::{Inbound, LinkId, Outbound};
 use room_runtime::{
     Activity, Config, Game, Host, Job, JobRunner, RescueConfig, ResimConfig, ScriptLimits,
     StoreReply,
 };
-use room_store::{Registration, Status, Store, StoreError};
-use supervisor::{Pump, PumpOutput};
+use room_store::{Registration, Status, Store};
+use supervisor::{Call, Caller, Completion, Persister};
 use telemetry::Log;
 use telemetry::metrics::InstanceMetrics;
 
-const RENEWAL_INTERVAL: Duration = Duration::from_millis(250);
+pub(crate) const LEASE_TTL: Duration = Duration::from_secs(2);
 
 /// The defaults, with a clock for scripts that never runs out.
 pub(crate) fn config() -> Config {
@@ -53,61 +53,42 @@ pub(crate) fn game(source: &str) -> Arc<Game> {
     Arc::new(Game::load([("game.js".into(), source.into())].into(), config().script).unwrap())
 }
 
-/// A safeguard to take out, to show that the checks would miss it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Sabotage {
-    NoGate,
-    NoFencing,
-}
-
 pub(crate) struct Machine {
     pub(crate) id: InstanceId,
     pub(crate) host: Host,
+    pub(crate) persister: Persister,
     pub(crate) metrics: Arc<InstanceMetrics>,
-    pub(crate) sabotage: Option<Sabotage>,
-    /// It has found its lease revoked, and would exit.
-    pub(crate) is_fenced: bool,
+    /// What it tells the store of itself.
+    pub(crate) status: Status,
+    /// False while a worker is stalled.
+    pub(crate) progresses: bool,
     /// While it is present, jobs wait here instead of running.
     pub(crate) held_jobs: Option<Vec<Job>>,
-    store: Store,
-    log: Log,
+    /// Sees each message on its way to the egress thread, and may change it.
+    pub(crate) tamper: fn(&mut Outbound),
+    registration: Registration,
     egress: Egress,
-    pump: Pump,
     jobs: JobRunner,
     links: BTreeMap<LinkId, (LinkReader, BytesMut)>,
-    next_renewal: Time,
 }
 
 impl Machine {
-    pub(crate) fn start(
-        name: &str,
-        store: Store,
-        game: Arc<Game>,
-        config: Config,
-        log: Log,
-    ) -> Result<Self, StoreError> {
-        let id: InstanceId = name.parse().unwrap();
-        store.register(
-            &id,
-            &Registration { capacity: config.capacity, ..Registration::default() },
-            &Status::default(),
-        )?;
+    pub(crate) fn start(name: &str, game: Arc<Game>, config: Config, log: Log) -> Self {
         let metrics = Arc::new(InstanceMetrics::new(log.registry()));
-        Ok(Self {
+        Self {
+            id: name.parse().unwrap(),
+            registration: Registration { capacity: config.capacity, ..Registration::default() },
             jobs: JobRunner::new(config.script),
             host: Host::new(game, config, log.clone(), metrics.clone(), Activity::default()),
-            pump: Pump::new(store.clone(), id.clone(), log.clone()),
+            persister: Persister::new(LEASE_TTL, false, log, metrics.clone()),
+            metrics,
+            status: Status::default(),
+            progresses: true,
+            held_jobs: None,
+            tamper: |_| {},
             egress: Egress::default(),
             links: BTreeMap::new(),
-            next_renewal: Time::ZERO,
-            sabotage: None,
-            is_fenced: false,
-            held_jobs: None,
-            id,
-            metrics,
-            store,
-            log,
-        })
+        }
     }
 
     pub(crate) fn receive(&mut self, link: LinkId, bytes: &[u8], now: Time) {
@@ -128,17 +109,13 @@ impl Machine {
     pub(crate) fn run_rooms(&mut self, now: Time) {
         self.host.due_rooms(now).iter().for_each(|room| self.host.tick(room, now));
         let outputs = std::mem::take(self.host.poll_outputs(now));
-        outputs.store.into_iter().for_each(|request| self.pump.handle_request(request));
+        outputs.store.into_iter().for_each(|request| self.persister.handle_request(request, now));
         match &mut self.held_jobs {
             Some(held) => held.extend(outputs.jobs),
             None => outputs.jobs.into_iter().for_each(|job| self.run_job(job, now)),
         }
         for mut message in outputs.egress {
-            if let (Outbound::Room(_, RoomOutput::Gated { save_seq, .. }), Some(Sabotage::NoGate)) =
-                (&mut message, self.sabotage)
-            {
-                *save_seq = 0;
-            }
+            (self.tamper)(&mut message);
             self.egress.handle(message).unwrap();
         }
     }
@@ -147,41 +124,30 @@ impl Machine {
         self.host.handle_job(self.jobs.run(job), now);
     }
 
-    /// One round of the store's thread. `true` if a save became durable.
-    pub(crate) fn run_store(&mut self, now: Time) -> bool {
-        let mut replies = Vec::new();
-        if self.write_round(&mut replies, now).is_err() {
-            replies.push(StoreReply::Away);
-        }
-        let has_saved = replies.iter().any(|reply| matches!(reply, StoreReply::Saved { .. }));
-        for reply in replies {
-            match (reply, self.sabotage) {
-                (StoreReply::Fenced { room, epoch }, Some(Sabotage::NoFencing)) => {
-                    self.host.handle_store(StoreReply::Saved { room, epoch }, now)
-                }
-                (reply, _) => self.host.handle_store(reply, now),
-            }
-        }
-        has_saved
+    /// Makes one of the persister's calls.
+    pub(crate) fn make_call(&self, call: Call, store: &Store, now: Time) -> Completion {
+        let caller = Caller {
+            id: &self.id,
+            registration: &self.registration,
+            status: Status { rooms: self.host.rooms().len(), ..self.status.clone() },
+            progresses: self.progresses,
+            unix_millis: millis(now),
+        };
+        call.run(store, &caller)
     }
 
-    fn write_round(&mut self, replies: &mut Vec<StoreReply>, now: Time) -> Result<(), StoreError> {
-        replies.extend(self.pump.write_saves(millis(now))?);
-        replies.extend(self.pump.write_claims(millis(now))?.into_iter().map(
-            |output| match output {
-                PumpOutput::Reply(reply) => reply,
-                PumpOutput::Load(load) => load.run(&self.store, &self.log),
-            },
-        ));
-        if now >= self.next_renewal {
-            let status = Status { rooms: self.host.rooms().len(), ..Status::default() };
-            let renewal = self.store.renew(&self.id, &status, true, millis(now))?;
-            self.next_renewal = now + RENEWAL_INTERVAL;
-            self.is_fenced = renewal.is_none() && self.sabotage != Some(Sabotage::NoFencing);
-            replies.extend(renewal.map(|renewal| StoreReply::Pins(renewal.pins)));
+    /// Makes every call that is due, with no delay. `true` if a save became durable.
+    pub(crate) fn run_store(&mut self, store: &Store, now: Time) -> bool {
+        while let Some(call) = self.persister.poll_call(now) {
+            let completion = self.make_call(call, store, now);
+            self.persister.handle_completion(completion, now);
         }
-        self.pump.fold_one();
-        Ok(())
+        let mut has_saved = false;
+        while let Some(reply) = self.persister.poll_reply() {
+            has_saved |= matches!(reply, StoreReply::Saved { .. });
+            self.host.handle_store(reply, now);
+        }
+        has_saved
     }
 
     pub(crate) fn drain_frames(&mut self, mut write: impl FnMut(LinkId, &[u8])) {

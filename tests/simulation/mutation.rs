@@ -7,8 +7,8 @@ use std::path::Path;
 use protocol::ConnId;
 use protocol::link::{self, Join, ToEdge, ToInstance};
 use protocol::wire::{
-    Chunk, ClientMessage, Encoding, EntityState, HeightChunk, Motion, ServerMessage, StateHeader,
-    StateWriter, TileChunk,
+    Chunk, ClientMessage, Encoding, EntityState, HeightChunk, Motion, ServerMessage, SessionSpan,
+    StateHeader, StateWriter, TileChunk,
 };
 use protocol::{EntityId, InstanceId};
 use serde_json::json;
@@ -54,7 +54,9 @@ fn from_clients(encoding: Encoding) -> Vec<Vec<u8>> {
 fn from_a_room(encoding: Encoding) -> Vec<u8> {
     let solo = played();
     let session = &solo.clients[0].session;
-    let welcome = ServerMessage::Welcome(Box::new(session.welcome().unwrap().clone()));
+    let welcome = Box::new(session.welcome().unwrap().clone());
+    let sessions = vec![SessionSpan { session: "phone".into(), first: 1, last: 1 }];
+    let welcome = ServerMessage::Welcome { welcome, sessions };
     let board = ServerMessage::Board { tiles: session.tiles().collect(), last: true };
     let mut messages = [welcome, board].map(|one| one.encode().bytes(encoding).to_vec()).to_vec();
 
@@ -82,7 +84,7 @@ fn wire(encoding: Encoding) -> Vec<Vec<u8>> {
 fn links() -> Vec<Vec<u8>> {
     let (conn, encoding, instance) = (ConnId(7), Encoding::Binary, "i".parse::<InstanceId>());
     let (room, player) = ("r".parse().unwrap(), "ada".parse().unwrap());
-    let join = Join { room, player, encoding, claims: json!({"team": 1}), ticket: None };
+    let join = Join { claims: json!({"team": 1}), ..Join::anonymous(room, player, encoding) };
     let (mut up, mut down) = (Vec::new(), Vec::new());
     link::write_control(&mut up, &ToInstance::Attach { conn, join });
     from_clients(encoding).iter().for_each(|one| link::write_data(&mut up, &[conn], one, false));
@@ -91,6 +93,26 @@ fn links() -> Vec<Vec<u8>> {
     link::write_control(&mut down, &ToEdge::Detached { conn, why });
     link::write_data(&mut down, &[conn, ConnId(8)], b"a page", true);
     vec![up, down]
+}
+
+/// Each kind of frame, each form of length, and a message in two parts.
+fn websocket_frames() -> Vec<Vec<u8>> {
+    let frame = |first: u8, payload: &[u8]| {
+        let length = match payload.len() {
+            length @ ..126 => vec![0x80 | length as u8],
+            length => [&[0x80 | 126][..], &(length as u16).to_be_bytes()].concat(),
+        };
+        let mask = [1, 2, 3, 4];
+        let masked = payload.iter().zip(mask.iter().cycle()).map(|(byte, mask)| byte ^ mask);
+        [vec![first], length, mask.into(), masked.collect()].concat()
+    };
+    let stream = |opcode: u8| {
+        let whole = [frame(0x80 | opcode, b"an input"), frame(0x80 | opcode, &[b'x'; 200])];
+        let parts = [frame(opcode, b"two "), frame(0x89, b"ping"), frame(0x80, b"parts")];
+        let end = [frame(0x8a, b""), frame(0x80 | opcode, b""), frame(0x88, &[3, 232])];
+        [whole.concat(), parts.concat(), end.concat()].concat()
+    };
+    vec![stream(1), stream(2)]
 }
 
 fn saves() -> Vec<Vec<u8>> {
@@ -138,6 +160,7 @@ fn no_damage_to_a_message_a_frame_a_save_or_a_slab_panics_its_parser() {
     try_parser("wire_binary", parsers::wire_binary, &wire(Encoding::Binary));
     try_parser("wire_json", parsers::wire_json, &wire(Encoding::Json));
     try_parser("link_frames", parsers::link_frames, &links());
+    try_parser("websocket", parsers::websocket, &websocket_frames());
     try_parser("saves", parsers::saves, &saves());
     let slab = parsers::pack_slab(&slab_layout()).as_bytes().into();
     try_parser("slabs", parsers::slabs, &[slab_layout(), slab]);

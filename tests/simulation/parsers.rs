@@ -8,11 +8,13 @@ use std::time::Duration;
 
 use base64::Engine;
 use bytes::BytesMut;
+use edge_probe::{FrameReader, Incoming};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use net_worker::LinkReader;
 use protocol::limits::TILES_PER_ACTION;
 use protocol::link::{self, Frame, ToEdge};
+use protocol::save::FORMAT;
 use protocol::wire::{ClientMessage, Encoding};
 use protocol::worker::LinkId;
 use room_client::Session;
@@ -82,9 +84,48 @@ pub(crate) fn link_frames(bytes: &[u8]) -> bool {
     LinkReader::new(LinkId(1)).handle_bytes(&mut bytes.into()).is_ok()
 }
 
+/// What a run of WebSocket frames comes to.
+#[derive(Debug, Default, PartialEq)]
+struct Conversation {
+    messages: Vec<Vec<u8>>,
+    pings_and_pongs: usize,
+    /// `Some(None)` is the client's own close.
+    close_code: Option<Option<u16>>,
+}
+
+fn converse(encoding: Encoding, bytes: &[u8], piece_bytes: usize) -> Conversation {
+    let mut reader = FrameReader::new(encoding);
+    let mut heard = Conversation::default();
+    let mut handle = |incoming: Incoming<'_>| {
+        match incoming {
+            Incoming::Message(message) => heard.messages.push(message.into()),
+            Incoming::Ping | Incoming::Pong => heard.pings_and_pongs += 1,
+            Incoming::Bytes(_) => {}
+        }
+        Ok(())
+    };
+    let read = |piece| reader.handle_bytes(piece, &mut Vec::new(), &mut handle);
+    let ending = bytes.to_vec().chunks_mut(piece_bytes).try_for_each(read).err();
+    Conversation { close_code: ending.map(|close| close.map(|close| close.code)), ..heard }
+}
+
+/// Reads a player's socket in pieces of any size. A byte at a time, tungstenite alone reads it, so
+/// that shows what the edge's own short cut must give.
+pub(crate) fn websocket(bytes: &[u8]) -> bool {
+    let has_message = Encoding::ALL.map(|encoding| {
+        let expected = converse(encoding, bytes, 1);
+        for piece_bytes in [14, usize::MAX] {
+            assert_eq!(converse(encoding, bytes, piece_bytes), expected);
+        }
+        !expected.messages.is_empty()
+    });
+    has_message.contains(&true)
+}
+
 /// Reads a room's records, and a backup file.
 pub(crate) fn saves(bytes: &[u8]) -> bool {
-    let is_room = postcard::from_bytes(bytes).is_ok_and(|saved| RoomData::restore(saved).is_ok());
+    let is_room =
+        postcard::from_bytes(bytes).is_ok_and(|saved| RoomData::restore(FORMAT, saved).is_ok());
     is_room | room_store::check_backup(bytes).is_ok()
 }
 

@@ -14,7 +14,7 @@ use protocol::{ConnId, RoomId};
 use room_client::{Controls, Encoding, Event, Session};
 use room_runtime::Game;
 use room_store::Store;
-use serde_json::{Value, json};
+use serde_json::Value;
 use telemetry::{Log, Sink};
 
 use super::machine::{Machine, config};
@@ -50,14 +50,7 @@ impl Solo {
 
     pub(crate) fn on(store: Store, game: Arc<Game>) -> Self {
         let sink = Sink::memory();
-        let machine = Machine::start(
-            "solo",
-            store.clone(),
-            game,
-            config(),
-            Log::new(sink.clone(), "solo", ""),
-        )
-        .unwrap();
+        let machine = Machine::start("solo", game, config(), Log::new(sink.clone(), "solo", ""));
         Self {
             machine,
             store,
@@ -73,13 +66,8 @@ impl Solo {
     /// Adds a player, and runs until it has the ground.
     pub(crate) fn join(&mut self) -> &mut Client {
         let (number, encoding) = (self.clients.len(), Encoding::Binary);
-        let join = Join {
-            room: self.room.clone(),
-            player: format!("p{number}").parse().unwrap(),
-            encoding,
-            claims: json!({}),
-            ticket: None,
-        };
+        let join =
+            Join::anonymous(self.room.clone(), format!("p{number}").parse().unwrap(), encoding);
         self.send_control(&ToInstance::Attach { conn: ConnId(number as u64), join });
         let (session, arriving) = (Session::new(encoding, || Duration::ZERO), VecDeque::new());
         self.clients.push(Client {
@@ -111,7 +99,7 @@ impl Solo {
     pub(crate) fn tick_with(&mut self, run_rooms: impl FnOnce(&mut Machine, Time)) {
         (self.now, self.ticks) = (self.now + TICK, self.ticks + 1);
         run_rooms(&mut self.machine, self.now);
-        self.machine.run_store(self.now);
+        self.machine.run_store(&self.store, self.now);
         self.deliver();
         self.run_clients();
         let at = self.now.as_secs();

@@ -2,6 +2,7 @@
 //!
 //! Internal to roomd: nothing here is a stable Rust API.
 
+mod certificate;
 mod client;
 mod server;
 
@@ -12,7 +13,7 @@ use rustls::crypto::CryptoProvider;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
-pub use client::{Authorities, Connector, Verify, client_config, is_refusal};
+pub use client::{Authorities, Connector, Verify, client_config, explain_refusal};
 pub use server::Acceptor;
 
 /// A certificate or a key cannot be used. The text names the file.

@@ -45,6 +45,9 @@ pub(super) struct Instance {
     #[serde(skip_serializing_if = "Option::is_none")]
     pid: Option<u32>,
     admin_url: String,
+    /// The version of this edge's link to it, while there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    link_version: Option<u32>,
     rooms: usize,
     players: usize,
     /// The share of its time that its sim thread works, from 0 to 1.
@@ -117,6 +120,7 @@ fn describe(member: &Member, state: &edge::State) -> Option<Instance> {
         // In a container it is 1, which anywhere else is another process.
         pid: Some(registration.pid).filter(|pid| *pid != 1),
         admin_url: registration.admin_url.clone(),
+        link_version: member.is_linked().then_some(member.link_version),
         busy: status.busy,
         workers: member.workers.clone(),
         rooms,
@@ -142,6 +146,7 @@ pub(super) fn describe_all(state: &edge::State) -> Vec<Instance> {
                 game_version: Default::default(),
                 pid: Default::default(),
                 admin_url: Default::default(),
+                link_version: None,
                 rooms: Default::default(),
                 players: Default::default(),
                 busy: Default::default(),

@@ -84,8 +84,16 @@ async fn livez() -> impl IntoResponse {
 }
 
 async fn readyz(State(edge): Shared) -> impl IntoResponse {
-    let ready = edge.is_ready.load(Ordering::Acquire) && !edge.is_closing.load(Ordering::Acquire);
-    (admin_http::health_status(ready), Json(json!({"ready": ready})))
+    let obstacle = if !edge.is_ready.load(Ordering::Acquire) {
+        Some("it is starting")
+    } else if edge.is_closing.load(Ordering::Acquire) {
+        Some("it is draining")
+    } else if edge.state.lock().router.fleet.is_shut_out() {
+        Some("instances are running, and it has a link to none; its `link_failed` events say why")
+    } else {
+        None
+    };
+    admin_http::readiness(obstacle, json!({}))
 }
 
 async fn metrics(State(edge): Shared) -> impl IntoResponse {

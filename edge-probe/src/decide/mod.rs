@@ -4,10 +4,13 @@
 
 mod beat;
 mod fleet;
+mod member;
 mod placement;
 mod pool;
 mod rate;
 mod router;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 
@@ -17,10 +20,15 @@ use protocol::{InstanceId, RoomId};
 use room_store::Death;
 
 pub(crate) use beat::Beat;
-pub use fleet::{Fleet, Member, Phase, Probe};
+pub(crate) use fleet::STORE_LOST;
+pub use fleet::{Fleet, Probe};
+pub use member::{Member, Phase};
 pub use pool::{Exit, Pool, PoolCommand, PoolRules};
-pub(crate) use rate::{Allowance, NewRooms};
+pub(crate) use rate::{NewRooms, SendRate};
 pub use router::{Router, SocketId};
+
+/// A write may wait 3 s for a locked row, which must not cost its instance its life.
+const CUT_OFF_MIN: Duration = Duration::from_secs(5);
 
 /// The deadlines of failover.
 #[derive(Debug, Clone, Copy)]
@@ -29,6 +37,15 @@ pub struct Rules {
     pub lease_ttl: Duration,
     /// How long a socket waits for an owner.
     pub hold: Duration,
+    /// How long rooms stay on a live instance that has lost the store, or its link to this edge.
+    pub cut_off: Duration,
+}
+
+impl Rules {
+    /// The rules that follow from these settings.
+    pub fn new(probe_interval: Duration, lease_ttl: Duration, hold: Duration) -> Self {
+        Self { probe_interval, lease_ttl, hold, cut_off: (lease_ttl * 5 / 2).max(CUT_OFF_MIN) }
+    }
 }
 
 /// What the edge's I/O must do.
@@ -41,6 +58,12 @@ pub enum Command {
     Close(SocketId, Close),
     /// Revoke a lease, and try until it is done. The death's time is still to be filled in.
     Revoke(Box<Death>),
+    /// Remove the registration that a drained instance has left behind.
+    Deregister(InstanceId),
+    /// Read the roster now, and not at its next turn.
+    ReadRoster,
+    /// Ask a room's owner, which this edge cannot reach, to give it up unless it has a player.
+    AskMove(RoomId),
     /// Ask the store who owns a room.
     LookUp(RoomId),
     /// Keep a move's event, in the room's own log too.

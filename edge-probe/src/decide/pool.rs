@@ -182,7 +182,7 @@ impl Pool {
             });
         }
         if exit.code == Some(0) {
-            router.fleet.handle_draining(id);
+            router.fleet.handle_drained(id, now);
         } else {
             router.fleet.condemn(id, "exited", format!("it {}", exit.detail), exit.report, now);
         }
@@ -253,9 +253,11 @@ impl Pool {
                 (Stage::Killed, ..) => continue,
                 (Stage::Ending { by }, Some(grace), _) => Stage::Ending { by: by.min(now + grace) },
                 (_, Some(grace), _) => Stage::Ending { by: now + grace },
-                (Stage::Booting { .. } | Stage::Serving, None, Some(Phase::Draining)) => {
-                    Stage::Ending { by: drained_by }
-                }
+                (
+                    Stage::Booting { .. } | Stage::Serving,
+                    None,
+                    Some(Phase::Draining | Phase::Gone { .. }),
+                ) => Stage::Ending { by: drained_by },
                 (Stage::Booting { .. }, None, Some(Phase::Ready)) if child.is_announced => {
                     (child.has_served, self.boot_failures) = (true, 0);
                     Stage::Serving
@@ -273,21 +275,17 @@ impl Pool {
     }
 
     fn wanted(&self, router: &Router) -> usize {
-        let alive = || {
-            router
-                .fleet
-                .members()
-                .values()
-                .filter(|member| member.is_alive() && member.was_seen_alive)
-        };
+        let alive = || router.fleet.alive().filter(|member| member.was_seen_alive);
         let running: usize = alive().map(|member| member.row.status.rooms).sum();
         let for_rooms = (running + router.unplaced_rooms())
             .max(router.room_count())
             .div_ceil(self.rules.rooms_per_instance);
         let for_load = (alive().map(|member| member.row.status.busy).sum::<f64>() / BUSY_TARGET)
             .ceil() as usize;
-        (self.rules.instances.max(for_rooms).max(for_load.min(running)) + self.rules.spares)
-            .min(self.rules.max_instances)
+        // The rooms of an instance that has lost the store move only once another shows that it can write.
+        let stand_ins = usize::from(alive().any(|member| member.is_cut_off));
+        let active = self.rules.instances.max(for_rooms).max(for_load.min(running));
+        (active + self.rules.spares + stand_ins).min(self.rules.max_instances)
     }
 
     fn advance_rollout(&mut self, router: &Router, wanted: usize, now: Time) {

@@ -156,8 +156,10 @@ impl Router {
     /// Takes a control message from an instance's link.
     pub fn handle_message(&mut self, from: &InstanceId, message: ToEdge, now: Time) {
         match message {
-            ToEdge::Alive => self.fleet.set_linked(from, true),
+            ToEdge::Accepted { version } => self.fleet.handle_link_version(from, version),
+            ToEdge::Alive => self.fleet.handle_link_up(from),
             ToEdge::Draining => self.fleet.handle_draining(from),
+            ToEdge::Drained => self.fleet.handle_drained(from, now),
             ToEdge::Attached { conn, epoch, ticket } => {
                 _ = self.handle_attached(from, conn, epoch, ticket, now)
             }
@@ -172,7 +174,7 @@ impl Router {
 
     /// A link has ended. That alone moves no room: its sockets attach again when it is back.
     pub fn handle_link_down(&mut self, instance: &InstanceId, now: Time) {
-        self.fleet.set_linked(instance, false);
+        self.fleet.handle_link_down(instance, now);
         let is_there = |socket: &Socket| {
             socket.attachment.as_ref().is_some_and(|(there, _)| there == instance)
         };
@@ -279,6 +281,9 @@ impl Router {
         if next.is_none() && !route.avoid.contains(from) {
             route.avoid.push(from.clone());
         }
+        if next.as_ref().is_some_and(|owner| self.fleet.is_out_of_reach(owner, now)) {
+            self.fleet.commands.push(Command::AskMove(room.clone()));
+        }
         self.aim(&room, next);
         Some(())
     }
@@ -350,10 +355,17 @@ impl Router {
         match route.target.as_ref().and_then(|target| self.fleet.members().get(target)) {
             // Until the lease is revoked, any other instance would only point back at this one.
             Some(member) if member.phase == Phase::Condemned => return None,
-            Some(member) if member.is_alive() => {
-                return route.target.clone().filter(|_| member.is_linked && route.retry_at <= now);
+            // If it is out of reach, another instance will take the room, or else tell who has it.
+            Some(member)
+                if member.is_alive() && !self.fleet.is_out_of_reach(&member.row.id, now) =>
+            {
+                return route
+                    .target
+                    .clone()
+                    .filter(|_| member.is_linked() && route.retry_at <= now);
             }
-            Some(_gone) => {}
+            Some(member) if member.is_alive() && route.retry_at > now => return None,
+            Some(_) => {}
             None if route.retry_at > now && route.target.is_some() => return None,
             None => {}
         }

@@ -61,7 +61,7 @@ pub(crate) async fn keep_link(edge: Arc<Edge>, id: InstanceId, address: String, 
         let Err(error) = run_link(&edge, &id, &address, secret, &bell).await;
         let was_linked = edge.update(|state, now| {
             let was_linked =
-                state.router.fleet.members().get(&id).is_some_and(|member| member.is_linked);
+                state.router.fleet.members().get(&id).is_some_and(|member| member.is_linked());
             state.router.handle_link_down(&id, now);
             was_linked
         });
@@ -93,11 +93,7 @@ async fn run_link(
     with_queue(edge, id, |queue| {
         queue.socket = Arc::downgrade(&socket);
         queue.frames.clear();
-        queue.push_control(&ToInstance::Hello {
-            version: link::VERSION,
-            instance: id.clone(),
-            secret,
-        });
+        queue.push_control(&ToInstance::hello(id.clone(), secret));
     });
     let (reader, writer) = stream.split();
     let writing = async {

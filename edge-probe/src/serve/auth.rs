@@ -7,7 +7,9 @@ use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use percent_encoding::percent_decode_str;
 use protocol::close::{self, Close};
+use protocol::json::well_formed;
 use protocol::{PlayerId, RoomId, Secret};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::Config;
@@ -15,6 +17,8 @@ use crate::edge::Edge;
 
 /// Claims are saved with the player's seat.
 const TOKEN_BYTES_MAX: usize = 8 * 1024;
+/// A token is used the moment it is made, and its maker's clock may be ahead of the edge's.
+const NOT_BEFORE_LEEWAY_SECONDS: f64 = 5.0;
 
 pub(super) struct Identity {
     pub(super) player: PlayerId,
@@ -116,12 +120,14 @@ fn verify(token: &str, secret: &Secret, app_id: &str) -> Result<Value, Close> {
     let mut rules = Validation::new(Algorithm::HS256);
     rules.set_required_spec_claims(&["exp", "sub"]);
     rules.set_audience(&[app_id]);
-    (rules.leeway, rules.validate_nbf) = (0, true);
+    // The library's one leeway would also let expired tokens in, so `nbf` is checked apart.
+    rules.leeway = 0;
+    rules.validate_nbf = false;
     for value in secret.accepted() {
         let decoded = DecodingKey::from_secret(value.as_bytes())
-            .and_then(|key| jsonwebtoken::decode::<Value>(token, &key, &rules));
+            .and_then(|key| jsonwebtoken::decode::<Box<RawValue>>(token, &key, &rules));
         match decoded.map_err(jsonwebtoken::errors::Error::into_kind) {
-            Ok(decoded) => return Ok(decoded.claims),
+            Ok(decoded) => return read_claims(&decoded.claims),
             Err(ErrorKind::InvalidSignature) => {}
             Err(ErrorKind::ExpiredSignature) => {
                 return Err(Close::new(close::TOKEN_EXPIRED, "the token has expired"));
@@ -129,11 +135,22 @@ fn verify(token: &str, secret: &Secret, app_id: &str) -> Result<Value, Close> {
             Err(ErrorKind::InvalidAudience) => {
                 return Err(refused("the token is for another game"));
             }
-            Err(ErrorKind::ImmatureSignature) => return Err(refused("the token is not valid yet")),
             Err(_) => return Err(refused("the token is not an HS256 JWT with `sub` and `exp`")),
         }
     }
     Err(refused("the token's signature is wrong"))
+}
+
+fn read_claims(json: &RawValue) -> Result<Value, Close> {
+    let claims: Value = serde_json::from_slice(&well_formed(json.get().as_bytes()))
+        .map_err(|_| refused("the token's claims cannot be read"))?;
+    let latest_start = room_store::unix_millis() as f64 / 1000.0 + NOT_BEFORE_LEEWAY_SECONDS;
+    match &claims["nbf"] {
+        Value::Null => Ok(claims),
+        Value::Number(start) if start.as_f64() <= Some(latest_start) => Ok(claims),
+        Value::Number(_) => Err(refused("the token is not valid yet")),
+        _ => Err(refused("the token's `nbf` is not a number")),
+    }
 }
 
 impl Identity {

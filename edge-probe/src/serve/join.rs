@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::UNIX_EPOCH;
 
 use admin_http::ApiError;
 use axum::body::Body;
@@ -88,5 +89,6 @@ fn admit(edge: &Edge, request: &Parts, encoding: Encoding) -> Result<Box<Join>, 
         encoding,
         claims: identity.claims,
         ticket: None,
+        opened_at_micros: UNIX_EPOCH.elapsed().ok().map(|time| time.as_micros() as u64),
     }))
 }

@@ -1,6 +1,7 @@
 //! The player listener: joins, quick-match, and the game's page.
 
 mod auth;
+mod frames;
 mod join;
 mod outbox;
 mod page;
@@ -15,6 +16,7 @@ use axum::Router;
 use axum::routing::{any, get, post};
 
 pub use auth::sign_token;
+pub use frames::{FrameReader, Incoming};
 pub(crate) use outbox::Outbox;
 pub(crate) use page::PageCache;
 

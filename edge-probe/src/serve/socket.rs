@@ -14,9 +14,10 @@ use protocol::limits;
 use protocol::link::{Join, ToInstance};
 use tokio::time::{Instant, sleep, timeout};
 
+use super::frames::Incoming;
 use super::outbox::{Line, Outbox};
-use super::websocket::{Incoming, WebSocket};
-use crate::decide::{Allowance, SocketId};
+use super::websocket::WebSocket;
+use crate::decide::{SendRate, SocketId};
 use crate::edge::Edge;
 
 /// A socket is pinged this many times before its silence closes it.
@@ -28,14 +29,23 @@ const SECOND: Duration = Duration::from_secs(1);
 struct Player {
     edge: Arc<Edge>,
     id: SocketId,
-    messages: Allowance,
-    bytes: Allowance,
+    messages: SendRate,
+    bytes: SendRate,
     /// Pings are counted, not timed, so a pause of the edge is one.
     unanswered_pings: u32,
     pinged_at: Time,
+    ponged_at: Time,
 }
 
-pub(super) async fn run(edge: Arc<Edge>, socket: WebSocket, admission: Result<Box<Join>, Close>) {
+pub(super) async fn run(
+    edge: Arc<Edge>,
+    mut socket: WebSocket,
+    admission: Result<Box<Join>, Close>,
+) {
+    // A client that gave up while this edge stood still has connected again, and must keep its seat.
+    if socket.has_hung_up() {
+        return;
+    }
     let outbox = Arc::new(Outbox::new(socket));
     let ending = match admission {
         Ok(join) => {
@@ -94,8 +104,16 @@ impl Player {
         if edge.is_closing.load(Ordering::Acquire) {
             outbox.close(crate::lifecycle::restarting());
         }
-        let (messages, bytes) = Default::default();
-        Self { edge, id, messages, bytes, unanswered_pings: 0, pinged_at: Time::ZERO }
+        let now = edge.started.elapsed();
+        Self {
+            edge,
+            id,
+            messages: SendRate::new(now),
+            bytes: SendRate::new(now),
+            unanswered_pings: 0,
+            pinged_at: Time::ZERO,
+            ponged_at: now,
+        }
     }
 
     /// Reading goes on while a write is blocked, and the other way round. Gives this side's
@@ -154,7 +172,9 @@ impl Player {
             }
             _ => (&mut self.messages, SECOND / limits::MESSAGES_PER_SECOND),
         };
-        if !allowance.try_spend(cost, limits::BURST, now) {
+        // A pong waits in line behind whatever the client sent before it.
+        let backlog = if self.unanswered_pings > 1 { now - self.ponged_at } else { Duration::ZERO };
+        if !allowance.try_spend(cost, backlog, now) {
             let reason = format!(
                 "over {} messages or {} bytes a second",
                 limits::MESSAGES_PER_SECOND,
@@ -165,7 +185,9 @@ impl Player {
         match incoming {
             Incoming::Message(message) => return self.forward(message, now),
             Incoming::Pong => {
-                (self.unanswered_pings, *round_trip) = (0, Some(now - self.pinged_at))
+                self.unanswered_pings = 0;
+                self.ponged_at = now;
+                *round_trip = Some(now - self.pinged_at);
             }
             Incoming::Bytes(_) | Incoming::Ping => {}
         }

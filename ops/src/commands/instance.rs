@@ -3,7 +3,7 @@
 use std::net::{IpAddr, SocketAddr, TcpListener, UdpSocket};
 
 use protocol::InstanceId;
-use room_store::{Registration, unix_millis};
+use room_store::{Registration, Store, unix_millis};
 
 use super::early_exit::EarlyExit;
 use super::server;
@@ -13,7 +13,6 @@ use crate::games::GameSource;
 use crate::settings::Settings;
 
 const PORT: u16 = 7710;
-const POSTGRES_PORT: u16 = 5432;
 
 pub(super) fn supervise(args: Supervise) -> Result {
     let early_exit = EarlyExit::watch();
@@ -92,18 +91,21 @@ fn advertised(settings: &Settings, listener: &TcpListener, is_for_links: bool) -
 
 /// Edges reach the store too, so they are likely to reach the address that does. Nothing is sent.
 fn address_towards_store(settings: &Settings) -> Result<IpAddr> {
-    let url = settings.text("store.url").and_then(|url| url.parse::<hyper::Uri>().ok());
-    let Some(host) = url.as_ref().filter(|url| url.scheme().is_some()).and_then(hyper::Uri::host)
-    else {
-        // A file is shared only on this machine.
-        return Ok([127, 0, 0, 1].into());
+    let route_to = |server: &(String, u16)| {
+        let route = |any: &str| {
+            let socket = UdpSocket::bind(any)?;
+            socket.connect(server)?;
+            socket.local_addr()
+        };
+        route("0.0.0.0:0").or_else(|_| route("[::]:0")).map(|address| address.ip())
     };
-    let route = |any: &str| {
-        let socket = UdpSocket::bind(any)?;
-        socket.connect((host.trim_matches(['[', ']']), POSTGRES_PORT))?;
-        socket.local_addr()
-    };
-    let found = route("0.0.0.0:0").or_else(|_| route("[::]:0")).map(|address| address.ip());
+    let servers = Store::servers_of(settings.text("store.url").unwrap_or_default());
+    let routes = servers.iter().filter(|(host, _)| !host.starts_with('/')).map(route_to);
+    // A server on this machine says nothing of the way to other machines.
+    let best =
+        routes.min_by_key(|route| (route.is_err(), route.as_ref().is_ok_and(IpAddr::is_loopback)));
+    // A file, or a Unix socket, is shared only on this machine.
+    let found = best.unwrap_or(Ok([127, 0, 0, 1].into()));
     found.map_err(|error| {
         Failure::usage(format!(
             "cannot tell this instance's address ({error}); set instance.advertise"

@@ -5,7 +5,7 @@ use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 use std::time::{Duration, Instant};
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use room_store::{OutageWatch, Store, StoreError};
+use room_store::{OutageWatch, Store};
 use telemetry::{Format, Log, Sink};
 
 use crate::cli::{LogFormat, Server};
@@ -93,8 +93,8 @@ pub(super) fn open_store(settings: &Settings, app_id: &str, log: &Log) -> Result
     let (start, mut outage) = (Instant::now(), OutageWatch::default());
     loop {
         match Store::open(settings.text("store.url").unwrap_or_default(), app_id) {
-            Err(error @ StoreError::Unavailable(_))
-                if start.elapsed() < settings.time("heartbeat.startup_ms") =>
+            Err(error)
+                if error.may_pass() && start.elapsed() < settings.time("heartbeat.startup_ms") =>
             {
                 outage.handle_result(Some(&error), start.elapsed(), log);
                 std::thread::sleep(STORE_RETRY);

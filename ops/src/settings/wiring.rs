@@ -49,11 +49,11 @@ impl Settings {
     }
 
     pub(crate) fn failover_rules(&self) -> Rules {
-        Rules {
-            probe_interval: self.time("probe.interval_ms"),
-            lease_ttl: self.time("lease.ttl_ms"),
-            hold: self.time("failover.hold_ms"),
-        }
+        Rules::new(
+            self.time("probe.interval_ms"),
+            self.time("lease.ttl_ms"),
+            self.time("failover.hold_ms"),
+        )
     }
 
     pub(crate) fn pool_rules(&self, instances: usize, spares: usize) -> PoolRules {

@@ -1,11 +1,15 @@
 //! Messages from a client. Decoding enforces the limits on their shape.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::varint::{Reader, write_unsigned};
 use super::{Encoding, malformed, tag, write_json};
 use crate::close::{self, Close};
+use crate::json::{Whole, well_formed};
 use crate::limits;
 
 const JUMP: u8 = 1;
@@ -48,6 +52,9 @@ pub struct Action {
     pub name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub args: Option<Box<RawValue>>,
+    /// Tells this client's actions from those of the player's other devices and tabs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session: Option<Arc<str>>,
 }
 
 /// A request that is neither saved nor answered.
@@ -62,14 +69,16 @@ pub struct Command {
 #[derive(Deserialize)]
 struct Fields {
     r#type: Kind,
-    seq: Option<u64>,
+    seq: Option<Whole>,
     r#move: Option<[f64; 2]>,
     yaw: Option<f64>,
     jump: Option<bool>,
     data: Option<Box<RawValue>>,
-    id: Option<u64>,
+    id: Option<Whole>,
     name: Option<String>,
     args: Option<Box<RawValue>>,
+    /// Any other value than a short string is skipped, as an unknown key would be.
+    session: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -118,20 +127,23 @@ impl ClientMessage {
         if json.trim_ascii_start().first() != Some(&b'{') {
             return Err(malformed("expected a JSON object"));
         }
-        let fields: Fields = serde_json::from_slice(json).map_err(malformed)?;
+        let fields: Fields = serde_json::from_slice(&well_formed(json)).map_err(malformed)?;
         let missing = |key: &str| malformed(format_args!("`{key}` is missing"));
         Ok(match fields.r#type {
             Kind::Input => Self::Input(Input {
-                seq: fields.seq.ok_or_else(|| missing("seq"))?,
+                seq: fields.seq.ok_or_else(|| missing("seq"))?.0,
                 movement: fields.r#move.ok_or_else(|| missing("move"))?,
                 yaw: fields.yaw,
                 jump: fields.jump.unwrap_or(false),
                 data: fields.data,
             }),
             Kind::Action => Self::Action(Action {
-                id: fields.id.ok_or_else(|| missing("id"))?,
+                id: fields.id.ok_or_else(|| missing("id"))?.0,
                 name: fields.name.ok_or_else(|| missing("name"))?,
                 args: fields.args,
+                session: (fields.session.as_ref().and_then(Value::as_str))
+                    .filter(|session| session.len() <= limits::SESSION_BYTES)
+                    .map(Into::into),
             }),
             Kind::Command => Self::Command(Command {
                 name: fields.name.ok_or_else(|| missing("name"))?,
@@ -164,7 +176,7 @@ impl Input {
         let yaw = (flags & HAS_YAW != 0).then(|| reader.finite()).transpose()?;
         let data = if flags & HAS_DATA != 0 {
             check_depth(reader.0)?;
-            Some(serde_json::from_slice(reader.0).map_err(malformed)?)
+            Some(serde_json::from_slice(&well_formed(reader.0)).map_err(malformed)?)
         } else {
             None
         };
@@ -205,6 +217,7 @@ mod tests {
             r#"{"type":"input","seq":300,"move":[0.5,-1.0],"yaw":2.25,"jump":true,"data":{"a":1}}"#,
             r#"{"type":"input","seq":0,"move":[0.0,0.0]}"#,
             r#"{"type":"action","id":1,"name":"roll","args":[6]}"#,
+            r#"{"type":"action","id":2,"name":"roll","session":"phone"}"#,
             r#"{"type":"command","name":"wave"}"#,
         ] {
             let mut binary = Vec::new();

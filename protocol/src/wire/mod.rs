@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use chunk::{Chunk, ChunkKey, HEIGHT_CHUNK_METRES, HeightChunk, TILE_CHUNK_CELLS, TileChunk};
 pub use client::{Action, ClientMessage, Command, Input};
 pub use entity::{Components, EntityState, Motion, floor, from_thousandths, to_thousandths};
-pub use server::{Commit, Encoded, Outcome, Received, ServerMessage, Tile, Welcome};
+pub use server::{Commit, Encoded, Outcome, Received, ServerMessage, SessionSpan, Tile, Welcome};
 pub use state::{Entities, StateHeader, StateWriter};
 
 use crate::close::{self, Close};

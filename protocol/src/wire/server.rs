@@ -16,7 +16,13 @@ use crate::{EntityId, PlayerId, RoomId, TileId};
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum ServerMessage {
     /// Comes on joining and after each move.
-    Welcome(Box<Welcome>),
+    Welcome {
+        #[serde(flatten)]
+        welcome: Box<Welcome>,
+        /// Who asked for the welcome's `outcomes`, as far as the room knows.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        sessions: Vec<SessionSpan>,
+    },
     /// One page of the board, as of the welcome's commit.
     Board { tiles: Vec<Tile>, last: bool },
     /// A durable action.
@@ -70,6 +76,15 @@ pub struct Outcome {
     pub code: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
+}
+
+/// A run of one player's action ids that one session sent.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SessionSpan {
+    /// Empty for a client that names none.
+    pub session: Arc<str>,
+    pub first: u64,
+    pub last: u64,
 }
 
 /// An action in its place in the room's one order.

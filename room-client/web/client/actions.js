@@ -20,7 +20,11 @@ const BURST_MS = 1000;
  * @property {(error: ClientError) => void} reject
  */
 
+const randomName = () => Array.from(crypto.getRandomValues(new Uint32Array(2)), (part) => part.toString(16)).join("");
+
 export class Actions {
+  /** A player's action ids are shared by all its devices. This tells whose each one was. */
+  #session = randomName();
   /** @type {Action[]} */
   #pending = [];
   /** The room's id of the last action that was answered. */
@@ -40,7 +44,7 @@ export class Actions {
   /** Throws if the room would not take it. @param {Omit<Action, "id">} request */
   push({ name, args, resolve, reject }) {
     if (this.length >= QUEUED_MAX) throw new ClientError("queue_full", `${QUEUED_MAX} actions are waiting already`);
-    encodeRequest({ type: "action", id: Number.MAX_SAFE_INTEGER, name, args });
+    encodeRequest({ type: "action", id: Number.MAX_SAFE_INTEGER, name, args, session: this.#session });
     // A copy, because what is sent again must be what was sent first.
     const action = { id: 0, name, args: JSON.parse(JSON.stringify({ args })).args, resolve, reject };
     this.#pending.push(action);
@@ -52,16 +56,22 @@ export class Actions {
   }
 
   /** Settles the actions whose answers were missed, and gives them. @param {Welcome} welcome */
-  handleWelcome({ incarnation, lastAction, maxPending, outcomes }) {
+  handleWelcome({ incarnation, lastAction, maxPending, outcomes, sessions = [] }) {
     // A room forgets a player who stays away for long, and then cannot tell what it has applied.
     const isCut = (this.#incarnation ?? incarnation) !== incarnation || lastAction < this.#lastAnswered;
-    const firstOpen = isCut ? -1 : this.#pending.findIndex(({ id }) => id === 0 || id > lastAction);
+    /** @param {number} id */
+    const isAnothers = (id) => sessions.some(({ session, first, last }) => first <= id && id <= last && session !== this.#session);
+    const firstOpen = isCut ? -1 : this.#pending.findIndex(({ id }) => id === 0 || id > lastAction || isAnothers(id));
     const answered = this.#pending.splice(0, firstOpen < 0 ? this.length : firstOpen);
     for (const action of answered) {
       const outcome = isCut ? undefined : outcomes.find(({ id }) => id === action.id);
       if (!outcome) action.reject(new ClientError("dropped", "the room's history was cut"));
       else if (outcome.code === undefined) action.resolve(outcome.result ?? null);
       else action.reject(new ClientError(outcome.code, outcome.message ?? outcome.code));
+    }
+    if (this.length > 0 && isAnothers(this.#pending[0].id)) {
+      // Another session has used this id, so none of these was applied. They get new ids.
+      for (const action of this.#pending) action.id = 0;
     }
     [this.#incarnation, this.#lastAnswered, this.#sent, this.#window] = [incarnation, lastAction, 0, maxPending];
     return answered;
@@ -95,7 +105,7 @@ export class Actions {
     if (this.deadline > now) return undefined;
     const action = this.#pending[this.#sent++];
     action.id = this.#lastAnswered + this.#sent;
-    const bytes = encodeRequest({ type: "action", id: action.id, name: action.name, args: action.args });
+    const bytes = encodeRequest({ type: "action", id: action.id, name: action.name, args: action.args, session: this.#session });
     this.#spentUntil = Math.max(this.#spentUntil, now) + Math.max(MESSAGE_COST_MS, BYTE_COST_MS * bytes.length);
     return bytes;
   }

@@ -46,7 +46,7 @@ function checkedJson(what, value, bytesMax) {
   return bytes;
 }
 
-/** @param {{type: "action" | "command", id?: number, name: string, args?: unknown}} message */
+/** @param {{type: "action" | "command", id?: number, name: string, args?: unknown, session?: string}} message */
 export function encodeRequest(message) {
   const name = encoder.encode(message.name);
   if (name.length > NAME_BYTES || decoder.decode(name) !== message.name) {

@@ -43,6 +43,7 @@
  * @property {number} lastAction
  * @property {number} maxPending
  * @property {{id: number, result?: any, code?: string, message?: string}[]} outcomes
+ * @property {{session: string, first: number, last: number}[]} [sessions] Which session sent which of those actions.
  */
 
 /**

@@ -10,7 +10,6 @@ use protocol::EntityId;
 use protocol::wire::to_thousandths;
 use rapier3d::prelude::{ColliderBuilder, PhysicsWorld, RigidBodyBuilder, RigidBodyHandle, Vector};
 use room_world::{CHARACTER_HEIGHT, CHARACTER_RADIUS, Footing};
-use serde::{Deserialize, Serialize};
 
 pub(crate) use raycast::raycast;
 use scenery::Scenery;
@@ -29,13 +28,13 @@ const SCENERY_MARGIN: f64 = 2.0;
 const REST_SLACK: i64 = 50;
 
 /// What is saved of a body beside its pose.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(crate) struct BodyState {
     pub(crate) velocity: [f32; 3],
     pub(crate) spin: [f32; 3],
-    asleep: bool,
+    pub(crate) asleep: bool,
     /// Where `onRest` last ran, so that a nudge or a restore does not run it again.
-    rested_at: Option<[i64; 3]>,
+    pub(crate) rested_at: Option<[i64; 3]>,
 }
 
 impl BodyState {

@@ -84,7 +84,7 @@ impl Room {
         }
     }
 
-    fn apply_action(&mut self, at: usize, Action { id, name, args }: Action) {
+    fn apply_action(&mut self, at: usize, Action { id, name, args, session }: Action) {
         let player = self.players[at].id.clone();
         let Some(connection) = &mut self.players[at].connection else { return };
         connection.applied = id;
@@ -106,22 +106,20 @@ impl Room {
 
         let label = if applied.is_ok() { "committed" } else { "rejected" };
         self.shared.metrics.actions_total.with_label_values(&[label]).inc();
+        let mut outcome = Outcome { id, result: None, code: None, message: None };
         match applied {
-            Ok((change, result)) => self.commit(conn, player, id, name, change, result),
+            Ok((change, result)) => {
+                outcome.result = result.clone();
+                self.commit(conn, player.clone(), id, name, change, result);
+            }
             Err(Refusal { code, message }) => {
-                let outcome = Outcome {
-                    id,
-                    result: None,
-                    code: Some(code.clone()),
-                    message: Some(message.clone()),
-                };
-                self.ledger.record_outcome(&player, outcome);
-                self.send_gated(Gated::Message(
-                    Some(conn),
-                    ServerMessage::Rejected { id, code, message },
-                ));
+                outcome.code = Some(code.clone());
+                outcome.message = Some(message.clone());
+                let rejected = ServerMessage::Rejected { id, code, message };
+                self.send_gated(Gated::Message(Some(conn), rejected));
             }
         }
+        self.ledger.record_answer(&player, outcome, session.unwrap_or_default());
     }
 
     fn commit(
@@ -133,10 +131,6 @@ impl Room {
         change: Change,
         result: Option<Value>,
     ) {
-        self.ledger.record_outcome(
-            &player_id,
-            Outcome { id, result: result.clone(), code: None, message: None },
-        );
         self.meta.commit += 1;
         let added = change.added.into_iter().map(|placed| placed.tile).collect();
         let removed = change.removed.into_iter().map(|placed| placed.tile.id).collect();

@@ -217,9 +217,7 @@ impl Room {
             let (conn, data) = (connection.conn, check_output("a view", &json, VIEW_BYTES_MAX));
             connection.view = Some(json);
             match data {
-                Ok(data) => {
-                    self.send_gated(Gated::Message(Some(conn), ServerMessage::View { data }))
-                }
+                Ok(data) => self.send_gated(Gated::View(conn, data)),
                 Err(problem) => drop(self.report("view", Failure::new(problem))),
             }
         }

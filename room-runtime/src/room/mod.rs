@@ -27,11 +27,11 @@ use telemetry::{Log, RoomLog};
 use hooks::LineBudget;
 use saving::Saver;
 
+use crate::format::{Meta, RoomData};
 use crate::inputs::InputQueue;
 use crate::ledger::Ledger;
 use crate::pacer::Pacer;
 use crate::physics::Physics;
-use crate::records::{Meta, RoomData};
 use crate::resim::HealthMirror;
 use crate::script::{Failure, Script};
 use crate::terrain::Terrain;
@@ -186,7 +186,7 @@ impl Room {
             incarnation: claim.incarnation,
             terrain: Terrain::new(&world, config.rescue, log.clone(), shared.metrics.clone()),
             health: HealthMirror::new(config.resim, now),
-            saver: Saver::new(claim.save_seq, &world, &script, now),
+            saver: Saver::new(claim.save_seq, data.format, &world, &script, now),
             pacer: Pacer::new(tick_rate, now),
             line_budget: LineBudget::new(now),
             out: vec![opened],

@@ -8,13 +8,16 @@ use protocol::clock::Time;
 use protocol::save::{Save, Summary, Write};
 use protocol::worker::RoomOutput;
 use room_world::{Board, Change};
+use telemetry::events::RoomUnloaded;
+use telemetry::{Draft, Event};
 
 use super::Room;
-use crate::records::{Key, SavedEntity, to_json, write};
+use crate::format::write;
 use crate::script::Script;
 use crate::world::{Agenda, World};
 
 pub(super) struct Saver {
+    format: u32,
     durable: u64,
     /// The last save that was cut. It is in flight while it is above `durable`.
     cut: u64,
@@ -22,6 +25,9 @@ pub(super) struct Saver {
     has_cut_last: bool,
     /// Something waits in the gate for the next save.
     is_demanded: bool,
+    /// Events that wait for the next save, and those that wait for the save in flight.
+    uncut_facts: Vec<Draft>,
+    cut_facts: Vec<Draft>,
     unsaved_pages: BTreeSet<u64>,
     /// As last saved. Both are replaced when they change, so a pointer tells.
     agenda: Arc<Agenda>,
@@ -29,15 +35,24 @@ pub(super) struct Saver {
 }
 
 impl Saver {
-    pub(super) fn new(durable: u64, world: &World, script: &Script, now: Time) -> Self {
+    pub(super) fn new(
+        durable: u64,
+        format: u32,
+        world: &World,
+        script: &Script,
+        now: Time,
+    ) -> Self {
         let (agenda, state, unsaved_pages) =
             (world.agenda.clone(), script.state().clone(), BTreeSet::new());
         Self {
+            format,
             durable,
             cut: durable,
             cut_at: now,
             has_cut_last: false,
             is_demanded: false,
+            uncut_facts: Vec::new(),
+            cut_facts: Vec::new(),
             unsaved_pages,
             agenda,
             state,
@@ -73,11 +88,18 @@ fn has_interval_passed(interval: Duration, cut_at: Time, now: Time) -> bool {
 }
 
 impl Room {
+    /// Logs an event that others will act on. It goes into the room's own log with the next save,
+    /// and to stdout once that save is durable, so that no crash can take back what it says.
+    pub(super) fn log_fact(&mut self, event: impl Event) {
+        self.saver.demand_save();
+        self.saver.uncut_facts.push(self.log.draft(event));
+    }
+
     fn has_unsaved(&self) -> bool {
         let agenda = &self.world.agenda;
         self.world.entities.has_unsaved()
             || self.world.overrides.has_unsaved()
-            || !self.ledger.unsaved.is_empty()
+            || self.ledger.has_unsaved()
             || !self.room_log.is_empty()
             || self.script.is_state_unread()
             || !Arc::ptr_eq(&self.saver.state, self.script.state())
@@ -96,7 +118,7 @@ impl Room {
         }
         self.shared.activity.set_system("save");
         if let Some(leaving) = &self.leaving {
-            self.log.emit(telemetry::events::RoomUnloaded { reason: leaving.reason });
+            self.log_fact(RoomUnloaded { reason: leaving.reason });
         }
         let writes = self.take_writes();
         self.saver.cut += 1;
@@ -118,66 +140,39 @@ impl Room {
         };
         let (room, epoch, seq, release) =
             (self.id.clone(), self.epoch, self.saver.cut, self.saver.has_cut_last);
-        Some(Save { room, epoch, seq, writes, log: self.room_log.take(), summary, release })
+        self.saver.cut_facts = std::mem::take(&mut self.saver.uncut_facts);
+        let mut log = self.room_log.take();
+        log.extend(self.saver.cut_facts.iter().map(|fact| fact.line().to_owned()));
+        Some(Save { room, epoch, seq, format: self.saver.format, writes, log, summary, release })
     }
 
     fn take_writes(&mut self) -> Vec<Write> {
         self.read_state();
         let (world, saver) = (&mut *self.world, &mut self.saver);
-        let mut writes = vec![write(&Key::Meta, Some((&self.meta, &world.scalars)))];
-        writes.extend(
-            world
-                .entities
-                .drain_unsaved()
-                .map(|(id, entity)| write(&Key::Entity(id), entity.map(SavedEntity::from))),
-        );
-        writes.extend(
-            world
-                .overrides
-                .drain_unsaved()
-                .map(|(chunk, cells)| write(&Key::Overrides(chunk), cells)),
-        );
+        let mut writes = vec![write::meta(&self.meta, world.scalars)];
+        writes.extend(world.entities.drain_unsaved().map(|(id, entity)| write::entity(id, entity)));
+        let overrides = world.overrides.drain_unsaved();
+        writes.extend(overrides.map(|(chunk, cells)| write::overrides(chunk, cells)));
         for number in std::mem::take(&mut saver.unsaved_pages) {
-            writes.push(write(
-                &Key::Page(number),
-                Some(world.board.page(number)).filter(|page| !page.is_empty()),
-            ));
+            writes.push(write::page(number, world.board.page(number)));
         }
         if !Arc::ptr_eq(&saver.agenda, &world.agenda) {
             saver.agenda = world.agenda.clone();
-            writes.push(write(&Key::Agenda, Some(&saver.agenda)));
+            writes.push(write::agenda(&saver.agenda));
         }
         if !Arc::ptr_eq(&saver.state, self.script.state()) {
             saver.state = self.script.state().clone();
-            writes.push(write(&Key::State, Some(&saver.state)));
+            writes.push(write::state(&saver.state));
         }
-
-        for key in std::mem::take(&mut self.ledger.unsaved) {
-            let account = |player| self.ledger.accounts.get(player);
-            writes.extend(match &key {
-                Key::Player(player) => Some(write(&key, account(player).map(|own| &own.standing))),
-                Key::Outcome(player, id) => Some(write(
-                    &key,
-                    account(player).and_then(|own| own.outcomes.get(id)).map(to_json),
-                )),
-                Key::Step(player, stack, number) => Some(write(
-                    &key,
-                    account(player).and_then(|own| own.history.get(*stack, *number)),
-                )),
-                Key::Meta
-                | Key::Entity(_)
-                | Key::Page(_)
-                | Key::Overrides(_)
-                | Key::Agenda
-                | Key::State => None,
-            });
-        }
+        writes.extend(self.ledger.take_writes());
         writes
     }
 
     /// The save in flight is durable. `true` if it was the room's last.
     pub(crate) fn handle_saved(&mut self) -> bool {
+        assert!(self.saver.cut > self.saver.durable, "no save of {} is in flight", self.id);
         self.saver.durable = self.saver.cut;
+        self.saver.cut_facts.drain(..).for_each(|fact| self.log.publish(fact));
         for connection in self.players.iter_mut().filter_map(|player| player.connection.as_mut()) {
             connection.answered = connection.saving;
         }

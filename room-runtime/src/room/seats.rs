@@ -5,7 +5,7 @@ use std::time::Duration;
 use protocol::close::{self, Close};
 use protocol::link::{Detach, Join, Ticket};
 use protocol::wire::{ServerMessage, Welcome};
-use protocol::worker::{BoardPages, Conn, Gated, Outbound, RoomOutput};
+use protocol::worker::{BoardPages, Conn, Gated, RoomOutput};
 use protocol::{PlayerId, limits};
 use room_world::{BoardAccess, Footing};
 use serde_json::Value;
@@ -13,6 +13,7 @@ use telemetry::events::RoomClosed;
 
 use super::{Connection, LineBudget, Player, Room};
 use crate::ledger::Seat;
+use crate::precedence::Precedence;
 use crate::script::Arg;
 
 /// After a move, a player who has not come back in this time counts as disconnected.
@@ -56,7 +57,9 @@ impl Room {
         if is_newcomer && self.awaits_ground() {
             self.lobby.push((conn, join));
         } else if let Err(close) = self.join(conn, &join) {
-            self.out.push(Outbound::Detach(conn, Detach::Close(close)));
+            // The reason may be a lock or a seat that a crash would take back.
+            self.send(RoomOutput::Refused { conn });
+            self.send_gated(Gated::Detach(conn, Detach::Close(close)));
         }
         self.settle();
     }
@@ -99,31 +102,48 @@ impl Room {
         open.next().unwrap_or([x, 0.0, z])
     }
 
+    /// Whether the room is open to this socket, and how it stands to its player's last one.
+    fn check_socket(&self, join: &Join) -> Result<Precedence, Close> {
+        if self.meta.closed {
+            return Err(Close::new(close::GONE, "the room is closed"));
+        }
+        if !self.is_created() {
+            return Err(Close::new(close::REFUSED, "the game's onCreate failed or refused"));
+        }
+        if join.ticket.as_ref().is_some_and(|ticket| ticket.incarnation != self.incarnation) {
+            return Err(Close::new(close::GONE, "the room was deleted, or restored from a backup"));
+        }
+        let Some(last) = self.ledger.standing(&join.player) else { return Ok(Precedence::Newer) };
+        let is_last_present = last.seat.as_ref().is_some_and(|seat| seat.away_since_ms.is_none());
+        match (Precedence::of(join, last), &last.kick_reason) {
+            (Precedence::Older, _) if join.ticket.is_some() || is_last_present => Err(replaced()),
+            // Only the clocks of two edges speak against it, and no one else has the seat.
+            (Precedence::Older, _) => {
+                Err(Close::new(close::TRY_LATER, "this player has connected again since"))
+            }
+            (Precedence::Same, Some(reason)) => Err(Close::new(close::KICKED, reason)),
+            (precedence, _) => Ok(precedence),
+        }
+    }
+
     fn join(&mut self, conn: Conn, join: &Join) -> Result<(), Close> {
-        let newest = self.ledger.standing(&join.player).map_or(0, |standing| standing.ticket);
-        let ticket = match &join.ticket {
-            _ if self.meta.closed => return Err(Close::new(close::GONE, "the room is closed")),
-            _ if !self.is_created() => {
-                return Err(Close::new(close::REFUSED, "the game's onCreate failed or refused"));
-            }
-            Some(ticket) if ticket.incarnation != self.incarnation => {
-                return Err(Close::new(
-                    close::GONE,
-                    "the room was deleted, or restored from a backup",
-                ));
-            }
-            Some(ticket) if ticket.number < newest => return Err(replaced()),
-            Some(ticket) => ticket.number,
-            None => self.meta.last_ticket + 1,
+        let is_same_socket = self.check_socket(join)? == Precedence::Same;
+        let ticket = match (self.ledger.standing(&join.player), &join.ticket) {
+            (Some(last), _) if is_same_socket => last.ticket,
+            (_, Some(ticket)) => ticket.number,
+            (_, None) => self.meta.last_ticket + 1,
         };
         let found = self.players.iter().position(|player| player.id == join.player);
         let at = found.map_or_else(|| self.take_seat(join, ticket), Ok)?;
         self.meta.last_ticket = self.meta.last_ticket.max(ticket);
-        if let Some(old) = self.players[at].connection.take() {
-            self.out.push(Outbound::Detach(old.conn, Detach::Close(replaced())));
-        }
+        // Of two attachments of one socket, either may be the stale one, and only its edge can tell.
+        let why = if is_same_socket { Detach::Retry } else { Detach::Close(replaced()) };
+        self.end_connection(at, why);
 
-        self.ledger.standing_mut(&join.player, ticket).ticket = ticket;
+        let standing = self.ledger.standing_mut(&join.player, ticket);
+        standing.ticket = ticket;
+        standing.opened_at_micros = join.opened_at_micros;
+        standing.kick_reason = None;
         let was_away = self.update_seat(&join.player, |seat| {
             seat.claims = join.claims.to_string();
             seat.away_since_ms.take().is_some()
@@ -187,14 +207,16 @@ impl Room {
             commit: self.meta.commit,
             last_action,
             max_pending: limits::PENDING_ACTIONS,
-            outcomes: account.outcomes.values().cloned().collect(),
+            outcomes: account.answers.values().map(|answer| answer.outcome.clone()).collect(),
         });
+        let sessions = account.sessions();
         let ticket = Ticket { incarnation: self.incarnation.clone(), number };
         self.send(RoomOutput::Seated { conn, encoding: join.encoding, entity });
         self.send_gated(Gated::Welcome {
             conn,
             ticket,
             welcome,
+            sessions,
             board: BoardPages::new(self.world.board.snapshot()),
         });
         for (id, sound) in
@@ -286,16 +308,18 @@ impl Room {
         self.ledger.standing_mut(&player.id, 0).seat = None;
     }
 
-    /// The socket closes only once the loss of the seat is durable.
-    fn close_connection(&mut self, at: usize, close: Close) {
+    /// The edge hears of it only once its reason is durable, and after the answers that were due.
+    fn end_connection(&mut self, at: usize, why: Detach) {
         if let Some(connection) = self.players[at].connection.take() {
-            self.send_gated(Gated::Detach(connection.conn, Detach::Close(close)));
+            self.send_gated(Gated::Detach(connection.conn, why));
         }
     }
 
     pub(super) fn kick(&mut self, id: &PlayerId, reason: String) {
         if let Some(at) = self.players.iter().position(|player| player.id == *id) {
-            self.close_connection(at, Close::new(close::KICKED, reason));
+            let close = Close::new(close::KICKED, reason);
+            self.ledger.standing_mut(id, 0).kick_reason = Some(close.reason.clone());
+            self.end_connection(at, Detach::Close(close));
             self.give_up_seat(at);
         }
     }
@@ -304,11 +328,11 @@ impl Room {
         if std::mem::replace(&mut self.meta.closed, true) {
             return;
         }
-        self.log.emit(RoomClosed { result });
+        self.log_fact(RoomClosed { result });
         // Players see how it ended before their sockets close.
         self.refresh_views();
         for at in (0..self.players.len()).rev() {
-            self.close_connection(at, Close::new(close::GONE, "the room is closed"));
+            self.end_connection(at, Detach::Close(Close::new(close::GONE, "the room is closed")));
             self.unseat(at);
         }
         self.leave("closed", Detach::Close(Close::new(close::GONE, "the room is closed")));

@@ -66,8 +66,11 @@ impl Failure {
     }
 
     pub(super) fn from_thrown<'js>(ctx: &Ctx<'js>, thrown: &Value<'js>) -> Self {
-        let text = |key: &str| thrown.as_object()?.get::<_, String>(key).ok();
-        let shown = Coerced::<String>::from_js(ctx, thrown.clone()).map(|shown| shown.0);
+        let text = |key: &str| {
+            thrown.as_object()?.get::<_, rquickjs::String<'js>>(key).ok()?.to_string_lossy().ok()
+        };
+        let shown = Coerced::<rquickjs::String<'js>>::from_js(ctx, thrown.clone())
+            .and_then(|shown| shown.0.to_string_lossy());
         let mut failure =
             Self::new(shown.unwrap_or_else(|_| "a value that cannot be shown was thrown".into()));
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use protocol::json::well_formed;
 use protocol::wire::{Chunk, ChunkKey, HeightChunk, TileChunk, from_thousandths, to_thousandths};
 use room_world::{Grid, Place, Terrain};
 use serde_json::Value;
@@ -17,8 +18,8 @@ pub(crate) fn read_place(files: &Files, limits: ScriptLimits) -> Result<Place, B
     let read = || {
         let json: String =
             Engine::start(files, limits)?.call(None, "place", &[], Allowance::Hook)?;
-        let written: Value =
-            serde_json::from_str(&json).map_err(|error| Failure::new(format!("place: {error}")))?;
+        let written: Value = serde_json::from_slice(&well_formed(json.as_bytes()))
+            .map_err(|error| Failure::new(format!("place: {error}")))?;
         let place: Place = serde_path_to_error::deserialize(&written)
             .map_err(|error| Failure::new(format!("place.{error}")))?;
         if let Some(key) =

@@ -14,6 +14,7 @@ mod natives;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use protocol::json::well_formed;
 use serde_json::Value;
 
 use budget::Allowance;
@@ -50,8 +51,8 @@ pub(crate) fn check_output(what: &str, json: &str, bytes_max: usize) -> Result<V
             json.len()
         ));
     }
-    let value =
-        serde_json::from_str(json).map_err(|error| format!("{what} cannot be sent: {error}"))?;
+    let value = serde_json::from_slice(&well_formed(json.as_bytes()))
+        .map_err(|error| format!("{what} cannot be sent: {error}"))?;
     if depth(&value) > OUTPUT_DEPTH_MAX {
         Err(format!("{what} is nested too deeply"))
     } else {

@@ -6,6 +6,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use protocol::json::well_formed;
 use protocol::{EntityId, PlayerId, limits};
 use room_world::Footing;
 use rquickjs::{Ctx, Exception, Function, Object};
@@ -88,7 +89,9 @@ fn check_name(kind: &str, name: &str) -> Result<(), String> {
 }
 
 fn answer(world: &mut World, json: &str) -> Result<Value, String> {
-    let request = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json));
+    let json = well_formed(json.as_bytes());
+    let request =
+        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&json));
     // The position that serde gives is within the request, which means nothing to a script's author.
     let request = request.map_err(|error| {
         error.to_string().split(" at line ").next().unwrap_or_default().to_owned()

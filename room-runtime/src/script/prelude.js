@@ -266,7 +266,8 @@ const ENGINE_ENTRIES = {
   }),
   tiles: sampler((x, y) => {
     const tile = game.tileAt?.({ x, y }) ?? null;
-    if (tile === null || typeof tile === "string") return tile;
+    if (tile === null) return tile;
+    if (typeof tile === "string") return tile.toWellFormed();
     throw new TypeError(`tileAt gave ${tile} for x ${x}, y ${y}, and must give a tile's name or null`);
   }),
   open(id, json) {
@@ -303,7 +304,7 @@ function show(value) {
 export function install(natives) {
   native = natives;
   /** @type {(level: string) => [string, Entry]} */
-  const method = (level) => [level, (...values) => void request("console", { level, text: values.map(show).join(" ").toWellFormed() })];
+  const method = (level) => [level, (...values) => void request("console", { level, text: values.map(show).join(" ") })];
   Object.assign(globalThis, { console: Object.fromEntries(["debug", "log", "info", "warn", "error"].map(method)) });
   for (const kind of [Map, Set]) {
     // JSON would write `{}`, and the loss would show only after the room's next move.

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use protocol::EntityId;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Effect, World};
@@ -14,7 +13,7 @@ const TIMERS_MAX: usize = 1024;
 const SOUNDS_MAX: usize = 256;
 const CLIPS_MAX: usize = 1024;
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Agenda {
     pub(crate) timers: BTreeMap<String, Timer>,
     pub(crate) sounds: BTreeMap<u64, Sound>,
@@ -22,7 +21,7 @@ pub(crate) struct Agenda {
     pub(crate) clip_ms: BTreeMap<String, f64>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub(crate) struct Timer {
     pub(crate) due_ms: f64,
     pub(crate) every_ms: Option<f64>,
@@ -30,7 +29,7 @@ pub(crate) struct Timer {
     pub(crate) data: Arc<str>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub(crate) struct Sound {
     pub(crate) clip: String,
     pub(crate) pitch: f64,

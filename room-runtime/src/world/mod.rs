@@ -11,7 +11,6 @@ use protocol::wire::{Chunk, ChunkKey, EntityState};
 use protocol::{EntityId, PlayerId};
 use room_world::{Board, Ground, Place};
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use telemetry::Level;
 
@@ -38,7 +37,7 @@ pub(crate) struct Entity {
 }
 
 /// The world's small values, saved with every cut.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(crate) struct Scalars {
     pub(crate) tick: u64,
     /// The room's own clock, which stands still while the room is not running.

@@ -84,7 +84,7 @@ impl Store {
             return Err(BackupError::TooNew { room: room.id.clone(), format: room.format });
         }
         // This locks the row, and empties a room that a player has made since the game was cleared.
-        self.create_room(transaction, &id, now)?;
+        self.create_rooms(transaction, &[&id], now)?;
         self.bury(transaction, &id)?;
         let sql = "UPDATE rooms SET epoch = CASE WHEN epoch > $3 THEN epoch ELSE $3 + 1 END,
                        format = $4, save_seq = $5, log_seq = $6, folded_bytes = $7, unfolded_bytes = $8,

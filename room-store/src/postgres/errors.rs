@@ -23,7 +23,9 @@ impl From<tokio_postgres::Error> for StoreError {
         let is_setup = ["invalid configuration", "authentication error", "does not support TLS"]
             .iter()
             .any(|sign| text.contains(sign));
-        if is_setup || io_error.is_some_and(tls::is_refusal) {
+        if let Some(remedy) = io_error.and_then(tls::explain_refusal) {
+            Self::Unusable(format!("{text}; {remedy}"))
+        } else if is_setup {
             Self::Unusable(text)
         } else {
             Self::Unavailable(text)
@@ -42,6 +44,7 @@ fn from_server(refusal: &DbError) -> StoreError {
         // Login, database, schema, and privileges or tables that are not ours.
         Some("28" | "3D" | "3F" | "42") => StoreError::Unusable(text),
         Some("08") if is_poolers => StoreError::Unusable(text),
+        _ if code == "53100" => StoreError::Full(text),
         _ if matches!(code, "XX001" | "XX002") => StoreError::Unreadable(text),
         _ => StoreError::Unavailable(text),
     }

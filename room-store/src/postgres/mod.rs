@@ -6,6 +6,7 @@
 //! Writers take their locks in one order, and so never deadlock: a row of `meta`, then instances,
 //! then rooms by id, then whatever belongs to those rooms.
 
+mod connection;
 mod errors;
 mod pool;
 mod url;
@@ -38,9 +39,22 @@ const READ: Timeouts = Timeouts { statement: 10_000, lock: 3000, idle: 60_000 };
 const WRITE: Timeouts = Timeouts { statement: 5000, lock: 3000, idle: 2000 };
 const BULK: Timeouts = Timeouts { statement: 600_000, lock: 30_000, idle: 10_000 };
 
-/// Overrules a server that acknowledges before it has flushed, and leaves stricter settings alone.
-const FLUSH: &str = "SELECT set_config('synchronous_commit', 'on', true)
-                     WHERE current_setting('synchronous_commit') = 'off'";
+/// Overrules a setting that would acknowledge before the disk and any synchronous standby have
+/// flushed. It also makes sure that a warning about the commit is sent.
+const WAIT_FOR_FLUSH: &str = "SELECT set_config('synchronous_commit', 'on', true)
+                              WHERE current_setting('synchronous_commit') <> 'remote_apply';
+                              SET LOCAL client_min_messages = warning";
+
+/// A commit that has written nothing waits for nothing. But it may have read a commit that never
+/// reached the standby, which becomes visible when its wait is cut short or the primary restarts.
+/// So it writes something, and the standby then has all that came before.
+const DURABLE_COMMIT: &str = "UPDATE meta SET value = value + 1
+                              WHERE key = 'pulse' AND txid_current_if_assigned() IS NULL; COMMIT";
+
+pub(crate) fn servers_of(url: &str) -> Vec<(String, u16)> {
+    let servers = Target::parse(url).map(|target| target.servers).unwrap_or_default();
+    servers.into_iter().map(|server| (server.host, server.port)).collect()
+}
 
 pub(crate) struct Postgres(Pool);
 
@@ -71,16 +85,20 @@ impl Database for Postgres {
     fn begin(&self, access: Access) -> Result<Box<dyn Transaction + '_>, StoreError> {
         let (mode, Timeouts { statement, lock, idle }, durability) = match access {
             Access::Read => ("REPEATABLE READ READ ONLY", READ, ""),
-            Access::Durable => ("READ COMMITTED", WRITE, FLUSH),
-            Access::Bulk => ("READ COMMITTED", BULK, FLUSH),
+            Access::Durable => ("READ COMMITTED", WRITE, WAIT_FOR_FLUSH),
+            Access::Bulk => ("READ COMMITTED", BULK, WAIT_FOR_FLUSH),
             Access::Lazy => ("READ COMMITTED", WRITE, "SET LOCAL synchronous_commit = off"),
         };
-        let loan = self.0.lend(&format!(
+        let loan = self.0.lend(access, &format!(
             "BEGIN ISOLATION LEVEL {mode}; SET LOCAL statement_timeout = {statement};
              SET LOCAL lock_timeout = {lock}; SET LOCAL idle_in_transaction_session_timeout = {idle};
              {durability}"
         ))?;
-        Ok(Box::new(Open { loan, patience: Duration::from_millis(statement) + ANSWER_GRACE }))
+        Ok(Box::new(Open {
+            loan,
+            access,
+            patience: Duration::from_millis(statement) + ANSWER_GRACE,
+        }))
     }
 
     fn dialect(&self) -> &'static Dialect {
@@ -89,16 +107,18 @@ impl Database for Postgres {
             id: r#"TEXT COLLATE "C""#,
             clustered: "",
             lock_rows: "FOR UPDATE",
-            // The number spells "room".
-            lock_schema: "SELECT pg_advisory_xact_lock(1919905645)",
-            // It locks no row, so a frozen edge holds up no other.
-            prove_writable: "UPDATE instances SET lease = lease WHERE false",
+            share_rows: "FOR KEY SHARE",
+            // The number spells "room". Saves queue behind a migration that waits for a table, so
+            // that wait is short, and the migration is tried again.
+            lock_schema: "SELECT pg_advisory_xact_lock(1919905645); SET LOCAL lock_timeout = 500",
+            leave_space_in_rooms: "ALTER TABLE rooms SET (fillfactor = 70);",
         }
     }
 }
 
 struct Open<'a> {
     loan: Loan<'a>,
+    access: Access,
     patience: Duration,
 }
 
@@ -129,7 +149,14 @@ impl Transaction for Open<'_> {
     }
 
     fn commit(mut self: Box<Self>) -> Result<(), StoreError> {
-        self.script("COMMIT")?;
+        match self.access {
+            Access::Read | Access::Lazy => self.script("COMMIT")?,
+            Access::Durable | Access::Bulk => {
+                self.script(DURABLE_COMMIT)?;
+                // When its wait for the standby is cancelled, a commit succeeds with a warning.
+                self.loan.refuse_warning()?;
+            }
+        }
         self.loan.give_back();
         Ok(())
     }

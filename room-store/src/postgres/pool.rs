@@ -1,75 +1,27 @@
-//! Connections, each driven by the thread that has borrowed it, and a bounded pool of them.
+//! A bounded pool of connections to whichever of a URL's servers takes writes.
 
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
-use tokio::runtime::{Builder, Runtime};
 use tokio_postgres::Client;
 
+use super::connection::{CONNECT_PATIENCE, Connection, Failure};
 use super::url::Target;
 use crate::StoreError;
+use crate::database::Access;
 
 const CONNECTIONS_MAX: usize = 8;
-const CONNECT_PATIENCE: Duration = Duration::from_secs(3);
 const BORROW_PATIENCE: Duration = Duration::from_secs(5);
 /// A firewall may have forgotten an older connection without a word.
 const IDLE_MAX: Duration = Duration::from_secs(60);
 
-/// A runtime with no thread of its own, which may be dropped inside another.
-struct Driver(Option<Runtime>);
-
-impl Driver {
-    fn run<T>(
-        &self,
-        patience: Duration,
-        work: impl Future<Output = Result<T, tokio_postgres::Error>>,
-    ) -> Result<T, StoreError> {
-        let runtime = self.0.as_ref().expect("only dropping takes the runtime");
-        match runtime.block_on(async { tokio::time::timeout(patience, work).await }) {
-            Ok(result) => Ok(result?),
-            Err(_) => {
-                Err(StoreError::Unavailable(format!("no answer in {} ms", patience.as_millis())))
-            }
-        }
-    }
-}
-
-impl Drop for Driver {
-    fn drop(&mut self) {
-        if let Some(runtime) = self.0.take() {
-            runtime.shutdown_background();
-        }
-    }
-}
-
-struct Connection {
-    client: Client,
-    driver: Driver,
-}
-
-impl Connection {
-    fn open(target: &Target) -> Result<Self, StoreError> {
-        let runtime = Builder::new_current_thread().enable_all().build();
-        let driver =
-            Driver(Some(runtime.map_err(|error| StoreError::Unavailable(error.to_string()))?));
-        // Each host gets its turn, within a bound that also covers a server that accepts and is silent.
-        let mut config = target.config.clone();
-        let each = config.get_connect_timeout().copied().unwrap_or(CONNECT_PATIENCE);
-        let patience = each.saturating_mul(config.get_hosts().len() as u32);
-        let client = driver.run(patience, async {
-            let (client, socket) = config.connect_timeout(each).connect(target.tls.clone()).await?;
-            tokio::spawn(socket);
-            Ok(client)
-        })?;
-        Ok(Self { client, driver })
-    }
-}
-
 #[derive(Default)]
 struct Stock {
-    /// With the time of their return, the newest last.
+    /// With the time of their return, the newest last. All lead to `server`.
     idle: Vec<(Connection, Instant)>,
     lent: usize,
+    /// The server that new connections try first.
+    server: usize,
 }
 
 pub(super) struct Pool {
@@ -84,7 +36,7 @@ impl Pool {
     }
 
     /// Lends a connection on which `opening` has run.
-    pub(super) fn lend(&self, opening: &str) -> Result<Loan<'_>, StoreError> {
+    pub(super) fn lend(&self, access: Access, opening: &str) -> Result<Loan<'_>, StoreError> {
         let mut loan = self.wait_for_turn()?;
         let open = |loan: &mut Loan<'_>| {
             loan.run(CONNECT_PATIENCE, async |client| client.batch_execute(opening).await)
@@ -96,8 +48,60 @@ impl Pool {
             // The server has restarted or moved, so the others are dead too.
             self.stock.lock().idle.clear();
         }
-        loan.connection = Some(Connection::open(&self.target).map_err(|error| self.name(error))?);
+        loan.connection = Some(self.connect(access).map_err(|error| self.name(error))?);
         open(&mut loan).map(|()| loan)
+    }
+
+    /// Tries each server in turn. Only a read, such as a backup, makes do with a standby.
+    fn connect(&self, access: Access) -> Result<Connection, StoreError> {
+        let (first, count) = (self.stock.lock().server, self.target.servers.len());
+        let (mut fallback, mut failures) = (None, Vec::new());
+        for server in (first..count).chain(0..first) {
+            match Connection::open(&self.target, server) {
+                Ok(connection) if connection.takes_writes != self.target.wants_standby => {
+                    self.prefer(server);
+                    return Ok(connection);
+                }
+                Ok(connection) => {
+                    fallback = Some(connection);
+                    failures.push((server, StoreError::Unavailable("it takes no writes".into())));
+                }
+                Err(error) => failures.push((server, error)),
+            }
+        }
+        fallback.filter(|_| access == Access::Read).ok_or_else(|| self.summarise(failures))
+    }
+
+    /// Waiting may help unless every server has given a reason that someone must fix.
+    fn summarise(&self, mut failures: Vec<(usize, StoreError)>) -> StoreError {
+        if failures.len() == 1 {
+            return failures.remove(0).1;
+        }
+        let describe = |(server, error): &(usize, StoreError)| {
+            format!("{}: {error}", self.target.servers[*server].name())
+        };
+        let causes = failures.iter().map(describe).collect::<Vec<_>>().join("; ");
+        if failures.iter().all(|(_, error)| matches!(error, StoreError::Unusable(_))) {
+            StoreError::Unusable(causes)
+        } else {
+            StoreError::Unavailable(causes)
+        }
+    }
+
+    fn prefer(&self, server: usize) {
+        let mut stock = self.stock.lock();
+        stock.server = server;
+        stock.idle.retain(|(connection, _)| connection.server == server);
+    }
+
+    /// A server that falls silent may be frozen, or be a deposed primary that waits for its standby.
+    /// So its other connections are dropped, and it is the last to be tried again.
+    fn handle_silence(&self, server: usize) {
+        let mut stock = self.stock.lock();
+        if stock.server == server {
+            stock.server = (server + 1) % self.target.servers.len();
+            stock.idle.clear();
+        }
     }
 
     fn wait_for_turn(&self) -> Result<Loan<'_>, StoreError> {
@@ -117,12 +121,7 @@ impl Pool {
     }
 
     pub(super) fn name(&self, error: StoreError) -> StoreError {
-        let name = |cause| format!("cannot use PostgreSQL at {}: {cause}", self.target.label);
-        match error {
-            StoreError::Unavailable(cause) => StoreError::Unavailable(name(cause)),
-            StoreError::Unusable(cause) => StoreError::Unusable(name(cause)),
-            unreadable @ StoreError::Unreadable(_) => unreadable,
-        }
+        error.map_cause(|cause| format!("cannot use PostgreSQL at {}: {cause}", self.target.label))
     }
 }
 
@@ -140,14 +139,27 @@ impl Loan<'_> {
         patience: Duration,
         work: impl AsyncFnOnce(&Client) -> Result<T, tokio_postgres::Error>,
     ) -> Result<T, StoreError> {
-        let result = match &self.connection {
-            Some(Connection { client, driver }) => driver.run(patience, work(client)),
-            None => Err(StoreError::Unavailable("the transaction has failed".into())),
+        let Some(connection) = &self.connection else {
+            return Err(self
+                .pool
+                .name(StoreError::Unavailable("the transaction has failed".into())));
         };
+        let result = connection.run(patience, work);
+        if let Err(Failure::Silent(_)) = result {
+            self.pool.handle_silence(connection.server);
+        }
         if result.is_err() {
             self.connection = None;
         }
-        result.map_err(|error| self.pool.name(error))
+        result.map_err(|failure| self.pool.name(failure.into()))
+    }
+
+    /// Fails if the server gave a warning during the last `run`.
+    pub(super) fn refuse_warning(&self) -> Result<(), StoreError> {
+        match self.connection.as_ref().and_then(Connection::last_warning) {
+            Some(warning) => Err(self.pool.name(StoreError::Unavailable(warning))),
+            None => Ok(()),
+        }
     }
 
     /// The connection is outside any transaction.
@@ -158,10 +170,16 @@ impl Loan<'_> {
 
 impl Drop for Loan<'_> {
     fn drop(&mut self) {
-        let reusable = self.connection.take().filter(|_| self.is_clean);
+        let connection = self.connection.take();
         let mut stock = self.pool.stock.lock();
+        let is_reusable = |connection: &Connection| {
+            let is_wanted = connection.takes_writes != self.pool.target.wants_standby;
+            self.is_clean && is_wanted && connection.server == stock.server
+        };
+        if let Some(connection) = connection.filter(is_reusable) {
+            stock.idle.push((connection, Instant::now()));
+        }
         stock.lent -= 1;
-        stock.idle.extend(reusable.map(|connection| (connection, Instant::now())));
         self.pool.returned.notify_one();
     }
 }

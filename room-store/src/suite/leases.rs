@@ -3,7 +3,7 @@ use protocol::save::RoomFault;
 use super::*;
 
 fn renew(store: &Store, name: &str, progresses: bool) -> Option<Renewal> {
-    store.renew(&instance(name), &Status::default(), progresses, NOW).unwrap()
+    store.renew(&instance(name), &Status::default(), progresses, Durability::Durable, NOW).unwrap()
 }
 
 #[test]
@@ -33,12 +33,13 @@ fn a_renewal_brings_the_pins_and_the_orders() {
         assert!(store.set_fault(&room("r"), fault).unwrap());
     }
 
-    let Renewal { drain_asked, pins } = renew(&store, "a", true).unwrap();
+    let Renewal { drain_asked, pins, .. } = renew(&store, "a", true).unwrap();
 
     assert!(drain_asked && store.roster().unwrap()[0].status.draining);
     let [pin] = &pins[..] else { panic!("{pins:?}") };
-    assert_eq!((&pin.room, pin.epoch, pin.orders.move_asked), (&room("r"), 1, true));
-    assert_eq!(pin.orders.faults, [RoomFault::SlowTicks]);
+    let orders = pin.orders.as_ref().unwrap();
+    assert_eq!((&pin.room, pin.epoch, orders.move_asked), (&room("r"), 1, true));
+    assert_eq!(orders.faults, [RoomFault::SlowTicks]);
     assert!(
         !store.ask_move(&room("none")).unwrap() && !store.ask_drain(&instance("none")).unwrap()
     );
@@ -113,4 +114,35 @@ fn two_deaths_that_many_edges_report_at_once_begin_one_quarantine() {
     bench.take("a", "r");
     let begun = race(&bench.place, 6, |store, number| blame(store, ["a", "b"][number % 2], NOW));
     assert_eq!(Vec::from_iter(begun.into_iter().flatten()), [30_000]);
+}
+
+fn check_in(store: &Store, known: &[&str]) -> Roster {
+    let known = known.iter().map(|name| instance(name)).collect();
+    store.check_in("edge", &RosterQuery { known, durability: Durability::Durable }, NOW).unwrap()
+}
+
+#[test]
+fn a_roster_tells_an_instance_that_died_from_one_that_drained() {
+    let store = bench();
+    store.revoke(&instance("a"), Some(&death("a", NOW, None))).unwrap();
+    store.revoke(&instance("b"), None).unwrap();
+
+    let expected = Roster { instances: Vec::new(), dead: vec![instance("a")] };
+    assert_eq!(check_in(&store, &["a", "b"]), expected);
+}
+
+#[test]
+fn a_renewal_tells_whether_an_edge_has_checked_in_of_late() {
+    let store = bench();
+    let has_edges = |now| {
+        let renewal = store.renew(&instance("a"), &Status::default(), true, Durability::Lazy, now);
+        renewal.unwrap().unwrap().has_edges
+    };
+    assert!(!has_edges(NOW));
+
+    check_in(&store, &[]);
+
+    assert_eq!([NOW + 4999, NOW + 5000].map(has_edges), [true, false]);
+    store.sweep(NOW + 600_001).unwrap();
+    assert_eq!(store.count("edges"), 0);
 }

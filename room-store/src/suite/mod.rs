@@ -3,6 +3,7 @@
 
 mod backups;
 mod catalog;
+mod damage;
 mod leases;
 mod matching;
 mod ownership;
@@ -94,6 +95,7 @@ fn save(name: &str, epoch: u64, seq: u64, writes: &[(&str, &str)]) -> Save {
         room: room(name),
         epoch,
         seq,
+        format: 1,
         writes,
         log: Vec::new(),
         summary: Summary::default(),
@@ -188,7 +190,7 @@ impl Store {
     }
 
     fn sql(&self, sql: &str) {
-        self.transact(Access::Durable, |transaction| transaction.script(sql)).unwrap();
+        self.tamper(sql).unwrap();
     }
 
     fn count(&self, table: &str) -> u64 {

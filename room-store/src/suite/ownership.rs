@@ -101,9 +101,9 @@ fn one_refusal_in_a_group_fails_no_other_save() {
 fn giving_up_a_room_needs_its_epoch() {
     let store = bench();
     store.take("a", "r");
-    store.abandon(&room("r"), 7).unwrap();
+    store.abandon(&[(room("r"), 7)]).unwrap();
     assert_eq!(store.row("r").owner, Some(instance("a")));
-    store.abandon(&room("r"), 1).unwrap();
+    store.abandon(&[(room("r"), 1)]).unwrap();
     assert_eq!(store.row("r").owner, None);
 }
 

@@ -1,26 +1,20 @@
-//! The store's thread: registers the instance, renews its lease, and drives the pump.
+//! The store's thread: makes the persister's calls, and passes on what comes of them.
 
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use room_runtime::StoreReply;
-use room_store::{OutageWatch, StoreError, unix_millis};
-use tokio::sync::Semaphore;
-use tokio::task::spawn_blocking;
-use tokio::time::{Instant, sleep, sleep_until};
+use room_store::unix_millis;
+use tokio::task::JoinSet;
+use tokio::time::sleep;
 
-use crate::control::{End, Heartbeat};
-use crate::death::{Cause, Death};
+use crate::control::{End, Heartbeat, IDLE_WAIT};
 use crate::instance::{Instance, SimMessage};
-use crate::{Pump, PumpOutput};
+use crate::persister::{Call, Caller, Completion, Lease, Persister};
 
-const RETRY_WAIT: Duration = Duration::from_millis(100);
-/// Renewals also fetch operators' orders, so they come at least this often.
-const RENEWAL_INTERVAL_MAX: Duration = Duration::from_millis(250);
-/// A large room must not hold up a small one.
-const LOADS_AT_ONCE: usize = 2;
+/// How soon to try again when the sim's inbox is full.
+const FULL_INBOX_WAIT: Duration = Duration::from_millis(2);
 
 pub(super) fn run(instance: &Arc<Instance>, heartbeat: Heartbeat) -> Result<Infallible, End> {
     heartbeat.accompany("store", drive(instance))
@@ -28,125 +22,85 @@ pub(super) fn run(instance: &Arc<Instance>, heartbeat: Heartbeat) -> Result<Infa
 
 async fn drive(instance: &Arc<Instance>) -> Result<Infallible, End> {
     let config = &instance.config;
-    let mut pump = Pump::new(config.store.clone(), config.id.clone(), config.log.clone());
-    let (mut outage, mut next_renewal) = (OutageWatch::default(), Instant::now());
-    let renewal_interval = (config.lease_ttl / 4).min(RENEWAL_INTERVAL_MAX);
-    let load_turns = Arc::new(Semaphore::new(LOADS_AT_ONCE));
+    let is_registered = instance.store_status.lock().renewed_at.is_some();
+    let mut persister = Persister::new(
+        config.lease_ttl,
+        is_registered,
+        config.log.clone(),
+        instance.metrics.clone(),
+    );
+    let mut calls = JoinSet::new();
+    let mut unsent = None;
+    let mut pauses_before_renewal = 0;
     loop {
-        if !outage.is_up() {
-            sleep(RETRY_WAIT).await;
-        } else if pump.is_idle() {
-            tokio::select! {
-                request = instance.store.receiver.recv_async() => pump.handle_request(request.map_err(End::error)?),
-                () = sleep_until(next_renewal) => {}
-                () = instance.renew_now.notified() => next_renewal = Instant::now(),
-            }
+        for request in instance.store.receiver.drain() {
+            persister.handle_request(request, instance.now());
         }
-        // Whatever came during the last commit shares the next one.
-        instance.store.receiver.drain().for_each(|request| pump.handle_request(request));
-        // A renewal that is nearly due rides along, which saves waking for it.
-        let renews = !outage.is_up() || Instant::now() + renewal_interval / 4 >= next_renewal;
-        if renews {
-            next_renewal = Instant::now() + renewal_interval;
+        while let Some(call) = persister.poll_call(instance.now()) {
+            if matches!(call, Call::Renew(_)) {
+                pauses_before_renewal = instance.pauses.noticed.load(Ordering::SeqCst);
+            }
+            let instance = instance.clone();
+            calls.spawn_blocking(move || make_call(&instance, call));
         }
 
-        let result;
-        let (shared, loads) = (instance.clone(), load_turns.clone());
-        (result, pump) =
-            spawn_blocking(move || (write_round(&shared, &mut pump, &loads, renews), pump))
-                .await
-                .map_err(End::error)?;
-        outage.handle_result(result.as_ref().err(), instance.now(), &config.log);
-        instance.metrics.store_up.set(outage.is_up().into());
+        let until = |deadline: Duration| deadline.saturating_sub(instance.now());
+        let wait = persister.poll_deadline().map_or(IDLE_WAIT, until);
+        tokio::select! {
+            request = instance.store.receiver.recv_async() => {
+                persister.handle_request(request.map_err(End::error)?, instance.now());
+            }
+            Some(completion) = calls.join_next() => {
+                persister.handle_completion(completion.map_err(End::error)?, instance.now());
+            }
+            () = instance.renew_now.notified() => persister.renew_now(),
+            () = sleep(if unsent.is_some() { FULL_INBOX_WAIT } else { wait }) => {}
+        }
+
+        instance.store_status.lock().is_up = persister.is_up();
+        if let Some(lease) = persister.poll_lease() {
+            handle_lease(instance, lease, pauses_before_renewal);
+        }
+        unsent = send_replies(instance, unsent, &mut persister);
     }
 }
 
-fn reply(instance: &Instance, reply: StoreReply) {
-    let _ = instance.sim.sender.send(SimMessage::Store(reply));
-}
-
-fn write_round(
-    instance: &Arc<Instance>,
-    pump: &mut Pump,
-    loads: &Arc<Semaphore>,
-    renews: bool,
-) -> Result<(), StoreError> {
+fn make_call(instance: &Instance, call: Call) -> Completion {
     let config = &instance.config;
-    if !*instance.is_registered.borrow() {
-        config.store.register(&config.id, &config.registration, &instance.status())?;
-        instance.is_registered.send_replace(true);
-    }
-    let written = write_saves(instance, pump).and_then(|()| write_claims(instance, pump, loads));
-    // Last, so that the pins that it reads include every room claimed so far.
-    let renewed = if renews { renew(instance) } else { Ok(None) };
-    match written.and(renewed) {
-        Ok(pins) => {
-            pins.into_iter().for_each(|pins| reply(instance, pins));
-            pump.fold_one();
-            Ok(())
-        }
-        Err(error) => {
-            let _ = instance.sim.sender.try_send(SimMessage::Store(StoreReply::Away));
-            Err(error)
-        }
-    }
-}
-
-fn write_saves(instance: &Instance, pump: &mut Pump) -> Result<(), StoreError> {
-    let start = instance.now();
-    let replies = pump.write_saves(unix_millis())?;
-    if !replies.is_empty() {
-        instance.metrics.save_duration_seconds.observe((instance.now() - start).as_secs_f64());
-        instance.metrics.saves_total.inc_by(replies.len() as u64);
-    }
-    replies.into_iter().for_each(|saved| reply(instance, saved));
-    Ok(())
-}
-
-fn write_claims(
-    instance: &Arc<Instance>,
-    pump: &mut Pump,
-    loads: &Arc<Semaphore>,
-) -> Result<(), StoreError> {
-    for output in pump.write_claims(unix_millis())? {
-        match output {
-            PumpOutput::Reply(refusal) => reply(instance, refusal),
-            PumpOutput::Load(load) => {
-                let (instance, loads) = (instance.clone(), loads.clone());
-                tokio::spawn(async move {
-                    let _turn = loads.acquire().await;
-                    spawn_blocking(move || {
-                        reply(&instance, load.run(&instance.config.store, &instance.config.log))
-                    })
-                    .await
-                });
-            }
-        }
-    }
-    Ok(())
-}
-
-fn renew(instance: &Instance) -> Result<Option<StoreReply>, StoreError> {
-    let (config, stalled) = (&instance.config, *instance.stalled.lock());
-    let pauses = instance.pauses.noticed.load(Ordering::SeqCst);
-    let Some(renewal) =
-        config.store.renew(&config.id, &instance.status(), stalled.is_none(), unix_millis())?
-    else {
-        if instance.is_retiring.load(Ordering::SeqCst) {
-            return Ok(None);
-        }
-        let detail = match stalled {
-            Some(worker) => {
-                format!("an edge revoked the lease, because the {worker} worker is stalled")
-            }
-            None => "an edge declared this instance dead, and revoked its lease".into(),
-        };
-        instance.reaper.die(Death::new(stalled.unwrap_or("supervisor"), Cause::Fenced, detail));
+    let progresses = instance.stalled.lock().is_none();
+    let caller = Caller {
+        id: &config.id,
+        registration: &config.registration,
+        status: instance.status(),
+        progresses,
+        unix_millis: unix_millis(),
     };
-    instance.pauses.renewed_after.store(pauses, Ordering::SeqCst);
-    if renewal.drain_asked {
+    call.run(&config.store, &caller)
+}
+
+fn handle_lease(instance: &Instance, lease: Lease, pauses_before_renewal: u64) {
+    let Lease::Renewed { drain_asked, has_edges } = lease else {
+        return instance.handle_revocation();
+    };
+    instance.pauses.renewed_after.store(pauses_before_renewal, Ordering::SeqCst);
+    let mut status = instance.store_status.lock();
+    status.renewed_at = Some(instance.now());
+    status.has_edges = has_edges;
+    if drain_asked {
         instance.drain_asked.notify_one();
     }
-    // A stalled sim reads nothing, and this thread must stay free to learn of a revocation.
-    Ok((!instance.sim.sender.is_full()).then_some(StoreReply::Pins(renewal.pins)))
+}
+
+/// Gives back the reply that did not fit. A stalled sim reads nothing, and this thread must stay
+/// free to learn of a revocation.
+fn send_replies(
+    instance: &Instance,
+    unsent: Option<SimMessage>,
+    persister: &mut Persister,
+) -> Option<SimMessage> {
+    let replies = std::iter::from_fn(|| persister.poll_reply()).map(SimMessage::Store);
+    let mut messages = unsent.into_iter().chain(replies);
+    messages
+        .find_map(|message| instance.sim.sender.try_send(message).err())
+        .map(flume::TrySendError::into_inner)
 }

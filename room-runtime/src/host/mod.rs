@@ -65,6 +65,11 @@ pub enum StoreReply {
         room: RoomId,
         epoch: u64,
     },
+    /// The room's save in flight keeps failing, while the store takes others.
+    Unsavable {
+        room: RoomId,
+        epoch: u64,
+    },
     /// Every room that is pinned to this instance.
     Pins(Vec<Pin>),
     /// A write has failed. The next `Pins` says that the store is back.
@@ -246,7 +251,13 @@ impl Host {
             StoreReply::Fenced { room, epoch } if self.epoch_of(&room) == Some(epoch) => {
                 self.fence(&room, epoch, now)
             }
-            StoreReply::Saved { .. } | StoreReply::Fenced { .. } => {}
+            StoreReply::Unsavable { room, epoch } if self.epoch_of(&room) == Some(epoch) => {
+                // Nothing since its last save was acknowledged, so the next owner loses nothing.
+                self.outputs.store.push(StoreRequest::Abandon { room: room.clone(), epoch });
+                self.remove(&room, &Detach::Declined { reason: "unsavable".into() }, now);
+            }
+            StoreReply::Saved { .. } | StoreReply::Fenced { .. } | StoreReply::Unsavable { .. } => {
+            }
             StoreReply::Pins(pins) => self.handle_pins(pins, now),
             StoreReply::Away => self.is_store_up = false,
         }
@@ -405,12 +416,19 @@ impl Host {
         // A leaving room's last save may have unpinned it already. Its reply will tell.
         for key in self.ticking().map(|(id, room)| (id.clone(), room.epoch)).collect::<Vec<_>>() {
             match pins.remove(&key) {
-                Some(orders) if self.room(&key.0).is_some_and(|room| room.orders == orders) => {}
-                Some(orders) => {
+                // The room plays on under the orders that it has.
+                Some(Err(_unreadable)) => {}
+                Some(Ok(orders)) if self.room(&key.0).is_some_and(|room| room.orders == orders) => {
+                }
+                Some(Ok(orders)) => {
                     _ = self.with_room(&key.0, "orders", now, |room| room.handle_orders(orders))
                 }
                 None => self.fence(&key.0, key.1, now),
             }
+        }
+        // A pin outlives its room when a load fails, or when the reply to a claim is lost.
+        for (room, epoch) in pins.into_keys().filter(|(room, _)| !self.slots.contains_key(room)) {
+            self.outputs.store.push(StoreRequest::Abandon { room, epoch });
         }
         self.release_unwanted();
     }
@@ -436,3 +454,6 @@ impl Host {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

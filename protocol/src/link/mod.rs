@@ -1,19 +1,24 @@
 //! The link: one TCP connection that carries all of an edge's players to one instance.
 //!
 //! A frame is a little-endian `u32` length, a kind byte and a body. Players' messages travel as
-//! opaque bytes. Everything else is JSON, in which unknown keys and types are skipped, so adjacent
-//! releases can share a fleet.
+//! opaque bytes. Everything else is a control message, whose frozen form is in `v1`.
+
+mod v1;
+
+use std::ops::RangeInclusive;
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use v1::{ToEdge, ToInstance};
+
 use crate::close::Close;
 use crate::wire::Encoding;
 use crate::{ConnId, InstanceId, PlayerId, RoomId};
 
-/// Raised only for a change that the previous release cannot skip.
-pub const VERSION: u32 = 1;
+/// The link versions that this build speaks. Its start stays at that of the oldest release.
+pub const VERSIONS: RangeInclusive<u32> = 1..=1;
 /// The largest frame from a peer that has said hello. A full state or a commit fits many times.
 pub const FRAME_BYTES_MAX: usize = 64 * 1024 * 1024;
 /// The largest frame from a peer that has not.
@@ -25,27 +30,23 @@ const CONTROL: u8 = 0;
 const DATA: u8 = 1;
 const PACED_DATA: u8 = 2;
 
-/// Control messages from an edge.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "camelCase")]
-pub enum ToInstance {
-    /// The first frame. It names the instance, because another may now live at its address.
-    Hello { version: u32, instance: InstanceId, secret: Option<String> },
-    /// Puts a socket in a room.
-    Attach { conn: ConnId, join: Join },
-    /// The socket has closed.
-    Detach { conn: ConnId },
-    /// The socket has taken one paced message.
-    Credit { conn: ConnId },
-    /// Keeps an idle link open, and asks for a `Beat`. It tells the time on the edge's clock.
-    Ping { at_nanos: u64 },
-    /// Sent by a later release.
-    #[serde(other)]
-    Unknown,
+impl ToInstance {
+    /// The hello of this build.
+    pub fn hello(instance: InstanceId, secret: Option<String>) -> Self {
+        let (oldest, newest) = VERSIONS.into_inner();
+        Self::Hello { version: oldest, newest_version: Some(newest), instance, secret }
+    }
+}
+
+/// The newest version that both ends of a link speak.
+pub fn agree_on_version(own: RangeInclusive<u32>, offered: RangeInclusive<u32>) -> Option<u32> {
+    let newest = *own.end().min(offered.end());
+    (own.contains(&newest) && offered.contains(&newest)).then_some(newest)
 }
 
 /// Who wants to be in which room.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(from = "v1::Join", into = "v1::Join")]
 pub struct Join {
     pub room: RoomId,
     pub player: PlayerId,
@@ -54,42 +55,30 @@ pub struct Join {
     pub claims: serde_json::Value,
     /// Present if this socket has been welcomed before.
     pub ticket: Option<Ticket>,
+    /// When the edge accepted the socket, in Unix time. An older edge does not tell.
+    pub opened_at_micros: Option<u64>,
+}
+
+impl Join {
+    /// A first join, with no token.
+    pub fn anonymous(room: RoomId, player: PlayerId, encoding: Encoding) -> Self {
+        let claims = serde_json::json!({});
+        Self { room, player, encoding, claims, ticket: None, opened_at_micros: None }
+    }
 }
 
 /// What a socket shows to take its seat again after a move.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "v1::Ticket", into = "v1::Ticket")]
 pub struct Ticket {
     pub incarnation: String,
     /// Of two connections of one player, the lower number loses.
     pub number: u64,
 }
 
-/// Control messages from an instance.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "camelCase")]
-pub enum ToEdge {
-    /// The answer to a good hello, repeated as a sign of life.
-    Alive,
-    /// The answer to a ping: had it been sent at `tick_nanos`, it would have met a tick.
-    Beat { tick_nanos: u64, period_nanos: u64 },
-    /// The answer to a bad hello.
-    Refused { reason: String },
-    /// The socket's welcome follows.
-    Attached { conn: ConnId, epoch: u64, ticket: Ticket },
-    /// The instance is done with this attachment.
-    Detached { conn: ConnId, why: Detach },
-    /// The instance takes no more rooms, and will exit by intent.
-    Draining,
-    /// The instance's last words.
-    Dying { report: DeathReport },
-    /// Sent by a later release.
-    #[serde(other)]
-    Unknown,
-}
-
 /// Why an attachment ended, and so what the edge does with the socket.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "camelCase")]
+#[serde(from = "v1::Detach", into = "v1::Detach")]
 pub enum Detach {
     /// Close it.
     Close(Close),
@@ -98,11 +87,10 @@ pub enum Detach {
     /// This instance gave the room up or cannot take it: try another.
     Declined { reason: String },
     /// Attach it here again in a moment.
-    #[serde(other)]
     Retry,
 }
 
-/// Why an instance ended. These are the keys of `worker_death`.
+/// Why an instance ended. These are the keys of `worker_death`, on the link and in the store too.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DeathReport {
@@ -241,6 +229,13 @@ mod tests {
         assert_eq!(conns.collect::<Vec<_>>(), [ConnId(7), ConnId(9)]);
         assert_eq!(payload, "hello");
         assert_eq!(frames, [Frame::Control(ToEdge::Unknown)]);
+    }
+
+    #[test]
+    fn two_ends_agree_on_the_newest_version_that_both_speak() {
+        let offers = [1..=1, 1..=2, 1..=9, 3..=9, 4..=9];
+        let agreed = offers.map(|offered| agree_on_version(2..=3, offered));
+        assert_eq!(agreed, [None, Some(2), Some(3), Some(3), None]);
     }
 
     #[test]

@@ -1,0 +1,100 @@
+//! The calls that a persister asks for, and the one function that makes them.
+
+use protocol::clock::Time;
+use protocol::save::Claim;
+use protocol::{InstanceId, RoomId};
+use room_runtime::RoomData;
+use room_store::{
+    ClaimOutcome, Durability, Registration, Renewal, SaveOutcome, Status, Store, StoreError,
+};
+
+use super::Batch;
+
+/// One blocking call to the store.
+#[derive(Debug)]
+pub enum Call {
+    Register,
+    Renew(Durability),
+    Write(Write),
+    /// Reads and restores a claimed room, which may take seconds.
+    Load(RoomId, Claim),
+}
+
+/// A batch on its way to the store.
+#[derive(Debug)]
+pub struct Write {
+    pub batch: Batch,
+    pub(super) lane: Lane,
+    pub(super) started: Time,
+}
+
+/// Where a write runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Lane {
+    /// One call at a time, so that whatever comes during a commit shares the next one.
+    Main,
+    /// For writes that have failed, and so may block or fail again.
+    Side,
+}
+
+/// What the store said of a batch, in the batch's order.
+#[derive(Debug)]
+pub enum Outcomes {
+    Saves(Vec<SaveOutcome>),
+    Claims(Vec<ClaimOutcome>),
+    Done,
+}
+
+/// How a call ended.
+#[derive(Debug)]
+pub enum Completion {
+    Registered(Result<(), StoreError>),
+    /// `None` says that the lease has been revoked.
+    Renewed(Result<Option<Renewal>, StoreError>),
+    Written(Write, Result<Outcomes, StoreError>),
+    Loaded(RoomId, Claim, Result<Box<RoomData>, StoreError>),
+}
+
+/// The instance that makes a call, as it is at that moment.
+pub struct Caller<'a> {
+    pub id: &'a InstanceId,
+    pub registration: &'a Registration,
+    pub status: Status,
+    /// False while a worker is stalled. The lease then stands still.
+    pub progresses: bool,
+    pub unix_millis: u64,
+}
+
+impl Call {
+    /// Blocks until the store has answered or failed.
+    pub fn run(self, store: &Store, caller: &Caller<'_>) -> Completion {
+        let Caller { id, registration, status, progresses, unix_millis } = caller;
+        match self {
+            Self::Register => Completion::Registered(store.register(id, registration, status)),
+            Self::Renew(durability) => {
+                Completion::Renewed(store.renew(id, status, *progresses, durability, *unix_millis))
+            }
+            Self::Write(write) => {
+                let result = match &write.batch {
+                    Batch::Saves(saves) => store.save(id, saves, *unix_millis).map(Outcomes::Saves),
+                    Batch::Claims(claims) => {
+                        store.claim(id, claims, *unix_millis).map(Outcomes::Claims)
+                    }
+                    Batch::Releases(pins) => store.abandon(pins).map(|()| Outcomes::Done),
+                    Batch::Fold(room) => store.fold(room).map(|()| Outcomes::Done),
+                };
+                Completion::Written(write, result)
+            }
+            Self::Load(room, claim) => {
+                let result = load(store, &room, &claim);
+                Completion::Loaded(room, claim, result)
+            }
+        }
+    }
+}
+
+fn load(store: &Store, room: &RoomId, claim: &Claim) -> Result<Box<RoomData>, StoreError> {
+    let records = store.load_claimed(room, claim)?;
+    let data = RoomData::restore(claim.format, records);
+    data.map(Box::new).map_err(|error| StoreError::Unreadable(error.to_string()))
+}

@@ -1,0 +1,90 @@
+//! Rooms for which the store fails while it works for others.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use protocol::RoomId;
+use protocol::clock::{Time, backoff};
+use telemetry::Log;
+use telemetry::events::RoomStoreFailed;
+use telemetry::metrics::InstanceMetrics;
+
+use super::batch::Operation;
+
+const RETRY_FIRST: Duration = Duration::from_millis(20);
+const RETRY_MAX: Duration = Duration::from_secs(1);
+/// A write is given up after this many failures, spread over at least this long.
+const FAILURES_MAX: u32 = 3;
+const GIVE_UP_AFTER: Duration = Duration::from_secs(5);
+/// A trouble is forgotten this long after its last failure, and is reported once in this time.
+const MEMORY: Duration = Duration::from_secs(60);
+
+#[derive(Debug)]
+struct Trouble {
+    failures: u32,
+    first_at: Time,
+    last_at: Time,
+    reported_at: Option<Time>,
+}
+
+/// What to do about a write that has failed by itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Verdict {
+    RetryAfter(Duration),
+    GiveUp,
+}
+
+pub(super) struct Troubles {
+    by_room: BTreeMap<(RoomId, Operation), Trouble>,
+    log: Log,
+    metrics: Arc<InstanceMetrics>,
+}
+
+impl Troubles {
+    pub(super) fn new(log: Log, metrics: Arc<InstanceMetrics>) -> Self {
+        Self { by_room: BTreeMap::new(), log, metrics }
+    }
+
+    pub(super) fn contains(&self, room: &RoomId, operation: Operation) -> bool {
+        !self.by_room.is_empty() && self.by_room.contains_key(&(room.clone(), operation))
+    }
+
+    pub(super) fn handle_success(&mut self, room: &RoomId, operation: Operation) {
+        if !self.by_room.is_empty() {
+            self.by_room.remove(&(room.clone(), operation));
+        }
+    }
+
+    pub(super) fn handle_failure(
+        &mut self,
+        room: &RoomId,
+        operation: Operation,
+        reason: &str,
+        now: Time,
+    ) -> Verdict {
+        let fresh = Trouble { failures: 0, first_at: now, last_at: now, reported_at: None };
+        let trouble = self.by_room.entry((room.clone(), operation)).or_insert(fresh);
+        trouble.failures = trouble.failures.saturating_add(1);
+        trouble.last_at = now;
+
+        // One failure may be a dropped connection, which is no fault of the room.
+        if trouble.failures > 1 {
+            let operation = operation.name();
+            self.metrics.room_store_failures_total.with_label_values(&[operation]).inc();
+            if trouble.reported_at.is_none_or(|at| now >= at + MEMORY) {
+                trouble.reported_at = Some(now);
+                self.log.for_room(room).emit(RoomStoreFailed { operation, reason: reason.into() });
+            }
+        }
+        if trouble.failures >= FAILURES_MAX && now >= trouble.first_at + GIVE_UP_AFTER {
+            Verdict::GiveUp
+        } else {
+            Verdict::RetryAfter(backoff(RETRY_FIRST, RETRY_MAX, trouble.failures))
+        }
+    }
+
+    pub(super) fn forget_old(&mut self, now: Time) {
+        self.by_room.retain(|_, trouble| now < trouble.last_at + MEMORY);
+    }
+}

@@ -1,0 +1,232 @@
+//! Edges, instances, clients and a store, joined by a network that a seed controls.
+
+mod device;
+mod edge;
+mod faults;
+mod instance;
+mod network;
+mod players;
+mod store_line;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use edge_probe::decide::Rules;
+use fastrand::Rng;
+use protocol::InstanceId;
+use protocol::clock::Time;
+use room_runtime::Game;
+use room_store::Store;
+use telemetry::{Log, Sink};
+
+pub(crate) use instance::SaveStep;
+
+use crate::machine::{LEASE_TTL, game};
+use edge::{Edge, Surroundings};
+use instance::Instance;
+use network::{Network, Way};
+use players::Players;
+
+const STEP: Duration = Duration::from_millis(50);
+const PROBE_INTERVAL: Duration = Duration::from_millis(250);
+/// Shorter than the default, so that fewer steps pass before a player tries the other edge.
+const HOLD: Duration = Duration::from_secs(10);
+const INSTANCES: usize = 3;
+const EDGES: usize = 2;
+
+/// Each `note` goes on a list, and each player is shown its own. One in five is refused after the write.
+const HOOKS: &str = "
+    export function onAction(player, name, number, room) {
+        (room.state[player.id] ??= []).push(number);
+        if (number % 5 === 0) room.reject('unlucky');
+        return number;
+    }
+    export const view = (player, room) => room.state[player.id] ?? [];";
+/// Without ground, and with it, which gives players characters to walk.
+static GAMES: LazyLock<[Arc<Game>; 2]> = LazyLock::new(|| {
+    ["", "terrain: { kind: 'tilemap', size: [16, 16] }"].map(|terrain| {
+        game(&format!(
+            "export const place = {{ editBoard: 'anyone', tickRate: 10, {terrain} }}; {HOOKS}"
+        ))
+    })
+});
+
+/// A safeguard to take out, to show that the checks notice.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sabotage {
+    /// Answers do not wait for their save.
+    Gate,
+    /// A refused save counts as durable.
+    Fencing,
+    /// An instance that answers probes lives on, however long it is without the store.
+    StoreLost,
+    /// A welcome does not tell which session each answer belongs to.
+    Sessions,
+    /// A batch that fails is tried again whole, for ever.
+    RoomOutcomes,
+}
+
+/// A promise that the simulation holds the fleet to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Promise {
+    /// Each acknowledged action is in the room, once.
+    ExactlyOnce,
+    /// No two clients see different commits under one number.
+    OneHistory,
+    /// An answer goes to the session that asked.
+    OwnAnswer,
+    /// A player's newest socket is never closed for good.
+    NewestSocketWins,
+    /// States never go back, and in the end all see the same board and the same positions.
+    OneWorld,
+    /// Once a healthy instance and the store can talk, every action is answered in bounded time.
+    Liveness,
+    /// An instance to which nothing was done is never declared dead.
+    NoFalseDeath,
+}
+
+/// A broken promise.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Violation {
+    pub(crate) promise: Promise,
+    pub(crate) detail: String,
+}
+
+pub(crate) struct Fleet {
+    pub(crate) rng: Rng,
+    pub(crate) now: Time,
+    pub(crate) instances: BTreeMap<InstanceId, Instance>,
+    pub(crate) players: Players,
+    pub(crate) deaths: usize,
+    /// Each fault so far, for a person who reads about a failed seed.
+    pub(crate) story: Vec<String>,
+    edges: Vec<Edge>,
+    network: Network,
+    /// Instances that an edge may rightly declare dead.
+    troubled: BTreeSet<InstanceId>,
+    store: Store,
+    game: Arc<Game>,
+    rules: Rules,
+    sabotage: Option<Sabotage>,
+    instances_started: usize,
+}
+
+fn quiet_log() -> Log {
+    Log::new(Sink::memory(), "simulation", "")
+}
+
+impl Promise {
+    fn require(self, holds: bool, detail: impl FnOnce() -> String) -> Result<(), Violation> {
+        if holds { Ok(()) } else { Err(Violation { promise: self, detail: detail() }) }
+    }
+}
+
+impl Fleet {
+    pub(crate) fn new(seed: u64, sabotage: Option<Sabotage>) -> Self {
+        let store = Store::in_memory("simulation").unwrap();
+        let mut rules = Rules::new(PROBE_INTERVAL, LEASE_TTL, HOLD);
+        if sabotage == Some(Sabotage::StoreLost) {
+            rules.cut_off = Duration::MAX;
+        }
+        let mut rng = Rng::with_seed(seed);
+        let has_motion = rng.u8(..4) == 0;
+        Self {
+            rng,
+            now: Time::ZERO,
+            instances: BTreeMap::new(),
+            players: Players::new(),
+            deaths: 0,
+            story: Vec::new(),
+            edges: (0..EDGES).map(|index| Edge::start(index, rules, &store)).collect(),
+            network: Network::default(),
+            troubled: BTreeSet::new(),
+            store,
+            game: GAMES[usize::from(has_motion)].clone(),
+            rules,
+            sabotage,
+            instances_started: 0,
+        }
+    }
+
+    pub(crate) fn run_for(&mut self, time: Duration) -> Result<(), Violation> {
+        (0..time.div_duration_f64(STEP) as u64).try_for_each(|_| self.step())
+    }
+
+    /// Runs until every player that is waited for plays, and has every answer.
+    pub(crate) fn settle(&mut self, patience: Duration) -> Result<(), Violation> {
+        let deadline = self.now + patience;
+        while let Some(unsettled) = self.players.first_unsettled() {
+            Promise::Liveness
+                .require(self.now < deadline, || format!("after {patience:?}, {unsettled}"))?;
+            self.run_for(4 * STEP)?;
+        }
+        Ok(())
+    }
+
+    /// Lets each player's idle device hear its answers too, and checks what everyone has seen.
+    pub(crate) fn check(&mut self, patience: Duration) -> Result<(), Violation> {
+        self.players.zeal = 0.0;
+        self.settle(patience)?;
+        self.players.call_everyone();
+        self.settle(patience)?;
+        // The last commits, views and states may still be on their way to the other players.
+        let deadline = self.now + patience;
+        loop {
+            self.run_for(6 * STEP)?;
+            match self.players.check() {
+                Err(_) if self.now < deadline => {}
+                result => return result,
+            }
+        }
+    }
+
+    fn step(&mut self) -> Result<(), Violation> {
+        self.now += STEP;
+        self.replace_the_dead();
+        for instance in self.instances.values_mut() {
+            instance.step(&mut self.network, &mut self.rng, self.now);
+        }
+        self.players.step(&mut self.edges, &mut self.rng, self.now)?;
+
+        let mut deaths = Vec::new();
+        let mut around = Surroundings {
+            instances: &mut self.instances,
+            network: &mut self.network,
+            players: &mut self.players,
+            rng: &mut self.rng,
+            deaths: &mut deaths,
+            now: self.now,
+        };
+        self.edges.iter_mut().for_each(|edge| edge.step(&mut around));
+        for death in deaths {
+            self.story
+                .push(format!("{:?}: {} is dead: {}", self.now, death.instance_id, death.detail));
+            Promise::NoFalseDeath
+                .require(self.troubled.contains(&death.instance_id), || format!("{death:?}"))?;
+        }
+        Ok(())
+    }
+
+    fn replace_the_dead(&mut self) {
+        for (id, instance) in self.instances.extract_if(.., |_, instance| instance.is_dead) {
+            self.deaths += 1;
+            for link in self.network.links_of(&id) {
+                // What was on its way when an instance died may still arrive, or may not.
+                if !instance.has_retired && self.rng.bool() {
+                    self.network.reset(link, self.now);
+                }
+                self.network.close(link, Way::ToInstance, self.now);
+            }
+            if !instance.has_retired {
+                self.troubled.insert(id);
+            }
+        }
+        if self.instances.len() < INSTANCES {
+            self.instances_started += 1;
+            let name = format!("i{}", self.instances_started);
+            let instance = Instance::start(&name, &self.store, self.game.clone(), self.sabotage);
+            self.instances.insert(instance.machine.id.clone(), instance);
+        }
+    }
+}
