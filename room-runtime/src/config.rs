@@ -44,3 +44,33 @@ pub struct ScriptLimits {
     /// machine counts against no script.
     pub cpu_clock: fn() -> Duration,
 }
+
+impl Config {
+    /// The defaults of the settings, with a clock for scripts that never runs out.
+    pub fn for_tests() -> Self {
+        let seconds = Duration::from_secs;
+        Self {
+            capacity: 256,
+            max_players: 64,
+            save_interval: Duration::from_millis(500),
+            idle: seconds(30),
+            rejoin: seconds(30),
+            rescue: RescueConfig {
+                cooldown: seconds(10),
+                warn_interval: seconds(60),
+                self_heal: seconds(600),
+            },
+            resim: ResimConfig {
+                window: seconds(60),
+                recording_interval: seconds(600),
+                report_min_interval: seconds(5),
+            },
+            script: ScriptLimits {
+                time: seconds(1),
+                memory_bytes: 32 << 20,
+                state_bytes: 1 << 20,
+                cpu_clock: || Duration::ZERO,
+            },
+        }
+    }
+}

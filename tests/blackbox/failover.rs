@@ -77,7 +77,7 @@ fn a_socket_whose_room_finds_no_owner_is_closed_and_never_left_silent() {
 }
 
 #[test]
-fn a_frozen_instance_that_wakes_neither_saves_nor_sends_and_exits() {
+fn the_players_of_a_frozen_instance_move_on_through_every_edge_and_share_one_history() {
     let site = Site::new();
     let (mut sleeper, edges) = (site.instance(""), [site.edge(""), site.edge("")]);
     let (mut ada, mut bob) = (edges[0].join("r", "ada"), edges[1].join("r", "bob"));
@@ -105,6 +105,32 @@ fn a_frozen_instance_that_wakes_neither_saves_nor_sends_and_exits() {
 
 #[test]
 fn missed_probes_move_nothing() {
+    let site = Site::new();
+    let instance = site.instance("");
+    let relay = Relay::to(instance.admin.address());
+    let detour = format!("'$.adminUrl', 'http://127.0.0.1:{}'", relay.port);
+    site.store()
+        .tamper(&format!("UPDATE instances SET registration = json_set(registration, {detour})"))
+        .unwrap();
+    let edge = site.edge("");
+    let mut ada = edge.join("r", "ada");
+    let _other = site.instance("");
+    edge.await_ready(2);
+
+    // Each probe waits for half a lease, and the next then opens a new connection.
+    relay.hold();
+    until("seven probes to time out", || {
+        ada.act("engine.place", place_at(0, 0, 0));
+        relay.connections_held() >= 7
+    });
+
+    assert_eq!(ada.welcome["epoch"], 1);
+    edge.assert_no_events(&TROUBLE);
+    instance.assert_no_events(&TROUBLE);
+}
+
+#[test]
+fn a_freeze_that_is_shorter_than_the_lease_moves_nothing() {
     let site = Site::new().set("lease.ttl_ms", 6000).set("probe.interval_ms", 100);
     let (instance, _other, edge) = (site.instance(""), site.instance(""), site.edge(""));
     edge.await_ready(2);

@@ -78,10 +78,8 @@ fn another_sites_page_cannot_use_an_admin_listener() {
 fn a_stranger_cannot_open_a_link() {
     let site = Site::new().set("auth.cluster_secret", "the-secret").set("failover.hold_ms", 2000);
     let instance = site.instance("");
-    let store =
-        room_store::Store::open(site.path("roomd-data/roomd.db").to_str().unwrap(), "sandbox")
-            .unwrap();
-    let address = eventually("the roster", || store.roster().ok()?.pop()).registration.link_address;
+    let address =
+        eventually("the roster", || site.store().roster().ok()?.pop()).registration.link_address;
     let answer = |bytes: &[u8]| {
         let (mut stream, mut answer) = (TcpStream::connect(&address).unwrap(), Vec::new());
         stream.set_read_timeout(Some(PATIENCE)).unwrap();

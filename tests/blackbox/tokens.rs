@@ -41,6 +41,7 @@ fn a_bad_token_opens_no_socket_no_seat_and_no_room() {
         ("endless", with("exp", Value::Null), 4001),
         ("with a text for a time", with("exp", json!("never")), 4001),
         ("early", with("nbf", json!(FAR_OFF)), 4001),
+        ("with a text for a start", with("nbf", json!("now")), 4001),
         ("nameless", with("sub", Value::Null), 4001),
         ("badly named", with("sub", json!("a\nb")), 1008),
         ("forged", signed("another-secret", json!({"sub": "ada", "exp": FAR_OFF})), 4001),
@@ -69,6 +70,16 @@ fn a_bad_token_opens_no_socket_no_seat_and_no_room() {
     assert_eq!(up.play.post("/v1/match?player=ada", json!({"queue": "q"})).status, 401);
     assert_eq!(up.admin.get("/v1/rooms").json()["rooms"], json!([]));
     assert_eq!(join_with(&up, "r", &good).next("welcome")["playerId"], "ada");
+}
+
+#[test]
+fn a_token_from_a_clock_that_is_a_little_ahead_or_has_fractions_is_good_at_once() {
+    let up = locked_up("");
+    for lead in [0.0, 0.5, 4.0] {
+        let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_secs_f64();
+        let token = signed(SECRET, json!({"sub": "ada", "nbf": now + lead, "exp": now + 600.0}));
+        assert_eq!(join_with(&up, "r", &token).next("welcome")["playerId"], "ada");
+    }
 }
 
 #[test]

@@ -8,9 +8,12 @@ mod http;
 mod player;
 mod process;
 pub(crate) mod raw;
+mod relay;
 mod site;
 
+use std::net::TcpListener;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU16, Ordering};
 use std::time::{Duration, Instant};
 
 pub(crate) use chaos::Chaos;
@@ -19,6 +22,7 @@ pub(crate) use http::{Http, Response};
 pub(crate) use nix::sys::signal::Signal;
 pub(crate) use player::{Player, place_at};
 pub(crate) use process::{Process, kill, resident_kib};
+pub(crate) use relay::Relay;
 pub(crate) use room_client::bots::{Plan, Summary, Swarm};
 pub(crate) use serde_json::{Value, json};
 pub(crate) use site::{Edge, Instance, Site, Up};
@@ -32,6 +36,13 @@ pub(crate) static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| 
 
 pub(crate) fn sleep_ms(ms: u64) {
     std::thread::sleep(Duration::from_millis(ms));
+}
+
+/// Below the ports that the system hands out, so that it stays free while its server is away.
+pub(crate) fn lasting_port() -> u16 {
+    static NEXT: AtomicU16 = AtomicU16::new(24_300);
+    let ports = std::iter::repeat_with(|| NEXT.fetch_add(1, Ordering::Relaxed));
+    ports.take(1000).find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
 }
 
 /// The usual soft limit is 1,024 sockets.

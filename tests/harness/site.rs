@@ -122,6 +122,12 @@ impl Site {
         Instance::start(&mut self.server(&format!("supervise {words}")))
     }
 
+    /// The embedded store's part for `sandbox`.
+    pub(crate) fn store(&self) -> room_store::Store {
+        room_store::Store::open(self.path("roomd-data/roomd.db").to_str().unwrap(), "sandbox")
+            .unwrap()
+    }
+
     /// Holds the embedded store's write lock until the value is dropped.
     pub(crate) fn lock_store(&self) -> rusqlite::Connection {
         let connection = rusqlite::Connection::open(self.path("roomd-data/roomd.db")).unwrap();

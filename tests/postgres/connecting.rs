@@ -55,6 +55,69 @@ fn a_login_over_verified_tls_works_and_a_wrong_one_fails_at_once_without_its_pas
     }
 }
 
+/// What `roomd backup` says if it cannot use the store.
+fn refusal(site: &Site, url: &str) -> Option<String> {
+    let _ = std::fs::remove_file(site.path("saved"));
+    let (code, process) = site.run(&format!("backup saved --store {url}"));
+    (code != Some(0)).then(|| process.stderr())
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_options_that_psql_takes_and_that_hosted_services_hand_out_connect() {
+    let (postgres, site) = (Postgres::start(), Site::new());
+    let nobody = lasting_port();
+    for options in [
+        "target_session_attrs=primary",
+        "sslmode=allow",
+        "gssencmode=disable",
+        "pgbouncer=true&connection_limit=1",
+        &format!("host=127.0.0.1,localhost&port={nobody},{}", postgres.port),
+    ] {
+        assert_eq!(refusal(&site, &format!("{}?{options}", postgres.url)), None, "{options}");
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn certificates_made_as_the_manual_says_connect_or_are_refused_with_the_remedy() {
+    let (postgres, site) = (Postgres::start(), Site::new());
+    let url = format!("postgres://postgres@localhost:{}/postgres", postgres.port);
+    let attempt = |mode: &str, root: &std::path::Path| {
+        refusal(&site, &format!("{url}?sslmode={mode}&sslrootcert={}", root.display()))
+    };
+    let request = "openssl req -new -nodes -subj /CN=localhost -keyout server.key";
+    let sign = "openssl x509 -req -in server.csr -CA ../ca.pem -CAkey ../ca.key -out server.crt";
+
+    let data = postgres.reconfigure(&format!("{request} -x509 -out server.crt"));
+    for mode in ["require", "verify-ca", "verify-full"] {
+        assert_eq!(attempt(mode, &data.join("server.crt")), None, "self-signed, {mode}");
+    }
+
+    // Before OpenSSL 3.2, this gives a certificate of version 1, whose issuer rustls cannot check.
+    postgres.reconfigure(&format!("{request} -out server.csr; {sign}"));
+    assert_eq!(refusal(&site, &format!("{url}?sslmode=require")), None);
+    let said = attempt("verify-full", &postgres.ca_file());
+    assert!(said.as_ref().is_none_or(|said| said.contains("subjectAltName=DNS:HOST")), "{said:?}");
+
+    let extensions =
+        r"printf 'subjectAltName=DNS:localhost\nbasicConstraints=CA:FALSE' >extensions";
+    postgres.reconfigure(&format!("{extensions}; {sign} -extfile extensions"));
+    assert_eq!(attempt("verify-full", &postgres.ca_file()), None);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_role_with_a_schema_of_its_own_keeps_every_table_out_of_public() {
+    let postgres = Postgres::start();
+    postgres
+        .sql("CREATE ROLE roomd LOGIN PASSWORD 'secret'; CREATE SCHEMA roomd AUTHORIZATION roomd");
+    let url = format!("postgres://roomd:secret@127.0.0.1:{}/postgres", postgres.port);
+    let up = Site::new().set("store.url", url).into_up("--instances 1 --spares 0");
+    up.join("r", "ada").act("engine.place", place_at(0, 0, 0));
+    assert_eq!(postgres.sql("SELECT DISTINCT schemaname FROM pg_stat_user_tables"), "roomd");
+}
+
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn a_server_that_is_away_at_the_start_is_waited_for() {

@@ -4,7 +4,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use crate::harness::*;
-use crate::server::{Postgres, lasting_port};
+use crate::server::Postgres;
 
 const TROUBLE: [&str; 3] = ["instance_dead", "room_moved", "worker_death"];
 

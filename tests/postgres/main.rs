@@ -5,4 +5,6 @@ mod harness;
 
 mod connecting;
 mod fleet;
+mod half_failures;
 mod server;
+mod standby;

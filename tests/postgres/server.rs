@@ -2,22 +2,13 @@
 
 #![allow(dead_code, reason = "each test binary uses a part")]
 
-use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::atomic::{AtomicU16, Ordering};
 
-use crate::harness::Site;
+use crate::harness::{Site, lasting_port};
 
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/testbed/postgres.sh");
-
-/// Below the ports that the system hands out, so that it stays free while its server is away.
-pub(crate) fn lasting_port() -> u16 {
-    static NEXT: AtomicU16 = AtomicU16::new(24_300);
-    let ports = std::iter::repeat_with(|| NEXT.fetch_add(1, Ordering::Relaxed));
-    ports.take(1000).find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
-}
 
 pub(crate) struct Postgres {
     folder: tempfile::TempDir,
@@ -34,10 +25,19 @@ fn output(command: &mut Command) -> String {
 
 impl Postgres {
     pub(crate) fn start() -> Self {
+        Self::start_with(&[])
+    }
+
+    /// A server that follows this one.
+    pub(crate) fn start_standby(&self) -> Self {
+        Self::start_with(&[("PRIMARY", &self.url)])
+    }
+
+    fn start_with(env: &[(&str, &str)]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         std::fs::set_permissions(&folder, PermissionsExt::from_mode(0o755)).unwrap();
         let mut postgres = Self { folder, port: lasting_port(), url: String::new() };
-        postgres.url = postgres.order("up");
+        postgres.url = output(postgres.script("up").envs(env.iter().copied()));
         postgres
     }
 
@@ -67,6 +67,16 @@ impl Postgres {
 
     pub(crate) fn ca_file(&self) -> PathBuf {
         self.folder.path().join("testbed/postgres/ca.pem")
+    }
+
+    /// Runs shell commands in the data folder, as the server's user, and restarts the server.
+    pub(crate) fn reconfigure(&self, commands: &str) -> PathBuf {
+        let data = self.folder.path().join("testbed/postgres/data");
+        let as_postgres = ["-u", "postgres", "--", "sh", "-ec", commands];
+        output(Command::new("runuser").args(as_postgres).current_dir(&data));
+        self.order("crash");
+        self.order("up");
+        data
     }
 
     pub(crate) fn site(&self) -> Site {

@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::harness::*;
-use crate::server::{Postgres, lasting_port};
+use crate::server::Postgres;
 
 /// An edge that restarts closes its sockets, and refuses connections until its successor is up.
 const RESTART_CLOSES: [&str; 2] = ["1006", "1012"];

@@ -9,10 +9,7 @@ use net_worker::{Egress, LinkReader};
 use protocol::InstanceId;
 use protocol::clock::{Time, millis};
 use protocol::worker::{Inbound, LinkId, Outbound};
-use room_runtime::{
-    Activity, Config, Game, Host, Job, JobRunner, RescueConfig, ResimConfig, ScriptLimits,
-    StoreReply,
-};
+use room_runtime::{Activity, Config, Game, Host, Job, JobRunner, StoreReply};
 use room_store::{Registration, Status, Store};
 use supervisor::{Call, Caller, Completion, Persister};
 use telemetry::Log;
@@ -20,37 +17,11 @@ use telemetry::metrics::InstanceMetrics;
 
 pub(crate) const LEASE_TTL: Duration = Duration::from_secs(2);
 
-/// The defaults, with a clock for scripts that never runs out.
-pub(crate) fn config() -> Config {
-    let seconds = Duration::from_secs;
-    Config {
-        capacity: 256,
-        max_players: 64,
-        save_interval: Duration::from_millis(500),
-        idle: seconds(30),
-        rejoin: seconds(30),
-        rescue: RescueConfig {
-            cooldown: seconds(10),
-            warn_interval: seconds(60),
-            self_heal: seconds(600),
-        },
-        resim: ResimConfig {
-            window: seconds(60),
-            recording_interval: seconds(600),
-            report_min_interval: seconds(5),
-        },
-        script: ScriptLimits {
-            time: seconds(1),
-            memory_bytes: 32 << 20,
-            state_bytes: 1 << 20,
-            cpu_clock: || Duration::ZERO,
-        },
-    }
-}
-
 pub(crate) fn game(source: &str) -> Arc<Game> {
     let source = format!("export const apiVersion = 1; {source}");
-    Arc::new(Game::load([("game.js".into(), source.into())].into(), config().script).unwrap())
+    Arc::new(
+        Game::load([("game.js".into(), source.into())].into(), Config::for_tests().script).unwrap(),
+    )
 }
 
 pub(crate) struct Machine {
@@ -73,7 +44,8 @@ pub(crate) struct Machine {
 }
 
 impl Machine {
-    pub(crate) fn start(name: &str, game: Arc<Game>, config: Config, log: Log) -> Self {
+    pub(crate) fn start(name: &str, game: Arc<Game>, log: Log) -> Self {
+        let config = Config::for_tests();
         let metrics = Arc::new(InstanceMetrics::new(log.registry()));
         Self {
             id: name.parse().unwrap(),

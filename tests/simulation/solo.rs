@@ -17,7 +17,7 @@ use room_store::Store;
 use serde_json::Value;
 use telemetry::{Log, Sink};
 
-use super::machine::{Machine, config};
+use super::machine::Machine;
 
 pub(crate) const TICK: Duration = Duration::from_nanos(33_333_334);
 const LINK: LinkId = LinkId(1);
@@ -50,7 +50,7 @@ impl Solo {
 
     pub(crate) fn on(store: Store, game: Arc<Game>) -> Self {
         let sink = Sink::memory();
-        let machine = Machine::start("solo", game, config(), Log::new(sink.clone(), "solo", ""));
+        let machine = Machine::start("solo", game, Log::new(sink.clone(), "solo", ""));
         Self {
             machine,
             store,

@@ -43,7 +43,7 @@ pub(super) async fn run(
     admission: Result<Box<Join>, Close>,
 ) {
     // A client that gave up while this edge stood still has connected again, and must keep its seat.
-    if socket.has_hung_up() {
+    if socket.has_hung_up().await {
         return;
     }
     let outbox = Arc::new(Outbox::new(socket));

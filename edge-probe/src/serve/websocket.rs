@@ -41,7 +41,9 @@ impl WebSocket {
     }
 
     /// Whether a new connection's client has hung up already. Call it before any other read.
-    pub(super) fn has_hung_up(&mut self) -> bool {
+    pub(super) async fn has_hung_up(&mut self) -> bool {
+        // tokio learns of a close that came with the request only when it next polls its sockets.
+        tokio::task::yield_now().await;
         let mut byte = [0];
         let mut read = ReadBuf::new(&mut byte);
         let context = &mut Context::from_waker(Waker::noop());

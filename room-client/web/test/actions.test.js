@@ -9,12 +9,17 @@ const STONE = { asset: "stone", position: [1, 0, -1], rotation: 0 };
 function join(changes) {
   const session = new Session(() => {}, () => 0);
   const receive = (message) => session.handleMessage(bytesOf(message), 0);
+  /** The name that the session gives itself in each action. */
+  const own = {};
   const sent = (now = 0) => {
     const bytes = session.pollMessage(now);
-    return bytes ? [JSON.parse(Buffer.from(bytes.subarray(1))), ...sent(now)] : [];
+    if (!bytes) return [];
+    const { session: name, ...message } = JSON.parse(Buffer.from(bytes.subarray(1)));
+    own.name = name;
+    return [message, ...sent(now)];
   };
   receive(welcome(changes));
-  return { session, receive, sent };
+  return { session, receive, sent, own };
 }
 
 test("actions are numbered from the welcome, and wait for room in the window", async () => {
@@ -38,6 +43,17 @@ test("after a move, missed answers are taken from the welcome and the rest is se
   assert.deepEqual(sent(), [{ type: "action", id: 3, name: "c", args: { count: 1 } }]);
   assert.equal(await first, "done");
   await assert.rejects(second, { code: "nope" });
+});
+
+test("an answer to another device is not taken for this one's, whose action goes again under a new id", async () => {
+  const { session, receive, sent, own } = join();
+  const [first, second] = ["a", "b"].map((name) => session.act(name));
+  sent();
+  const sessions = [{ session: own.name, first: 1, last: 1 }, { session: "laptop", first: 2, last: 3 }];
+  receive(welcome({ lastAction: 3, sessions, outcomes: [1, 2, 3].map((id) => ({ id, result: id })) }));
+  assert.deepEqual(sent(), [{ type: "action", id: 4, name: "b" }]);
+  receive(commit({ seq: 1, id: 4, name: "b", result: "its own" }));
+  assert.deepEqual([await first, await second], [1, "its own"]);
 });
 
 test("an action that the new owner answers before it is sent again is answered once", async () => {

@@ -43,6 +43,19 @@ fn shortened(mut text: String) -> String {
     text
 }
 
+/// QuickJS writes half a surrogate pair as three bytes that are not UTF-8. They become one U+FFFD.
+fn read_text(text: rquickjs::String<'_>) -> rquickjs::Result<String> {
+    const SURROGATE_START: u8 = 0xed;
+    let mut read = String::new();
+    for chunk in text.to_cstring()?.as_bytes().utf8_chunks() {
+        read.push_str(chunk.valid());
+        if chunk.invalid().starts_with(&[SURROGATE_START]) {
+            read.push(char::REPLACEMENT_CHARACTER);
+        }
+    }
+    Ok(read)
+}
+
 /// Reads `at name (file:line:column)` or `at file:line:column`.
 fn locate(frame: &str) -> Option<(&str, u32)> {
     let frame = frame.trim().strip_prefix("at ")?;
@@ -66,11 +79,9 @@ impl Failure {
     }
 
     pub(super) fn from_thrown<'js>(ctx: &Ctx<'js>, thrown: &Value<'js>) -> Self {
-        let text = |key: &str| {
-            thrown.as_object()?.get::<_, rquickjs::String<'js>>(key).ok()?.to_string_lossy().ok()
-        };
+        let text = |key: &str| read_text(thrown.as_object()?.get(key).ok()?).ok();
         let shown = Coerced::<rquickjs::String<'js>>::from_js(ctx, thrown.clone())
-            .and_then(|shown| shown.0.to_string_lossy());
+            .and_then(|shown| read_text(shown.0));
         let mut failure =
             Self::new(shown.unwrap_or_else(|_| "a value that cannot be shown was thrown".into()));
 

@@ -32,18 +32,20 @@ fn a_hook_that_keeps_failing_is_named_and_parked_while_every_room_plays_on() {
         .map(|(room, code, _)| format!("if (room.id === '{room}') {{ {code} }}\n"))
         .collect();
     let up = up_with(
-        &format!("export function onTick(room) {{\n{lines} room.state.tick = room.tick }}"),
+        &format!(
+            "export function onTick(room) {{\n{lines} room.state.calls = (room.state.calls ?? 0) + 1 }}"
+        ),
         "--set script.memory_bytes=2000000",
     );
     up.site.write("outside.js", "export default 1");
     let mut calm = up.join("calm", "ada");
+    let missed_calls = "room.tick - (room.state.calls ?? 0)";
+    let missed_at_first = calm.eval(missed_calls);
 
+    let mut players = Vec::new();
     for (line, (room, _, cause)) in (2..).zip(cases) {
         let mut player = up.join(room, "ada");
-        until("three ticks", || {
-            assert_eq!(calm.eval("room.tick - room.state.tick"), 1);
-            player.eval("room.tick > 3") == true
-        });
+        player.await_true("room.tick > 3");
         let error = logged(&up, room, "script_error", cause);
         assert_eq!((&error["hook"], &error["file"]), (&json!("onTick"), &json!("game.js")));
         if ["throw", "loop", "recursion", "hog", "queued", "import"].contains(&room) {
@@ -52,7 +54,19 @@ fn a_hook_that_keeps_failing_is_named_and_parked_while_every_room_plays_on() {
         logged(&up, room, "script_parked", "onTick");
         assert_eq!(up.room_log(room, "script_error").len(), 3);
         assert_eq!(up.inspect(room)["parkedHooks"], json!(["onTick"]));
+        assert_eq!(calm.eval(missed_calls), missed_at_first);
+        players.push(player);
     }
+
+    // With every one of them parked, each room still ticks and commits, and no hook fails again.
+    let errors = || up.owner_admin("calm").metric("roomd_script_errors_total");
+    let errors_so_far = errors();
+    for player in &mut players {
+        let tick = player.eval("room.state.mark = room.tick");
+        player.await_true(&format!("room.state.mark === {tick} && room.tick > {tick} + 3"));
+        assert_eq!(player.welcome["epoch"], 1);
+    }
+    assert_eq!((errors(), calm.eval(missed_calls)), (errors_so_far, missed_at_first));
     up.assert_no_events(&["worker_death", "instance_dead", "room_moved"]);
 }
 

@@ -1,12 +1,14 @@
 //! People's own games: their hooks, their mistakes, their files, and the examples.
 
 mod components;
+mod facts;
 mod faults;
 mod folders;
 mod games;
 mod hooks;
 mod quick_match;
 mod reload;
+mod text;
 mod tiles;
 
 use crate::harness::*;

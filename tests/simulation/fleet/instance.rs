@@ -15,7 +15,7 @@ use supervisor::{Call, Completion, Lease};
 use super::network::{Arrival, Network, Way};
 use super::store_line::{InFlight, StoreLine};
 use super::{Sabotage, quiet_log};
-use crate::machine::{Machine, config};
+use crate::machine::Machine;
 
 /// The defaults of `heartbeat.stall_ms` and `drain.timeout_ms`.
 const STALL: Duration = Duration::from_secs(2);
@@ -76,7 +76,7 @@ impl Instance {
         game: Arc<Game>,
         sabotage: Option<Sabotage>,
     ) -> Self {
-        let mut machine = Machine::start(name, game, config(), quiet_log());
+        let mut machine = Machine::start(name, game, quiet_log());
         match sabotage {
             Some(Sabotage::Gate) => machine.tamper = open_gate,
             Some(Sabotage::Sessions) => machine.tamper = forget_sessions,

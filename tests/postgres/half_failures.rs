@@ -1,0 +1,106 @@
+//! A database that works, but not for everyone.
+
+use std::process::{Command, Stdio};
+
+use crate::harness::*;
+use crate::server::Postgres;
+
+/// An instance whose only way to the database is a relay.
+fn instance_behind_relay(postgres: &Postgres, site: &Site) -> (Instance, Relay) {
+    let relay = Relay::to(&format!("127.0.0.1:{}", postgres.port));
+    let url = format!("postgres://postgres@127.0.0.1:{}/postgres", relay.port);
+    (site.instance(&format!("--store {url}")), relay)
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn an_instance_that_alone_loses_the_store_gives_up_its_rooms_and_exits() {
+    let postgres = Postgres::start();
+    let site = postgres.site();
+    let ((mut cut_off, relay), edge) = (instance_behind_relay(&postgres, &site), site.edge(""));
+    let swarm = start_bots(&builders(&edge.play.url, 2, 2));
+    let heir = site.instance("");
+    edge.await_ready(2);
+
+    relay.hold();
+
+    assert_eq!(edge.event("instance_dead")["reason"], "store_lost");
+    let moved = edge.event("room_moved");
+    println!("{moved}");
+    assert_eq!((&moved["to"], &moved["reason"]), (&json!(heir.id), &json!("store_lost")));
+    assert_eq!(cut_off.wait(), Some(74));
+    // Its last writes arrive only now.
+    relay.release();
+    await_progress(&swarm);
+    assert!(finish_whole(swarm).closes.is_empty());
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn when_every_instance_loses_the_store_and_the_edge_does_not_they_are_unready_and_nothing_moves() {
+    let postgres = Postgres::start();
+    let site = postgres.site();
+    let instances = [(); 2].map(|()| instance_behind_relay(&postgres, &site));
+    let edge = site.edge("");
+    let swarm = start_bots(&builders(&edge.play.url, 2, 2));
+
+    instances.iter().for_each(|(_, relay)| relay.hold());
+    sleep_ms(12_000);
+    for (instance, relay) in &instances {
+        assert_eq!(instance.admin.get("/readyz").json()["reason"], "it cannot write to the store");
+        relay.release();
+    }
+
+    await_progress(&swarm);
+    assert_eq!(finish_whole(swarm).rewelcomes, 0);
+    edge.assert_no_events(&["instance_dead", "room_moved"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_row_that_someone_keeps_locked_holds_up_its_own_room_and_no_other() {
+    let postgres = Postgres::start();
+    let up = postgres.site().into_up("--instances 1 --spares 1");
+    let swarm = start_bots(&builders(&up.play.url, 2, 2));
+    let mut ada = up.join("locked", "ada");
+    let sql = "BEGIN; SELECT FROM rooms WHERE id = 'locked' FOR UPDATE; SELECT pg_sleep(600)";
+    let mut locker = Command::new("psql")
+        .args([&postgres.url, "-c", sql])
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    let sleeper = "FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
+    until("the lock", || postgres.sql(&format!("SELECT count(*) {sleeper}")) == "1");
+
+    ada.send_action("engine.place", place_at(1, 0, 0));
+
+    assert_eq!(up.event("room_store_failed")["roomId"], "locked");
+    await_progress(&swarm);
+    postgres.sql(&format!("SELECT pg_cancel_backend(pid) {sleeper}"));
+    locker.wait().unwrap();
+    ada.read_until("its answer or a move", |_, message| {
+        message["type"] == "commit" || message["type"] == "welcome"
+    });
+    assert_eq!(finish_whole(swarm).rewelcomes, 0);
+    up.assert_no_events(&["store_unavailable", "instance_dead"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_save_changes_no_index_of_rooms() {
+    let postgres = Postgres::start();
+    let up = postgres.site().into_up("--instances 1 --spares 0");
+    let mut ada = up.join("r", "ada");
+    let count = |column| -> u64 {
+        let sql = format!("SELECT {column} FROM pg_stat_user_tables WHERE relname = 'rooms'");
+        postgres.sql(&sql).parse().unwrap()
+    };
+
+    until("forty updates", || {
+        ada.act("engine.place", place_at(0, 0, 0));
+        count("n_tup_upd") > 40
+    });
+
+    // The claim changes the owner, which is indexed.
+    assert!(count("n_tup_upd - n_tup_hot_upd") <= 1);
+}
