@@ -114,3 +114,13 @@ tests:
         exp_alerts:
           - exp_labels: {severity: ticket}
             exp_annotations: {summary: Events are being lost because stdout is blocked}
+  - interval: 1m
+    input_series:
+      - {series: 'roomd_room_store_failures_total{operation="save"}', values: 0x5 1x5 1+6x10}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: RoomdRoomStoreFailing, exp_alerts: []}
+      - eval_time: 20m
+        alertname: RoomdRoomStoreFailing
+        exp_alerts:
+          - exp_labels: {severity: ticket, operation: save}
+            exp_annotations: {summary: The store keeps failing for one room while it works for others}

@@ -21,6 +21,10 @@ groups:
         expr: sum without (reason) (increase(roomd_instance_deaths_total[10m])) > 2.5
         labels: {severity: page}
         annotations: {summary: Three or more instances have died in ten minutes}
+      - alert: RoomdRoomStoreFailing
+        expr: increase(roomd_room_store_failures_total[10m]) > 2.5
+        labels: {severity: ticket}
+        annotations: {summary: The store keeps failing for one room while it works for others}
       - alert: RoomdRoomQuarantined
         expr: increase(roomd_room_quarantines_total[10m]) > 0
         labels: {severity: page}
