@@ -66,6 +66,7 @@ fn a_row_that_someone_keeps_locked_holds_up_its_own_room_and_no_other() {
     let sql = "BEGIN; SELECT FROM rooms WHERE id = 'locked' FOR UPDATE; SELECT pg_sleep(600)";
     let mut locker = Command::new("psql")
         .args([&postgres.url, "-c", sql])
+        .stdout(Stdio::null())
         .stderr(Stdio::null())
         .spawn()
         .unwrap();

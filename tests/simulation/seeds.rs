@@ -8,6 +8,8 @@ use crate::fleet::{Fleet, Promise, Sabotage, SaveStep};
 
 const SECOND: Duration = Duration::from_secs(1);
 const USUAL_SEEDS: Range<u64> = 0..300;
+/// A long run goes on until it has found this many.
+const FAILURES_MAX: usize = 10;
 
 fn seeds() -> Range<u64> {
     let Ok(given) = std::env::var("ROOMD_SEEDS") else { return USUAL_SEEDS };
@@ -15,19 +17,23 @@ fn seeds() -> Range<u64> {
     first.parse().unwrap()..end.parse().unwrap()
 }
 
+/// Prints the story of a seed that fails.
+fn passes(seed: u64) -> bool {
+    let mut fleet = Fleet::new(seed, None);
+    let result = catch_unwind(AssertUnwindSafe(|| fleet.run()));
+    let answers = fleet.players.answers();
+    let has_passed = matches!(result, Ok(Ok(()))) && answers > 10;
+    if !has_passed {
+        let story = fleet.story.join("\n");
+        println!("seed {seed}, at {:?} with {answers} answers: {result:?}\n{story}\n", fleet.now);
+    }
+    has_passed
+}
+
 #[test]
 fn under_any_faults_every_promise_holds() {
-    for seed in seeds() {
-        let mut fleet = Fleet::new(seed, None);
-        let result = catch_unwind(AssertUnwindSafe(|| fleet.run()));
-        let story = fleet.story.join("\n");
-        assert!(
-            matches!(result, Ok(Ok(()))),
-            "seed {seed} fails at {:?}: {result:?}\n{story}",
-            fleet.now
-        );
-        assert!(fleet.players.answers() > 10, "seed {seed} has shown nothing");
-    }
+    let failed: Vec<_> = seeds().filter(|seed| !passes(*seed)).take(FAILURES_MAX).collect();
+    assert!(failed.is_empty(), "these seeds fail: {failed:?}");
 }
 
 #[test]

@@ -171,6 +171,7 @@ impl Fleet {
                 self.edges[edge].links().for_each(|link| self.network.reset(link, now))
             }
             Passing::Outage => {
+                extend(&mut self.outage_until);
                 self.edges.iter_mut().for_each(|edge| extend(&mut edge.line.cut_until));
                 self.instances
                     .values_mut()
@@ -190,6 +191,7 @@ impl Fleet {
             self.network.close(link, Way::ToEdge, self.now);
         }
         self.edges[index] = Edge::start(index, self.rules, &self.store);
+        self.edges[index].line.cut_until = self.outage_until;
         self.players.handle_edge_death(index);
     }
 

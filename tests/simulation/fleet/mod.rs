@@ -106,6 +106,8 @@ pub(crate) struct Fleet {
     /// Instances that an edge may rightly declare dead.
     troubled: BTreeSet<InstanceId>,
     store: Store,
+    /// An outage also meets the processes that start during it.
+    outage_until: Time,
     game: Arc<Game>,
     rules: Rules,
     sabotage: Option<Sabotage>,
@@ -142,6 +144,7 @@ impl Fleet {
             network: Network::default(),
             troubled: BTreeSet::new(),
             store,
+            outage_until: Time::ZERO,
             game: GAMES[usize::from(has_motion)].clone(),
             rules,
             sabotage,
@@ -225,7 +228,9 @@ impl Fleet {
         if self.instances.len() < INSTANCES {
             self.instances_started += 1;
             let name = format!("i{}", self.instances_started);
-            let instance = Instance::start(&name, &self.store, self.game.clone(), self.sabotage);
+            let mut instance =
+                Instance::start(&name, &self.store, self.game.clone(), self.sabotage);
+            instance.line.cut_until = self.outage_until;
             self.instances.insert(instance.machine.id.clone(), instance);
         }
     }
