@@ -48,7 +48,7 @@ pub(crate) struct Seat {
 #[derive(Debug, Clone)]
 pub(crate) struct Answer {
     pub(crate) outcome: Outcome,
-    /// Empty if the client named no session. `None` if the release that applied it kept none.
+    /// Empty if the client named no session. `None` if it is not known who asked.
     pub(crate) session: Option<Arc<str>>,
 }
 
@@ -142,12 +142,17 @@ impl Ledger {
     }
 
     /// Books an action as processed.
-    pub(crate) fn record_answer(&mut self, player: &PlayerId, outcome: Outcome, session: Arc<str>) {
+    pub(crate) fn record_answer(
+        &mut self,
+        player: &PlayerId,
+        outcome: Outcome,
+        session: Option<Arc<str>>,
+    ) {
         let Some(account) = self.accounts.get_mut(player) else { return };
         let id = outcome.id;
         account.standing.last_action = id;
         self.unsaved.extend([Key::Player(player.clone()), Key::Answer(player.clone(), id)]);
-        account.answers.insert(id, Answer { outcome, session: Some(session) });
+        account.answers.insert(id, Answer { outcome, session });
         // No more than this many can be unanswered, so no more can have been missed.
         if account.answers.len() as u64 > PENDING_ACTIONS {
             let oldest = account.answers.pop_first();
@@ -228,7 +233,7 @@ mod tests {
                 ledger.record_answer(
                     &player,
                     Outcome { id: 1, result: None, code: None, message: None },
-                    "".into(),
+                    None,
                 );
             }
             ledger.handle_leave();

@@ -15,6 +15,14 @@ pub(crate) enum Access {
     Bulk,
 }
 
+/// How long a write waits for a row that another transaction has locked. SQLite locks no rows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum LockWait {
+    Usual,
+    /// For a caller that tries again, and has other work that must not wait.
+    Short,
+}
+
 /// Where the two databases' SQL differs.
 pub(crate) struct Dialect {
     /// The column type for bytes.
@@ -34,7 +42,11 @@ pub(crate) struct Dialect {
 }
 
 pub(crate) trait Database: Send + Sync {
-    fn begin(&self, access: Access) -> Result<Box<dyn Transaction + '_>, StoreError>;
+    fn begin(
+        &self,
+        access: Access,
+        wait: LockWait,
+    ) -> Result<Box<dyn Transaction + '_>, StoreError>;
     fn dialect(&self) -> &'static Dialect;
 }
 

@@ -151,23 +151,48 @@ impl Store {
         id: &InstanceId,
         death: Option<&Death>,
     ) -> Result<Option<Quarantine>, StoreError> {
-        let revoke = |breaks_pins| {
-            self.transact(Access::Durable, |transaction| {
-                let sql = "DELETE FROM instances WHERE app = $1 AND id = $2";
-                transaction.execute(sql, &params![&*self.app, id.as_str()])?;
-                if breaks_pins {
-                    self.break_pins(transaction, id, death)?;
-                }
-                let Some(death) = death else { return Ok(None) };
-                self.record_death(transaction, death)?;
-                if breaks_pins { self.strike(transaction, death) } else { Ok(None) }
-            })
+        // One room whose row is locked or cannot be written must not hold up the others.
+        let hurried = self.with_short_lock_wait();
+        if let Ok(quarantine) = hurried.revoke_at_once(id, death) {
+            return Ok(quarantine);
+        }
+        self.transact(Access::Durable, |transaction| {
+            self.delete_lease(transaction, id)?;
+            death.map_or(Ok(()), |death| self.record_death(transaction, death))
+        })?;
+        // The first try may have waited only for the instance's own row.
+        if let Ok(quarantine) = hurried.revoke_at_once(id, death) {
+            return Ok(quarantine);
+        }
+        let strike = |death| {
+            hurried.transact(Access::Durable, |transaction| self.strike(transaction, death))
         };
-        revoke(true).or_else(|_| {
-            // One room whose row cannot be written must not keep the others pinned.
-            let quarantine = revoke(false)?;
-            self.break_stray_pins().map(|()| quarantine)
+        let quarantine = death.and_then(|death| strike(death).ok()?);
+        hurried.break_stray_pins()?;
+        Ok(quarantine)
+    }
+
+    fn revoke_at_once(
+        &self,
+        id: &InstanceId,
+        death: Option<&Death>,
+    ) -> Result<Option<Quarantine>, StoreError> {
+        self.transact(Access::Durable, |transaction| {
+            self.delete_lease(transaction, id)?;
+            self.break_pins(transaction, id, death)?;
+            let Some(death) = death else { return Ok(None) };
+            self.record_death(transaction, death)?;
+            self.strike(transaction, death)
         })
+    }
+
+    fn delete_lease(
+        &self,
+        transaction: &mut dyn Transaction,
+        id: &InstanceId,
+    ) -> Result<(), StoreError> {
+        let sql = "DELETE FROM instances WHERE app = $1 AND id = $2";
+        transaction.execute(sql, &params![&*self.app, id.as_str()]).map(drop)
     }
 
     fn break_pins(

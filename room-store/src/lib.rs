@@ -39,13 +39,14 @@ pub use ownership::{ClaimOutcome, ClaimRequest, SaveOutcome};
 pub use quarantine::Quarantine;
 pub use roster::{InstanceRow, Roster, RosterQuery};
 
-use database::{Access, Database, Transaction};
+use database::{Access, Database, LockWait, Transaction};
 
 /// One game's part of a database.
 #[derive(Clone)]
 pub struct Store {
     database: Arc<dyn Database>,
     app: Arc<str>,
+    lock_wait: LockWait,
     interceptor: Option<intercept::Interceptor>,
 }
 
@@ -86,8 +87,14 @@ impl Store {
         Self { app: app.into(), ..self.clone() }
     }
 
+    /// The same store, whose calls fail soon if they meet a locked row.
+    pub fn with_short_lock_wait(&self) -> Self {
+        Self { lock_wait: LockWait::Short, ..self.clone() }
+    }
+
     fn prepare(database: Arc<dyn Database>, app: &str) -> Result<Self, StoreError> {
-        let store = Self { database, app: app.into(), interceptor: None };
+        let store =
+            Self { database, app: app.into(), lock_wait: LockWait::Usual, interceptor: None };
         store.migrate()?;
         Ok(store)
     }
@@ -98,7 +105,7 @@ impl Store {
         work: impl FnOnce(&mut dyn Transaction) -> Result<T, StoreError>,
     ) -> Result<T, StoreError> {
         self.pass(Moment::Begin)?;
-        let mut transaction = self.database.begin(access)?;
+        let mut transaction = self.database.begin(access, self.lock_wait)?;
         let result = work(&mut *transaction)?;
         self.pass(Moment::Commit)?;
         transaction.commit()?;

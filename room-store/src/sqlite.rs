@@ -8,7 +8,7 @@ use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, params_from_iter};
 
 use crate::StoreError;
-use crate::database::{Access, Cell, Database, Dialect, Param, Row, Transaction};
+use crate::database::{Access, Cell, Database, Dialect, LockWait, Param, Row, Transaction};
 
 /// Marks a file as roomd's, so that another program's database is never written to.
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"room");
@@ -108,7 +108,7 @@ fn adopt(connection: &Connection) -> Result<(), StoreError> {
 }
 
 impl Database for Sqlite {
-    fn begin(&self, access: Access) -> Result<Box<dyn Transaction + '_>, StoreError> {
+    fn begin(&self, access: Access, _: LockWait) -> Result<Box<dyn Transaction + '_>, StoreError> {
         let connection = match (access, self.readers.first()) {
             (Access::Read, Some(first)) => {
                 self.readers.iter().find_map(Mutex::try_lock).unwrap_or_else(|| first.lock())

@@ -7,7 +7,9 @@ use crate::harness::*;
 #[test]
 fn a_welcome_tells_which_session_asked_for_each_answer_even_after_a_crash() {
     let up = Up::start("");
-    for (id, session) in [(1, "phone"), (2, "phone"), (3, "laptop")] {
+    // Its action must not seem to be another session's, or the client would send it again.
+    let too_long = "x".repeat(65);
+    for (id, session) in [(1, "phone"), (2, "phone"), (3, "laptop"), (4, &too_long)] {
         let mut ada = up.join("r", "ada");
         let args = place_at(id, 0, 0);
         ada.send(json!({"type": "action", "id": id, "name": "engine.place", "args": args, "session": session}));

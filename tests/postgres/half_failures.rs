@@ -58,32 +58,39 @@ fn when_every_instance_loses_the_store_and_the_edge_does_not_they_are_unready_an
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn a_row_that_someone_keeps_locked_holds_up_its_own_room_and_no_other() {
+fn rows_that_someone_keeps_locked_hold_up_their_own_rooms_and_kill_no_instance() {
     let postgres = Postgres::start();
-    let up = postgres.site().into_up("--instances 1 --spares 1");
+    let site = postgres.site().set("failover.hold_ms", 600_000).set("edge.silence_ms", 600_000);
+    let up = site.into_up("--instances 1 --spares 1");
     let swarm = start_bots(&builders(&up.play.url, 2, 2));
-    let mut ada = up.join("locked", "ada");
-    let sql = "BEGIN; SELECT FROM rooms WHERE id = 'locked' FOR UPDATE; SELECT pg_sleep(600)";
-    let mut locker = Command::new("psql")
-        .args([&postgres.url, "-c", sql])
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
+    let mut players = ["locked-1", "locked-2"].map(|room| up.join(room, "ada"));
+    let sql = "BEGIN; SELECT FROM rooms WHERE id LIKE 'locked-%' FOR UPDATE; SELECT pg_sleep(600)";
+    let mut psql = Command::new("psql");
+    psql.args([&postgres.url, "-c", sql]).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut locker = psql.spawn().unwrap();
     let sleeper = "FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
-    until("the lock", || postgres.sql(&format!("SELECT count(*) {sleeper}")) == "1");
+    until("the locks", || postgres.sql(&format!("SELECT count(*) {sleeper}")) == "1");
 
-    ada.send_action("engine.place", place_at(1, 0, 0));
+    players.iter_mut().for_each(|ada| _ = ada.send_action("engine.place", place_at(1, 0, 0)));
 
-    assert_eq!(up.event("room_store_failed")["roomId"], "locked");
+    // The owner gives each room up, and then both instances fail to claim it.
+    until("every failure", || {
+        let failures = up.events("room_store_failed");
+        failures.iter().filter(|failure| failure["operation"] == "claim").count() == 4
+    });
     await_progress(&swarm);
+    assert_eq!(swarm.summary().rewelcomes, 0);
+    up.assert_no_events(&["store_unavailable", "instance_dead"]);
+
+    // Nor do their pins keep the other rooms of a dead instance from moving.
+    up.signal_owner("bots-0", Signal::SIGKILL);
+    up.event_where("room_moved", |moved| moved["roomId"] == "bots-0");
     postgres.sql(&format!("SELECT pg_cancel_backend(pid) {sleeper}"));
     locker.wait().unwrap();
-    ada.read_until("its answer or a move", |_, message| {
-        message["type"] == "commit" || message["type"] == "welcome"
-    });
-    assert_eq!(finish_whole(swarm).rewelcomes, 0);
-    up.assert_no_events(&["store_unavailable", "instance_dead"]);
+    for ada in &mut players {
+        assert_eq!(ada.await_move()["lastAction"], 0);
+    }
+    assert!(finish_whole(swarm).closes.is_empty());
 }
 
 #[test]

@@ -27,7 +27,7 @@ pub use pool::{Exit, Pool, PoolCommand, PoolRules};
 pub(crate) use rate::{NewRooms, SendRate};
 pub use router::{Router, SocketId};
 
-/// A write may wait 3 s for a locked row, which must not cost its instance its life.
+/// After an outage, one instance may spend 3 s more than another on a host that does not answer.
 const CUT_OFF_MIN: Duration = Duration::from_secs(5);
 
 /// The deadlines of failover.

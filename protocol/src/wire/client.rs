@@ -52,9 +52,22 @@ pub struct Action {
     pub name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub args: Option<Box<RawValue>>,
-    /// Tells this client's actions from those of the player's other devices and tabs.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// Tells this client's actions from those of the player's other devices and tabs. It is empty
+    /// if the client names none, and `None` if it gives something that is no name.
+    #[serde(skip_serializing_if = "is_unnamed")]
     pub session: Option<Arc<str>>,
+}
+
+fn is_unnamed(session: &Option<Arc<str>>) -> bool {
+    session.as_deref().is_none_or(str::is_empty)
+}
+
+fn read_session(given: Option<Value>) -> Option<Arc<str>> {
+    match given {
+        None => Some(Arc::default()),
+        Some(Value::String(name)) if name.len() <= limits::SESSION_BYTES => Some(name.into()),
+        Some(_) => None,
+    }
 }
 
 /// A request that is neither saved nor answered.
@@ -77,7 +90,7 @@ struct Fields {
     id: Option<Whole>,
     name: Option<String>,
     args: Option<Box<RawValue>>,
-    /// Any other value than a short string is skipped, as an unknown key would be.
+    /// An older client may use this key for something else, so no value is refused.
     session: Option<Value>,
 }
 
@@ -141,9 +154,7 @@ impl ClientMessage {
                 id: fields.id.ok_or_else(|| missing("id"))?.0,
                 name: fields.name.ok_or_else(|| missing("name"))?,
                 args: fields.args,
-                session: (fields.session.as_ref().and_then(Value::as_str))
-                    .filter(|session| session.len() <= limits::SESSION_BYTES)
-                    .map(Into::into),
+                session: read_session(fields.session),
             }),
             Kind::Command => Self::Command(Command {
                 name: fields.name.ok_or_else(|| missing("name"))?,

@@ -119,7 +119,7 @@ impl Room {
                 self.send_gated(Gated::Message(Some(conn), rejected));
             }
         }
-        self.ledger.record_answer(&player, outcome, session.unwrap_or_default());
+        self.ledger.record_answer(&player, outcome, session);
     }
 
     fn commit(

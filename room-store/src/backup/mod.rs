@@ -54,7 +54,8 @@ pub fn check_backup(input: impl Read) -> Result<Contents, BackupError> {
 impl Store {
     /// Writes the rooms of the `only` game, or of every game, as they were at one moment.
     pub fn back_up(&self, only: Option<&str>, out: impl Write) -> Result<Contents, BackupError> {
-        let (mut reader, mut writer) = (self.database.begin(Access::Read)?, Writer::new(out)?);
+        let (mut reader, mut writer) =
+            (self.database.begin(Access::Read, self.lock_wait)?, Writer::new(out)?);
         let games = match only {
             Some(app) => vec![app.to_owned()],
             None => {

@@ -26,7 +26,7 @@ impl Store {
         now: u64,
     ) -> Result<Contents, BackupError> {
         let (mut reader, mut contents) = (Reader::new(input)?, Contents::new());
-        let mut transaction = self.database.begin(Access::Bulk)?;
+        let mut transaction = self.database.begin(Access::Bulk, self.lock_wait)?;
         let mut next = reader.next()?;
         while let Some(entry) = next {
             let Entry::Game(app) = entry else { return Err(OUT_OF_ORDER) };

@@ -19,7 +19,7 @@ use tokio_postgres::types::{ToSql, Type};
 use self::pool::{Loan, Pool};
 use self::url::Target;
 use crate::StoreError;
-use crate::database::{Access, Cell, Database, Dialect, Param, Row, Transaction};
+use crate::database::{Access, Cell, Database, Dialect, LockWait, Param, Row, Transaction};
 
 /// Statements that are sent before their answers are awaited.
 const PIPELINE_MAX: usize = 512;
@@ -38,6 +38,8 @@ const READ: Timeouts = Timeouts { statement: 10_000, lock: 3000, idle: 60_000 };
 /// The wait for a lock outlasts a frozen holder.
 const WRITE: Timeouts = Timeouts { statement: 5000, lock: 3000, idle: 2000 };
 const BULK: Timeouts = Timeouts { statement: 600_000, lock: 30_000, idle: 10_000 };
+/// Long enough for another commit on a busy disk.
+const SHORT_LOCK_WAIT_MS: u64 = 250;
 
 /// Overrules a setting that would acknowledge before the disk and any synchronous standby have
 /// flushed. It also makes sure that a warning about the commit is sent.
@@ -69,7 +71,7 @@ impl Postgres {
 
     /// In another encoding, one player's name could fail the saves of many rooms.
     fn check_encoding(&self) -> Result<(), StoreError> {
-        let mut transaction = self.begin(Access::Read)?;
+        let mut transaction = self.begin(Access::Read, LockWait::Usual)?;
         let row = transaction.query_one("SELECT current_setting('server_encoding')", &[])?;
         transaction.commit()?;
         match row.map(|mut row| row.text()).transpose()?.unwrap_or_default().as_str() {
@@ -82,13 +84,18 @@ impl Postgres {
 }
 
 impl Database for Postgres {
-    fn begin(&self, access: Access) -> Result<Box<dyn Transaction + '_>, StoreError> {
+    fn begin(
+        &self,
+        access: Access,
+        wait: LockWait,
+    ) -> Result<Box<dyn Transaction + '_>, StoreError> {
         let (mode, Timeouts { statement, lock, idle }, durability) = match access {
             Access::Read => ("REPEATABLE READ READ ONLY", READ, ""),
             Access::Durable => ("READ COMMITTED", WRITE, WAIT_FOR_FLUSH),
             Access::Bulk => ("READ COMMITTED", BULK, WAIT_FOR_FLUSH),
             Access::Lazy => ("READ COMMITTED", WRITE, "SET LOCAL synchronous_commit = off"),
         };
+        let lock = if wait == LockWait::Short { SHORT_LOCK_WAIT_MS } else { lock };
         let loan = self.0.lend(access, &format!(
             "BEGIN ISOLATION LEVEL {mode}; SET LOCAL statement_timeout = {statement};
              SET LOCAL lock_timeout = {lock}; SET LOCAL idle_in_transaction_session_timeout = {idle};

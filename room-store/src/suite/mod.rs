@@ -36,7 +36,8 @@ impl Place {
             Ok(server) => {
                 let name = format!("test_{}", fastrand::u64(..));
                 let postgres = postgres::Postgres::open(&server).unwrap();
-                let mut outside = postgres.begin(Access::Bulk).unwrap();
+                let mut outside =
+                    postgres.begin(Access::Bulk, crate::database::LockWait::Usual).unwrap();
                 outside.script("COMMIT").unwrap();
                 // Its order is not that of bytes, like that of most databases in use.
                 let locale = "TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en'";

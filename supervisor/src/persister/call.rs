@@ -75,6 +75,8 @@ impl Call {
                 Completion::Renewed(store.renew(id, status, *progresses, durability, *unix_millis))
             }
             Self::Write(write) => {
+                // The persister tries again, so a locked row need not hold up its lane.
+                let store = store.with_short_lock_wait();
                 let result = match &write.batch {
                     Batch::Saves(saves) => store.save(id, saves, *unix_millis).map(Outcomes::Saves),
                     Batch::Claims(claims) => {

@@ -38,23 +38,21 @@ use troubles::{Troubles, Verdict};
 /// Renewals also fetch operators' orders, so they come at least this often.
 const RENEWAL_INTERVAL_MAX: Duration = Duration::from_millis(250);
 const OUTAGE_RETRY: Duration = Duration::from_millis(100);
-/// With two, a write that waits for a locked row does not hold up the rest of its batch.
+/// With two, a write that is slow to fail does not hold up the rest of its batch.
 const SIDE_WRITES_MAX: usize = 2;
 /// A large room must not hold up a small one.
 const LOADS_MAX: usize = 2;
 /// A failed batch is split into this many. Three rounds find one room among 512.
 const PARTS: usize = 8;
-/// The main lane serves these in turn, so that none starves. `None` is the renewal.
-const TURNS: [Option<Operation>; 5] = [
-    Some(Operation::Save),
-    Some(Operation::Release),
-    Some(Operation::Claim),
-    None,
-    Some(Operation::Fold),
-];
+/// The main lane serves these in turn, so that none starves.
+const TURNS: [Operation; 4] =
+    [Operation::Save, Operation::Release, Operation::Claim, Operation::Fold];
+/// The store's own timeouts end a write sooner than this. If they do not, the lease stands still,
+/// so that edges move the rooms.
+const WEDGED_AFTER: Duration = Duration::from_secs(10);
 
-/// The calls that a persister may have under way at once.
-pub(crate) const CALLS_MAX: usize = 1 + SIDE_WRITES_MAX + LOADS_MAX;
+/// The calls that may be under way at once: a renewal, the lanes' writes, and loads.
+pub(crate) const CALLS_MAX: usize = 2 + SIDE_WRITES_MAX + LOADS_MAX;
 
 /// What a renewal has found.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -67,13 +65,15 @@ pub enum Lease {
 pub struct Persister {
     renewal_interval: Duration,
     is_registered: bool,
+    /// Renewals have a lane of their own, so that no room's write can cost the instance its lease.
+    is_renewing: bool,
     next_renewal: Time,
     /// A renewal that is under way may have read the pins before these were made.
     claimed_since_renewal: Vec<Pin>,
 
     queue: Queue,
     turn: usize,
-    is_main_busy: bool,
+    main_busy_since: Option<Time>,
     main_rests_until: Time,
     /// Batches for the side lanes, each with the time from which it may run.
     retries: Vec<(Time, Batch)>,
@@ -108,11 +108,12 @@ impl Persister {
         Self {
             renewal_interval: (lease_ttl / 4).min(RENEWAL_INTERVAL_MAX),
             is_registered,
+            is_renewing: false,
             next_renewal: Time::ZERO,
             claimed_since_renewal: Vec::new(),
             queue: Queue::default(),
             turn: 0,
-            is_main_busy: false,
+            main_busy_since: None,
             main_rests_until: Time::ZERO,
             retries: Vec::new(),
             side_writes: 0,
@@ -156,19 +157,14 @@ impl Persister {
     /// Takes the end of a call. Every call must complete, once.
     pub fn handle_completion(&mut self, completion: Completion, now: Time) {
         match completion {
-            Completion::Registered(result) => {
-                self.is_main_busy = false;
-                match result {
-                    Ok(()) => self.is_registered = true,
-                    Err(error) => self.begin_outage(&error, now),
-                }
+            Completion::Registered(Ok(())) => {
+                self.is_renewing = false;
+                self.is_registered = true;
+                self.renew_now();
             }
-            Completion::Renewed(result) => {
-                self.is_main_busy = false;
-                match result {
-                    Ok(renewal) => self.handle_renewed(renewal, now),
-                    Err(error) => self.handle_renewal_failed(&error, now),
-                }
+            Completion::Renewed(Ok(renewal)) => self.handle_renewed(renewal, now),
+            Completion::Registered(Err(error)) | Completion::Renewed(Err(error)) => {
+                self.handle_renewal_failed(&error, now);
             }
             Completion::Written(write, result) => self.handle_written(write, result, now),
             Completion::Loaded(room, claim, result) => {
@@ -180,7 +176,10 @@ impl Persister {
 
     /// The next call to start.
     pub fn poll_call(&mut self, now: Time) -> Option<Call> {
-        self.poll_main(now).or_else(|| self.poll_side(now)).or_else(|| self.poll_load())
+        self.poll_main(now)
+            .or_else(|| self.poll_renewal(now))
+            .or_else(|| self.poll_side(now))
+            .or_else(|| self.poll_load())
     }
 
     /// The next reply for the host. They must reach it in this order.
@@ -195,16 +194,16 @@ impl Persister {
 
     /// When there will be a call to start, if nothing else happens first.
     pub fn poll_deadline(&self) -> Option<Time> {
-        let is_idle = self.queue.is_empty() && !self.needs_proof();
-        let main = if is_idle { self.next_renewal } else { Time::ZERO };
-        let main = (!self.is_main_busy).then_some(main.max(self.main_rests_until));
-        let retry = self.retries.iter().map(|(due, _)| *due).min();
-        main.into_iter().chain(retry.filter(|_| self.has_free_side_lane())).min()
+        let main =
+            (self.has_free_main_lane() && !self.queue.is_empty()).then_some(self.main_rests_until);
+        let retry =
+            self.retries.iter().map(|(due, _)| *due).min().filter(|_| self.has_free_side_lane());
+        [main, retry, self.renewal_deadline()].into_iter().flatten().min()
     }
 
     fn enqueue(&mut self, batch: Batch, now: Time) {
         let operation = batch.operation();
-        if !batch.rooms().iter().any(|room| self.troubles.contains(room, operation)) {
+        if !batch.rooms().iter().any(|room| self.troubles.suspects(room)) {
             return self.queue.push(batch);
         }
         // The host asks for a release at each renewal, for as long as the pin is there.
@@ -216,8 +215,8 @@ impl Persister {
         }
     }
 
-    fn needs_proof(&self) -> bool {
-        self.is_away || !self.unproven.is_empty()
+    fn has_free_main_lane(&self) -> bool {
+        self.is_registered && !self.is_away && self.main_busy_since.is_none()
     }
 
     fn has_free_side_lane(&self) -> bool {
@@ -225,42 +224,36 @@ impl Persister {
     }
 
     fn poll_main(&mut self, now: Time) -> Option<Call> {
-        if self.is_main_busy || now < self.main_rests_until {
+        if !self.has_free_main_lane() || now < self.main_rests_until {
             return None;
         }
-        let call = if !self.is_registered {
-            Call::Register
-        } else if self.is_away {
-            self.start_renewal(now)
-        } else {
-            (0..TURNS.len()).find_map(|_| self.take_turn(now))?
-        };
-        self.is_main_busy = true;
-        Some(call)
+        let batch = (0..TURNS.len()).find_map(|_| {
+            let operation = TURNS[self.turn];
+            self.turn = (self.turn + 1) % TURNS.len();
+            self.queue.take(operation)
+        })?;
+        self.main_busy_since = Some(now);
+        Some(Call::Write(Write { batch, lane: Lane::Main, started: now }))
     }
 
-    fn take_turn(&mut self, now: Time) -> Option<Call> {
-        let turn = TURNS[self.turn];
-        self.turn = (self.turn + 1) % TURNS.len();
-        match turn {
-            Some(operation) => {
-                let batch = self.queue.take(operation)?;
-                Some(Call::Write(Write { batch, lane: Lane::Main, started: now }))
-            }
-            None => {
-                // A renewal that is nearly due goes now, which saves waking for it.
-                let is_due = now + self.renewal_interval / 4 >= self.next_renewal;
-                (is_due || self.needs_proof()).then(|| self.start_renewal(now))
-            }
-        }
+    fn renewal_deadline(&self) -> Option<Time> {
+        let is_proof_due = !self.is_away && !self.unproven.is_empty();
+        let due = if is_proof_due { Time::ZERO } else { self.next_renewal };
+        let is_wedged = self.main_busy_since.is_some_and(|since| due >= since + WEDGED_AFTER);
+        (!self.is_renewing && !is_wedged).then_some(due)
     }
 
-    fn start_renewal(&mut self, now: Time) -> Call {
-        let durability = if self.needs_proof() { Durability::Durable } else { Durability::Lazy };
+    fn poll_renewal(&mut self, now: Time) -> Option<Call> {
+        self.renewal_deadline().filter(|due| *due <= now)?;
+        self.is_renewing = true;
         self.next_renewal = now + self.renewal_interval;
+        if !self.is_registered {
+            return Some(Call::Register);
+        }
         self.proving = std::mem::take(&mut self.unproven);
         self.claimed_since_renewal.clear();
-        Call::Renew(durability)
+        let is_proof = self.is_away || !self.proving.is_empty();
+        Some(Call::Renew(if is_proof { Durability::Durable } else { Durability::Lazy }))
     }
 
     fn poll_side(&mut self, now: Time) -> Option<Call> {
@@ -282,7 +275,7 @@ impl Persister {
     fn handle_written(&mut self, write: Write, result: Result<Outcomes, StoreError>, now: Time) {
         let Write { batch, lane, started } = write;
         match lane {
-            Lane::Main => self.is_main_busy = false,
+            Lane::Main => self.main_busy_since = None,
             Lane::Side => self.side_writes -= 1,
         }
         let operation = batch.operation();
@@ -300,14 +293,20 @@ impl Persister {
             }
             Err(error @ StoreError::Full(_)) if operation != Operation::Fold => {
                 self.met_full_disk.get_or_insert(operation);
+                self.main_rests_until = now + OUTAGE_RETRY;
                 self.begin_outage(&error, now);
                 self.queue.push(batch);
             }
-            Err(error) => self.unproven.push((batch, error)),
+            Err(error) => {
+                // This write may be given up, and could then never end that outage.
+                self.met_full_disk.take_if(|met| *met == operation);
+                self.unproven.push((batch, error));
+            }
         }
     }
 
     fn handle_renewed(&mut self, renewal: Option<Renewal>, now: Time) {
+        self.is_renewing = false;
         self.is_away = false;
         self.troubles.forget_old(now);
         for (batch, error) in std::mem::take(&mut self.proving) {
@@ -354,7 +353,9 @@ impl Persister {
     }
 
     fn handle_renewal_failed(&mut self, error: &StoreError, now: Time) {
+        self.is_renewing = false;
         self.is_away = true;
+        self.next_renewal = now + OUTAGE_RETRY;
         self.begin_outage(error, now);
         for (batch, _) in std::mem::take(&mut self.proving) {
             self.enqueue(batch, now);
@@ -367,6 +368,5 @@ impl Persister {
         }
         self.outage.handle_result(Some(error), now, &self.log);
         self.metrics.store_up.set(0);
-        self.main_rests_until = now + OUTAGE_RETRY;
     }
 }

@@ -145,18 +145,34 @@ fn saves_that_come_during_a_commit_share_the_next() {
 }
 
 #[test]
-fn a_stream_of_saves_starves_neither_a_claim_nor_the_lease() {
+fn a_stream_of_saves_starves_no_claim() {
     let mut bench = Bench::with_rooms(&["a"]);
     bench.claim("b");
-    bench.now += 1000 * MS;
-    bench.persister.poll_lease();
     for seq in 1..=5 {
         bench.save("a", seq);
         let call = bench.next_call();
         bench.finish(call);
     }
-    assert!(bench.persister.poll_lease().is_some());
     assert_eq!(bench.store.room(&room("b")).unwrap().unwrap().owner, Some(bench.id));
+}
+
+#[test]
+fn the_lease_is_renewed_during_a_slow_write_but_not_during_one_that_never_ends() {
+    let mut bench = Bench::with_rooms(&["a"]);
+    bench.save("a", 1);
+    let write = bench.next_call();
+    let mut renews_within = |time| {
+        bench.persister.poll_lease();
+        bench.run_for(time);
+        bench.persister.poll_lease().is_some()
+    };
+    let renewals = [9000, 500, 1000, 60_000].map(|ms| renews_within(ms * MS));
+    assert_eq!(renewals, [true, true, true, false]);
+
+    bench.finish(write);
+    bench.run_for(MS);
+
+    assert!(bench.persister.poll_lease().is_some());
 }
 
 #[test]
@@ -181,7 +197,7 @@ fn a_room_that_has_failed_no_longer_shares_a_transaction_or_the_main_lane() {
     bench.save("bad", 1);
     assert_eq!(bench.run_for(7000 * MS), ["bad unsavable"]);
 
-    bench.save("bad", 1);
+    bench.claim("bad");
     bench.save("good", 1);
     let calls: Vec<_> = std::iter::from_fn(|| bench.persister.poll_call(bench.now)).collect();
     let is_bad = |call: &Call| matches!(call, Call::Write(write) if write.batch.rooms().contains(&&room("bad")));
@@ -222,16 +238,33 @@ fn a_full_disk_is_an_outage_until_the_save_fits_though_renewals_succeed() {
     bench.save("a", 1);
     for _ in 0..100 {
         bench.now += 100 * MS;
-        let completion = match bench.next_call() {
-            Call::Write(write) => Completion::Written(write, Err(StoreError::Full("full".into()))),
-            renewal => bench.make(renewal),
-        };
-        bench.persister.handle_completion(completion, bench.now);
+        while let Some(call) = bench.persister.poll_call(bench.now) {
+            let completion = match call {
+                Call::Write(write) => {
+                    Completion::Written(write, Err(StoreError::Full("full".into())))
+                }
+                renewal => bench.make(renewal),
+            };
+            bench.persister.handle_completion(completion, bench.now);
+        }
     }
     assert_eq!(bench.events(), ["store_unavailable"]);
 
     assert!(bench.run_for(200 * MS).contains(&"a saved".into()));
     assert_eq!(bench.events(), ["store_recovered"]);
+}
+
+#[test]
+fn a_full_disk_is_forgotten_once_the_write_that_met_it_fails_for_its_own_reason() {
+    let mut bench = Bench::with_rooms(&[]);
+    bench.refuse("INSERT ON rooms", "true");
+    bench.claim("a");
+    let Call::Write(write) = bench.next_call() else { panic!("not a write") };
+    let full = Completion::Written(write, Err(StoreError::Full("full".into())));
+    bench.persister.handle_completion(full, bench.now);
+
+    assert_eq!(bench.run_for(10_000 * MS), ["a declined"]);
+    assert!(bench.persister.is_up());
 }
 
 #[test]

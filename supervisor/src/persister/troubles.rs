@@ -14,6 +14,9 @@ use super::batch::Operation;
 
 const RETRY_FIRST: Duration = Duration::from_millis(20);
 const RETRY_MAX: Duration = Duration::from_secs(1);
+/// A shorter trouble is no fault of the room: a dropped connection, or the locks of a frozen
+/// process, which the database frees after 2 s.
+const REPORT_AFTER: Duration = Duration::from_secs(3);
 /// A write is given up after this many failures, spread over at least this long.
 const FAILURES_MAX: u32 = 3;
 const GIVE_UP_AFTER: Duration = Duration::from_secs(5);
@@ -50,6 +53,12 @@ impl Troubles {
         !self.by_room.is_empty() && self.by_room.contains_key(&(room.clone(), operation))
     }
 
+    /// Whether a write to this room may well fail, whatever its kind.
+    pub(super) fn suspects(&self, room: &RoomId) -> bool {
+        let writes = [Operation::Save, Operation::Claim, Operation::Release];
+        writes.into_iter().any(|operation| self.contains(room, operation))
+    }
+
     pub(super) fn handle_success(&mut self, room: &RoomId, operation: Operation) {
         if !self.by_room.is_empty() {
             self.by_room.remove(&(room.clone(), operation));
@@ -68,8 +77,7 @@ impl Troubles {
         trouble.failures = trouble.failures.saturating_add(1);
         trouble.last_at = now;
 
-        // One failure may be a dropped connection, which is no fault of the room.
-        if trouble.failures > 1 {
+        if now >= trouble.first_at + REPORT_AFTER {
             let operation = operation.name();
             self.metrics.room_store_failures_total.with_label_values(&[operation]).inc();
             if trouble.reported_at.is_none_or(|at| now >= at + MEMORY) {

@@ -63,7 +63,7 @@ pub(crate) enum Sabotage {
     StoreLost,
     /// A welcome does not tell which session each answer belongs to.
     Sessions,
-    /// A batch that fails is tried again whole, for ever.
+    /// A batch that fails is tried again whole, for ever, and nothing else is written meanwhile.
     RoomOutcomes,
 }
 
