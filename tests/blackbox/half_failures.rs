@@ -49,8 +49,10 @@ fn a_save_that_always_fails_holds_up_its_own_room_and_no_other() {
 fn large_views_that_change_each_tick_outlast_an_outage() {
     let game = "export const view = (player, room) => [room.tick, 'x'.repeat(200_000)];
                 export function onTick(room) { room.state.tick = room.tick }";
-    let up =
-        Up::with_game(game, "--spares 0 --set heartbeat.stall_ms=50000 --set script.time_ms=1000");
+    // On a busy machine, an unoptimised build must not take its own slowness for a pause.
+    let patient =
+        "--set heartbeat.stall_ms=50000 --set lease.ttl_ms=50000 --set script.time_ms=1000";
+    let up = Up::with_game(game, &format!("--spares 0 {patient}"));
     let (mut ada, admin) = (up.join("r", "ada"), up.owner_admin("r"));
     let ticks = || admin.metric("roomd_tick_duration_seconds_count");
     let lock = up.site.lock_store();

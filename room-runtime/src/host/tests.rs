@@ -1,20 +1,24 @@
 //! A host with a store and an egress thread that the test plays.
 
 use protocol::ConnId;
+use protocol::link::Ticket;
 use protocol::save::{FORMAT, Orders, Records};
 use protocol::wire::{ClientMessage, Encoding};
-use protocol::worker::LinkId;
+use protocol::worker::{Gated, LinkId, RoomOutput};
 use telemetry::Sink;
 
 use super::*;
 
 const GAME: &str = "export const apiVersion = 1;
-    export const onCommand = (player, name, args, room) => room.close(name);";
+    export const onCommand = (player, name, args, room) => 
+        name === 'kick' ? room.kick(player) : room.close(name);";
 
 struct Bench {
     host: Host,
     sink: Sink,
     last_conn: u64,
+    /// What the saves so far add up to. Each load starts from it.
+    records: Records,
 }
 
 fn room(name: &str) -> RoomId {
@@ -37,7 +41,10 @@ fn describe_request(request: StoreRequest) -> String {
 fn describe_parting(message: Outbound) -> Option<String> {
     let (who, why) = match message {
         Outbound::Closed { room, why } => (room.to_string(), why),
-        Outbound::Detach(conn, why) => (format!("conn {}", conn.id.0), why),
+        Outbound::Detach(conn, why)
+        | Outbound::Room(_, RoomOutput::Gated { item: Gated::Detach(conn, why), .. }) => {
+            (format!("conn {}", conn.id.0), why)
+        }
         _ => return None,
     };
     Some(match why {
@@ -55,7 +62,7 @@ impl Bench {
         let log = Log::new(sink.clone(), "", "");
         let metrics = Arc::new(InstanceMetrics::new(log.registry()));
         let host = Host::new(Arc::new(game), config, log, metrics, Activity::default());
-        Self { host, sink, last_conn: 0 }
+        Self { host, sink, last_conn: 0, records: Records::new() }
     }
 
     /// The room `r` runs at epoch 1, with one player and no save in flight.
@@ -86,7 +93,7 @@ impl Bench {
             options: "{}".into(),
             orders: Orders::default(),
         };
-        let data = Box::new(RoomData::restore(FORMAT, Records::new()).unwrap());
+        let data = Box::new(RoomData::restore(FORMAT, self.records.clone()).unwrap());
         self.reply(StoreReply::Loaded { room: room(name), claim, data });
     }
 
@@ -97,6 +104,15 @@ impl Bench {
     /// Requests to the store, and then the ends of rooms and attachments.
     fn outputs(&mut self) -> Vec<String> {
         let Outputs { store, egress, .. } = std::mem::take(self.host.poll_outputs(Time::ZERO));
+        for request in &store {
+            let StoreRequest::Save(save) = request else { continue };
+            for (key, value) in &save.writes {
+                match value {
+                    Some(value) => self.records.insert(key.to_vec(), value.to_vec()),
+                    None => self.records.remove(&key[..]),
+                };
+            }
+        }
         let partings = egress.into_iter().filter_map(describe_parting);
         store.into_iter().map(describe_request).chain(partings).collect()
     }
@@ -105,8 +121,9 @@ impl Bench {
         self.sink.take_lines().iter().any(|line| line["event"] == event)
     }
 
-    fn close_room(&mut self, conn: Conn) {
-        let command = ClientMessage::decode(Encoding::Json, br#"{"type":"command","name":"won"}"#);
+    fn command(&mut self, conn: Conn, name: &str) {
+        let json = serde_json::json!({"type": "command", "name": name}).to_string();
+        let command = ClientMessage::decode(Encoding::Json, json.as_bytes());
         self.host.handle_inbound(Inbound::Message(conn, command.unwrap()), Time::ZERO);
         self.host.tick(&room("r"), Time::ZERO);
     }
@@ -196,12 +213,28 @@ fn a_result_is_logged_once_its_save_is_durable_and_never_if_that_is_refused() {
     let fenced = StoreReply::Fenced { room: room("r"), epoch: 1 };
     for (reply, is_logged) in [(saved, true), (fenced, false)] {
         let (mut bench, conn) = Bench::running();
-        bench.close_room(conn);
-        assert_eq!(bench.outputs(), ["last save of r"]);
+        bench.command(conn, "won");
+        assert_eq!(bench.outputs(), ["last save of r", "conn 1 closed: 4005"]);
         assert!(!bench.has_logged("room_closed"));
 
         bench.reply(reply);
 
         assert_eq!(bench.has_logged("room_closed"), is_logged);
     }
+}
+
+#[test]
+fn a_socket_whose_kick_was_saved_hears_of_it_from_the_next_owner() {
+    let (mut first, conn) = Bench::running();
+    first.command(conn, "kick");
+    assert_eq!(first.outputs(), ["save r", "conn 1 closed: 4007"]);
+
+    let mut next = Bench { records: first.records, ..Bench::new() };
+    let ticket = Some(Ticket { incarnation: "one".into(), number: 1 });
+    let join = Join { ticket, ..Join::anonymous(room("r"), "p1".parse().unwrap(), Encoding::Json) };
+    next.host.handle_inbound(Inbound::Attach(conn, Box::new(join)), Time::ZERO);
+    next.load("r", 2);
+
+    assert!(next.outputs().contains(&"conn 1 closed: 4007".into()));
+    assert_eq!(next.host.players(), 0);
 }

@@ -233,6 +233,12 @@ mod tests {
     }
 
     #[test]
+    fn each_host_is_a_server_towards_which_an_instance_can_find_its_own_address() {
+        let servers = crate::Store::servers_of("postgres://ann@a:1,b/games");
+        assert_eq!(servers, [("a".into(), 1), ("b".into(), 5432)]);
+    }
+
+    #[test]
     fn a_bad_url_is_explained_without_being_quoted() {
         for (url, cause) in [
             ("postgres://ann:x@hunter2@db/games", "%40"),
