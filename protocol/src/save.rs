@@ -40,6 +40,18 @@ pub struct Save {
     pub release: bool,
 }
 
+impl Save {
+    /// Lays the save over a room's records, for a caller that keeps them without a store.
+    pub fn apply_to(&self, records: &mut Records) {
+        for (key, value) in &self.writes {
+            match value {
+                Some(value) => records.insert(key.to_vec(), value.to_vec()),
+                None => records.remove(&key[..]),
+            };
+        }
+    }
+}
+
 /// The part of a save that edges read.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Summary {

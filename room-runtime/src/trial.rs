@@ -67,12 +67,7 @@ fn play(game: &Arc<Game>, config: &Config, epoch: u64, records: &mut Records, lo
         outputs.jobs.into_iter().for_each(|job| host.handle_job(jobs.run(job), now));
         for request in outputs.store {
             let StoreRequest::Save(save) = request else { continue };
-            for (key, value) in save.writes {
-                match value {
-                    Some(value) => records.insert(key.into(), value.into()),
-                    None => records.remove(&*key),
-                };
-            }
+            save.apply_to(records);
             host.handle_store(StoreReply::Saved { room: room.clone(), epoch }, now);
         }
         if (epoch, tick) == (2, TICKS / 2) {

@@ -249,12 +249,21 @@ impl Store {
         transaction: &mut dyn Transaction,
         save: &Save,
     ) -> Result<SaveOutcome, StoreError> {
+        let is_there = self.is_at_save(transaction, &save.room, save.epoch, save.seq)?;
+        Ok(if is_there { SaveOutcome::Durable { should_fold: false } } else { SaveOutcome::Fenced })
+    }
+
+    /// Whether a room has this epoch, and this save is its last.
+    pub(crate) fn is_at_save(
+        &self,
+        transaction: &mut dyn Transaction,
+        room: &RoomId,
+        epoch: u64,
+        save_seq: u64,
+    ) -> Result<bool, StoreError> {
         let sql =
             "SELECT epoch FROM rooms WHERE app = $1 AND id = $2 AND epoch = $3 AND save_seq = $4";
-        let params = params![&*self.app, save.room.as_str(), save.epoch, save.seq];
-        Ok(match transaction.query_one(sql, &params)? {
-            Some(_) => SaveOutcome::Durable { should_fold: false },
-            None => SaveOutcome::Fenced,
-        })
+        let params = params![&*self.app, room.as_str(), epoch, save_seq];
+        Ok(transaction.query_one(sql, &params)?.is_some())
     }
 }

@@ -45,12 +45,10 @@ impl Store {
     /// Reads a room as of its claim. A server that lags, such as a standby, is refused.
     pub fn load_claimed(&self, room: &RoomId, claim: &Claim) -> Result<Records, StoreError> {
         self.transact(Access::Read, |reader| {
-            let sql = "SELECT epoch FROM rooms WHERE app = $1 AND id = $2 AND epoch = $3 AND save_seq = $4";
-            let params = params![&*self.app, room.as_str(), claim.epoch, claim.save_seq];
-            match reader.query_one(sql, &params)? {
-                Some(_) => self.read_records(reader, room),
-                None => Err(StoreError::Unavailable("the room is not as it was claimed".into())),
+            if !self.is_at_save(reader, room, claim.epoch, claim.save_seq)? {
+                return Err(StoreError::Unavailable("the room is not as it was claimed".into()));
             }
+            self.read_records(reader, room)
         })
     }
 

@@ -144,9 +144,7 @@ fn the_children_of_a_killed_edge_drain_by_themselves() {
 
     up.signal(Signal::SIGKILL);
 
-    let store =
-        room_store::Store::open(up.site.path("roomd-data/roomd.db").to_str().unwrap(), "sandbox")
-            .unwrap();
+    let store = up.site.store();
     until("every instance to sign off", || store.roster().is_ok_and(|roster| roster.is_empty()));
     assert_eq!(store.deaths().unwrap(), []);
 }

@@ -26,7 +26,6 @@ fn an_instance_that_alone_loses_the_store_gives_up_its_rooms_and_exits() {
 
     assert_eq!(edge.event("instance_dead")["reason"], "store_lost");
     let moved = edge.event("room_moved");
-    println!("{moved}");
     assert_eq!((&moved["to"], &moved["reason"]), (&json!(heir.id), &json!("store_lost")));
     assert_eq!(cut_off.wait(), Some(74));
     // Its last writes arrive only now.

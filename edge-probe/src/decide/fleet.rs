@@ -62,6 +62,10 @@ impl Fleet {
         self.members.values().filter(|member| member.is_alive())
     }
 
+    fn alive_mut(&mut self, id: &InstanceId) -> Option<&mut Member> {
+        self.members.get_mut(id).filter(|member| member.is_alive())
+    }
+
     /// The ready instance that started last, and so has the newest game.
     pub fn newest(&self) -> Option<&Member> {
         self.alive()
@@ -242,7 +246,7 @@ impl Fleet {
 
     /// A link has been accepted.
     pub(super) fn handle_link_up(&mut self, id: &InstanceId) {
-        let Some(member) = self.members.get_mut(id).filter(|member| member.is_alive()) else {
+        let Some(member) = self.alive_mut(id) else {
             return;
         };
         member.link = Link::Up;
@@ -262,14 +266,14 @@ impl Fleet {
 
     /// The instance takes no more rooms.
     pub fn handle_draining(&mut self, id: &InstanceId) {
-        if let Some(member) = self.members.get_mut(id).filter(|member| member.is_alive()) {
+        if let Some(member) = self.alive_mut(id) {
             member.phase = Phase::Draining;
         }
     }
 
     /// The instance has given up every room by intent. Nothing that is heard of it later is a death.
     pub(super) fn handle_drained(&mut self, id: &InstanceId, now: Time) {
-        if let Some(member) = self.members.get_mut(id).filter(|member| member.is_alive()) {
+        if let Some(member) = self.alive_mut(id) {
             member.phase = Phase::Gone { since: now, died: false };
             self.commands.push(Command::Disconnect(id.clone()));
         }

@@ -27,7 +27,7 @@ fn release_of(member: &Member) -> (&str, &str) {
 pub(super) fn place(fleet: &Fleet, request: &Request<'_>) -> Option<InstanceId> {
     // A release dates from its first instance, so one that restarts late does not look new.
     let mut deployed_at = BTreeMap::new();
-    for member in fleet.members().values().filter(|member| member.is_alive()) {
+    for member in fleet.alive() {
         let started_at = member.row.registration.started_at;
         deployed_at
             .entry(release_of(member))

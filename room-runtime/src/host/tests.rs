@@ -10,7 +10,7 @@ use telemetry::Sink;
 use super::*;
 
 const GAME: &str = "export const apiVersion = 1;
-    export const onCommand = (player, name, args, room) => 
+    export const onCommand = (player, name, args, room) =>
         name === 'kick' ? room.kick(player) : room.close(name);";
 
 struct Bench {
@@ -106,12 +106,7 @@ impl Bench {
         let Outputs { store, egress, .. } = std::mem::take(self.host.poll_outputs(Time::ZERO));
         for request in &store {
             let StoreRequest::Save(save) = request else { continue };
-            for (key, value) in &save.writes {
-                match value {
-                    Some(value) => self.records.insert(key.to_vec(), value.to_vec()),
-                    None => self.records.remove(&key[..]),
-                };
-            }
+            save.apply_to(&mut self.records);
         }
         let partings = egress.into_iter().filter_map(describe_parting);
         store.into_iter().map(describe_request).chain(partings).collect()
