@@ -43,17 +43,8 @@ fn a_die_tells_its_face_once_and_lies_the_same_after_a_kill() {
     up.signal_owner("r", Signal::SIGKILL);
     ada.await_move();
     ada.walk([0.0, 0.0], 45);
-    let after = &ada.entities[die.as_str().unwrap()];
-    let moved = |axis: usize| {
-        (after["position"][axis].as_f64().unwrap() - before["position"][axis].as_f64().unwrap())
-            .abs()
-    };
-    assert!(
-        (0..3).all(|axis| moved(axis) < 0.02)
-            && after["die"] == before["die"]
-            && ada.events.is_empty(),
-        "{before} became {after}"
-    );
+    assert_eq!(ada.entities[die.as_str().unwrap()], before);
+    assert!(ada.events.is_empty(), "{:?}", ada.events);
 }
 
 #[test]

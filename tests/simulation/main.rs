@@ -1,5 +1,6 @@
 //! The real state machines of edges, instances, the store and clients, on virtual time.
 
+mod bodies;
 mod fleet;
 mod machine;
 mod mutation;

@@ -21,6 +21,7 @@ use super::machine::Machine;
 
 pub(crate) const TICK: Duration = Duration::from_nanos(33_333_334);
 const LINK: LinkId = LinkId(1);
+const ENCODING: Encoding = Encoding::Binary;
 
 pub(crate) struct Client {
     pub(crate) session: Session,
@@ -65,11 +66,9 @@ impl Solo {
 
     /// Adds a player, and runs until it has the ground.
     pub(crate) fn join(&mut self) -> &mut Client {
-        let (number, encoding) = (self.clients.len(), Encoding::Binary);
-        let join =
-            Join::anonymous(self.room.clone(), format!("p{number}").parse().unwrap(), encoding);
-        self.send_control(&ToInstance::Attach { conn: ConnId(number as u64), join });
-        let (session, arriving) = (Session::new(encoding, || Duration::ZERO), VecDeque::new());
+        let number = self.clients.len();
+        self.attach(number);
+        let (session, arriving) = (Session::new(ENCODING, || Duration::ZERO), VecDeque::new());
         self.clients.push(Client {
             session,
             controls: Controls::default(),
@@ -79,6 +78,23 @@ impl Solo {
         });
         (0..20).for_each(|_| self.tick());
         &mut self.clients[number]
+    }
+
+    /// Kills the instance, and attaches every player to a new one that runs `game`.
+    pub(crate) fn fail_over(&mut self, game: Arc<Game>) {
+        self.store.revoke(&self.machine.id, None).unwrap();
+        let log = Log::new(self.sink.clone(), "solo", "");
+        self.machine = Machine::start(&format!("solo-{}", self.ticks), game, log);
+        for number in 0..self.clients.len() {
+            self.clients[number].arriving.clear();
+            self.attach(number);
+        }
+    }
+
+    fn attach(&mut self, number: usize) {
+        let player = format!("p{number}").parse().unwrap();
+        let join = Join::anonymous(self.room.clone(), player, ENCODING);
+        self.send_control(&ToInstance::Attach { conn: ConnId(number as u64), join });
     }
 
     fn send_control(&mut self, message: &ToInstance) {

@@ -3,12 +3,15 @@
 mod raycast;
 mod scenery;
 mod shapes;
+mod sleep;
 
 use std::collections::BTreeMap;
 
 use protocol::EntityId;
 use protocol::wire::to_thousandths;
-use rapier3d::prelude::{ColliderBuilder, PhysicsWorld, RigidBodyBuilder, RigidBodyHandle, Vector};
+use rapier3d::prelude::{
+    ColliderBuilder, PhysicsWorld, RigidBodyBuilder, RigidBodyHandle, RigidBodyType, Vector,
+};
 use room_world::{CHARACTER_HEIGHT, CHARACTER_RADIUS, Footing};
 
 pub(crate) use raycast::raycast;
@@ -51,7 +54,7 @@ struct Body {
     centre: [f64; 3],
     /// The entity as the physics last left it, to tell a script's writes from its own.
     known: ([i64; 3], Option<[i64; 4]>, BodyState),
-    /// It stands still while there is no firm ground under it.
+    /// It stands still while there is no firm ground under it, and still bears other bodies.
     is_held: bool,
 }
 
@@ -64,6 +67,8 @@ pub(crate) struct Physics {
     characters: BTreeMap<EntityId, RigidBodyHandle>,
     /// The terrain's and the board's versions at the last look.
     seen: (u64, u64),
+    /// A sleeping body or the ground was loaded in this tick, which rapier takes for a disturbance.
+    has_loaded: bool,
 }
 
 fn known(entity: &Entity) -> ([i64; 3], Option<[i64; 4]>, BodyState) {
@@ -100,12 +105,15 @@ impl Physics {
         rapier.integration_parameters.dt = world.place.dt() as f32;
         // With it, boxes on hills never fall asleep.
         rapier.integration_parameters.contact_clustering = false;
+        // Rapier sets up its islands in its first step, and lets no body sleep through that one.
+        rapier.step();
         Box::new(Self {
             rapier,
             scenery: Default::default(),
             bodies: Default::default(),
             characters: Default::default(),
             seen: Default::default(),
+            has_loaded: false,
         })
     }
 
@@ -133,13 +141,14 @@ impl Physics {
             .pose(pose_of(&entity.state))
             .linvel(Vector::from_array(entity.body.velocity))
             .angvel(Vector::from_array(entity.body.spin))
-            .angular_damping(spec.angular_damping as f32)
-            .sleeping(entity.body.asleep);
+            .angular_damping(spec.angular_damping as f32);
         let shape = object_shape(&spec.collider);
         let radius = shape.compute_local_bounding_sphere().radius.into();
         let collider = ColliderBuilder::new(shape).mass(spec.mass as f32);
         let collider = collider.friction(spec.friction as f32).restitution(spec.restitution as f32);
         let (handle, _) = self.rapier.insert(builder, collider);
+        // A sleeping body goes in awake, and the next step sends it back to sleep if it has support.
+        self.has_loaded |= entity.body.asleep;
         let centre = entity.state.metres();
         self.bodies.insert(
             id,
@@ -159,38 +168,52 @@ impl Physics {
         let mut must_step = has_news || self.bodies.values().any(Body::is_moving);
         if must_step || std::mem::replace(&mut self.seen, versions) != versions {
             must_step |= self.hold_groundless(world);
-            let free = self
-                .bodies
-                .values()
-                .filter(|body| !body.is_held && body.spec.kind == BodyKind::Dynamic);
+            let free = self.bodies.values().filter(|body| body.is_free());
             let reach = |body: &Body| {
                 let speed = f64::from(Vector::from_array(body.known.2.velocity).length());
                 (body.centre, body.radius + SCENERY_MARGIN + (speed * world.place.dt()).min(16.0))
             };
-            must_step |= self.scenery.update(&mut self.rapier, world, terrain, free.map(reach));
+            let changed = self.scenery.update(&mut self.rapier, world, terrain, free.map(reach));
+            must_step |= changed.chunks || changed.tiles;
+            self.has_loaded |= changed.chunks;
         }
         // While everything sleeps and no one is near, a tick costs only these checks.
         if !(self.follow_characters(world, characters) || must_step) {
             return Vec::new();
         }
-        self.rapier.step();
+        if std::mem::take(&mut self.has_loaded) {
+            let sleepers = self.bodies.values().filter(|body| body.is_free() && !body.is_moving());
+            let sleepers: Vec<_> = sleepers.map(|body| body.handle).collect();
+            sleep::step_without_waking(&mut self.rapier, &sleepers);
+        } else {
+            self.rapier.step();
+        }
         self.write_back(world)
     }
 
-    /// `true` if a body was let go.
+    /// Holds the bodies that have lost their ground, and lets go of those that have it again.
+    /// `true` if there was one of either.
     fn hold_groundless(&mut self, world: &World) -> bool {
-        let mut has_let_go = false;
-        for body in self.bodies.values_mut() {
-            let [x, _, z] = body.centre;
-            let has_ground = matches!(world.ground.footing(x, z), Footing::Firm(_) | Footing::Wall);
-            let is_held = body.centre.iter().any(|part| part.abs() > RANGE)
-                || (world.place.terrain.is_some() && !has_ground);
-            if std::mem::replace(&mut body.is_held, is_held) != is_held {
-                self.rapier.bodies[body.handle].set_enabled(!is_held);
-                has_let_go |= !is_held;
+        let mut has_changed = false;
+        for body in self.bodies.values_mut().filter(|body| body.spec.kind == BodyKind::Dynamic) {
+            let must_hold = !body.has_ground(world);
+            if body.is_held == must_hold {
+                continue;
+            }
+            body.is_held = must_hold;
+            has_changed = true;
+            let state = body.known.2;
+            self.has_loaded |= state.asleep;
+            let rigid = &mut self.rapier.bodies[body.handle];
+            if must_hold {
+                rigid.set_body_type(RigidBodyType::Fixed, false);
+            } else {
+                rigid.set_body_type(RigidBodyType::Dynamic, true);
+                rigid.set_linvel(Vector::from_array(state.velocity), false);
+                rigid.set_angvel(Vector::from_array(state.spin), false);
             }
         }
-        has_let_go
+        has_changed
     }
 
     /// Characters push bodies and are not pushed back, which keeps them predictable. `true` if one
@@ -233,11 +256,7 @@ impl Physics {
 
     fn write_back(&mut self, world: &mut World) -> Vec<EntityId> {
         let mut rested = Vec::new();
-        for (id, body) in self
-            .bodies
-            .iter_mut()
-            .filter(|(_, body)| !body.is_held && body.spec.kind == BodyKind::Dynamic)
-        {
+        for (id, body) in self.bodies.iter_mut().filter(|(_, body)| body.is_free()) {
             let rigid = &mut self.rapier.bodies[body.handle];
             if rigid.is_sleeping() && body.known.2.asleep {
                 continue;
@@ -273,7 +292,28 @@ impl Physics {
 }
 
 impl Body {
+    /// Whether the physics may move it.
+    fn is_free(&self) -> bool {
+        self.spec.kind == BodyKind::Dynamic && !self.is_held
+    }
+
     fn is_moving(&self) -> bool {
-        self.spec.kind == BodyKind::Dynamic && !self.is_held && !self.known.2.asleep
+        self.is_free() && !self.known.2.asleep
+    }
+
+    /// A body on the border of two chunks needs both, so this looks under its corners.
+    fn has_ground(&self, world: &World) -> bool {
+        if self.centre.iter().any(|part| part.abs() > RANGE) {
+            return false;
+        }
+        if world.place.terrain.is_none() {
+            return true;
+        }
+        let [x, _, z] = self.centre;
+        let half = self.radius.min(SCENERY_MARGIN);
+        let corners = [[-half, -half], [-half, half], [half, -half], [half, half]];
+        corners.into_iter().all(|[dx, dz]| {
+            matches!(world.ground.footing(x + dx, z + dz), Footing::Firm(_) | Footing::Wall)
+        })
     }
 }

@@ -22,6 +22,12 @@ struct Zone {
     tiles: BTreeMap<TileId, ColliderHandle>,
 }
 
+/// Which colliders an update has added, replaced or removed.
+pub(super) struct Changed {
+    pub(super) chunks: bool,
+    pub(super) tiles: bool,
+}
+
 #[derive(Default)]
 pub(super) struct Scenery {
     chunks: BTreeMap<ChunkKey, (SharedShape, ColliderHandle)>,
@@ -33,14 +39,14 @@ fn insert(physics: &mut PhysicsWorld, shape: SharedShape, pose: Pose) -> Collide
 }
 
 impl Scenery {
-    /// Makes the colliders match what lies within each `(centre, reach)`. `true` if any changed.
+    /// Makes the colliders match what lies within each `(centre, reach)`.
     pub(super) fn update(
         &mut self,
         physics: &mut PhysicsWorld,
         world: &World,
         terrain: &Terrain,
         bodies: impl Iterator<Item = ([f64; 3], f64)>,
-    ) -> bool {
+    ) -> Changed {
         let (mut chunks, mut zones) = (BTreeSet::new(), BTreeSet::new());
         let grid = world.ground.grid();
         for (centre, reach) in bodies {
@@ -58,8 +64,10 @@ impl Scenery {
                 }
             }
         }
-        self.update_chunks(physics, world, terrain, &chunks)
-            | self.update_zones(physics, world, &zones)
+        Changed {
+            chunks: self.update_chunks(physics, world, terrain, &chunks),
+            tiles: self.update_zones(physics, world, &zones),
+        }
     }
 
     fn update_chunks(
