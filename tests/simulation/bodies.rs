@@ -78,6 +78,10 @@ fn box_at(position: [f64; 3]) -> Value {
     json!({"physics": {"collider": {"shape": "box"}}, "position": position})
 }
 
+fn plank_at(position: [f64; 3], length: f64) -> Value {
+    json!({"physics": {"collider": {"shape": "box", "size": [length, 0.2, 0.8]}}, "position": position})
+}
+
 /// Runs the room while its chunks arrive one a tick, in a seeded order.
 fn load_ground_slowly(solo: &mut Solo, seed: u64) {
     let mut random = fastrand::Rng::with_seed(seed);
@@ -148,11 +152,46 @@ fn a_tower_in_a_room_without_terrain_outlasts_a_move() {
 }
 
 #[test]
+fn a_long_plank_waits_for_the_ground_under_both_its_ends() {
+    for seed in 0..4 {
+        let game = dropper("Math.abs(x - 5) > 6 ? 2 : 0");
+        let mut solo = room_with_player(&game);
+        let settled = settle(&mut solo, vec![plank_at([5.0, 2.1, 8.0], 16.0)]);
+
+        solo.fail_over(game.clone());
+        load_ground_slowly(&mut solo, seed);
+
+        assert_eq!(bodies(&solo), settled, "seed {seed}");
+        assert_eq!(heights(&solo), [21]);
+    }
+}
+
+#[test]
+fn a_plank_tips_under_its_load_when_a_script_clears_the_cell_under_that_end() {
+    let game = game(&format!(
+        "export const place = {{ terrain: {{ kind: 'tilemap', tiles: {{ wall: {{ solid: true }}, floor: {{}} }} }} }};
+        export const tileAt = ({{ x, y }}) => ((x === 8 || x === 10) && y === 8 ? 'wall' : null);
+        export const onInput = (player, input, room) => input.jump && room.setTile(10, 8, 'floor');
+        {HOOKS}"
+    ));
+    let mut solo = room_with_player(&game);
+    // By itself, the plank would be balanced on the cell that stays.
+    settle(&mut solo, vec![plank_at([8.7, 4.1, 8.5], 4.0), box_at([10.2, 4.7, 8.5])]);
+    assert_eq!(heights(&solo), [41, 47]);
+
+    solo.clients[0].controls.jump = true;
+    solo.run_for(5);
+
+    assert!(heights(&solo)[1] < 10, "{:?}", heights(&solo));
+}
+
+#[test]
 fn bodies_fall_if_their_support_goes_while_they_wait_for_their_ground() {
-    let plank = json!({"physics": {"collider": {"shape": "box", "size": [4, 0.2, 0.6]}}, "position": [9.5, 3.1, 8]});
+    let plank = plank_at([9.5, 3.1, 8.0], 4.0);
+    let laden_plank = vec![plank.clone(), box_at([9.5, 3.7, 8.0])];
     let stack = vec![box_at([8.0, 3.5, 8.0]), box_at([8.0, 4.5, 8.0])];
     // The plank lies on both tiles. The stack stands on the one that goes.
-    for dropped in [vec![plank], stack] {
+    for dropped in [vec![plank], laden_plank, stack] {
         let game = dropper("0");
         let mut solo = room_with_player(&game);
         act(&mut solo, "engine.place", tile_at([11.0, 2.0, 8.0]));
@@ -182,4 +221,16 @@ fn a_body_follows_ground_that_a_new_version_of_the_game_has_raised_or_lowered() 
 
         assert_eq!(heights(&solo), [height]);
     }
+}
+
+#[test]
+fn a_body_on_a_tile_comes_up_through_new_ground_that_buries_both() {
+    let mut solo = room_with_player(&dropper("0"));
+    act(&mut solo, "engine.place", tile_at([8.0, 2.0, 8.0]));
+    settle(&mut solo, vec![box_at([8.0, 3.5, 8.0])]);
+
+    solo.fail_over(dropper("10"));
+    solo.run_for(5);
+
+    assert_eq!(heights(&solo), [105]);
 }

@@ -15,7 +15,7 @@ use rapier3d::prelude::{
 use room_world::{CHARACTER_HEIGHT, CHARACTER_RADIUS, Footing};
 
 pub(crate) use raycast::raycast;
-use scenery::Scenery;
+use scenery::{Change, Scenery};
 use shapes::{character_shape, object_shape, pose_of, vector};
 pub(crate) use shapes::{terrain_shape, top_face};
 
@@ -173,16 +173,21 @@ impl Physics {
                 let speed = f64::from(Vector::from_array(body.known.2.velocity).length());
                 (body.centre, body.radius + SCENERY_MARGIN + (speed * world.place.dt()).min(16.0))
             };
-            let changed = self.scenery.update(&mut self.rapier, world, terrain, free.map(reach));
-            must_step |= changed.chunks || changed.tiles;
-            self.has_loaded |= changed.chunks;
+            let change = self.scenery.update(&mut self.rapier, world, terrain, free.map(reach));
+            must_step |= change != Change::None;
+            match change {
+                Change::GroundLoaded => self.has_loaded = true,
+                // An edit is a real disturbance, so rapier may wake whatever lies there.
+                Change::GroundEdited => self.has_loaded = false,
+                Change::None | Change::Updated => {}
+            }
         }
         // While everything sleeps and no one is near, a tick costs only these checks.
         if !(self.follow_characters(world, characters) || must_step) {
             return Vec::new();
         }
         if std::mem::take(&mut self.has_loaded) {
-            let sleepers = self.bodies.values().filter(|body| body.is_free() && !body.is_moving());
+            let sleepers = self.bodies.values().filter(|body| body.may_stay_asleep(world));
             let sleepers: Vec<_> = sleepers.map(|body| body.handle).collect();
             sleep::step_without_waking(&mut self.rapier, &sleepers);
         } else {
@@ -301,7 +306,14 @@ impl Body {
         self.is_free() && !self.known.2.asleep
     }
 
-    /// A body on the border of two chunks needs both, so this looks under its corners.
+    /// A heightfield has no inside, so no contact would show that new ground has buried a body.
+    fn may_stay_asleep(&self, world: &World) -> bool {
+        let [x, y, z] = self.centre;
+        let is_buried = matches!(world.ground.footing(x, z), Footing::Firm(height) if y < height);
+        self.is_free() && self.known.2.asleep && !is_buried
+    }
+
+    /// A body may lie on several chunks, and needs them all.
     fn has_ground(&self, world: &World) -> bool {
         if self.centre.iter().any(|part| part.abs() > RANGE) {
             return false;
@@ -310,10 +322,9 @@ impl Body {
             return true;
         }
         let [x, _, z] = self.centre;
-        let half = self.radius.min(SCENERY_MARGIN);
-        let corners = [[-half, -half], [-half, half], [half, -half], [half, half]];
-        corners.into_iter().all(|[dx, dz]| {
-            matches!(world.ground.footing(x + dx, z + dz), Footing::Firm(_) | Footing::Wall)
-        })
+        // No body's radius is longer than a chunk's side, so these points miss no chunk.
+        let offsets = [-self.radius, 0.0, self.radius];
+        let mut points = offsets.into_iter().flat_map(|dx| offsets.map(|dz| [x + dx, z + dz]));
+        points.all(|[x, z]| matches!(world.ground.footing(x, z), Footing::Firm(_) | Footing::Wall))
     }
 }

@@ -22,10 +22,16 @@ struct Zone {
     tiles: BTreeMap<TileId, ColliderHandle>,
 }
 
-/// Which colliders an update has added, replaced or removed.
-pub(super) struct Changed {
-    pub(super) chunks: bool,
-    pub(super) tiles: bool,
+/// What an update did to the colliders, from the least to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Change {
+    None,
+    /// Tiles have come or gone, or a chunk has gone.
+    Updated,
+    /// A chunk has come, which may have been there when a body fell asleep on it.
+    GroundLoaded,
+    /// A chunk has a new shape.
+    GroundEdited,
 }
 
 #[derive(Default)]
@@ -46,7 +52,7 @@ impl Scenery {
         world: &World,
         terrain: &Terrain,
         bodies: impl Iterator<Item = ([f64; 3], f64)>,
-    ) -> Changed {
+    ) -> Change {
         let (mut chunks, mut zones) = (BTreeSet::new(), BTreeSet::new());
         let grid = world.ground.grid();
         for (centre, reach) in bodies {
@@ -64,10 +70,9 @@ impl Scenery {
                 }
             }
         }
-        Changed {
-            chunks: self.update_chunks(physics, world, terrain, &chunks),
-            tiles: self.update_zones(physics, world, &zones),
-        }
+        let of_chunks = self.update_chunks(physics, world, terrain, &chunks);
+        let have_tiles_changed = self.update_zones(physics, world, &zones);
+        if have_tiles_changed { of_chunks.max(Change::Updated) } else { of_chunks }
     }
 
     fn update_chunks(
@@ -76,18 +81,21 @@ impl Scenery {
         world: &World,
         terrain: &Terrain,
         wanted: &BTreeSet<ChunkKey>,
-    ) -> bool {
-        let mut has_changed = false;
+    ) -> Change {
+        let mut change = Change::None;
         self.chunks.retain(|key, (shape, handle)| {
-            let stays = wanted.contains(key)
-                && terrain.shape(*key).is_some_and(|now| Arc::ptr_eq(&now.0, &shape.0));
-            has_changed |= !stays && physics.remove_collider(*handle).is_some();
-            stays
+            match terrain.shape(*key).filter(|_| wanted.contains(key)) {
+                Some(now) if Arc::ptr_eq(&now.0, &shape.0) => return true,
+                Some(_) => change = Change::GroundEdited,
+                None => change = change.max(Change::Updated),
+            }
+            physics.remove_collider(*handle);
+            false
         });
         let grid = world.ground.grid();
         for (key, shape) in wanted.iter().filter_map(|key| Some((*key, terrain.shape(*key)?))) {
             self.chunks.entry(key).or_insert_with(|| {
-                has_changed = true;
+                change = change.max(Change::GroundLoaded);
                 let [x, z] = [0, 1].map(|axis| {
                     grid.origin[axis] + (grid.first_cell(key)[axis] + grid.side / 2) as f64
                 });
@@ -97,7 +105,7 @@ impl Scenery {
                 )
             });
         }
-        has_changed
+        change
     }
 
     fn update_zones(

@@ -3,6 +3,9 @@
 //! Rapier wakes a body at each new contact, and every contact is new after a load. Its solver then
 //! starts cold, so dice would slide on slopes and towers would fall whenever a room moves.
 
+use std::collections::HashSet;
+use std::f32::consts::{PI, TAU};
+
 use rapier3d::prelude::{PhysicsWorld, RigidBodyHandle, Vector};
 
 /// Shapes this many metres apart still touch. Rapier's contacts act from the same distance.
@@ -11,6 +14,8 @@ const TOUCH_GAP: f32 = 0.02;
 const OVERLAP_MAX: f32 = 0.05;
 /// Saved poses are rounded, so a level contact may come back with a slope of up to this.
 const SLOPE_SLACK: f32 = 0.01;
+/// In radians. A body that lies on a line, as a capsule does, has gaps of about half a turn.
+const ANGLE_SLACK: f32 = 0.02;
 
 /// Where a body touches something.
 struct Contact {
@@ -36,15 +41,16 @@ impl Contact {
 /// every body that touches one that is awake.
 pub(super) fn step_without_waking(rapier: &mut PhysicsWorld, sleepers: &[RigidBodyHandle]) {
     find_contacts(rapier);
-    for handle in sleepers {
-        let was_woken = !rapier.bodies[*handle].is_sleeping();
-        if was_woken && is_supported(&contacts_of(rapier, *handle)) {
-            rapier.bodies[*handle].sleep();
-        }
+    let woken = sleepers.iter().copied().filter(|handle| !rapier.bodies[*handle].is_sleeping());
+    let supported: Vec<_> =
+        woken.filter(|handle| is_supported(&contacts_of(rapier, *handle))).collect();
+    for handle in undisturbed(rapier, supported) {
+        rapier.bodies[handle].sleep();
     }
     rapier.step();
 
-    // Rapier goes on moving a body whose island is awake, but leaves it marked as asleep.
+    // An island that has just lost a contact cannot sleep. Rapier then goes on moving its bodies,
+    // but leaves them marked as asleep.
     let mismarked = rapier.active_bodies().filter(|(_, body)| body.is_sleeping());
     let mismarked: Vec<_> = mismarked.map(|(handle, _)| handle).collect();
     for handle in mismarked {
@@ -57,6 +63,24 @@ fn find_contacts(rapier: &mut PhysicsWorld) {
     let dt = std::mem::replace(&mut rapier.integration_parameters.dt, 0.0);
     rapier.step();
     rapier.integration_parameters.dt = dt;
+}
+
+/// Those of `resting` that no other body that is awake touches, directly or through a pile.
+fn undisturbed(rapier: &PhysicsWorld, mut resting: Vec<RigidBodyHandle>) -> Vec<RigidBodyHandle> {
+    let mut unreached: HashSet<_> = resting.iter().copied().collect();
+    let awake = rapier.active_bodies().filter(|(_, body)| !body.is_fixed());
+    let mut to_visit: Vec<_> =
+        awake.map(|(handle, _)| handle).filter(|handle| !unreached.contains(handle)).collect();
+    while let Some(handle) = to_visit.pop() {
+        let pairs = rapier.contact_pairs_with(rapier.bodies[handle].colliders()[0]);
+        for pair in pairs.filter(|pair| pair.has_any_active_contact()) {
+            let ends = [pair.collider1, pair.collider2].into_iter();
+            let bodies = ends.filter_map(|collider| rapier.colliders[collider].parent());
+            to_visit.extend(bodies.filter(|body| unreached.remove(body)));
+        }
+    }
+    resting.retain(|handle| unreached.contains(handle));
+    resting
 }
 
 fn contacts_of(rapier: &PhysicsWorld, handle: RigidBodyHandle) -> Vec<Contact> {
@@ -82,13 +106,44 @@ fn contacts_of(rapier: &PhysicsWorld, handle: RigidBodyHandle) -> Vec<Contact> {
     contacts
 }
 
+/// In doubt it says no: a body that wakes for nothing soon sleeps again.
 fn is_supported(contacts: &[Contact]) -> bool {
     let is_buried = contacts.iter().any(|contact| contact.overlap > OVERLAP_MAX);
-    let is_borne = contacts.iter().any(Contact::bears_weight);
-    // A body tips over if all its contacts lie to one side of its centre.
-    let is_touched_towards =
-        |side: Vector| contacts.iter().any(|contact| contact.offset.dot(side) >= -TOUCH_GAP);
-    let is_balanced =
-        [Vector::X, Vector::NEG_X, Vector::Z, Vector::NEG_Z].into_iter().all(is_touched_towards);
-    is_borne && is_balanced && !is_buried
+    let bearing = contacts.iter().filter(|contact| contact.bears_weight());
+    let feet: Vec<_> = bearing.map(|contact| contact.offset).collect();
+    !is_buried && is_balanced(&feet)
+}
+
+/// Whether a body's centre is above one of its feet, or between them.
+fn is_balanced(feet: &[Vector]) -> bool {
+    if feet.iter().any(|foot| foot.x.hypot(foot.z) <= TOUCH_GAP) {
+        return true;
+    }
+    // Seen from above, it tips towards any gap between its feet that is wider than half a turn.
+    let mut angles: Vec<_> = feet.iter().map(|foot| foot.z.atan2(foot.x)).collect();
+    angles.sort_by(f32::total_cmp);
+    let Some(first) = angles.first() else { return false };
+    angles.push(first + TAU);
+    angles.windows(2).all(|pair| pair[1] - pair[0] <= PI + ANGLE_SLACK)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_body_is_balanced_only_above_or_between_its_feet() {
+        let stands_on = |feet: &[[f32; 2]]| {
+            is_balanced(&Vec::from_iter(feet.iter().map(|[x, z]| Vector::new(*x, -0.5, *z))))
+        };
+
+        assert!(stands_on(&[[0.0, 0.001]]));
+        assert!(stands_on(&[[-1.0, 0.001], [1.0, 0.001]]));
+        assert!(stands_on(&[[-1.0, -1.0], [1.0, -1.0], [0.0, 1.0]]));
+
+        assert!(!stands_on(&[]));
+        assert!(!stands_on(&[[0.3, 0.0]]));
+        assert!(!stands_on(&[[2.0, -1.5], [-1.5, 2.0]]));
+        assert!(!stands_on(&[[0.1, -1.0], [0.1, 1.0], [1.0, -1.0], [1.0, 1.0]]));
+    }
 }
