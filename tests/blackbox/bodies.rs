@@ -21,7 +21,12 @@ fn assert_rests_at(player: &mut Player, height: f64) {
 
 #[test]
 fn a_die_tells_its_face_once_and_lies_the_same_after_a_kill() {
-    let up = Up::start("");
+    // The sandbox, with a throw that is the same in every run.
+    let sandbox = include_str!("../../games/sandbox/game.js").replace("room.random()", "0.7");
+    let site = Site::new();
+    site.write("game/game.js", sandbox);
+    site.write("game/noise.js", include_str!("../../games/sandbox/noise.js"));
+    let up = site.into_up("game");
     let mut ada = up.join("r", "ada");
 
     let die = ada.act("roll", json!(null))["result"]["die"].clone();

@@ -73,8 +73,7 @@ fn a_frozen_instance_that_wakes_neither_saves_nor_sends_and_exits() {
         json!({"type": "action", "id": 1, "name": "engine.place", "args": place_at(666, 0, 0)}),
     );
     until("the action", || sleeper.admin.metric("roomd_actions_total") == 1.0);
-    sleeper.signal(Signal::SIGSTOP);
-    sleep_ms(50);
+    freeze(sleeper.pid());
     drop(lock);
     let (_heir, edge) = (site.instance(""), site.edge(""));
     let mut ada = edge.join("r", "ada");

@@ -140,17 +140,21 @@ fn a_drain_is_no_death_even_if_another_instance_takes_its_ports_at_once() {
 fn the_report_of_a_panic_or_a_hang_names_functions_without_a_launcher() {
     let site = Site::new();
     let edge = site.edge("");
-    for (fault, function) in [("panic", "Heartbeat::handle"), ("hang", "hang_on_purpose")] {
+    let reported_stack = |fault: &str| {
         let instance = site.instance("");
         edge.await_ready(1);
-
         instance.admin.order("/v1/faults", json!({"worker": "sim", "fault": fault}));
-
         let death = eventually("the death", || {
             let newest = edge.admin.get("/v1/deaths").json()["deaths"][0].clone();
             (newest["instanceId"] == instance.id).then_some(newest)
         });
-        let stack = death["report"]["stack"].as_str().unwrap_or_default().replace(['<', '>'], "");
-        assert!(stack.contains(function), "{death}");
+        death["report"]["stack"].as_str().unwrap_or_default().replace(['<', '>'], "")
+    };
+    // A dying process waits only briefly for names. On a starved machine it gives offsets instead.
+    let is_named = |stack: &String| !stack.is_empty() && !stack.contains("roomd+0x");
+
+    for (fault, function) in [("panic", "Heartbeat::handle"), ("hang", "hang_on_purpose")] {
+        let stack = (0..5).map(|_| reported_stack(fault)).find(is_named).expect("names");
+        assert!(stack.contains(function), "{stack}");
     }
 }

@@ -13,6 +13,17 @@ pub(crate) fn kill(pid: u32, signal: Signal) {
     nix::sys::signal::kill(Pid::from_raw(pid as i32), signal).unwrap();
 }
 
+/// Sends SIGSTOP, and waits until every thread has stopped.
+pub(crate) fn freeze(pid: u32) {
+    kill(pid, Signal::SIGSTOP);
+    super::until("the process to stop", || {
+        let threads = std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
+        let mut statuses =
+            threads.flat_map(|thread| std::fs::read_to_string(thread.path().join("status")));
+        statuses.all(|status| status.contains("State:\tT"))
+    });
+}
+
 /// It is killed when dropped. A failing test prints its output.
 pub(crate) struct Process {
     child: Child,

@@ -130,7 +130,13 @@ impl Site {
 
     /// Holds the embedded store's write lock until the value is dropped.
     pub(crate) fn lock_store(&self) -> rusqlite::Connection {
-        let connection = rusqlite::Connection::open(self.path("roomd-data/roomd.db")).unwrap();
+        let mut connection = rusqlite::Connection::open(self.path("roomd-data/roomd.db")).unwrap();
+        // The default backs off, and could starve beside an instance that saves in every tick.
+        let retry = |tries: i32| {
+            super::sleep_ms(1);
+            i64::from(tries) < super::PATIENCE.as_millis() as i64
+        };
+        connection.busy_handler(Some(retry)).unwrap();
         connection.execute_batch("BEGIN IMMEDIATE").unwrap();
         connection
     }
@@ -138,8 +144,7 @@ impl Site {
     /// Stops processes at a moment when none of them holds the embedded store's write lock.
     pub(crate) fn freeze(&self, pids: &[u32]) {
         let _lock = self.lock_store();
-        pids.iter().for_each(|pid| super::kill(*pid, Signal::SIGSTOP));
-        super::sleep_ms(50);
+        pids.iter().for_each(|pid| super::freeze(*pid));
     }
 }
 
