@@ -75,7 +75,7 @@ fn an_instance_that_freezes_inside_a_save_loses_its_rooms_and_exits_when_it_wake
     until("the save to linger", || {
         postgres.sql("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'") == "1"
     });
-    sleeper.signal(Signal::SIGSTOP);
+    freeze(sleeper.pid());
     postgres.sql("INSERT INTO frozen VALUES (true)");
 
     bob.send_action("engine.place", place_at(666, 0, 0));

@@ -14,7 +14,7 @@ const TOUCH_GAP: f32 = 0.02;
 const OVERLAP_MAX: f32 = 0.05;
 /// Saved poses are rounded, so a level contact may come back with a slope of up to this.
 const SLOPE_SLACK: f32 = 0.01;
-/// In radians. A body that lies on a line, as a capsule does, has gaps of about half a turn.
+/// In radians. A body that lies on a line, as a plank on a ridge does, has gaps of about half a turn.
 const ANGLE_SLACK: f32 = 0.02;
 
 /// Where a body touches something.
