@@ -6,11 +6,11 @@
 use std::ffi::c_void;
 use std::fmt::Write;
 use std::fs::File;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Instant;
 
-use object::read::elf::ElfFile64;
-use object::{Endianness, Object, ObjectSegment, ObjectSymbol, ReadCache};
+use object::read::elf::{ElfFile64, Sym};
+use object::{NativeEndian, Object, ObjectSegment, ReadCache};
 
 const LINES_MAX: usize = 24;
 /// Frames of the machinery that takes the stack, or that starts every thread.
@@ -28,6 +28,8 @@ const NOISE: [&str; 9] = [
 
 /// Where the binary lies in memory, which differs with each start.
 static LOAD_ADDRESS: AtomicUsize = AtomicUsize::new(0);
+/// Debug info stays in memory once it is loaded, and then answers sooner than the symbol table.
+static IS_DEBUG_INFO_LOADED: AtomicBool = AtomicBool::new(false);
 
 pub(crate) fn note_load_address() {
     let maps = std::fs::read_to_string("/proc/self/maps").unwrap_or_default();
@@ -47,11 +49,15 @@ impl Naming {
         let best = lines(addresses.iter().copied().map(offset));
         let (improved, better) = flume::bounded(2);
         let _ = std::thread::Builder::new().name("symbols".into()).spawn(move || {
-            for describe in [from_symbol_table, from_debug_info] {
-                if let Some(text) = describe(&addresses).filter(|text| !text.is_empty()) {
+            let offer = |text: String| {
+                if !text.is_empty() {
                     let _ = improved.send(text);
                 }
+            };
+            if !IS_DEBUG_INFO_LOADED.load(Ordering::Relaxed) {
+                offer(from_symbol_table(&addresses).unwrap_or_default());
             }
+            offer(from_debug_info(&addresses));
         });
         Self { best, better }
     }
@@ -89,7 +95,7 @@ fn offset(address: usize) -> String {
 
 fn from_symbol_table(addresses: &[usize]) -> Option<String> {
     let file = ReadCache::new(File::open("/proc/self/exe").ok()?);
-    let binary = ElfFile64::<Endianness, _>::parse(&file).ok()?;
+    let binary = ElfFile64::<NativeEndian, _>::parse(&file).ok()?;
     let linked_at = binary.segments().map(|segment| segment.address()).min()?;
     let shift = (LOAD_ADDRESS.load(Ordering::Relaxed) as u64).wrapping_sub(linked_at);
 
@@ -99,18 +105,20 @@ fn from_symbol_table(addresses: &[usize]) -> Option<String> {
     sites.sort_unstable();
 
     let mut names = vec![None; addresses.len()];
-    for symbol in binary.symbols() {
-        let first = sites.partition_point(|(site, _)| *site < symbol.address());
-        let is_inside = |(site, _): &&(u64, usize)| *site - symbol.address() < symbol.size();
+    let table = binary.elf_symbol_table();
+    for symbol in table.symbols() {
+        let start = symbol.st_value(NativeEndian);
+        let first = sites.partition_point(|(site, _)| *site < start);
+        let is_inside = |(site, _): &&(u64, usize)| *site - start < symbol.st_size(NativeEndian);
         for (_, frame) in sites[first..].iter().take_while(is_inside) {
-            let name = symbol.name().map(|name| format!("{:#}", rustc_demangle::demangle(name)));
-            names[*frame] = name.ok();
+            let mangled = String::from_utf8_lossy(table.symbol_name(NativeEndian, symbol).ok()?);
+            names[*frame] = Some(format!("{:#}", rustc_demangle::demangle(&mangled)));
         }
     }
     Some(lines(names.into_iter().flatten()))
 }
 
-fn from_debug_info(addresses: &[usize]) -> Option<String> {
+fn from_debug_info(addresses: &[usize]) -> String {
     let mut frames = Vec::new();
     for address in addresses {
         backtrace::resolve(*address as *mut c_void, |symbol| {
@@ -122,7 +130,8 @@ fn from_debug_info(addresses: &[usize]) -> Option<String> {
             frames.push(frame);
         });
     }
-    Some(lines(frames))
+    IS_DEBUG_INFO_LOADED.fetch_or(!frames.is_empty(), Ordering::Relaxed);
+    lines(frames)
 }
 
 #[cfg(test)]
