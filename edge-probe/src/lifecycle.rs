@@ -17,6 +17,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use crate::decide::Pool;
 use crate::edge::Edge;
 use crate::link::Naps;
+use crate::serve::PageCache;
 use crate::{Config, admin, serve, watch};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
@@ -109,6 +110,11 @@ impl Running {
 
     /// Has every instance read the game's files again. Gives the first refusal.
     pub async fn reload_instances(&self) -> Result<(), String> {
+        // Players hear of the new version before the roster does, and ask for its page at once.
+        // They wait for this lock, and then find none of the old files.
+        let mut page_cache = self.0.page_cache.lock().await;
+        *page_cache = PageCache::default();
+
         let urls: Vec<_> = {
             let state = self.0.state.lock();
             let members =

@@ -107,3 +107,22 @@ fn an_edited_page_is_served_at_once() {
     let etag = page.head.lines().find_map(|line| line.strip_prefix("etag: ")).unwrap();
     assert_eq!(up.play.with("If-None-Match", etag).get("/").status, 304);
 }
+
+#[test]
+fn a_player_who_is_welcomed_to_an_edit_gets_its_page_and_not_the_cached_one() {
+    let up = up_with("", "");
+    let mut ada = up.join("r", "ada");
+    std::fs::create_dir_all(up.site.path("game/public")).unwrap();
+    for edit in 0..30 {
+        let text = format!("edit {edit}");
+        let old_version = ada.welcome["gameVersion"].clone();
+        // A rename, so that the watcher never loads a half-written page.
+        up.site.write("draft.html", &text);
+        std::fs::rename(up.site.path("draft.html"), up.site.path("game/public/index.html"))
+            .unwrap();
+
+        while ada.await_move()["gameVersion"] == old_version {}
+
+        assert_eq!(up.play.get("/").body, text);
+    }
+}
