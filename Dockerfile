@@ -11,7 +11,7 @@ ENV CARGO_PROFILE_RELEASE_DEBUG=false CARGO_PROFILE_RELEASE_STRIP=debuginfo
 # --target keeps the flag away from proc macros, which cannot be linked statically.
 RUN --mount=type=cache,id=roomd-registry,target=/usr/local/cargo/registry,sharing=locked \
     --mount=type=cache,id=roomd-target,target=/src/target,sharing=locked \
-    touch */src/lib.rs ops/src/main.rs ops/build.rs \
+    touch */src/lib.rs */*/src/lib.rs ops/src/main.rs ops/build.rs \
  && target=$(rustc --print host-tuple) \
  && RUSTFLAGS='-C target-feature=+crt-static' cargo build --release --locked --target "$target" \
  && mkdir -p /out/data \

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use protocol::close::{self, Close};
-use protocol::link::{self, Detach, ToEdge};
-use protocol::wire::{Encoded, Encoding};
-use protocol::worker::{Conn, LinkId, Outbound, RoomOutput, TickOutput};
-use protocol::{ConnId, RoomId};
+use link::worker::{Conn, LinkId, Outbound, RoomOutput, TickOutput};
+use link::{Detach, ToEdge};
 use rustc_hash::FxHashMap;
+use wire::close::{self, Close};
+use wire::{ConnId, Encoded, Encoding, RoomId};
 
 use crate::gate::{Gate, Held};
 use crate::links::IDLE_BYTES_MAX;
@@ -254,8 +253,8 @@ impl Audience {
 
 #[cfg(test)]
 mod tests {
-    use protocol::wire::ServerMessage;
-    use protocol::worker::Gated;
+    use link::worker::Gated;
+    use wire::ServerMessage;
 
     use super::*;
 

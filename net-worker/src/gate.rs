@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use protocol::link::{Detach, Ticket};
-use protocol::wire::{Commit, Encoded, Encoding, ServerMessage};
-use protocol::worker::{BoardPages, Conn, Gated};
+use link::worker::{BoardPages, Conn, Gated};
+use link::{Detach, Ticket};
 use rustc_hash::FxHashMap;
+use wire::{Commit, Encoded, Encoding, ServerMessage};
 
 /// What an item costs beside its messages.
 const ITEM_BYTES: usize = 128;
@@ -145,9 +145,9 @@ impl Gate {
 
 #[cfg(test)]
 mod tests {
-    use protocol::ConnId;
-    use protocol::worker::LinkId;
+    use link::worker::LinkId;
     use serde_json::{Value, json};
+    use wire::ConnId;
 
     use super::*;
 

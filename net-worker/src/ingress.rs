@@ -1,11 +1,10 @@
 //! Turns the bytes of one link into validated messages for the sim.
 
 use bytes::BytesMut;
-use protocol::ConnId;
-use protocol::link::{self, BadFrame, Detach, Frame, ToInstance};
-use protocol::wire::{ClientMessage, Encoding};
-use protocol::worker::{Conn, Inbound, LinkId, Outbound};
+use link::worker::{Conn, Inbound, LinkId, Outbound};
+use link::{BadFrame, Detach, Frame, ToInstance};
 use rustc_hash::FxHashMap;
+use wire::{ClientMessage, ConnId, Encoding};
 
 /// What one read of a link gave.
 #[derive(Debug, Default)]

@@ -4,6 +4,8 @@
 //!
 //! Internal to roomd: nothing here is a stable Rust API.
 
+#![allow(clippy::disallowed_methods, reason = "this crate does I/O")]
+
 mod egress;
 mod gate;
 mod ingress;

@@ -9,9 +9,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::{Buf, BytesMut};
+use link::ToEdge;
+use link::worker::LinkId;
 use parking_lot::Mutex;
-use protocol::link::{self, ToEdge};
-use protocol::worker::LinkId;
 use rustc_hash::FxHashMap;
 
 /// An edge always reads, so one that is this far behind is gone. Its players attach again.

@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use protocol::EntityId;
-use protocol::wire::{Encoding, EntityState, StateWriter};
 use rustc_hash::FxHashMap;
+use wire::{Encoding, EntityId, EntityState, StateWriter};
 
 /// One entity. Its index is how viewers remember whether they know it.
 pub(crate) struct Slot {

@@ -6,9 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::BytesMut;
-use protocol::link::{self, Frame, ToEdge, ToInstance};
-use protocol::worker::{Inbound, LinkId, Outbound};
-use protocol::{InstanceId, Secret, limits};
+use link::worker::{Inbound, LinkId, Outbound};
+use link::{Frame, Secret, ToEdge, ToInstance};
 use telemetry::Log;
 use telemetry::events::LinkFailed;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -16,6 +15,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::task::JoinSet;
 use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
+use wire::{InstanceId, limits};
 
 use crate::links::control_frame;
 use crate::{LinkReader, Links};

@@ -1,9 +1,7 @@
 //! One connection's progress through welcome, board and states, and what it knows so far.
 
-use protocol::EntityId;
-use protocol::link;
-use protocol::wire::{Encoding, ServerMessage, StateHeader, StateWriter};
-use protocol::worker::{BoardPages, Conn};
+use link::worker::{BoardPages, Conn};
+use wire::{Encoding, EntityId, ServerMessage, StateHeader, StateWriter};
 
 use crate::LinkBuffers;
 use crate::mirror::Mirror;
@@ -242,10 +240,9 @@ impl Viewer {
 #[cfg(test)]
 mod tests {
     use bytes::BytesMut;
-    use protocol::ConnId;
-    use protocol::link::{Frame, ToEdge};
-    use protocol::wire::{Entities, EntityState, Received};
-    use protocol::worker::LinkId;
+    use link::worker::LinkId;
+    use link::{Frame, ToEdge};
+    use wire::{ConnId, Entities, EntityState, Received};
 
     use super::*;
 

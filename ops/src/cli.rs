@@ -115,7 +115,7 @@ pub(crate) struct Supervise {
     pub(crate) game: GameName,
     /// The id that a launcher has chosen. The instance drains when its stdin closes
     #[arg(long, hide = true)]
-    pub(crate) launched_as: Option<protocol::InstanceId>,
+    pub(crate) launched_as: Option<wire::InstanceId>,
     #[command(flatten)]
     pub(crate) server: Server,
 }
@@ -135,10 +135,10 @@ pub(crate) struct Check {
 pub(crate) struct Token {
     /// The player's id
     #[arg(long, visible_alias = "sub")]
-    pub(crate) player: protocol::PlayerId,
+    pub(crate) player: wire::PlayerId,
     /// Good for this room only
     #[arg(long)]
-    pub(crate) room: Option<protocol::RoomId>,
+    pub(crate) room: Option<wire::RoomId>,
     /// Until it expires
     #[arg(long, visible_alias = "ttl", value_name = "N", default_value_t = 3600)]
     pub(crate) seconds: u32,
@@ -242,7 +242,7 @@ pub(crate) struct Admin {
 #[derive(Args)]
 pub(crate) struct OneRoom {
     /// The room's id
-    pub(crate) room: protocol::RoomId,
+    pub(crate) room: wire::RoomId,
     #[command(flatten)]
     pub(crate) admin: Admin,
 }
@@ -274,7 +274,7 @@ pub(crate) enum AdminCommand {
     /// Move an instance's rooms away, after which it exits
     Drain {
         /// The instance's id
-        instance: protocol::InstanceId,
+        instance: wire::InstanceId,
         #[command(flatten)]
         admin: Admin,
     },

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::Write;
 use std::process::ExitCode;
 
-use protocol::exit;
+use link::exit;
 
 #[derive(Debug)]
 pub(crate) struct Failure {

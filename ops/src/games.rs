@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use bytes::Bytes;
 use include_dir::{Dir, include_dir};
-use room_runtime::{Game, ScriptLimits};
+use rooms::{Game, ScriptLimits};
 
 use crate::cli::GameName;
 use crate::failure::{Failure, Result};

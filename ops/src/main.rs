@@ -1,5 +1,7 @@
 //! The `roomd` binary: its command line, its settings, and the wiring of the other crates.
 
+#![allow(clippy::disallowed_methods, reason = "this crate does I/O")]
+
 mod cli;
 mod commands;
 mod failure;

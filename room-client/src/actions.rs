@@ -4,10 +4,9 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use protocol::clock::Time;
-use protocol::limits;
-use protocol::wire::{Action, ClientMessage, Encoding, SessionSpan, Welcome};
 use serde_json::Value;
+use wire::clock::Time;
+use wire::{Action, ClientMessage, Encoding, SessionSpan, Welcome, limits};
 
 const QUEUED_MAX: usize = 4096;
 /// Actions take at most half of what a player may send, so that inputs always fit.
@@ -106,7 +105,7 @@ pub(crate) struct Actions {
 
 impl Actions {
     pub(crate) fn new() -> Self {
-        Self { session: protocol::random_token().into(), ..Self::default() }
+        Self { session: wire::random_token().into(), ..Self::default() }
     }
 
     pub(crate) fn push(&mut self, name: &str, args: &Value) -> Result<ActionId, SendError> {

@@ -10,13 +10,12 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::{SinkExt, StreamExt};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use protocol::clock::{Time, backoff};
-use protocol::close::{self, Close};
-use protocol::wire::Encoding;
-use protocol::{PlayerId, RoomId, limits};
 use tokio::time::{Instant, Sleep, sleep, timeout};
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::tungstenite::{ClientRequestBuilder, Message};
+use wire::clock::{Time, backoff};
+use wire::close::{self, Close};
+use wire::{Encoding, PlayerId, RoomId, limits};
 
 use crate::socket::{self, Socket};
 use crate::{Controls, Event, Session};
@@ -76,7 +75,7 @@ impl Options {
     }
 
     fn join_url(&self) -> Result<String, BadOptions> {
-        let bad_id = |error: protocol::BadId| BadOptions(error.to_string());
+        let bad_id = |error: wire::BadId| BadOptions(error.to_string());
         let room: RoomId = self.room.parse().map_err(bad_id)?;
         let base = match self.url.trim_end_matches('/').split_once("://") {
             Some(("http" | "ws", rest)) => format!("ws://{rest}"),
@@ -140,7 +139,7 @@ async fn connect(options: Options, url: String, delay: Duration) -> Result<Box<S
     }
     let config = WebSocketConfig::default()
         .read_buffer_size(4096)
-        .max_frame_size(Some(protocol::link::FRAME_BYTES_MAX));
+        .max_frame_size(Some(wire::limits::FRAME_BYTES));
     let connected = timeout(limits::HANDSHAKE, socket::open(request, config)).await;
     Ok(Box::new(connected.map_err(|error| lost(&error))?.map_err(|error| lost(&error))?))
 }

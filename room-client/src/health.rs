@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use protocol::clock::Time;
-use protocol::health::{ComponentReport, HealthReport, Mismatch};
-use room_world::compare::{Component, Sample};
+use rules::compare::{Component, Sample};
+use wire::clock::Time;
+use wire::health::{ComponentReport, HealthReport, Mismatch};
 
 /// The figures since the last report.
 #[derive(Debug, Default)]

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use protocol::EntityId;
-use protocol::wire::Entities;
+use wire::{Entities, EntityId};
 
 /// Enough to bridge one late state and ordinary jitter.
 const DELAY_TICKS: f64 = 3.0;
@@ -45,7 +44,7 @@ impl Tracks {
 
 #[cfg(test)]
 mod tests {
-    use protocol::wire::EntityState;
+    use wire::EntityState;
 
     use super::*;
 

@@ -24,6 +24,7 @@
 //! # }
 //! ```
 
+#![allow(clippy::disallowed_methods, reason = "this crate does I/O")]
 #![warn(missing_docs)]
 
 mod actions;
@@ -39,7 +40,7 @@ mod socket;
 pub use actions::{ActionError, ActionId, SendError};
 pub use client::{BadOptions, Client, Credentials, Options, TokenSource};
 pub use prediction::{Controls, Misprediction, PredictionStats};
-pub use protocol::close::Close;
-pub use protocol::wire::{Commit, Encoding, Entities, EntityState, StateHeader, Tile, Welcome};
-pub use protocol::{EntityId, TileId};
 pub use session::{Event, Session};
+pub use wire::close::Close;
+pub use wire::{Commit, Encoding, Entities, EntityState, StateHeader, Tile, Welcome};
+pub use wire::{EntityId, TileId};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use protocol::clock::Time;
+use wire::clock::Time;
 
 /// The input clock runs at most this much fast or slow, and by this much for each tick of error.
 const STRETCH_MAX: f64 = 0.1;

@@ -2,12 +2,12 @@
 
 use std::collections::VecDeque;
 
-use protocol::clock::Time;
-use protocol::health::Mismatch;
-use protocol::wire::Input;
-use room_world::compare::{Component, Sample};
-use room_world::{Board, Character, Ground, Mover};
+use rules::compare::{Component, Sample};
+use rules::{Board, Character, Ground, Mover};
 use serde_json::Value;
+use wire::Input;
+use wire::clock::Time;
+use wire::health::Mismatch;
 
 use crate::health::HealthWindow;
 

@@ -4,16 +4,15 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use protocol::clock::Time;
-use protocol::close::{self, Close};
-use protocol::wire::{
-    ClientMessage, Command, Commit, Encoding, Entities, Input, Received, ServerMessage,
-    SessionSpan, StateHeader, Tile, Welcome,
-};
-use protocol::{EntityId, health};
-use room_world::{Character, DraftBoard, Edit, Ground, Place};
+use rules::{Character, DraftBoard, Edit, Ground, Place};
 use serde::Deserialize;
 use serde_json::Value;
+use wire::clock::Time;
+use wire::close::{self, Close};
+use wire::{
+    ClientMessage, Command, Commit, Encoding, Entities, EntityId, Input, Received, ServerMessage,
+    SessionSpan, StateHeader, Tile, Welcome, health,
+};
 
 use crate::actions::{self, ActionError, ActionId, Actions, SendError};
 use crate::interpolation::Tracks;

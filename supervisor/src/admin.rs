@@ -3,18 +3,18 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use admin_http::{ApiError, Guard, parse_id, read_json};
 use axum::body::Body;
 use axum::extract::{Path, State};
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use protocol::InstanceId;
+use roomd_http::{ApiError, Guard, parse_id, read_json};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use telemetry::events::GameReloaded;
 use tokio::sync::oneshot;
+use wire::InstanceId;
 
 use crate::SCRIPT_STACK_BYTES;
 use crate::control::{Control, Fault};
@@ -44,23 +44,23 @@ pub(crate) fn router(supervisor: Arc<Supervisor>) -> Router {
         .route("/v1/reload", post(reload))
         .route("/v1/rooms/{room}/inspect", get(inspect))
         .route("/v1/public/{*path}", get(public_file));
-    guard.protect(admin_http::with_error_pages(router.with_state(supervisor)))
+    guard.protect(roomd_http::with_error_pages(router.with_state(supervisor)))
 }
 
 async fn livez(State(supervisor): Shared) -> impl IntoResponse {
     let liveness = supervisor.crew.liveness();
-    (admin_http::health_status(liveness.live), Json(liveness))
+    (roomd_http::health_status(liveness.live), Json(liveness))
 }
 
 async fn readyz(State(supervisor): Shared) -> impl IntoResponse {
-    admin_http::readiness(
+    roomd_http::readiness(
         supervisor.obstacle(),
         json!({"instanceId": supervisor.instance.config.id}),
     )
 }
 
 async fn metrics(State(supervisor): Shared) -> impl IntoResponse {
-    admin_http::metrics_page(telemetry::metrics::render(supervisor.instance.config.log.registry()))
+    roomd_http::metrics_page(telemetry::metrics::render(supervisor.instance.config.log.registry()))
 }
 
 fn no_such_worker(name: &str) -> String {

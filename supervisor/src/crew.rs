@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use link::liveness::{Liveness, WorkerLiveness};
 use parking_lot::Mutex;
-use protocol::clock::{Time, UnpausedClock, millis};
-use protocol::liveness::{Liveness, WorkerLiveness};
-use room_runtime::Doing;
+use rooms::Doing;
 use telemetry::events::{WorkerRecovered, WorkerStalled};
+use wire::clock::{Time, UnpausedClock, millis};
 
 use crate::SCRIPT_STACK_BYTES;
 use crate::control::{Control, End, Heartbeat};

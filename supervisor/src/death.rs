@@ -5,10 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use link::{DeathReport, ToEdge, exit};
 use net_worker::Links;
-use protocol::exit;
-use protocol::link::{DeathReport, ToEdge};
-use room_runtime::{Activity, Doing};
+use rooms::{Activity, Doing};
 use telemetry::Log;
 use telemetry::events::WorkerDeath;
 

@@ -5,17 +5,18 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
+use link::Secret;
+use link::worker::{Inbound, Outbound};
 use net_worker::Links;
 use parking_lot::Mutex;
-use protocol::clock::Time;
-use protocol::worker::{Inbound, Outbound};
-use protocol::{InstanceId, RoomId, Secret};
-use room_runtime::{Activity, Game, Intake, Job, JobResult, StoreReply, StoreRequest};
-use room_store::{Registration, Status, Store};
+use rooms::{Activity, Game, Intake, Job, JobResult, StoreReply, StoreRequest};
 use serde_json::Value;
+use store::{Registration, Status, Store};
 use telemetry::Log;
 use telemetry::metrics::InstanceMetrics;
 use tokio::sync::{Notify, oneshot};
+use wire::clock::Time;
+use wire::{InstanceId, RoomId};
 
 use crate::Deadlines;
 use crate::death::{Cause, Death, Reaper};
@@ -38,7 +39,7 @@ pub struct Config {
     pub link_listener: TcpListener,
     pub admin_listener: TcpListener,
     pub log: Log,
-    pub rooms: room_runtime::Config,
+    pub rooms: rooms::Config,
     pub deadlines: Deadlines,
     pub lease_ttl: Duration,
     pub drain_timeout: Duration,

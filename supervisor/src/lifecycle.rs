@@ -6,13 +6,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use protocol::clock::millis;
-use protocol::link::ToEdge;
-use room_runtime::{Game, Intake};
+use link::ToEdge;
+use rooms::{Game, Intake};
 use telemetry::events::{DrainFinished, DrainStarted, InstanceReady, WorkerRestarted};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 use tokio::time::sleep;
+use wire::clock::millis;
 
 use crate::crew::{Crew, WATCH_INTERVAL};
 use crate::death::{Cause, Death};
@@ -56,7 +56,7 @@ async fn supervise(instance: Arc<Instance>) -> io::Result<Infallible> {
         instance,
         procedure: Default::default(),
     });
-    tokio::spawn(admin_http::serve(admin_listener, admin::router(supervisor.clone())));
+    tokio::spawn(roomd_http::serve(admin_listener, admin::router(supervisor.clone())));
     tokio::spawn(supervisor.clone().keep_watch());
     tokio::spawn(supervisor.clone().announce());
 

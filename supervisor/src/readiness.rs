@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use protocol::clock::Time;
+use wire::clock::Time;
 
 /// An edge that is refused tries again each second, so an older refusal is of one that has gone.
 const REFUSAL_MEMORY: Duration = Duration::from_secs(5);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use protocol::clock::Time;
+use wire::clock::Time;
 
 /// The watchdog's deadlines. It is handed unpaused time, so a frozen process blames no worker.
 #[derive(Debug, Clone, Copy)]

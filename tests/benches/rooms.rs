@@ -2,6 +2,14 @@
 //!
 //! `cargo bench --bench rooms`
 
+#![allow(clippy::disallowed_methods, reason = "it runs real processes, on real time")]
+#![allow(
+    clippy::field_scoped_visibility_modifiers,
+    clippy::multiple_inherent_impl,
+    clippy::partial_pub_fields,
+    reason = "tests reach into their fixtures"
+)]
+
 #[path = "../harness/mod.rs"]
 mod harness;
 #[allow(dead_code, reason = "the simulation uses the rest")]
@@ -14,8 +22,8 @@ use std::time::{Duration, Instant};
 
 use harness::*;
 use machine::game;
-use room_store::Store;
 use solo::Solo;
+use store::Store;
 
 const HILLS: &str = "
     export const place = { terrain: { kind: 'heightfield' }, editBoard: 'anyone' };

@@ -5,9 +5,8 @@ use std::net::TcpStream;
 use std::time::Duration;
 
 use bytes::BytesMut;
-use protocol::ConnId;
-use protocol::link::{self, Frame, Join, ToEdge, ToInstance};
-use protocol::wire::Encoding;
+use link::{Frame, Join, ToEdge, ToInstance};
+use wire::{ConnId, Encoding};
 
 use crate::harness::*;
 

@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use protocol::link::{self, ToInstance};
+use link::ToInstance;
 
 use crate::harness::*;
 

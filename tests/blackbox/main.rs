@@ -1,5 +1,13 @@
 //! Tests of the real binary, through real sockets and real signals.
 
+#![allow(clippy::disallowed_methods, reason = "it runs real processes, on real time")]
+#![allow(
+    clippy::field_scoped_visibility_modifiers,
+    clippy::multiple_inherent_impl,
+    clippy::partial_pub_fields,
+    reason = "tests reach into their fixtures"
+)]
+
 #[path = "../harness/mod.rs"]
 mod harness;
 

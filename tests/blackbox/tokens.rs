@@ -1,6 +1,6 @@
 //! Only a good join token lets a player in.
 
-use protocol::Secret;
+use link::Secret;
 
 use crate::harness::*;
 
@@ -8,7 +8,7 @@ const SECRET: &str = "the-join-secret-of-these-tests";
 const FAR_OFF: u64 = 4_000_000_000;
 
 fn signed(secret: &str, claims: Value) -> String {
-    edge_probe::sign_token(&claims, &Secret::parse(secret).unwrap()).unwrap()
+    edge::sign_token(&claims, &Secret::parse(secret).unwrap()).unwrap()
 }
 
 fn join_with(edge: &Edge, room: &str, token: &str) -> Player {
@@ -110,8 +110,7 @@ fn a_token_that_expires_ends_no_open_socket_even_across_a_move() {
     let up = locked_up("");
     // On a slow machine the token may be too late already.
     let (mut ada, token) = eventually("a join in time", || {
-        let token =
-            signed(SECRET, json!({"sub": "ada", "exp": room_store::unix_millis() / 1000 + 2}));
+        let token = signed(SECRET, json!({"sub": "ada", "exp": store::unix_millis() / 1000 + 2}));
         let mut ada = join_with(&up, "r", &token);
         ada.read().is_ok().then_some((ada, token))
     });

@@ -123,9 +123,8 @@ impl Site {
     }
 
     /// The embedded store's part for `sandbox`.
-    pub(crate) fn store(&self) -> room_store::Store {
-        room_store::Store::open(self.path("roomd-data/roomd.db").to_str().unwrap(), "sandbox")
-            .unwrap()
+    pub(crate) fn store(&self) -> store::Store {
+        store::Store::open(self.path("roomd-data/roomd.db").to_str().unwrap(), "sandbox").unwrap()
     }
 
     /// Holds the embedded store's write lock until the value is dropped.

@@ -1,10 +1,9 @@
 //! Every link frame of a release is still understood, and is still written as that release reads it.
 
 use bytes::BytesMut;
-use protocol::ConnId;
-use protocol::close::Close;
-use protocol::link::{self, DeathReport, Detach, Frame, Join, Ticket, ToEdge, ToInstance};
-use protocol::wire::Encoding;
+use link::{DeathReport, Detach, Frame, Join, Ticket, ToEdge, ToInstance};
+use wire::close::Close;
+use wire::{ConnId, Encoding};
 
 use crate::harness::{Value, json};
 use crate::{Release, assert_extends};

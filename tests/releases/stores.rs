@@ -5,7 +5,7 @@
 use std::process::Command;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use room_store::Store;
+use store::Store;
 
 use crate::harness::*;
 use crate::server::Postgres;

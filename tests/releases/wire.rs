@@ -7,8 +7,8 @@ use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use protocol::wire::{ClientMessage, Encoding};
 use tokio_tungstenite::tungstenite::{Message, WebSocket};
+use wire::{ClientMessage, Encoding};
 
 use crate::harness::*;
 use crate::{Release, assert_extends};

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use protocol::wire::EntityState;
-use room_runtime::Game;
+use rooms::Game;
 use serde_json::{Value, json};
+use wire::EntityState;
 
 use crate::machine::game;
 use crate::solo::Solo;

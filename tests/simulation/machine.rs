@@ -5,15 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::BytesMut;
+use link::worker::{Inbound, LinkId, Outbound};
 use net_worker::{Egress, LinkReader};
-use protocol::InstanceId;
-use protocol::clock::{Time, millis};
-use protocol::worker::{Inbound, LinkId, Outbound};
-use room_runtime::{Activity, Config, Game, Host, Job, JobRunner, StoreReply};
-use room_store::{Registration, Status, Store};
+use rooms::{Activity, Config, Game, Host, Job, JobRunner, StoreReply};
+use store::{Registration, Status, Store};
 use supervisor::{Call, Caller, Completion, Persister};
 use telemetry::Log;
 use telemetry::metrics::InstanceMetrics;
+use wire::InstanceId;
+use wire::clock::{Time, millis};
 
 pub(crate) const LEASE_TTL: Duration = Duration::from_secs(2);
 

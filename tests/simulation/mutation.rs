@@ -4,14 +4,12 @@
 
 use std::path::Path;
 
-use protocol::ConnId;
-use protocol::link::{self, Join, ToEdge, ToInstance};
-use protocol::wire::{
-    Chunk, ClientMessage, Encoding, EntityState, HeightChunk, Motion, ServerMessage, SessionSpan,
-    StateHeader, StateWriter, TileChunk,
-};
-use protocol::{EntityId, InstanceId};
+use link::{Join, ToEdge, ToInstance};
 use serde_json::json;
+use wire::{
+    Chunk, ClientMessage, ConnId, Encoding, EntityId, EntityState, HeightChunk, InstanceId, Motion,
+    ServerMessage, SessionSpan, StateHeader, StateWriter, TileChunk,
+};
 
 use crate::machine::game;
 use crate::parsers::{self, SEPARATOR};

@@ -8,18 +8,18 @@ use std::time::Duration;
 
 use base64::Engine;
 use bytes::BytesMut;
-use edge_probe::{FrameReader, Incoming};
+use edge::{FrameReader, Incoming};
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use link::save::FORMAT;
+use link::worker::LinkId;
+use link::{Frame, ToEdge};
 use net_worker::LinkReader;
-use protocol::limits::TILES_PER_ACTION;
-use protocol::link::{self, Frame, ToEdge};
-use protocol::save::FORMAT;
-use protocol::wire::{ClientMessage, Encoding};
-use protocol::worker::LinkId;
 use room_client::Session;
-use room_runtime::RoomData;
-use room_world::{Edit, slab};
+use rooms::RoomData;
+use rules::{Edit, slab};
+use wire::limits::TILES_PER_ACTION;
+use wire::{ClientMessage, Encoding};
 
 /// No message has two of these in a row, except by chance.
 pub(crate) const SEPARATOR: u8 = 0xfe;
@@ -126,7 +126,7 @@ pub(crate) fn websocket(bytes: &[u8]) -> bool {
 pub(crate) fn saves(bytes: &[u8]) -> bool {
     let is_room =
         postcard::from_bytes(bytes).is_ok_and(|saved| RoomData::restore(FORMAT, saved).is_ok());
-    is_room | room_store::check_backup(bytes).is_ok()
+    is_room | store::check_backup(bytes).is_ok()
 }
 
 pub(crate) fn pack_slab(layout: &[u8]) -> Arc<str> {

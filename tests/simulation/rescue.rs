@@ -1,7 +1,7 @@
 //! The rescue ladder and the backoff of builds, at their real pace.
 
-use protocol::save::RoomFault;
-use room_runtime::JobFailure;
+use link::save::RoomFault;
+use rooms::JobFailure;
 
 use crate::machine::game;
 use crate::solo::Solo;

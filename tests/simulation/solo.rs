@@ -7,15 +7,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
-use protocol::clock::Time;
-use protocol::link::{self, Frame, Join, ToEdge, ToInstance};
-use protocol::worker::LinkId;
-use protocol::{ConnId, RoomId};
+use link::worker::LinkId;
+use link::{Frame, Join, ToEdge, ToInstance};
 use room_client::{Controls, Encoding, Event, Session};
-use room_runtime::Game;
-use room_store::Store;
+use rooms::Game;
 use serde_json::Value;
+use store::Store;
 use telemetry::{Log, Sink};
+use wire::clock::Time;
+use wire::{ConnId, RoomId};
 
 use super::machine::Machine;
 

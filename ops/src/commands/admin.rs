@@ -3,9 +3,9 @@
 use std::io::IsTerminal;
 use std::time::Duration;
 
-use admin_http::Client;
 use hyper::Method;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use roomd_http::Client;
 use serde_json::{Value, json};
 
 use super::tables;

@@ -5,7 +5,7 @@ use std::io::{BufReader, BufWriter, IsTerminal, stdin, stdout};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use room_store::{BackupError, Contents, Store, check_backup, unix_millis};
+use store::{BackupError, Contents, Store, check_backup, unix_millis};
 
 use crate::cli::{Backup, Restore};
 use crate::failure::{Failure, Result, print};
@@ -74,7 +74,7 @@ fn write_file(
     file: &Path,
 ) -> std::result::Result<Contents, BackupError> {
     let partial =
-        PathBuf::from(file).with_added_extension(format!("{}.partial", protocol::random_token()));
+        PathBuf::from(file).with_added_extension(format!("{}.partial", wire::random_token()));
     let out = File::options().write(true).create_new(true).mode(0o600).open(&partial)?;
     let written = store.back_up(only, BufWriter::new(&out)).and_then(|contents| {
         out.sync_all()?;

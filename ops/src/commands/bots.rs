@@ -56,13 +56,13 @@ fn plan(args: &Bots) -> Result<Plan> {
     Ok(plan)
 }
 
-fn signing_login(secret: protocol::Secret) -> Login {
+fn signing_login(secret: link::Secret) -> Login {
     Arc::new(move |name, room| {
         let (name, room, secret) = (name.to_owned(), room.to_owned(), secret.clone());
         Credentials::Token(Arc::new(move || {
             let claims =
                 token::claims_for(&name, Some(&room), None, TOKEN_SECONDS, Default::default());
-            Box::pin(std::future::ready(edge_probe::sign_token(&claims, &secret)))
+            Box::pin(std::future::ready(edge::sign_token(&claims, &secret)))
         }))
     })
 }

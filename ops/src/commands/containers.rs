@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use edge_probe::launch::{ContainerLauncher, Engine, EngineError, SharedPath};
+use edge::launch::{ContainerLauncher, Engine, EngineError, SharedPath};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::Value;
 
@@ -41,7 +41,7 @@ pub(super) fn launcher(
         Ok(ContainerLauncher {
             engine,
             image: image.into(),
-            edge: protocol::random_token(),
+            edge: wire::random_token(),
             args: server::instance_args(&args.server, game),
             env: environment(settings),
             shared: Vec::new(),

@@ -1,7 +1,7 @@
 //! PID 1 ignores a signal that has no handler, so a container that still waits for its store would
 //! miss the order to stop, and go on to take rooms.
 
-use protocol::exit;
+use link::exit;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 

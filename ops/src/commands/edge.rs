@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use edge_probe::decide::PoolRules;
-use edge_probe::launch::{Launcher, ProcessLauncher};
-use edge_probe::{Config, Running};
+use edge::launch::{Launcher, ProcessLauncher};
+use edge::{Config, Running};
+use fleet::PoolRules;
 use include_dir::{Dir, File, include_dir};
-use protocol::exit;
+use link::exit;
 use telemetry::Log;
 use telemetry::events::EdgeDeath;
 use tokio::signal::unix::{SignalKind, signal};
@@ -136,7 +136,7 @@ fn die_on_panic(log: Log) {
 fn serve(config: Config, beside: impl AsyncFnOnce(&Running, &Log)) -> Result {
     let log = config.log.clone();
     die_on_panic(log.clone());
-    let (runtime, edge) = edge_probe::start(config, &mut one_thread()).map_err(Failure::failed)?;
+    let (runtime, edge) = edge::start(config, &mut one_thread()).map_err(Failure::failed)?;
     let result = run_on(runtime, async {
         let mut terminate = signal(SignalKind::terminate()).map_err(Failure::failed)?;
         let mut interrupt = signal(SignalKind::interrupt()).map_err(Failure::failed)?;

@@ -46,7 +46,7 @@ pub(super) fn check(args: &Check) -> Result {
     settings.tls()?;
     let game = source.load(settings.script_limits())?;
     let version = game.version().to_owned();
-    let problems = room_runtime::try_out(game, settings.rooms());
+    let problems = rooms::try_out(game, settings.rooms());
     if !problems.is_empty() {
         return Err(Failure::usage(problems.join("\n       ")));
     }

@@ -2,8 +2,8 @@
 
 use std::net::{IpAddr, SocketAddr, TcpListener, UdpSocket};
 
-use protocol::InstanceId;
-use room_store::{Registration, Store, unix_millis};
+use store::{Registration, Store, unix_millis};
+use wire::InstanceId;
 
 use super::early_exit::EarlyExit;
 use super::server;

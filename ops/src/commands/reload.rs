@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use edge_probe::Running;
-use room_runtime::ScriptLimits;
+use edge::Running;
+use rooms::ScriptLimits;
 use telemetry::Log;
 use telemetry::events::GameReloadFailed;
 use tokio::task::spawn_blocking;

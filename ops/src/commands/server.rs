@@ -5,7 +5,7 @@ use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 use std::time::{Duration, Instant};
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use room_store::{OutageWatch, Store};
+use store::{OutageWatch, Store};
 use telemetry::{Format, Log, Sink};
 
 use crate::cli::{LogFormat, Server};
@@ -48,7 +48,7 @@ impl Address {
     }
 
     pub(super) fn bind(&self) -> Result<TcpListener> {
-        admin_http::bind(self.1).map_err(|error| {
+        roomd_http::bind(self.1).map_err(|error| {
             Failure::failed(format!("cannot listen on {} ({}): {error}", self.1, self.0))
         })
     }

@@ -15,7 +15,7 @@ pub(super) fn claims_for(
     mut claims: Map<String, Value>,
 ) -> Value {
     claims.insert("sub".into(), player.into());
-    claims.insert("exp".into(), (room_store::unix_millis() / 1000 + u64::from(seconds)).into());
+    claims.insert("exp".into(), (store::unix_millis() / 1000 + u64::from(seconds)).into());
     claims.extend(room.map(|room| ("room".into(), room.into())));
     claims.extend(app_id.map(|app_id| ("aud".into(), app_id.into())));
     claims.into()
@@ -28,8 +28,8 @@ pub(super) fn print_token(args: &Token) -> Result {
         .ok_or_else(|| Failure::usage("signing a token needs auth.join_secret"))?;
     let own = serde_json::from_str(&args.claims)
         .map_err(|error| Failure::usage(format!("--claims must be a JSON object: {error}")))?;
-    let room = args.room.as_ref().map(protocol::RoomId::as_str);
+    let room = args.room.as_ref().map(wire::RoomId::as_str);
     let claims = claims_for(args.player.as_str(), room, settings.text("app.id"), args.seconds, own);
-    print(edge_probe::sign_token(&claims, &secret).map_err(Failure::failed)?);
+    print(edge::sign_token(&claims, &secret).map_err(Failure::failed)?);
     Ok(())
 }

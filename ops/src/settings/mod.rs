@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use protocol::Secret;
+use link::Secret;
 use serde_json::{Value, json};
 
 use sources::Given;
@@ -161,7 +161,7 @@ impl Settings {
         if self.text("store.url").is_some_and(is_keywords) {
             problems.push("store.url takes a postgres:// URL, not `host=…` keywords".into());
         }
-        if self.text("app.id").is_some_and(|id| id.parse::<protocol::PlayerId>().is_err()) {
+        if self.text("app.id").is_some_and(|id| id.parse::<wire::PlayerId>().is_err()) {
             problems.push("app.id must be 1 to 64 characters, without control characters".into());
         }
         problems

@@ -25,7 +25,7 @@ pub(super) fn env_name(key: &str) -> String {
 pub(super) fn read_text(path: &Path) -> Result<String, String> {
     let bytes =
         std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-    protocol::text::decode(&bytes).map_err(|cause| format!("{}: {cause}", path.display()))
+    wire::text::decode(&bytes).map_err(|cause| format!("{}: {cause}", path.display()))
 }
 
 /// Later entries beat earlier ones.

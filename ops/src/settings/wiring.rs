@@ -1,8 +1,8 @@
 //! Turns settings into the plain values that the other crates take.
 
-use edge_probe::decide::{PoolRules, Rules};
-use edge_probe::{Auth, Limits};
-use room_runtime::{RescueConfig, ResimConfig, ScriptLimits};
+use edge::{Auth, Limits};
+use fleet::{PoolRules, Rules};
+use rooms::{RescueConfig, ResimConfig, ScriptLimits};
 use supervisor::Deadlines;
 
 use super::Settings;
@@ -18,8 +18,8 @@ impl Settings {
         }
     }
 
-    pub(crate) fn rooms(&self) -> room_runtime::Config {
-        room_runtime::Config {
+    pub(crate) fn rooms(&self) -> rooms::Config {
+        rooms::Config {
             capacity: self.size("pool.rooms_per_instance"),
             max_players: self.size("room.max_players"),
             save_interval: self.time("room.save_interval_ms"),

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use protocol::clock::Time;
 use serde_json::json;
 use tokio::sync::watch;
+use wire::clock::Time;
 
 use super::Tally;
 use crate::{ActionError, Client, Close, Controls, Event, PredictionStats, StateHeader};
@@ -49,7 +49,7 @@ impl Bot {
         Self {
             heading: fastrand::f64() * std::f64::consts::TAU,
             next_action: action_interval.unwrap_or_default().mul_f64(fastrand::f64()),
-            asset: format!("bot-{}", protocol::random_token()),
+            asset: format!("bot-{}", wire::random_token()),
             client,
             tally,
             action_interval,

@@ -1,4 +1,4 @@
-// Tiles by id and by place. The twin of `room-world/src/board.rs`.
+// Tiles by id and by place. The twin of `lib/rules/src/board.rs`.
 
 /** @import { Asset, Tile, Vector } from "./types.js" */
 import { modulo } from "./numbers.js";

@@ -1,4 +1,4 @@
-// The binary encoding `roomd.v1`, as in `protocol/src/wire`.
+// The binary encoding `roomd.v1`, as in `lib/wire/src`.
 
 /** @import { Entity, HeightChunk, Input, StateHeader } from "./types.js" */
 import { ClientError } from "./errors.js";

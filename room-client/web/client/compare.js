@@ -1,4 +1,4 @@
-// Whether a prediction was right, and if not, why. The twin of `room-world/src/compare.rs`.
+// Whether a prediction was right, and if not, why. The twin of `lib/rules/src/compare.rs`.
 
 /** @import { Character } from "./mover.js" */
 import { dot, yawToQuaternion } from "./numbers.js";

@@ -1,4 +1,4 @@
-// What the room has committed, with the player's unanswered edits on top. The twin of `room-world/src/draft.rs`.
+// What the room has committed, with the player's unanswered edits on top. The twin of `lib/rules/src/draft.rs`.
 
 /** @import { Change } from "./board.js" */
 /** @import { Edit } from "./edit.js" */

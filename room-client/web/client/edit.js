@@ -1,4 +1,4 @@
-// What a board action is expected to change. The twin of `room-world/src/edit.rs`; the room alone refuses.
+// What a board action is expected to change. The twin of `lib/rules/src/edit.rs`; the room alone refuses.
 
 /** @import { Board, Change } from "./board.js" */
 /** @import { History, Stack } from "./history.js" */

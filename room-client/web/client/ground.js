@@ -1,4 +1,4 @@
-// The terrain that has arrived, and what it is like underfoot. The twin of `room-world/src/ground.rs`.
+// The terrain that has arrived, and what it is like underfoot. The twin of `lib/rules/src/ground.rs`.
 
 /** @import { Chunk, Place } from "./types.js" */
 import { modulo } from "./numbers.js";

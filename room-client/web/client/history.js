@@ -1,4 +1,4 @@
-// One player's undo and redo stacks. The twin of `room-world/src/history.rs`.
+// One player's undo and redo stacks. The twin of `lib/rules/src/history.rs`.
 
 /** @import { Change } from "./board.js" */
 /** @import { Tile } from "./types.js" */

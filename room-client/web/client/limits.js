@@ -1,4 +1,4 @@
-// What a room takes from one client, as in `protocol/src/limits.rs`.
+// What a room takes from one client, as in `lib/wire/src/limits.rs`.
 
 export const MESSAGE_BYTES = 256 * 1024;
 export const JSON_DEPTH = 32;

@@ -1,4 +1,4 @@
-// Moves a character by one input. The twin of `room-world/src/mover.rs`, operation for operation,
+// Moves a character by one input. The twin of `lib/rules/src/mover.rs`, operation for operation,
 // so that both give the same bits.
 
 /** @import { Board } from "./board.js" */

@@ -1,4 +1,4 @@
-// Reads a TaleSpire slab, so that a paste shows before its commit. `room-world/src/slab.rs` has the layout.
+// Reads a TaleSpire slab, so that a paste shows before its commit. `lib/rules/src/slab.rs` has the layout.
 
 /** @import { NewTile, Vector } from "./types.js" */
 import { TILES_PER_ACTION } from "./limits.js";

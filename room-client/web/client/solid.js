@@ -1,4 +1,4 @@
-// The space that one tile takes up. The twin of `room-world/src/solid.rs`.
+// The space that one tile takes up. The twin of `lib/rules/src/solid.rs`.
 
 /** @import { Tile, Vector } from "./types.js" */
 import { sinCosDegrees } from "./numbers.js";

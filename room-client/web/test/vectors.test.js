@@ -1,4 +1,4 @@
-// Checks the vectors that `room-world/tests/vectors.rs` writes.
+// Checks the vectors that `lib/rules/tests/vectors.rs` writes.
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";

@@ -1,8 +1,8 @@
 //! Writes of one kind that share a transaction.
 
-use protocol::RoomId;
-use protocol::save::Save;
-use room_store::ClaimRequest;
+use link::save::Save;
+use store::ClaimRequest;
+use wire::RoomId;
 
 /// What is asked of the store for a room.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

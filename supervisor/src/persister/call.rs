@@ -1,12 +1,12 @@
 //! The calls that a persister asks for, and the one function that makes them.
 
-use protocol::clock::Time;
-use protocol::save::Claim;
-use protocol::{InstanceId, RoomId};
-use room_runtime::RoomData;
-use room_store::{
+use link::save::Claim;
+use rooms::RoomData;
+use store::{
     ClaimOutcome, Durability, Registration, Renewal, SaveOutcome, Status, Store, StoreError,
 };
+use wire::clock::Time;
+use wire::{InstanceId, RoomId};
 
 use super::Batch;
 

@@ -19,13 +19,13 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use protocol::RoomId;
-use protocol::clock::Time;
-use protocol::save::{Claim, Pin};
-use room_runtime::{StoreReply, StoreRequest};
-use room_store::{ClaimRequest, Durability, OutageWatch, Renewal, StoreError};
+use link::save::{Claim, Pin};
+use rooms::{StoreReply, StoreRequest};
+use store::{ClaimRequest, Durability, OutageWatch, Renewal, StoreError};
 use telemetry::Log;
 use telemetry::metrics::InstanceMetrics;
+use wire::RoomId;
+use wire::clock::Time;
 
 pub use batch::Batch;
 pub use call::{Call, Caller, Completion, Outcomes, Write};

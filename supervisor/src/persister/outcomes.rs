@@ -1,13 +1,13 @@
 //! What the store's answers mean for each room.
 
-use protocol::RoomId;
-use protocol::clock::Time;
-use protocol::close::{self, Close};
-use protocol::link::Detach;
-use protocol::save::{self, Claim, Pin, Save};
-use room_runtime::{RoomData, StoreReply};
-use room_store::{ClaimOutcome, SaveOutcome, StoreError};
+use link::Detach;
+use link::save::{self, Claim, Pin, Save};
+use rooms::{RoomData, StoreReply};
+use store::{ClaimOutcome, SaveOutcome, StoreError};
 use telemetry::events::RoomDeclined;
+use wire::RoomId;
+use wire::clock::Time;
+use wire::close::{self, Close};
 
 use super::batch::{Batch, Operation};
 use super::{Outcomes, Persister};

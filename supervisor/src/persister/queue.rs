@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
-use protocol::RoomId;
-use protocol::save::Save;
-use room_store::ClaimRequest;
+use link::save::Save;
+use store::ClaimRequest;
+use wire::RoomId;
 
 use super::batch::{Batch, Operation};
 

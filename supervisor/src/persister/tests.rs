@@ -2,11 +2,11 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use protocol::InstanceId;
-use protocol::link::Detach;
-use protocol::save::{FORMAT, Save, Summary};
-use room_store::{Moment, Registration, Status, Store};
+use link::Detach;
+use link::save::{FORMAT, Save, Summary};
+use store::{Moment, Registration, Status, Store};
 use telemetry::Sink;
+use wire::InstanceId;
 
 use super::*;
 

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use protocol::RoomId;
-use protocol::clock::{Time, backoff};
 use telemetry::Log;
 use telemetry::events::RoomStoreFailed;
 use telemetry::metrics::InstanceMetrics;
+use wire::RoomId;
+use wire::clock::{Time, backoff};
 
 use super::batch::Operation;
 

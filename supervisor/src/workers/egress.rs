@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use link::ToEdge;
 use net_worker::Egress;
-use protocol::link::ToEdge;
 
 use crate::control::{End, Heartbeat, IDLE_WAIT};
 use crate::death::Cause;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use room_runtime::{Job, JobFailure, JobResult, JobRunner};
+use rooms::{Job, JobFailure, JobResult, JobRunner};
 use tokio::time::sleep;
 
 use crate::SCRIPT_STACK_BYTES;

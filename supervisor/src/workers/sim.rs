@@ -4,9 +4,9 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use protocol::clock::Time;
-use room_runtime::{Host, JobFailure, Outputs};
+use rooms::{Host, JobFailure, Outputs};
 use tokio::sync::oneshot;
+use wire::clock::Time;
 
 use crate::control::{End, Heartbeat, IDLE_WAIT};
 use crate::instance::{Chore, Instance, SimMessage};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use room_store::unix_millis;
+use store::unix_millis;
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 

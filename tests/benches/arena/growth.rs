@@ -44,7 +44,7 @@ pub(crate) fn durable_actions() {
     let stores = [("SQLite", Some("roomd.db".into())), ("PostgreSQL", postgres)];
     for (store, url) in stores.into_iter().filter_map(|(store, url)| Some((store, url?))) {
         for each_second in [1.0, 10.0, 50.0, 100.0] {
-            let site = Site::new().set("store.url", &url).set("app.id", protocol::random_token());
+            let site = Site::new().set("store.url", &url).set("app.id", wire::random_token());
             site.write("game/game.js", GAME);
             let up = site.into_up("game");
             let mut plan = Plan::new(&up.play.url, 100, 2);

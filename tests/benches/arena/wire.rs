@@ -3,7 +3,7 @@
 use std::io::{self, Read, Write};
 use std::net::TcpStream;
 
-use protocol::wire::{ClientMessage, Encoding, Input};
+use wire::{ClientMessage, Encoding, Input};
 
 use crate::harness::{Value, raw};
 

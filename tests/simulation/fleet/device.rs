@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use fastrand::Rng;
-use protocol::clock::Time;
 use room_client::{ActionError, ActionId, Commit, Controls, Encoding, Event, Session};
 use serde_json::{Value, json};
+use wire::clock::Time;
 
 use super::{Promise, Violation};
 

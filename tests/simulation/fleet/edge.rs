@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bytes::BytesMut;
-use edge_probe::decide::{Command, Probe, Router, Rules};
 use fastrand::Rng;
-use protocol::InstanceId;
-use protocol::clock::{Time, UnpausedClock, millis};
-use protocol::link::{self, Frame, ToEdge};
-use protocol::worker::LinkId;
-use room_store::{Death, Roster, RosterQuery, Store};
+use fleet::{Command, Probe, Router, Rules};
+use link::worker::LinkId;
+use link::{Frame, ToEdge};
+use store::{Death, Roster, RosterQuery, Store};
 use telemetry::metrics::EdgeMetrics;
+use wire::InstanceId;
+use wire::clock::{Time, UnpausedClock, millis};
 
 use super::instance::Instance;
 use super::network::{Arrival, Network, Way};

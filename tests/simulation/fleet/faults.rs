@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use protocol::InstanceId;
-use protocol::clock::Time;
+use wire::InstanceId;
+use wire::clock::Time;
 
 use super::edge::Edge;
 use super::network::Way;

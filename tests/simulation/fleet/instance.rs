@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
-use protocol::clock::{Time, millis};
-use protocol::link::{self, ToEdge};
-use protocol::liveness::{Liveness, WorkerLiveness};
-use protocol::worker::{Gated, Outbound, RoomOutput};
-use room_runtime::{Game, Intake, StoreReply};
-use room_store::Store;
+use link::ToEdge;
+use link::liveness::{Liveness, WorkerLiveness};
+use link::worker::{Gated, Outbound, RoomOutput};
+use rooms::{Game, Intake, StoreReply};
+use store::Store;
 use supervisor::{Call, Completion, Lease};
+use wire::clock::{Time, millis};
 
 use super::network::{Arrival, Network, Way};
 use super::store_line::{InFlight, StoreLine};

@@ -12,13 +12,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use edge_probe::decide::Rules;
 use fastrand::Rng;
-use protocol::InstanceId;
-use protocol::clock::Time;
-use room_runtime::Game;
-use room_store::Store;
+use fleet::Rules;
+use rooms::Game;
+use store::Store;
 use telemetry::{Log, Sink};
+use wire::InstanceId;
+use wire::clock::Time;
 
 pub(crate) use instance::SaveStep;
 

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use fastrand::Rng;
-use protocol::InstanceId;
-use protocol::clock::Time;
-use protocol::worker::LinkId;
+use link::worker::LinkId;
+use wire::InstanceId;
+use wire::clock::Time;
 
 use super::STEP;
 

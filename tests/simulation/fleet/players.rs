@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use edge_probe::decide::SocketId;
 use fastrand::Rng;
-use protocol::RoomId;
-use protocol::clock::Time;
-use protocol::limits::PENDING_ACTIONS;
-use protocol::link::Join;
+use fleet::SocketId;
+use link::Join;
 use room_client::{Close, Controls, Encoding, Tile};
 use serde_json::json;
+use wire::RoomId;
+use wire::clock::Time;
+use wire::limits::PENDING_ACTIONS;
 
 use super::device::{Device, History};
 use super::edge::Edge;

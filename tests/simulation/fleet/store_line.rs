@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use fastrand::Rng;
-use protocol::clock::Time;
-use room_store::{Moment, Store, StoreError};
+use store::{Moment, Store, StoreError};
+use wire::clock::Time;
 
 /// The most that a slow store adds to a call's way there, and to its way back.
 const DELAY_MAX: Duration = Duration::from_millis(400);

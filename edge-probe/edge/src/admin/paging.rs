@@ -1,0 +1,62 @@
+//! `limit` and `cursor`, which every list takes.
+
+use axum::extract::{FromRequestParts, Query};
+use axum::http::request::Parts;
+use roomd_http::ApiError;
+use serde::Deserialize;
+
+const LIMIT_MAX: usize = 500;
+
+/// The query of a list.
+#[derive(Deserialize)]
+pub(super) struct Paging {
+    limit: Option<usize>,
+    /// The key under which a page gives it is accepted too.
+    #[serde(alias = "next")]
+    pub(super) cursor: Option<String>,
+    pub(super) player: Option<String>,
+}
+
+impl<S: Sync> FromRequestParts<S> for Paging {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, ApiError> {
+        match Query::<Self>::try_from_uri(&request.uri) {
+            Ok(Query(Self { limit: Some(0), .. })) => {
+                Err(ApiError::bad_request("limit must be at least 1"))
+            }
+            Ok(Query(paging)) => Ok(paging),
+            Err(rejection) => Err(ApiError::bad_request(rejection.body_text())),
+        }
+    }
+}
+
+impl Paging {
+    /// One more than a page, to learn whether there is a next.
+    pub(super) fn wanted(&self) -> usize {
+        self.limit.unwrap_or(LIMIT_MAX).min(LIMIT_MAX) + 1
+    }
+
+    /// Cuts the items that follow the cursor down to a page, and gives the next cursor.
+    pub(super) fn cut<T>(
+        &self,
+        items: &mut Vec<T>,
+        cursor_of: impl Fn(&T) -> String,
+    ) -> Option<String> {
+        let has_more = items.len() >= self.wanted();
+        items.truncate(self.wanted() - 1);
+        items.last().filter(|_| has_more).map(cursor_of)
+    }
+
+    /// The same, for a whole list.
+    pub(super) fn page<T>(
+        &self,
+        items: &mut Vec<T>,
+        cursor_of: impl Fn(&T) -> String,
+    ) -> Option<String> {
+        if let Some(at) = items.iter().position(|item| Some(cursor_of(item)) == self.cursor) {
+            items.drain(..=at);
+        }
+        self.cut(items, cursor_of)
+    }
+}

@@ -1,0 +1,55 @@
+//! What an edge is started with. `docs/settings.md` describes each setting.
+
+use std::net::TcpListener;
+use std::sync::Arc;
+use std::time::Duration;
+
+use link::Secret;
+use store::Store;
+use telemetry::Log;
+
+use crate::launch::Launcher;
+use fleet::{PoolRules, Rules};
+
+/// Everything that an edge needs.
+pub struct Config {
+    pub app_id: String,
+    pub store: Store,
+    pub log: Log,
+    pub player_listener: TcpListener,
+    /// If present, the player listener speaks only TLS.
+    pub tls: Option<tls::Acceptor>,
+    pub admin_listener: TcpListener,
+    pub rules: Rules,
+    /// Present if this edge starts its own instances.
+    pub pool: Option<(PoolRules, Arc<dyn Launcher>)>,
+    pub auth: Auth,
+    pub limits: Limits,
+    /// How long a room that no one uses is kept. `None` is for ever.
+    pub retention: Option<Duration>,
+    pub allow_faults: bool,
+    /// Gives a module of the browser client by its path under `/v1/`.
+    pub client_module: fn(&str) -> Option<&'static [u8]>,
+}
+
+/// Who may come in.
+#[derive(Debug, Clone, Default)]
+pub struct Auth {
+    pub join_secret: Option<Secret>,
+    pub admin_token: Option<Secret>,
+    pub cluster_secret: Option<Secret>,
+    /// Whether a player may give a name instead of a token.
+    pub anonymous: bool,
+    /// The sites whose pages may join. Empty allows any.
+    pub origins: Vec<String>,
+}
+
+/// Bounds on what players together may hold.
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    pub sockets: usize,
+    /// Rooms that one client may open in a minute.
+    pub new_rooms_per_minute: u32,
+    /// How long a socket may leave pings unanswered.
+    pub silence: Duration,
+}

@@ -1,0 +1,139 @@
+use link::liveness::WorkerLiveness;
+use store::Durability;
+
+use super::*;
+
+const NONE: [&str; 0] = [];
+
+#[test]
+fn probes_that_fail_for_a_minute_kill_no_instance_that_renews_its_lease() {
+    let mut bench = Bench::with(&["a", "b"]);
+    bench.unreachable.insert(id("a"));
+    bench.run_for(60 * SECOND);
+    assert_eq!(bench.deaths(), NONE);
+}
+
+#[test]
+fn an_instance_dies_once_its_probes_fail_and_its_lease_has_lapsed() {
+    let mut bench = Bench::with(&["a"]);
+    bench.unreachable.insert(id("a"));
+    bench.without_store.insert(id("a"));
+    bench.run_for(1750 * MS);
+    assert_eq!(bench.deaths(), NONE);
+    bench.run_for(250 * MS);
+    assert_eq!(bench.deaths(), ["a lease_lapsed"]);
+}
+
+#[test]
+fn an_instance_that_alone_loses_the_store_first_gets_no_rooms_and_then_loses_its_own() {
+    let mut bench = Bench::with(&["a", "b"]);
+    bench.without_store.insert(id("a"));
+    bench.run_for(2 * SECOND);
+    assert_eq!(["a", "b"].map(|name| bench.member(name).takes_rooms()), [false, true]);
+    bench.run_for(2750 * MS);
+    assert_eq!(bench.deaths(), NONE);
+    bench.run_for(250 * MS);
+    assert_eq!(bench.deaths(), ["a store_lost"]);
+}
+
+#[test]
+fn an_outage_of_every_instance_kills_none_though_one_comes_back_seconds_before_the_other() {
+    for does_edge_lose_it_too in [true, false] {
+        let mut bench = Bench::with(&["a", "b"]);
+        bench.is_store_away = does_edge_lose_it_too;
+        bench.without_store.extend([id("a"), id("b")]);
+        bench.run_for(60 * SECOND);
+
+        bench.is_store_away = false;
+        bench.without_store.remove(&id("a"));
+        bench.run_for(4 * SECOND);
+        bench.without_store.clear();
+        bench.run_for(10 * SECOND);
+
+        assert_eq!(bench.deaths(), NONE);
+        assert!(bench.member("b").takes_rooms());
+    }
+}
+
+#[test]
+fn a_lease_that_stands_still_is_counted_only_while_the_store_takes_durable_writes() {
+    let mut bench = Bench::with(&["a", "b"]);
+    assert_eq!(bench.router.fleet.begin_roster().durability, Durability::Lazy);
+    bench.without_store.insert(id("a"));
+    bench.run_for(SECOND);
+    assert_eq!(bench.router.fleet.begin_roster().durability, Durability::Durable);
+
+    bench.is_store_away = true;
+    bench.run_for(SECOND);
+    assert_eq!(bench.router.fleet.begin_roster().durability, Durability::Durable);
+}
+
+#[test]
+fn a_missing_registration_is_a_death_only_if_an_edge_has_recorded_one() {
+    let mut bench = Bench::with(&["drained", "killed"]);
+    bench.roster = Roster { instances: Vec::new(), dead: vec![id("killed")] };
+    bench.read_roster();
+    assert_eq!(bench.deaths(), ["killed revoked"]);
+    assert!(!bench.member("drained").is_alive());
+}
+
+#[test]
+fn another_instance_at_an_address_is_a_death_only_if_a_later_roster_still_lists_the_old_one() {
+    for (has_drained, deaths) in [(true, &NONE[..]), (false, &["old replaced"])] {
+        let mut bench = Bench::with(&["old"]);
+        bench.router.fleet.begin_roster();
+        let stale = bench.roster.clone();
+        bench.router.fleet.handle_probe(&id("old"), answer_of("new"), bench.now);
+        bench.router.fleet.handle_roster(Some(stale), bench.now);
+        assert_eq!(bench.commands(), [Command::ReadRoster]);
+
+        if has_drained {
+            bench.deregister("old");
+        }
+        bench.read_roster();
+
+        assert_eq!(bench.deaths(), deaths);
+    }
+}
+
+#[test]
+fn an_instance_that_drains_and_cannot_deregister_is_cleared_away_and_never_dies() {
+    let mut bench = Bench::with(&["a", "b"]);
+    bench.hear("a", ToEdge::Drained);
+    bench.unreachable.insert(id("a"));
+    bench.without_store.insert(id("a"));
+    bench.run_for(SECOND);
+    assert!(bench.commands().contains(&Command::Deregister(id("a"))));
+    bench.run_for(60 * SECOND);
+    assert_eq!(bench.deaths(), NONE);
+}
+
+#[test]
+fn a_stall_is_a_death_whose_report_has_the_stack() {
+    let mut bench = Bench::with(&["a"]);
+    let sim = WorkerLiveness {
+        name: "sim".into(),
+        silent_ms: 2000,
+        stalled: true,
+        room_id: None,
+        system: None,
+        stack: Some("spin".into()),
+    };
+    let liveness = Liveness { live: false, instance_id: id("a"), workers: vec![sim] };
+    bench.router.fleet.handle_probe(&id("a"), Probe::Answered(liveness), bench.now);
+
+    let Some(Command::Revoke(death)) = bench.commands().pop() else { panic!("no revocation") };
+    assert_eq!((&*death.reason, death.report.unwrap().stack), ("stalled", Some("spin".into())));
+}
+
+#[test]
+fn an_edge_is_shut_out_only_by_a_live_instance_and_only_while_it_has_no_link_at_all() {
+    let mut bench = Bench::with(&[]);
+    bench.register("refusing");
+    bench.router.handle_link_down(&id("refusing"), bench.now);
+    assert!(!bench.router.fleet.is_shut_out());
+    bench.run_for(SECOND);
+    assert!(bench.router.fleet.is_shut_out());
+    bench.start("willing");
+    assert!(!bench.router.fleet.is_shut_out());
+}

@@ -1,0 +1,123 @@
+//! A plain HTTP client for probes and admin calls. Every call has a deadline.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full, Limited};
+use hyper::{HeaderMap, Method, Request, StatusCode, header};
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use link::Secret;
+use serde_json::Value;
+
+/// The largest file of a game's page fits.
+const REPLY_BYTES_MAX: usize = 128 * 1024 * 1024;
+/// Less than a server's patience with an idle connection.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Why a call got no answer.
+#[derive(Debug, thiserror::Error)]
+#[error("{url}: {cause}")]
+pub struct ClientError {
+    url: String,
+    cause: String,
+}
+
+/// An answer, of any status.
+#[derive(Debug)]
+pub struct Reply {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+}
+
+impl Reply {
+    /// What went wrong, unless the call succeeded.
+    pub fn error_message(&self) -> Option<String> {
+        let body: Value = serde_json::from_slice(&self.body).unwrap_or_default();
+        let message =
+            body["error"]["message"].as_str().map_or_else(|| self.status.to_string(), Into::into);
+        (!self.status.is_success()).then_some(message)
+    }
+}
+
+/// Keeps connections open between calls.
+#[derive(Clone)]
+pub struct Client {
+    http: hyper_util::client::legacy::Client<HttpConnector, Full<Bytes>>,
+    secret: Option<Secret>,
+}
+
+fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+}
+
+impl Client {
+    /// Presents `secret` as a bearer token, and its older value if the current one is refused.
+    pub fn new(secret: Option<Secret>) -> Self {
+        let mut connector = HttpConnector::new();
+        connector.set_nodelay(true);
+        let mut builder = hyper_util::client::legacy::Client::builder(TokioExecutor::new());
+        Self {
+            http: builder
+                .pool_timer(TokioTimer::new())
+                .pool_idle_timeout(IDLE_TIMEOUT)
+                .build(connector),
+            secret,
+        }
+    }
+
+    /// A `GET`.
+    pub async fn get(&self, url: &str, patience: Duration) -> Result<Reply, ClientError> {
+        self.call(Method::GET, url, None, patience).await
+    }
+
+    /// Any call.
+    pub async fn call(
+        &self,
+        method: Method,
+        url: &str,
+        body: Option<&Value>,
+        patience: Duration,
+    ) -> Result<Reply, ClientError> {
+        let attempts = async {
+            let mut tokens = self.secret.iter().flat_map(Secret::accepted);
+            let mut reply = self.send(method.clone(), url, body, tokens.next()).await?;
+            while let Some(older) =
+                tokens.next().filter(|_| reply.status == StatusCode::UNAUTHORIZED)
+            {
+                reply = self.send(method.clone(), url, body, Some(older)).await?;
+            }
+            Ok(reply)
+        };
+        let late = |_| Err(format!("no answer in {} ms", patience.as_millis()));
+        let result = tokio::time::timeout(patience, attempts).await.unwrap_or_else(late);
+        result.map_err(|cause| ClientError { url: url.into(), cause })
+    }
+
+    async fn send(
+        &self,
+        method: Method,
+        url: &str,
+        body: Option<&Value>,
+        token: Option<&str>,
+    ) -> Result<Reply, String> {
+        let mut request = Request::builder()
+            .method(method)
+            .uri(url)
+            .header(header::CONTENT_TYPE, "application/json");
+        if let Some(token) = token {
+            request = request.header(header::AUTHORIZATION, format!("Bearer {token}"));
+        }
+        let request = request
+            .body(body.map(Value::to_string).unwrap_or_default().into())
+            .map_err(|error| root_cause(&error))?;
+        let (head, body) =
+            self.http.request(request).await.map_err(|error| root_cause(&error))?.into_parts();
+        let body = Limited::new(body, REPLY_BYTES_MAX)
+            .collect()
+            .await
+            .map_err(|error| root_cause(&*error))?;
+        Ok(Reply { status: head.status, headers: head.headers, body: body.to_bytes() })
+    }
+}

@@ -1,0 +1,82 @@
+//! Errors as `{"error": {"code", "message"}}`, and readers of requests that fail that way.
+
+use axum::Json;
+use axum::body::Body;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use serde::de::DeserializeOwned;
+use serde_json::json;
+use wire::{BadId, limits};
+
+/// An answer other than success.
+#[derive(Debug)]
+pub struct ApiError {
+    status: StatusCode,
+    code: &'static str,
+    message: String,
+}
+
+impl ApiError {
+    /// `code` is for programs, `message` for people.
+    pub fn new(status: StatusCode, code: &'static str, message: impl ToString) -> Self {
+        Self { status, code, message: message.to_string() }
+    }
+
+    /// 400.
+    pub fn bad_request(message: impl ToString) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "bad_request", message)
+    }
+
+    /// 404.
+    pub fn not_found(message: impl ToString) -> Self {
+        Self::new(StatusCode::NOT_FOUND, "not_found", message)
+    }
+
+    /// 409.
+    pub fn conflict(message: impl ToString) -> Self {
+        Self::new(StatusCode::CONFLICT, "conflict", message)
+    }
+
+    /// 503.
+    pub fn unavailable(message: impl ToString) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", message)
+    }
+
+    /// The 403 of a fault route.
+    pub fn unless_faults_allowed(allowed: bool) -> Result<(), Self> {
+        let refusal = || {
+            Self::new(StatusCode::FORBIDDEN, "faults_disabled", "start roomd with --allow-faults")
+        };
+        allowed.then_some(()).ok_or_else(refusal)
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        (self.status, Json(json!({"error": {"code": self.code, "message": self.message}})))
+            .into_response()
+    }
+}
+
+/// Reads an id from a path or a query.
+pub fn parse_id<T: std::str::FromStr<Err = BadId>>(text: &str) -> Result<T, ApiError> {
+    text.parse().map_err(ApiError::bad_request)
+}
+
+/// Reads a body that is bounded in size and in time, whatever its stated type.
+pub async fn read_json<T: DeserializeOwned>(body: Body) -> Result<T, ApiError> {
+    let read = axum::body::to_bytes(body, limits::REQUEST_BODY_BYTES);
+    let bytes = tokio::time::timeout(limits::HANDSHAKE, read)
+        .await
+        .map_err(|_| {
+            ApiError::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body came too slowly")
+        })?
+        .map_err(|_| {
+            let message =
+                format!("a request body may be at most {} bytes", limits::REQUEST_BODY_BYTES);
+            ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_big", message)
+        })?;
+    let json = wire::json::well_formed(&bytes);
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&json))
+        .map_err(ApiError::bad_request)
+}

@@ -1,0 +1,19 @@
+//! The HTTP plumbing that edges, instances and the command line share: listening, the rules of an
+//! admin listener, the shape of errors, and a small client.
+//!
+//! Internal to roomd: nothing here is a stable Rust API.
+
+#![allow(clippy::disallowed_methods, reason = "this crate does I/O")]
+
+mod client;
+mod error;
+mod guard;
+mod server;
+
+pub use client::{Client, ClientError, Reply};
+pub use error::{ApiError, parse_id, read_json};
+pub use guard::{Guard, bearer};
+pub use server::{
+    Peer, accept_loop, bind, health_status, metrics_page, readiness, serve, serve_connection,
+    with_error_pages,
+};

@@ -1,0 +1,160 @@
+//! The control messages of link version 1, as JSON. These types are frozen.
+//!
+//! Both ends skip keys and types that they do not know. So a later release may add a variant, or a
+//! key that has a default, as long as a peer that skips it still behaves correctly. Any other change
+//! is a new version, in a file of its own.
+
+use serde::{Deserialize, Serialize};
+use wire::{ConnId, InstanceId, PlayerId, RoomId, close};
+
+use crate::control as live;
+
+/// Control messages from an edge.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase")]
+pub enum ToInstance {
+    /// The first frame. It names the instance, because another may now live at its address.
+    Hello {
+        /// The oldest link version that the edge speaks.
+        version: u32,
+        /// The newest, if it speaks several.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        newest_version: Option<u32>,
+        instance: InstanceId,
+        secret: Option<String>,
+    },
+    /// Puts a socket in a room.
+    Attach { conn: ConnId, join: live::Join },
+    /// The socket has closed.
+    Detach { conn: ConnId },
+    /// The socket has taken one paced message.
+    Credit { conn: ConnId },
+    /// Keeps an idle link open, and asks for a `Beat`. It tells the time on the edge's clock.
+    Ping { at_nanos: u64 },
+    /// Sent by a later release.
+    #[serde(other)]
+    Unknown,
+}
+
+/// Control messages from an instance.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase")]
+pub enum ToEdge {
+    /// Comes before the first `Alive`, and names the link's version. Without it, the version is 1.
+    Accepted { version: u32 },
+    /// The answer to a good hello, repeated as a sign of life.
+    Alive,
+    /// The answer to a ping: had it been sent at `tick_nanos`, it would have met a tick.
+    Beat { tick_nanos: u64, period_nanos: u64 },
+    /// The answer to a bad hello.
+    Refused { reason: String },
+    /// The socket's welcome follows.
+    Attached { conn: ConnId, epoch: u64, ticket: live::Ticket },
+    /// The instance is done with this attachment.
+    Detached { conn: ConnId, why: live::Detach },
+    /// The instance takes no more rooms, and will exit by intent.
+    Draining,
+    /// The instance has saved and released every room, so its exit is no death.
+    Drained,
+    /// The instance's last words.
+    Dying { report: live::DeathReport },
+    /// Sent by a later release.
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Join {
+    room: RoomId,
+    player: PlayerId,
+    encoding: Encoding,
+    claims: serde_json::Value,
+    ticket: Option<live::Ticket>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    opened_at_micros: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Encoding {
+    Binary,
+    Json,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Ticket {
+    incarnation: String,
+    number: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "camelCase")]
+pub(super) enum Detach {
+    Close {
+        code: u16,
+        reason: String,
+    },
+    Elsewhere {
+        owner: InstanceId,
+    },
+    Declined {
+        reason: String,
+    },
+    #[serde(other)]
+    Retry,
+}
+
+impl From<live::Join> for Join {
+    fn from(join: live::Join) -> Self {
+        let live::Join { room, player, encoding, claims, ticket, opened_at_micros } = join;
+        let encoding = match encoding {
+            wire::Encoding::Binary => Encoding::Binary,
+            wire::Encoding::Json => Encoding::Json,
+        };
+        Self { room, player, encoding, claims, ticket, opened_at_micros }
+    }
+}
+
+impl From<Join> for live::Join {
+    fn from(Join { room, player, encoding, claims, ticket, opened_at_micros }: Join) -> Self {
+        let encoding = match encoding {
+            Encoding::Binary => wire::Encoding::Binary,
+            Encoding::Json => wire::Encoding::Json,
+        };
+        Self { room, player, encoding, claims, ticket, opened_at_micros }
+    }
+}
+
+impl From<live::Ticket> for Ticket {
+    fn from(live::Ticket { incarnation, number }: live::Ticket) -> Self {
+        Self { incarnation, number }
+    }
+}
+
+impl From<Ticket> for live::Ticket {
+    fn from(Ticket { incarnation, number }: Ticket) -> Self {
+        Self { incarnation, number }
+    }
+}
+
+impl From<live::Detach> for Detach {
+    fn from(why: live::Detach) -> Self {
+        match why {
+            live::Detach::Close(close::Close { code, reason }) => Self::Close { code, reason },
+            live::Detach::Elsewhere { owner } => Self::Elsewhere { owner },
+            live::Detach::Declined { reason } => Self::Declined { reason },
+            live::Detach::Retry => Self::Retry,
+        }
+    }
+}
+
+impl From<Detach> for live::Detach {
+    fn from(why: Detach) -> Self {
+        match why {
+            Detach::Close { code, reason } => Self::Close(close::Close::new(code, reason)),
+            Detach::Elsewhere { owner } => Self::Elsewhere { owner },
+            Detach::Declined { reason } => Self::Declined { reason },
+            Detach::Retry => Self::Retry,
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Saves: what changed in one room between two consistent cuts.
+//!
+//! A room's state is a set of records. Only the runtime knows what they mean; the store folds
+//! them by key, so neither a save nor a fold costs more than the change that it carries.
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use wire::{PlayerId, RoomId};
+
+/// The newest layout of records that this build reads. It reads every older one too.
+pub const FORMAT: u32 = 1;
+/// The format of a room that has no records yet.
+pub const NEVER_SAVED: u32 = 0;
+
+/// A record's new value, or `None` to remove it.
+pub type Write = (Bytes, Option<Bytes>);
+
+/// Every record of a room, by key.
+pub type Records = std::collections::BTreeMap<Vec<u8>, Vec<u8>>;
+
+/// One cut of one room.
+#[derive(Debug, Clone)]
+pub struct Save {
+    /// The room.
+    pub room: RoomId,
+    /// The epoch under which it was claimed.
+    pub epoch: u64,
+    /// One more than the room's last durable save.
+    pub seq: u64,
+    /// The oldest format that holds all of the room's records, once this save is laid over them.
+    pub format: u32,
+    /// The records that changed.
+    pub writes: Vec<Write>,
+    /// New lines of the room's own log, as JSON.
+    pub log: Vec<String>,
+    /// What edges may know of the room without reading its records.
+    pub summary: Summary,
+    /// Whether the owner gives the room up with this save.
+    pub release: bool,
+}
+
+impl Save {
+    /// Lays the save over a room's records, for a caller that keeps them without a store.
+    pub fn apply_to(&self, records: &mut Records) {
+        for (key, value) in &self.writes {
+            match value {
+                Some(value) => records.insert(key.to_vec(), value.to_vec()),
+                None => records.remove(&key[..]),
+            };
+        }
+    }
+}
+
+/// The part of a save that edges read.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Summary {
+    /// The players who are connected.
+    pub players: Vec<PlayerId>,
+    /// The players who hold a seat, connected or not.
+    pub seated: Vec<PlayerId>,
+    /// Whether the game has locked or closed the room.
+    pub locked: bool,
+}
+
+/// A room as its new owner finds it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Claim {
+    /// Raised by this claim.
+    pub epoch: u64,
+    /// The last durable save, or 0 for a new room.
+    pub save_seq: u64,
+    /// The format of its records.
+    pub format: u32,
+    /// Changes when the room's history is cut: after a delete, or a restore from a backup.
+    pub incarnation: String,
+    /// The JSON with which quick-match made the room.
+    pub options: String,
+    /// What others have asked of the room.
+    pub orders: Orders,
+}
+
+/// What operators and quick-match have asked of a room. Its owner reads this at each renewal.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Orders {
+    /// Faults that are in force.
+    pub faults: Vec<RoomFault>,
+    /// Players for whom a seat is kept.
+    pub reserved: Vec<PlayerId>,
+    /// Whether the room should go to another instance.
+    pub move_asked: bool,
+}
+
+/// A room that the store has pinned to an instance.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Pin {
+    pub room: RoomId,
+    pub epoch: u64,
+    /// Or else why they cannot be read.
+    pub orders: Result<Orders, String>,
+}
+
+/// Ways in which an operator can break one room on purpose.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum RoomFault {
+    /// Built colliders vanish, and rebuilds report success without effect.
+    LoseColliders,
+    /// Built colliders vanish, and builds fail.
+    FailBuilds,
+    /// The room can reach no job pool.
+    RemoveJobPool,
+    /// The room's tick panics.
+    Poison,
+    /// Each tick does 20 ms of extra work.
+    SlowTicks,
+    /// Lifts every fault.
+    Clear,
+}

@@ -1,0 +1,118 @@
+//! Messages between an instance's network, sim and egress threads.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::control::{Detach, Join, Ticket};
+use wire::{
+    Chunk, ClientMessage, Commit, Encoding, EntityState, ServerMessage, SessionSpan, Tile, Welcome,
+};
+use wire::{ConnId, EntityId, RoomId};
+
+/// Names one link within an instance. Never used twice.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct LinkId(pub u64);
+
+/// Names one attachment within an instance.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Conn {
+    pub link: LinkId,
+    pub id: ConnId,
+}
+
+/// From the network thread to the sim.
+#[derive(Debug)]
+pub enum Inbound {
+    Attach(Conn, Box<Join>),
+    Message(Conn, ClientMessage),
+    /// The socket has closed.
+    Detach(Conn),
+    /// The connection sent something that costs it its socket.
+    Expel(Conn, Detach),
+    LinkDown(LinkId),
+}
+
+/// To the egress thread.
+#[derive(Debug)]
+pub enum Outbound {
+    /// A room has started here. `save_seq` is its last durable save.
+    Opened { room: RoomId, epoch: u64, save_seq: u64, tick_rate: u32, view_distance: f64 },
+    /// Output of an open room.
+    Room(RoomId, RoomOutput),
+    /// A room is no longer here. Whatever still waits in its gate is dropped.
+    Closed { room: RoomId, why: Detach },
+    /// Ends an attachment at once.
+    Detach(Conn, Detach),
+    /// The socket has taken one paced message.
+    Credit(Conn),
+    /// Forgets an attachment whose socket or link is gone.
+    Forget(Conn),
+}
+
+/// What one room tells the egress thread.
+#[derive(Debug)]
+pub enum RoomOutput {
+    /// A connection has a seat. It hears nothing until its welcome has passed the gate.
+    Seated { conn: Conn, encoding: Encoding, entity: Option<EntityId> },
+    /// A connection gets no seat. Its close follows through the gate.
+    Refused { conn: Conn },
+    /// Motion, which goes out at once.
+    Tick(TickOutput),
+    /// Waits until the save with this number is durable.
+    Gated { save_seq: u64, item: Gated },
+    /// The save with this number is durable.
+    Durable(u64),
+    /// Skips the gate. `None` addresses everyone.
+    Now(Option<Conn>, ServerMessage),
+    /// Terrain for one connection.
+    Chunk(Conn, Arc<Chunk>),
+}
+
+/// What changed in one tick.
+#[derive(Debug, Default)]
+pub struct TickOutput {
+    pub tick: u64,
+    pub changed: Vec<(EntityId, EntityState)>,
+    pub removed: Vec<EntityId>,
+    /// The last input applied, for each connection that had one in this tick.
+    pub acks: Vec<(Conn, u64)>,
+}
+
+/// Output that acknowledges something, and so must not outrun its save.
+#[derive(Debug)]
+pub enum Gated {
+    Welcome {
+        conn: Conn,
+        ticket: Ticket,
+        welcome: Box<Welcome>,
+        sessions: Vec<SessionSpan>,
+        board: BoardPages,
+    },
+    /// To everyone. Only the sender sees its result.
+    Commit {
+        sender: Option<Conn>,
+        commit: Commit,
+    },
+    /// `None` addresses everyone.
+    Message(Option<Conn>, ServerMessage),
+    /// Replaces the connection's last view, if that waits for the same save.
+    View(Conn, serde_json::Value),
+    Detach(Conn, Detach),
+}
+
+/// The tiles of a board as of one commit, read at the pace of the player who gets them.
+pub struct BoardPages(pub std::iter::Peekable<Box<dyn Iterator<Item = Tile> + Send>>);
+
+impl BoardPages {
+    /// Wraps a snapshot of a board.
+    pub fn new(tiles: impl Iterator<Item = Tile> + Send + 'static) -> Self {
+        let tiles: Box<dyn Iterator<Item = Tile> + Send> = Box::new(tiles);
+        Self(tiles.peekable())
+    }
+}
+
+impl fmt::Debug for BoardPages {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("BoardPages")
+    }
+}

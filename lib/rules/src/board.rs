@@ -1,0 +1,220 @@
+//! The board: the built part of a place.
+//!
+//! Tiles lie in small shared pages, by id. A snapshot is one pointer and an edit copies at most one
+//! page, so neither a joining player nor a save costs more on a large board than on a small one.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use wire::{Tile, TileId};
+
+use crate::{Change, Place};
+
+/// The side of a zone.
+pub const ZONE_METRES: i64 = 16;
+/// Part of the saved format: a page is one record.
+const PAGE_TILES: u64 = 64;
+
+/// A zone's place on the grid of zones.
+pub type ZoneKey = [i64; 3];
+
+/// Tells players apart on the board, without their names.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Author(pub u64);
+
+/// A tile, and who last put it on the board.
+#[derive(Debug, Clone, PartialEq)]
+pub struct PlacedTile {
+    pub tile: Tile,
+    pub author: Author,
+}
+
+#[derive(Debug, Default)]
+struct Zone {
+    /// Ordered by the metre cell `[x, z, y]` within the zone, so that a row is one range.
+    tiles: BTreeSet<([u8; 3], TileId)>,
+    version: u64,
+}
+
+/// Tiles by id and by place.
+#[derive(Debug)]
+pub struct Board {
+    place: Arc<Place>,
+    /// How far the largest asset reaches from its position: sideways, and upwards.
+    reach: [f64; 2],
+    pages: Arc<BTreeMap<u64, Arc<Vec<PlacedTile>>>>,
+    zones: FxHashMap<ZoneKey, Zone>,
+    len: usize,
+    version: u64,
+}
+
+/// The zone that holds a point.
+pub fn zone_of(position: [f64; 3]) -> ZoneKey {
+    position.map(|part| (part.floor() as i64).div_euclid(ZONE_METRES))
+}
+
+fn cell_of([x, y, z]: [f64; 3]) -> [u8; 3] {
+    [x, z, y].map(|part| (part.floor() as i64).rem_euclid(ZONE_METRES) as u8)
+}
+
+impl Board {
+    /// An empty board.
+    pub fn new(place: Arc<Place>) -> Self {
+        let (pages, zones) = Default::default();
+        let mut board =
+            Self { place: place.clone(), reach: [0.0; 2], pages, zones, len: 0, version: 0 };
+        board.set_place(place);
+        board
+    }
+
+    /// Takes the sizes of the assets from another version of the place.
+    pub fn set_place(&mut self, place: Arc<Place>) {
+        let sizes = place.assets.values().map(|asset| asset.size).chain([[1.0; 3]]);
+        self.reach = sizes.fold([0.0; 2], |[side, up], [x, y, z]| {
+            [f64::max(side, (x * x + z * z).sqrt() / 2.0), f64::max(up, y)]
+        });
+        self.place = place;
+    }
+
+    /// The place that the board is part of.
+    pub fn place(&self) -> &Place {
+        &self.place
+    }
+
+    /// The number of tiles.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no tiles.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Rises with every change.
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    /// The board's [`Self::version`] at a zone's last change, or `None` if the zone is empty.
+    pub fn zone_version(&self, key: ZoneKey) -> Option<u64> {
+        self.zones.get(&key).map(|zone| zone.version)
+    }
+
+    /// The number of the page that holds a tile.
+    pub fn page_of(id: TileId) -> u64 {
+        id.0 / PAGE_TILES
+    }
+
+    /// The tiles of one page, by id.
+    pub fn page(&self, number: u64) -> &[PlacedTile] {
+        self.pages.get(&number).map_or(&[], |page| page)
+    }
+
+    /// One tile.
+    pub fn get(&self, id: TileId) -> Option<&PlacedTile> {
+        let page = self.page(Self::page_of(id));
+        page.binary_search_by_key(&id, |placed| placed.tile.id).ok().map(|at| &page[at])
+    }
+
+    /// Adds a tile, or replaces the one with its id.
+    pub fn insert(&mut self, placed: PlacedTile) {
+        let Tile { id, position, .. } = placed.tile;
+        self.remove(id);
+        self.version += 1;
+        self.len += 1;
+        let zone = self.zones.entry(zone_of(position)).or_default();
+        zone.tiles.insert((cell_of(position), id));
+        zone.version = self.version;
+        let page =
+            Arc::make_mut(Arc::make_mut(&mut self.pages).entry(Self::page_of(id)).or_default());
+        page.insert(page.partition_point(|other| other.tile.id < id), placed);
+    }
+
+    /// Removes a tile, if it is there.
+    pub fn remove(&mut self, id: TileId) -> Option<PlacedTile> {
+        let number = Self::page_of(id);
+        let at = self.page(number).binary_search_by_key(&id, |placed| placed.tile.id).ok()?;
+        let pages = Arc::make_mut(&mut self.pages);
+        let page = Arc::make_mut(pages.get_mut(&number)?);
+        let placed = page.remove(at);
+        if page.is_empty() {
+            pages.remove(&number);
+        }
+        self.version += 1;
+        self.len -= 1;
+        let key = zone_of(placed.tile.position);
+        let zone = self.zones.get_mut(&key)?;
+        zone.tiles.remove(&(cell_of(placed.tile.position), id));
+        zone.version = self.version;
+        if zone.tiles.is_empty() {
+            self.zones.remove(&key);
+        }
+        Some(placed)
+    }
+
+    /// Makes a change.
+    pub fn apply(&mut self, change: &Change) {
+        for placed in &change.removed {
+            self.remove(placed.tile.id);
+        }
+        change.added.iter().for_each(|placed| self.insert(placed.clone()));
+    }
+
+    /// Every tile as of now, by id. Later changes to the board do not show in it.
+    pub fn snapshot(&self) -> impl Iterator<Item = Tile> + Send + use<> {
+        let (pages, mut next_page) = (self.pages.clone(), 0);
+        let pages = std::iter::from_fn(move || {
+            let (number, page) = pages.range(next_page..).next()?;
+            next_page = number + 1;
+            Some(page.clone())
+        });
+        pages.flat_map(|page| (0..page.len()).map(move |at| page[at].tile.clone()))
+    }
+
+    /// The tiles whose position is in one zone.
+    pub fn zone_tiles(&self, key: ZoneKey) -> impl Iterator<Item = &Tile> {
+        let entries = self.zones.get(&key).into_iter().flat_map(|zone| &zone.tiles);
+        entries.filter_map(|(_, id)| Some(&self.get(*id)?.tile))
+    }
+
+    /// The box that holds the position of every tile that may reach into `low..high`.
+    pub fn widen(&self, low: [f64; 3], high: [f64; 3]) -> [[f64; 3]; 2] {
+        let [side, up] = self.reach;
+        [[low[0] - side, low[1] - up, low[2] - side], [high[0] + side, high[1], high[2] + side]]
+    }
+
+    /// Shows `visit` each tile that may reach into a small box, until it returns `false`.
+    pub fn visit_near(&self, low: [f64; 3], high: [f64; 3], mut visit: impl FnMut(&Tile) -> bool) {
+        if self.is_empty() {
+            return;
+        }
+        let [low, high] =
+            self.widen(low, high).map(|corner| corner.map(|part| part.floor() as i64));
+        let zones = |axis: usize| {
+            (low[axis].div_euclid(ZONE_METRES)..=high[axis].div_euclid(ZONE_METRES)).map(
+                move |zone| {
+                    let within =
+                        |cell: i64| (cell - zone * ZONE_METRES).clamp(0, ZONE_METRES - 1) as u8;
+                    (zone, within(low[axis])..=within(high[axis]))
+                },
+            )
+        };
+        for (zone_x, xs) in zones(0) {
+            for (zone_y, ys) in zones(1) {
+                for (zone_z, zs) in zones(2) {
+                    let Some(zone) = self.zones.get(&[zone_x, zone_y, zone_z]) else { continue };
+                    let row = |x| {
+                        let first = ([x, *zs.start(), 0], TileId(0));
+                        zone.tiles.range(first..=([x, *zs.end(), u8::MAX], TileId(u64::MAX)))
+                    };
+                    let near = xs.clone().flat_map(row).filter(|(cell, _)| ys.contains(&cell[2]));
+                    if !near.filter_map(|(_, id)| self.get(*id)).all(|placed| visit(&placed.tile)) {
+                        return;
+                    }
+                }
+            }
+        }
+    }
+}

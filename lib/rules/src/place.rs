@@ -1,0 +1,160 @@
+//! A game's `place`: the fixed facts about its rooms, which every client gets in its welcome.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use wire::TileChunk;
+
+/// The longest side of an asset. It bounds how far from itself a character looks for tiles.
+const ASSET_METRES_MAX: f64 = 8.0;
+
+/// The fixed facts about a game's rooms.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+#[schemars(deny_unknown_fields)]
+pub struct Place {
+    /// Ticks a second, from 1 to 120.
+    pub tick_rate: u32,
+    /// The ground. Without it, players have no characters.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub terrain: Option<Terrain>,
+    /// The sizes of the board's tiles, by asset name. Any other name is a 1 m cube.
+    pub assets: BTreeMap<String, Asset>,
+    /// Who may use `engine.place`, `engine.delete`, `engine.paste`, `engine.undo` and `engine.redo`.
+    pub edit_board: BoardAccess,
+    /// Seats in a room. The setting `room.max_players` caps it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_players: Option<usize>,
+    /// How far a character sees other entities, in metres.
+    pub view_distance: f64,
+    /// In metres a second, up to 50.
+    pub walk_speed: f64,
+    /// The upward speed at the start of a jump, in metres a second, up to 50.
+    pub jump_speed: f64,
+    /// In metres a second squared, up to 100.
+    pub gravity: f64,
+    /// The `[x, z]` around which new characters appear.
+    pub spawn: [f64; 2],
+}
+
+/// The kind of ground.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "camelCase")]
+#[schemars(deny_unknown_fields)]
+pub enum Terrain {
+    /// Endless hills from `heightAt`, or level ground without it.
+    Heightfield {},
+    /// Level ground in 1 m cells from `tileAt`. A cell's `y` runs along the world's z axis.
+    Tilemap {
+        /// `[width, height]` in cells, centred on the origin. Without it the map is endless.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        size: Option<[u32; 2]>,
+        /// The kinds of cell, by the names that `tileAt` and `setTile` use.
+        #[serde(default)]
+        tiles: BTreeMap<String, TileKind>,
+    },
+}
+
+/// One kind of tilemap cell.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(deny_unknown_fields)]
+pub struct TileKind {
+    /// Whether it stops characters and bodies.
+    pub solid: bool,
+    /// A CSS colour, for the game's page.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub color: Option<String>,
+}
+
+/// One kind of board tile.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(deny_unknown_fields)]
+pub struct Asset {
+    /// `[x, y, z]` in metres, each up to 8.
+    pub size: [f64; 3],
+    /// A CSS colour, for the game's page.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub color: Option<String>,
+}
+
+/// Who may edit the board.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum BoardAccess {
+    /// Every player.
+    Anyone,
+    /// Players whose token has the claim `"builder": true`.
+    Builders,
+    /// No one.
+    Nobody,
+}
+
+impl Default for Place {
+    fn default() -> Self {
+        Self {
+            tick_rate: 30,
+            terrain: None,
+            assets: BTreeMap::new(),
+            edit_board: BoardAccess::Nobody,
+            max_players: None,
+            view_distance: 96.0,
+            walk_speed: 5.0,
+            jump_speed: 7.5,
+            gravity: 20.0,
+            spawn: [0.0; 2],
+        }
+    }
+}
+
+impl Default for Asset {
+    fn default() -> Self {
+        Self { size: [1.0; 3], color: None }
+    }
+}
+
+impl Place {
+    /// Names the first value that is out of range.
+    pub fn check(&self) -> Result<(), String> {
+        let within = |key: &str, value: f64, low: f64, high: f64| {
+            if (low..=high).contains(&value) {
+                return Ok(());
+            }
+            Err(format!("place.{key} is {value}, but must be from {low} to {high}"))
+        };
+        let radius = wire::limits::WORLD_RADIUS;
+        within("tickRate", self.tick_rate.into(), 1.0, 120.0)?;
+        within("viewDistance", self.view_distance, 1.0, radius)?;
+        within("walkSpeed", self.walk_speed, 0.0, 50.0)?;
+        within("jumpSpeed", self.jump_speed, 0.0, 50.0)?;
+        within("gravity", self.gravity, 0.1, 100.0)?;
+        within("maxPlayers", self.max_players.unwrap_or(1) as f64, 1.0, 10_000.0)?;
+        self.spawn.iter().try_for_each(|part| within("spawn", *part, -radius, radius))?;
+        for (name, asset) in &self.assets {
+            let key = format!("assets.{name}.size");
+            asset.size.iter().try_for_each(|side| within(&key, *side, 0.01, ASSET_METRES_MAX))?;
+        }
+        if let Some(Terrain::Tilemap { size: Some(size), .. }) = &self.terrain {
+            size.iter().try_for_each(|side| within("terrain.size", (*side).into(), 1.0, radius))?;
+        }
+        Ok(())
+    }
+
+    /// The size of an asset, or of the placeholder for one that the game does not know.
+    pub fn size_of(&self, asset: &str) -> [f64; 3] {
+        self.assets.get(asset).map_or([1.0; 3], |asset| asset.size)
+    }
+
+    /// Whether the cell at `index` of a tilemap chunk stops things.
+    pub fn is_solid(&self, chunk: &TileChunk, index: usize) -> bool {
+        let Some(Terrain::Tilemap { tiles, .. }) = &self.terrain else { return false };
+        chunk.get(index).and_then(|name| tiles.get(&**name)).is_some_and(|kind| kind.solid)
+    }
+
+    /// The length of a tick, in seconds.
+    pub fn dt(&self) -> f64 {
+        1.0 / f64::from(self.tick_rate)
+    }
+}

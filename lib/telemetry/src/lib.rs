@@ -1,0 +1,22 @@
+//! Typed events, metrics, and the log sink that never blocks a worker.
+//!
+//! Internal to roomd: nothing here is a stable Rust API.
+
+#![allow(clippy::disallowed_methods, reason = "this crate does I/O")]
+
+mod diagnostics;
+pub mod events;
+mod log;
+pub mod metrics;
+mod pretty;
+#[cfg(test)]
+mod reference;
+mod sink;
+
+pub use diagnostics::capture_diagnostics;
+pub use log::{Draft, Event, Level, Log, RoomLog};
+pub use pretty::pretty;
+pub use sink::{Format, Sink};
+
+/// The version of roomd.
+pub const ENGINE_VERSION: &str = env!("CARGO_PKG_VERSION");

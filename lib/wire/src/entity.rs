@@ -1,0 +1,90 @@
+//! The replicated state of one entity.
+//!
+//! Numbers are whole thousandths. The mover rounds to the same grid, so the wire loses nothing and
+//! a client can replay from exactly what the server had.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+/// Components that only the game and its page understand.
+pub type Components = BTreeMap<String, Value>;
+
+/// Everything that clients learn about one entity.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct EntityState {
+    /// In millimetres.
+    pub position: [i64; 3],
+    /// Present on characters.
+    pub motion: Option<Motion>,
+    /// A quaternion `[x, y, z, w]` in thousandths. Once set, it is never taken away.
+    pub rotation: Option<[i64; 4]>,
+    /// Shared, because most changes leave them alone.
+    pub components: Arc<Components>,
+}
+
+/// What a client needs, beside the position, to predict a character.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Motion {
+    /// In milliradians.
+    pub yaw: i64,
+    /// In millimetres a second, upwards.
+    pub vertical_speed: i64,
+    /// How often the server has moved the character other than by its inputs.
+    pub pushes: i64,
+}
+
+/// Rounds half up, which JavaScript can do to the bit.
+#[inline]
+pub fn to_thousandths(value: f64) -> i64 {
+    floor(value * 1000.0 + 0.5)
+}
+
+/// `value.floor() as i64`, without the call into libm that plain x86-64 needs for that.
+#[inline]
+pub fn floor(value: f64) -> i64 {
+    let whole = value as i64;
+    whole.saturating_sub((whole as f64 > value).into())
+}
+
+/// The inverse of [`to_thousandths`].
+#[inline]
+pub fn from_thousandths(value: i64) -> f64 {
+    value as f64 / 1000.0
+}
+
+impl EntityState {
+    /// The position in metres.
+    #[inline]
+    pub fn metres(&self) -> [f64; 3] {
+        self.position.map(from_thousandths)
+    }
+
+    /// The components that differ from `old`'s, with `null` for those that are gone.
+    pub(crate) fn changed_components<'a>(
+        &'a self,
+        old: Option<&'a Self>,
+    ) -> BTreeMap<&'a str, &'a Value> {
+        let old = old.map(|old| &old.components);
+        if old.is_some_and(|old| Arc::ptr_eq(old, &self.components)) {
+            return BTreeMap::new();
+        }
+        let set = (self.components.iter())
+            .filter(|(name, value)| old.and_then(|old| old.get(*name)) != Some(value))
+            .map(|(name, value)| (name.as_str(), value));
+        let gone = (old.into_iter().flat_map(|old| old.keys()))
+            .filter(|name| !self.components.contains_key(*name))
+            .map(|name| (name.as_str(), &Value::Null));
+        set.chain(gone).collect()
+    }
+
+    pub(crate) fn patch_component(&mut self, name: String, value: Value) {
+        let components = Arc::make_mut(&mut self.components);
+        if value.is_null() {
+            components.remove(&name);
+        } else {
+            components.insert(name, value);
+        }
+    }
+}

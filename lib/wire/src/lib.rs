@@ -1,0 +1,31 @@
+//! What a room and its clients say to each other: ids, messages, close codes and limits.
+//!
+//! `docs/protocol.md` describes the bytes. This crate is the bottom of the workspace, so it also
+//! holds the few plain helpers that both ends use: time, a token bucket, and readers of text.
+//!
+//! Internal to roomd: nothing here is a stable Rust API.
+
+mod chunk;
+mod client;
+pub mod clock;
+pub mod close;
+mod encoding;
+mod entity;
+pub mod health;
+mod ids;
+pub mod json;
+pub mod limits;
+mod server;
+mod state;
+pub mod text;
+mod token_bucket;
+mod varint;
+
+pub use chunk::{Chunk, ChunkKey, HEIGHT_CHUNK_METRES, HeightChunk, TILE_CHUNK_CELLS, TileChunk};
+pub use client::{Action, ClientMessage, Command, Input};
+pub use encoding::Encoding;
+pub use entity::{Components, EntityState, Motion, floor, from_thousandths, to_thousandths};
+pub use ids::{BadId, ConnId, EntityId, InstanceId, PlayerId, RoomId, TileId, random_token};
+pub use server::{Commit, Encoded, Outcome, Received, ServerMessage, SessionSpan, Tile, Welcome};
+pub use state::{Entities, StateHeader, StateWriter};
+pub use token_bucket::TokenBucket;

@@ -1,0 +1,169 @@
+//! Turns the records of save format 1 into a room's live values.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use link::save::Records;
+use rules::{Author, PlacedTile, Stack, Step};
+use serde::de::DeserializeOwned;
+use wire::{EntityId, EntityState, Motion, Outcome, PlayerId, Tile, TileId};
+
+use super::{Meta, RoomData, Unreadable, v1};
+use crate::ledger::{Account, Answer, Seat, Standing};
+use crate::physics::BodyState;
+use crate::world::{Agenda, Entity, Scalars, Sound, Timer};
+
+fn unreadable(cause: impl ToString) -> Unreadable {
+    Unreadable(cause.to_string())
+}
+
+/// Bytes that follow the value are the tail of a later release, and are skipped.
+fn from_postcard<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Unreadable> {
+    postcard::from_bytes(bytes).map_err(unreadable)
+}
+
+fn from_json<T: DeserializeOwned>(json: &str) -> Result<T, Unreadable> {
+    serde_json::from_str(json).map_err(unreadable)
+}
+
+pub(super) fn version_1(records: Records) -> Result<RoomData, Unreadable> {
+    // In the order of the keys, a player comes before its answers and its steps.
+    let keyed = records.into_iter().map(|(key, value)| Ok((from_postcard(&key)?, value)));
+    let keyed = keyed.collect::<Result<BTreeMap<v1::Key, _>, Unreadable>>()?;
+    let mut data = RoomData::empty();
+    for (key, value) in keyed {
+        add_record(&mut data, key, &value)?;
+    }
+    Ok(data)
+}
+
+fn add_record(data: &mut RoomData, key: v1::Key, value: &[u8]) -> Result<(), Unreadable> {
+    match key {
+        v1::Key::Meta => data.meta = Some(meta(from_postcard(value)?)),
+        v1::Key::Player(id) => {
+            let id = id.parse().map_err(unreadable)?;
+            data.ledger.accounts.insert(id, Account::new(standing(value)?));
+        }
+        v1::Key::Outcome(player, action) => {
+            let json: String = from_postcard(value)?;
+            let v1::Outcome { id, result, code, message, session } = from_json(&json)?;
+            let answer = Answer { outcome: Outcome { id, result, code, message }, session };
+            account(data, &player)?.answers.insert(action, answer);
+        }
+        v1::Key::Step(player, stack, number) => {
+            let stack = match stack {
+                v1::Stack::Undo => Stack::Undo,
+                v1::Stack::Redo => Stack::Redo,
+            };
+            account(data, &player)?.history.insert(stack, number, step(from_postcard(value)?));
+        }
+        v1::Key::Entity(id) => {
+            let mut entity = entity(from_postcard(value)?)?;
+            entity.share_with_last(&data.entities);
+            data.entities.insert(EntityId(id), entity);
+        }
+        v1::Key::Page(_) => add_page(data, from_postcard(value)?),
+        v1::Key::Overrides(chunk) => {
+            data.overrides.insert(chunk, from_postcard::<v1::Overrides>(value)?);
+        }
+        v1::Key::Agenda => data.agenda = agenda(from_postcard(value)?),
+        v1::Key::State => data.state = from_postcard(value)?,
+    }
+    Ok(())
+}
+
+fn account<'a>(data: &'a mut RoomData, player: &str) -> Result<&'a mut Account, Unreadable> {
+    let player: PlayerId = player.parse().map_err(unreadable)?;
+    data.ledger.accounts.get_mut(&player).ok_or_else(|| unreadable("a player's record is missing"))
+}
+
+fn meta(saved: v1::Meta) -> (Meta, Scalars) {
+    let meta = Meta {
+        commit: saved.commit,
+        last_tile: saved.last_tile,
+        last_ticket: saved.last_ticket,
+        game_version: saved.game_version,
+        closed: saved.closed,
+    };
+    let scalars = Scalars {
+        tick: saved.tick,
+        time_ms: saved.time_ms,
+        last_entity: saved.last_entity,
+        last_sound: saved.last_sound,
+        random: saved.random,
+        locked: saved.locked,
+        component_bytes: saved.component_bytes,
+        overridden_cells: saved.overridden_cells,
+    };
+    (meta, scalars)
+}
+
+fn standing(value: &[u8]) -> Result<Standing, Unreadable> {
+    let (player, tail) = postcard::take_from_bytes(value).map_err(unreadable)?;
+    let v1::Player { author, last_action, ticket, seat } = player;
+    let v1::PlayerTail { opened_at_micros, kick_reason } = match tail {
+        [] => v1::PlayerTail::default(),
+        json => serde_json::from_slice(json).map_err(unreadable)?,
+    };
+    let seat = seat.map(|v1::Seat { number, entity, claims, away_since_ms }| Seat {
+        number,
+        entity: entity.map(EntityId),
+        claims,
+        away_since_ms,
+    });
+    Ok(Standing {
+        author: Author(author),
+        last_action,
+        ticket,
+        opened_at_micros,
+        kick_reason,
+        seat,
+    })
+}
+
+fn step(v1::Step { remove, restore }: v1::Step) -> Step {
+    Step {
+        remove: remove.into_iter().map(TileId).collect(),
+        restore: restore.into_iter().map(tile).collect(),
+    }
+}
+
+fn tile(v1::Tile { id, asset, position, rotation }: v1::Tile) -> Tile {
+    Tile { id: TileId(id), asset, position, rotation }
+}
+
+fn add_page(data: &mut RoomData, page: Vec<v1::PlacedTile>) {
+    let mut asset: Arc<str> = "".into();
+    for placed in page {
+        let mut tile = tile(placed.tile);
+        // Neighbours are mostly of one asset, and can share its name.
+        if tile.asset != asset {
+            asset = tile.asset;
+        }
+        tile.asset = asset.clone();
+        data.board.insert(PlacedTile { tile, author: Author(placed.author) });
+    }
+}
+
+fn entity(saved: v1::Entity) -> Result<Entity, Unreadable> {
+    let v1::Entity { position, rotation, velocity, spin, asleep, rested_at, bytes, .. } = saved;
+    let motion =
+        saved.motion.map(|[yaw, vertical_speed, pushes]| Motion { yaw, vertical_speed, pushes });
+    let components = from_json(&saved.components)?;
+    Ok(Entity {
+        state: EntityState { position, motion, rotation, components },
+        body: BodyState { velocity, spin, asleep, rested_at },
+        bytes,
+    })
+}
+
+fn agenda(v1::Agenda { timers, sounds, clip_ms }: v1::Agenda) -> Agenda {
+    let timers = timers.into_iter().map(|(name, v1::Timer { due_ms, every_ms, data })| {
+        (name, Timer { due_ms, every_ms, data })
+    });
+    let sounds = sounds.into_iter().map(|(id, sound)| {
+        let v1::Sound { clip, pitch, volume, looping, object, started_ms } = sound;
+        (id, Sound { clip, pitch, volume, looping, object: object.map(EntityId), started_ms })
+    });
+    Agenda { timers: timers.collect(), sounds: sounds.collect(), clip_ms }
+}

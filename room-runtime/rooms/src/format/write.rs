@@ -1,0 +1,157 @@
+//! Turns a room's live values into records. A value of `None` removes its record.
+//!
+//! Each live type is taken apart field by field, so a new field does not compile until someone has
+//! decided how it is saved.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use link::save::Write;
+use rules::{PlacedTile, Stack, Step};
+use serde::Serialize;
+use wire::{ChunkKey, EntityId, EntityState, Motion, Outcome, PlayerId, Tile};
+
+use super::{Meta, v1};
+use crate::ledger::{Answer, Seat, Standing};
+use crate::physics::BodyState;
+use crate::world::{Agenda, Entity, Overrides, Scalars, Sound, Timer};
+
+fn to_postcard(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_stdvec(value).expect("saved types have known lengths")
+}
+
+fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("JSON values have only string keys")
+}
+
+fn record(key: v1::Key, value: Option<impl Serialize>) -> Write {
+    (to_postcard(&key).into(), value.map(|value| to_postcard(&value).into()))
+}
+
+pub(crate) fn meta(meta: &Meta, scalars: Scalars) -> Write {
+    let Meta { commit, last_tile, last_ticket, game_version, closed } = meta.clone();
+    let Scalars {
+        tick,
+        time_ms,
+        last_entity,
+        last_sound,
+        random,
+        locked,
+        component_bytes,
+        overridden_cells,
+    } = scalars;
+    let saved = v1::Meta {
+        commit,
+        last_tile,
+        last_ticket,
+        game_version,
+        closed,
+        tick,
+        time_ms,
+        last_entity,
+        last_sound,
+        random,
+        locked,
+        component_bytes,
+        overridden_cells,
+    };
+    record(v1::Key::Meta, Some(saved))
+}
+
+pub(crate) fn player(id: &PlayerId, standing: Option<&Standing>) -> Write {
+    let key = to_postcard(&v1::Key::Player(id.to_string()));
+    (key.into(), standing.cloned().map(player_with_tail))
+}
+
+fn player_with_tail(standing: Standing) -> Bytes {
+    let Standing { author, last_action, ticket, opened_at_micros, kick_reason, seat } = standing;
+    let seat = seat.map(|Seat { number, entity, claims, away_since_ms }| v1::Seat {
+        number,
+        entity: entity.map(|id| id.0),
+        claims,
+        away_since_ms,
+    });
+    let mut bytes = to_postcard(&v1::Player { author: author.0, last_action, ticket, seat });
+    let tail = v1::PlayerTail { opened_at_micros, kick_reason };
+    if tail != v1::PlayerTail::default() {
+        bytes.extend(to_json(&tail).into_bytes());
+    }
+    bytes.into()
+}
+
+pub(crate) fn answer(player: &PlayerId, action: u64, answer: Option<&Answer>) -> Write {
+    let json = answer.cloned().map(|Answer { outcome, session }| {
+        let Outcome { id, result, code, message } = outcome;
+        to_json(&v1::Outcome { id, result, code, message, session })
+    });
+    record(v1::Key::Outcome(player.to_string(), action), json)
+}
+
+pub(crate) fn step(player: &PlayerId, stack: Stack, number: u64, step: Option<&Step>) -> Write {
+    let stack = match stack {
+        Stack::Undo => v1::Stack::Undo,
+        Stack::Redo => v1::Stack::Redo,
+    };
+    let saved = step.map(|Step { remove, restore }| v1::Step {
+        remove: remove.iter().map(|id| id.0).collect(),
+        restore: restore.iter().map(tile).collect(),
+    });
+    record(v1::Key::Step(player.to_string(), stack, number), saved)
+}
+
+fn tile(tile: &Tile) -> v1::Tile {
+    let Tile { id, asset, position, rotation } = tile.clone();
+    v1::Tile { id: id.0, asset, position, rotation }
+}
+
+pub(crate) fn page(number: u64, tiles: &[PlacedTile]) -> Write {
+    let save = |PlacedTile { tile: placed, author }: &PlacedTile| v1::PlacedTile {
+        tile: tile(placed),
+        author: author.0,
+    };
+    let saved: Vec<_> = tiles.iter().map(save).collect();
+    record(v1::Key::Page(number), Some(saved).filter(|page| !page.is_empty()))
+}
+
+pub(crate) fn entity(id: EntityId, entity: Option<&Entity>) -> Write {
+    let saved = entity.map(|Entity { state, body, bytes }| {
+        let EntityState { position, motion, rotation, components } = state;
+        let BodyState { velocity, spin, asleep, rested_at } = *body;
+        v1::Entity {
+            position: *position,
+            motion: motion
+                .map(|Motion { yaw, vertical_speed, pushes }| [yaw, vertical_speed, pushes]),
+            rotation: *rotation,
+            velocity,
+            spin,
+            asleep,
+            rested_at,
+            bytes: *bytes,
+            components: to_json(components),
+        }
+    });
+    record(v1::Key::Entity(id.0), saved)
+}
+
+pub(crate) fn overrides(chunk: ChunkKey, cells: Option<&Overrides>) -> Write {
+    let saved: Option<&v1::Overrides> = cells;
+    record(v1::Key::Overrides(chunk), saved)
+}
+
+pub(crate) fn agenda(agenda: &Agenda) -> Write {
+    let Agenda { timers, sounds, clip_ms } = agenda.clone();
+    let timers = timers.into_iter().map(|(name, Timer { due_ms, every_ms, data })| {
+        (name, v1::Timer { due_ms, every_ms, data })
+    });
+    let sounds = sounds.into_iter().map(|(id, sound)| {
+        let Sound { clip, pitch, volume, looping, object, started_ms } = sound;
+        let object = object.map(|id| id.0);
+        (id, v1::Sound { clip, pitch, volume, looping, object, started_ms })
+    });
+    let saved = v1::Agenda { timers: timers.collect(), sounds: sounds.collect(), clip_ms };
+    record(v1::Key::Agenda, Some(saved))
+}
+
+pub(crate) fn state(json: &Arc<str>) -> Write {
+    record(v1::Key::State, Some(json))
+}
