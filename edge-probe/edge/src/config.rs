@@ -8,8 +8,8 @@ use link::Secret;
 use store::Store;
 use telemetry::Log;
 
-use crate::launch::Launcher;
 use fleet::{PoolRules, Rules};
+use launcher::Launcher;
 
 /// Everything that an edge needs.
 pub struct Config {

@@ -9,13 +9,15 @@
 
 mod admin;
 mod config;
-pub mod launch;
 mod lifecycle;
 mod links;
 mod serve;
 mod state;
+mod supervise;
+mod token;
 mod watch;
 
 pub use config::{Auth, Config, Limits};
 pub use lifecycle::{EdgeError, Running, start};
-pub use serve::{FrameReader, Incoming, sign_token};
+pub use serve::{FrameReader, Incoming};
+pub use token::sign_token;

@@ -15,11 +15,12 @@ use tokio::task::AbortHandle;
 use wire::InstanceId;
 use wire::clock::{Time, UnpausedClock};
 
-use crate::launch::{self, Signal};
 use crate::links::{self, LinkQueue};
 use crate::serve::{Outbox, PageCache};
+use crate::supervise::supervise;
 use crate::{Config, watch};
 use fleet::{Command, NewRooms, Pool, PoolCommand, Router, SocketId};
+use launcher::Signal;
 
 /// The edge looks at its clock far more often. A longer gap was a pause.
 const STEP_MAX: Duration = Duration::from_millis(100);
@@ -123,7 +124,7 @@ impl Edge {
             PoolCommand::Start { id, generation } => {
                 let (signals, receiver) = mpsc::channel(2);
                 state.children.insert(id.clone(), signals);
-                tokio::spawn(launch::supervise(self.clone(), id, generation, receiver));
+                tokio::spawn(supervise(self.clone(), id, generation, receiver));
                 return;
             }
             PoolCommand::Drain(id) => (id, Signal::Drain),

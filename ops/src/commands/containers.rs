@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use edge::launch::{ContainerLauncher, Engine, EngineError, SharedPath};
+use launcher::{ContainerLauncher, Engine, EngineError, SharedPath};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::Value;
 

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use edge::launch::{Launcher, ProcessLauncher};
 use edge::{Config, Running};
 use fleet::PoolRules;
 use include_dir::{Dir, File, include_dir};
+use launcher::{Launcher, ProcessLauncher};
 use link::exit;
 use telemetry::Log;
 use telemetry::events::EdgeDeath;

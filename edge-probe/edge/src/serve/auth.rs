@@ -2,38 +2,21 @@
 
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, header};
-use jsonwebtoken::errors::ErrorKind;
-use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
-use link::Secret;
 use percent_encoding::percent_decode_str;
 use roomd_http::Peer;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use wire::close::{self, Close};
-use wire::json::well_formed;
 use wire::{PlayerId, RoomId};
 
 use crate::Config;
 use crate::state::Edge;
-
-/// Claims are saved with the player's seat.
-const TOKEN_BYTES_MAX: usize = 8 * 1024;
-/// A token is used the moment it is made, and its maker's clock may be ahead of the edge's.
-const NOT_BEFORE_LEEWAY_SECONDS: f64 = 5.0;
+use crate::token::verify;
 
 pub(super) struct Identity {
     pub(super) player: PlayerId,
     pub(super) claims: Value,
     /// Whom to count new rooms against. A name without a token costs nothing, so it is no one.
     client: Option<String>,
-}
-
-/// A join token with these claims.
-pub fn sign_token(claims: &Value, secret: &Secret) -> Result<String, String> {
-    let key =
-        EncodingKey::from_secret(secret.current().as_bytes()).map_err(|error| error.to_string())?;
-    jsonwebtoken::encode(&Header::new(Algorithm::HS256), claims, &key)
-        .map_err(|error| error.to_string())
 }
 
 /// The subprotocols that a client offers, in its order.
@@ -111,46 +94,6 @@ pub(super) fn identify(
                 .map(|address| format!("address {address}"));
             Ok(Identity { player: name.parse().map_err(bad_id)?, claims: json!({}), client })
         }
-    }
-}
-
-fn verify(token: &str, secret: &Secret, app_id: &str) -> Result<Value, Close> {
-    if token.len() > TOKEN_BYTES_MAX {
-        return Err(refused("the token is too long"));
-    }
-    let mut rules = Validation::new(Algorithm::HS256);
-    rules.set_required_spec_claims(&["exp", "sub"]);
-    rules.set_audience(&[app_id]);
-    // The library's one leeway would also let expired tokens in, so `nbf` is checked apart.
-    rules.leeway = 0;
-    rules.validate_nbf = false;
-    for value in secret.accepted() {
-        let decoded = DecodingKey::from_secret(value.as_bytes())
-            .and_then(|key| jsonwebtoken::decode::<Box<RawValue>>(token, &key, &rules));
-        match decoded.map_err(jsonwebtoken::errors::Error::into_kind) {
-            Ok(decoded) => return read_claims(&decoded.claims),
-            Err(ErrorKind::InvalidSignature) => {}
-            Err(ErrorKind::ExpiredSignature) => {
-                return Err(Close::new(close::TOKEN_EXPIRED, "the token has expired"));
-            }
-            Err(ErrorKind::InvalidAudience) => {
-                return Err(refused("the token is for another game"));
-            }
-            Err(_) => return Err(refused("the token is not an HS256 JWT with `sub` and `exp`")),
-        }
-    }
-    Err(refused("the token's signature is wrong"))
-}
-
-fn read_claims(json: &RawValue) -> Result<Value, Close> {
-    let claims: Value = serde_json::from_slice(&well_formed(json.get().as_bytes()))
-        .map_err(|_| refused("the token's claims cannot be read"))?;
-    let latest_start = store::unix_millis() as f64 / 1000.0 + NOT_BEFORE_LEEWAY_SECONDS;
-    match &claims["nbf"] {
-        Value::Null => Ok(claims),
-        Value::Number(start) if start.as_f64() <= Some(latest_start) => Ok(claims),
-        Value::Number(_) => Err(refused("the token is not valid yet")),
-        _ => Err(refused("the token's `nbf` is not a number")),
     }
 }
 

@@ -15,7 +15,6 @@ use std::sync::Arc;
 use axum::Router;
 use axum::routing::{any, get, post};
 
-pub use auth::sign_token;
 pub use frames::{FrameReader, Incoming};
 pub(crate) use outbox::Outbox;
 pub(crate) use page::PageCache;

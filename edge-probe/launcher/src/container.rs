@@ -13,8 +13,8 @@ use futures_util::{Stream, StreamExt};
 use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
 
-use super::engine::{EDGE_LABEL, Ending};
-use super::{Engine, EngineError, LINE_BYTES_MAX, Launch, Launcher, Output, Signal};
+use crate::engine::{EDGE_LABEL, Ending, Engine, EngineError};
+use crate::launch::{LINE_BYTES_MAX, Launch, Launcher, Output, Signal};
 use fleet::Exit;
 
 /// A dead container's output ends at once, unless the engine is in trouble.

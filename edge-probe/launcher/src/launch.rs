@@ -1,8 +1,4 @@
-//! Launchers: they start and end instances on one machine, and pass their output on.
-
-mod container;
-mod engine;
-mod process;
+//! What every launcher is handed for one instance, and what it gives back.
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -11,20 +7,15 @@ use link::DeathReport;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
-use telemetry::Level;
 use telemetry::events::Diagnostic;
+use telemetry::{Level, Log};
 use tokio::sync::mpsc;
 use wire::InstanceId;
 
-pub use container::{ContainerLauncher, SharedPath};
-pub use engine::{Engine, EngineError};
-pub use process::ProcessLauncher;
-
-use crate::state::Edge;
 use fleet::Exit;
 
 /// No event is this long, so what is must be junk, and is cut.
-const LINE_BYTES_MAX: usize = 1024 * 1024;
+pub(crate) const LINE_BYTES_MAX: usize = 1024 * 1024;
 
 /// What the pool can tell an instance.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -58,12 +49,27 @@ struct Clues {
 /// Takes what an instance writes.
 #[derive(Clone)]
 pub struct Output {
-    edge: Arc<Edge>,
+    log: Log,
     id: InstanceId,
     clues: Arc<Mutex<Clues>>,
+    on_ready: Arc<dyn Fn() + Send + Sync>,
 }
 
 impl Output {
+    /// Passes the lines of instance `id` on to `log`. `on_ready` is called when the instance
+    /// writes `instance_ready`.
+    pub fn new(log: Log, id: InstanceId, on_ready: impl Fn() + Send + Sync + 'static) -> Self {
+        Self { log, id, clues: Arc::default(), on_ready: Arc::new(on_ready) }
+    }
+
+    /// Adds what the instance's output has told of its end.
+    pub fn explain(&self, mut exit: Exit) -> Exit {
+        let Clues { report, last_stray_line } = std::mem::take(&mut *self.clues.lock());
+        exit.detail.extend(last_stray_line.map(|line| format!(": {line}")));
+        exit.report = report;
+        exit
+    }
+
     /// Takes the next bytes of one stream. `partial` keeps that stream's unfinished line.
     pub(crate) fn handle_bytes(&self, partial: &mut Vec<u8>, bytes: &[u8]) {
         for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
@@ -76,8 +82,7 @@ impl Output {
     }
 
     fn handle_line(&self, line: &str) {
-        let (log, event) =
-            (&self.edge.config.log, serde_json::from_str::<Value>(line).unwrap_or_default());
+        let (log, event) = (&self.log, serde_json::from_str::<Value>(line).unwrap_or_default());
         match event["event"].as_str() {
             None if line.is_empty() => return,
             None => {
@@ -88,15 +93,7 @@ impl Output {
                     target: "instance".into(),
                 });
             }
-            Some("instance_ready") => {
-                self.edge
-                    .state
-                    .lock()
-                    .pool
-                    .iter_mut()
-                    .for_each(|pool| pool.handle_announcement(&self.id));
-                self.edge.roster_now.notify_one();
-            }
+            Some("instance_ready") => (self.on_ready)(),
             Some("worker_death") => {
                 self.clues.lock().report = DeathReport::deserialize(&event).ok()
             }
@@ -104,31 +101,4 @@ impl Output {
         }
         log.sink().write(line.into());
     }
-}
-
-pub(crate) async fn supervise(
-    edge: Arc<Edge>,
-    id: InstanceId,
-    generation: u64,
-    signals: mpsc::Receiver<Signal>,
-) {
-    let Some((_, launcher)) = edge.config.pool.clone() else { return };
-    let output = Output { edge: edge.clone(), id: id.clone(), clues: Arc::default() };
-    let mut exit = launcher
-        .run(Launch {
-            id: id.clone(),
-            deployment: generation.to_string(),
-            signals,
-            output: output.clone(),
-        })
-        .await;
-
-    let Clues { report, last_stray_line } = std::mem::take(&mut *output.clues.lock());
-    exit.detail.extend(last_stray_line.map(|line| format!(": {line}")));
-    exit.report = report;
-    edge.update(|state, now| {
-        state.children.remove(&id);
-        state.pool.as_mut().map(|pool| pool.handle_exit(&id, exit, &mut state.router, now))
-    });
-    edge.roster_now.notify_one();
 }

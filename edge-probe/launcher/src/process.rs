@@ -13,7 +13,7 @@ use nix::unistd::Pid;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
 
-use super::{Launch, Launcher, Output, Signal};
+use crate::launch::{Launch, Launcher, Output, Signal};
 use fleet::Exit;
 
 /// The pipes of a dead child end at once, unless it has left a process of its own behind.
