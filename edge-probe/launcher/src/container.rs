@@ -7,19 +7,21 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bollard::container::{AttachContainerResults, LogOutput};
-use bollard::models::{ContainerCreateBody, HealthConfig, HostConfig, Mount, MountType};
-use futures_util::{Stream, StreamExt};
-use tokio::io::AsyncWriteExt;
+use fleet::Exit;
+use serde_json::{Value, json};
+use tokio::io::{AsyncRead, AsyncWriteExt};
 use tokio::time::timeout;
 
-use crate::engine::{EDGE_LABEL, Ending, Engine, EngineError};
-use crate::launch::{LINE_BYTES_MAX, Launch, Launcher, Output, Signal};
-use fleet::Exit;
+use crate::docker::{
+    Attachment, ContainerExit, EDGE_LABEL, Engine, EngineError, OutputReader, Stream,
+};
+use crate::launch::{Launch, Launcher, Signal};
+use crate::output::{LINE_BYTES_MAX, Lines, Output};
 
 /// A dead container's output ends at once, unless the engine is in trouble.
-const OUTPUT_PATIENCE: Duration = Duration::from_millis(250);
-const COMMAND_PATIENCE: Duration = Duration::from_secs(60);
+const OUTPUT_TIMEOUT: Duration = Duration::from_millis(250);
+/// A short command takes a second, but an engine may first have to unpack its image.
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A file or a folder of this machine, which containers see at the same path.
 pub struct SharedPath {
@@ -51,7 +53,7 @@ impl Launcher for ContainerLauncher {
         Box::pin(async move {
             let name = format!("roomd-{}", launch.id);
             match self.run_instance(&name, launch).await {
-                Ok(end) => Exit { code: Some(end.code), detail: end.describe(), report: None },
+                Ok(exit) => Exit { code: Some(exit.code), detail: exit.describe(), report: None },
                 Err(error) => {
                     self.engine.remove(&name).await;
                     let detail = format!("could not be run as {}: {error}", self.image);
@@ -66,112 +68,109 @@ impl ContainerLauncher {
     /// Runs one short `roomd` command in the image, and gives what it prints.
     pub async fn ask(&self, args: Vec<String>) -> Result<String, EngineError> {
         let name = format!("roomd-{}", wire::random_token());
-        let run = async {
-            let mut attached = self.engine.start(&name, self.describe(args, [])).await?;
-            let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-            while let Some(piece) = attached.output.next().await.transpose()? {
-                let is_error = matches!(piece, LogOutput::StdErr { .. });
-                let text = if is_error { &mut stderr } else { &mut stdout };
-                text.extend(piece.as_ref().iter().take(LINE_BYTES_MAX - text.len()));
-            }
-            let (end, complaint) =
-                (self.engine.await_end(&name).await?, String::from_utf8_lossy(&stderr));
-            match end.code {
-                0 => Ok(String::from_utf8_lossy(&stdout).into()),
-                _ => {
-                    Err(EngineError::Failed(format!("it {}: {}", end.describe(), complaint.trim())))
-                }
-            }
-        };
-        let answer = timeout(COMMAND_PATIENCE, run).await;
+        let result = timeout(COMMAND_TIMEOUT, self.run_command(&name, args)).await;
         self.engine.remove(&name).await;
-        answer.unwrap_or_else(|_| Err(EngineError::Failed("it did not end in time".into())))
+        result.unwrap_or_else(|_| Err(EngineError::Failed("it did not end in time".into())))
+    }
+
+    async fn run_command(&self, name: &str, args: Vec<String>) -> Result<String, EngineError> {
+        let mut attachment = self.engine.start(name, &self.spec(args, Vec::new())).await?;
+        let mut stdout = Vec::new();
+        let mut stderr = Vec::new();
+        while let Some((stream, bytes)) = attachment.output.next().await? {
+            let text = match stream {
+                Stream::Stdout => &mut stdout,
+                Stream::Stderr => &mut stderr,
+            };
+            text.extend(bytes);
+            text.truncate(LINE_BYTES_MAX);
+        }
+
+        let exit = self.engine.wait(name).await?;
+        if exit.code != 0 {
+            let stderr = String::from_utf8_lossy(&stderr);
+            return Err(EngineError::Failed(format!("it {}: {}", exit.describe(), stderr.trim())));
+        }
+        Ok(String::from_utf8_lossy(&stdout).into())
     }
 
     async fn run_instance(
         &self,
         name: &str,
-        Launch { id, deployment, mut signals, output }: Launch,
-    ) -> Result<Ending, EngineError> {
-        let args = self.args.iter().cloned().chain([format!("--launched-as={id}")]).collect();
-        let env = [
-            format!("ROOMD__INSTANCE__DEPLOYMENT={deployment}"),
+        mut launch: Launch,
+    ) -> Result<ContainerExit, EngineError> {
+        let mut args = self.args.clone();
+        args.push(format!("--launched-as={}", launch.id));
+        let env = vec![
+            format!("ROOMD__INSTANCE__DEPLOYMENT={}", launch.deployment),
             format!("ROOMD__INSTANCE__NAME={name}"),
         ];
-        // The instance drains when its stdin closes, which it does even if the edge is killed.
-        let AttachContainerResults { output: pieces, input: mut lifeline } =
-            self.engine.start(name, self.describe(args, env)).await?;
-        let reader = tokio::spawn(pass_on(pieces, output));
+        // The instance drains when its stdin closes, which happens even if the edge is killed.
+        let Attachment { output, mut stdin } =
+            self.engine.start(name, &self.spec(args, env)).await?;
+        let output_task = tokio::spawn(forward(output, launch.output));
 
-        let obey = async {
-            while let Some(wish) = signals.recv().await {
-                let signal = if wish == Signal::Kill { "SIGKILL" } else { "SIGTERM" };
+        let forward_signals = async {
+            while let Some(signal) = launch.signals.recv().await {
+                let signal = match signal {
+                    Signal::Drain => "SIGTERM",
+                    Signal::Kill => "SIGKILL",
+                };
                 self.engine.signal(name, signal).await;
                 // PID 1 ignores a SIGTERM that comes before its handler is in place.
-                let _ = lifeline.shutdown().await;
+                let _ = stdin.shutdown().await;
             }
             std::future::pending().await
         };
-        let ending = tokio::select! {
-            ending = self.engine.await_end(name) => ending,
-            never = obey => never,
+        let exit = tokio::select! {
+            exit = self.engine.wait(name) => exit,
+            never = forward_signals => never,
         };
-        let _ = timeout(OUTPUT_PATIENCE, reader).await;
-        ending
+        let _ = timeout(OUTPUT_TIMEOUT, output_task).await;
+        exit
     }
 
-    fn describe(
-        &self,
-        args: Vec<String>,
-        env: impl IntoIterator<Item = String>,
-    ) -> ContainerCreateBody {
-        let limit = |value: u64| Some(value as i64).filter(|value| *value > 0);
-        let mount = |shared: &SharedPath| Mount {
-            typ: Some(MountType::BIND),
-            source: Some(shared.path.clone()),
-            target: Some(shared.path.clone()),
-            read_only: Some(!shared.is_writable),
-            ..Default::default()
-        };
-        let host_config = HostConfig {
-            auto_remove: Some(true),
-            network_mode: Some("host".into()),
-            readonly_rootfs: Some(true),
-            cap_drop: Some(vec!["ALL".into()]),
-            security_opt: Some(vec!["no-new-privileges".into()]),
-            mounts: Some(self.shared.iter().map(mount).collect()),
-            nano_cpus: limit(self.cpu_millis * 1_000_000),
-            memory: limit(self.memory_bytes),
-            // With swap, an instance at its limit would crawl instead of dying.
-            memory_swap: limit(self.memory_bytes),
-            ..Default::default()
-        };
+    /// The body of the engine's call to create a container.
+    fn spec(&self, args: Vec<String>, own_env: Vec<String>) -> Value {
         let settings = self.env.iter().map(|(name, value)| format!("{name}={value}"));
-        ContainerCreateBody {
-            image: Some(self.image.clone()),
-            cmd: Some(args),
-            env: Some(settings.chain(env).collect()),
-            user: self.user.clone(),
-            labels: Some([(EDGE_LABEL.into(), self.edge.clone())].into()),
-            // The edge probes for itself, and the image's check would knock at the wrong port.
-            healthcheck: Some(HealthConfig {
-                test: Some(vec!["NONE".into()]),
-                ..Default::default()
-            }),
-            attach_stdin: Some(true),
-            open_stdin: Some(true),
-            stdin_once: Some(true),
-            host_config: Some(host_config),
-            ..Default::default()
-        }
+        let env: Vec<_> = settings.chain(own_env).collect();
+        let mount = |shared: &SharedPath| json!({"Type": "bind", "Source": shared.path, "Target": shared.path, "ReadOnly": !shared.is_writable});
+        json!({
+            "Image": self.image,
+            "Cmd": args,
+            "Env": env,
+            "User": self.user,
+            "Labels": {EDGE_LABEL: self.edge},
+            // The edge probes for itself, and the image's check would use the wrong port.
+            "Healthcheck": {"Test": ["NONE"]},
+            "AttachStdin": true,
+            "OpenStdin": true,
+            "StdinOnce": true,
+            "HostConfig": {
+                "AutoRemove": true,
+                "NetworkMode": "host",
+                "ReadonlyRootfs": true,
+                "CapDrop": ["ALL"],
+                "SecurityOpt": ["no-new-privileges"],
+                "Mounts": self.shared.iter().map(mount).collect::<Value>(),
+                "NanoCpus": self.cpu_millis * 1_000_000,
+                "Memory": self.memory_bytes,
+                // With swap, an instance at its limit would crawl instead of dying.
+                "MemorySwap": self.memory_bytes,
+            },
+        })
     }
 }
 
-async fn pass_on<E>(mut pieces: impl Stream<Item = Result<LogOutput, E>> + Unpin, output: Output) {
-    let mut partial = [Vec::new(), Vec::new()];
-    while let Some(Ok(piece)) = pieces.next().await {
-        let stream = usize::from(matches!(piece, LogOutput::StdErr { .. }));
-        output.handle_bytes(&mut partial[stream], piece.as_ref());
+async fn forward(mut reader: OutputReader<impl AsyncRead + Unpin>, output: Output) {
+    let mut stdout = Lines::new(output.clone());
+    let mut stderr = Lines::new(output);
+    while let Ok(Some((stream, bytes))) = reader.next().await {
+        match stream {
+            Stream::Stdout => stdout.handle_bytes(&bytes),
+            Stream::Stderr => stderr.handle_bytes(&bytes),
+        }
     }
-    partial.iter_mut().for_each(|rest| output.handle_bytes(rest, b"\n"));
+    stdout.end_line();
+    stderr.end_line();
 }

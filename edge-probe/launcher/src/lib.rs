@@ -5,11 +5,13 @@
 #![allow(clippy::disallowed_methods, reason = "this crate does I/O")]
 
 mod container;
-mod engine;
+mod docker;
 mod launch;
+mod output;
 mod process;
 
 pub use container::{ContainerLauncher, SharedPath};
-pub use engine::{Engine, EngineError};
-pub use launch::{Launch, Launcher, Output, Signal};
+pub use docker::{Engine, EngineError};
+pub use launch::{Launch, Launcher, Signal};
+pub use output::Output;
 pub use process::ProcessLauncher;

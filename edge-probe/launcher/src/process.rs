@@ -8,16 +8,18 @@ use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
+use fleet::Exit;
 use nix::sys::signal::{self, killpg};
 use nix::unistd::Pid;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
+use tokio::time::timeout;
 
-use crate::launch::{Launch, Launcher, Output, Signal};
-use fleet::Exit;
+use crate::launch::{Launch, Launcher, Signal};
+use crate::output::Lines;
 
 /// The pipes of a dead child end at once, unless it has left a process of its own behind.
-const OUTPUT_PATIENCE: Duration = Duration::from_millis(100);
+const OUTPUT_TIMEOUT: Duration = Duration::from_millis(100);
 
 /// Starts `roomd supervise`.
 pub struct ProcessLauncher {
@@ -31,77 +33,88 @@ pub struct ProcessLauncher {
 impl Launcher for ProcessLauncher {
     fn run(self: Arc<Self>, launch: Launch) -> Pin<Box<dyn Future<Output = Exit> + Send>> {
         Box::pin(async move {
-            let status = self.run_child(launch).await;
-            let detail = match &status {
-                Ok(status) => describe(*status),
-                Err(error) => format!("could not be run as {}: {error}", self.program.display()),
-            };
-            Exit {
-                code: status.ok().and_then(|status| status.code()).map(Into::into),
-                detail,
-                report: None,
+            match self.run_child(launch).await {
+                Ok(status) => {
+                    let code = status.code().map(Into::into);
+                    Exit { code, detail: describe(status), report: None }
+                }
+                Err(error) => {
+                    let detail = format!("could not be run as {}: {error}", self.program.display());
+                    Exit { code: None, detail, report: None }
+                }
             }
         })
     }
 }
 
 impl ProcessLauncher {
-    async fn run_child(
-        &self,
-        Launch { id, deployment, mut signals, output }: Launch,
-    ) -> io::Result<ExitStatus> {
-        let mut command = Command::new(&self.program);
-        command.args(&self.args).args(["--launched-as", id.as_str()]);
-        for (name, _) in
-            std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"ROOMD__"))
-        {
-            command.env_remove(name);
-        }
-        command.envs(self.env.iter().cloned()).env("ROOMD__INSTANCE__DEPLOYMENT", deployment);
-        // In a group of its own, it does not get the terminal's Ctrl-C before its players are closed.
-        let mut child = command
-            .process_group(0)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()?;
+    async fn run_child(&self, mut launch: Launch) -> io::Result<ExitStatus> {
+        let mut child = self.command(&launch).spawn()?;
 
-        // The child drains when this closes, which it does even if the edge is killed.
-        let _lifeline = child.stdin.take();
-        let readers = [
-            tokio::spawn(pass_on(child.stdout.take(), output.clone())),
-            tokio::spawn(pass_on(child.stderr.take(), output)),
-        ];
+        // The child drains when its stdin closes, which happens even if the edge is killed.
+        let _stdin = child.stdin.take();
+        let stdout = child.stdout.take().expect("stdout is piped");
+        let stderr = child.stderr.take().expect("stderr is piped");
+        let stdout_task = tokio::spawn(forward(stdout, Lines::new(launch.output.clone())));
+        let stderr_task = tokio::spawn(forward(stderr, Lines::new(launch.output)));
+
         let status = loop {
             tokio::select! {
                 status = child.wait() => break status,
-                Some(wish) = signals.recv() => {
-                    let signal = if wish == Signal::Kill { signal::SIGKILL } else { signal::SIGTERM };
+                Some(signal) = launch.signals.recv() => {
                     // The id is known only until the child is reaped, so it cannot be another's.
-                    let _ = child.id().map(|pid| killpg(Pid::from_raw(pid as i32), signal));
+                    if let Some(pid) = child.id() {
+                        let _ = killpg(Pid::from_raw(pid as i32), unix_signal(signal));
+                    }
                 }
             }
         };
-        let _ =
-            tokio::time::timeout(OUTPUT_PATIENCE, futures_util::future::join_all(readers)).await;
+        let _ = timeout(OUTPUT_TIMEOUT, async { tokio::join!(stdout_task, stderr_task) }).await;
         status
     }
-}
 
-async fn pass_on(pipe: Option<impl AsyncRead + Unpin>, output: Output) {
-    let Some(mut pipe) = pipe else { return };
-    let (mut buffer, mut partial) = (vec![0; 8192], Vec::new());
-    while let Ok(count @ 1..) = pipe.read(&mut buffer).await {
-        output.handle_bytes(&mut partial, &buffer[..count]);
+    fn command(&self, launch: &Launch) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.args).args(["--launched-as", launch.id.as_str()]);
+
+        // `self.env` has every setting, so none may be inherited beside it.
+        for (name, _) in std::env::vars_os() {
+            if name.as_encoded_bytes().starts_with(b"ROOMD__") {
+                command.env_remove(name);
+            }
+        }
+        command.envs(self.env.iter().cloned());
+        command.env("ROOMD__INSTANCE__DEPLOYMENT", &launch.deployment);
+
+        // In a group of its own, the child does not get the terminal's Ctrl-C before its players are closed.
+        command.process_group(0);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
     }
-    output.handle_bytes(&mut partial, b"\n");
 }
 
+fn unix_signal(signal: Signal) -> signal::Signal {
+    match signal {
+        Signal::Drain => signal::SIGTERM,
+        Signal::Kill => signal::SIGKILL,
+    }
+}
+
+async fn forward(mut pipe: impl AsyncRead + Unpin, mut lines: Lines) {
+    let mut buffer = vec![0; 8192];
+    while let Ok(count @ 1..) = pipe.read(&mut buffer).await {
+        lines.handle_bytes(&buffer[..count]);
+    }
+    lines.end_line();
+}
+
+/// Completes the sentence "the instance …".
 fn describe(status: ExitStatus) -> String {
-    match (status.code(), status.signal().and_then(|number| signal::Signal::try_from(number).ok()))
-    {
-        (Some(code), _) => format!("exited with code {code}"),
-        (None, Some(signal)) => format!("was killed by {signal}"),
-        (None, None) => format!("ended with {status}"),
+    if let Some(code) = status.code() {
+        return format!("exited with code {code}");
+    }
+    match status.signal().map(signal::Signal::try_from) {
+        Some(Ok(signal)) => format!("was killed by {signal}"),
+        Some(Err(_)) | None => format!("ended with {status}"),
     }
 }

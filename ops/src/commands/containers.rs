@@ -24,7 +24,9 @@ const CERTIFICATE_KEY: &str = "sslrootcert=";
 fn failure(error: EngineError) -> Failure {
     match error {
         EngineError::NotLocal(_) | EngineError::NoImage(_) => Failure::usage(error),
-        EngineError::Absent { .. } | EngineError::Failed(_) => Failure::failed(error),
+        EngineError::Absent { .. } | EngineError::Refused { .. } | EngineError::Failed(_) => {
+            Failure::failed(error)
+        }
     }
 }
 
