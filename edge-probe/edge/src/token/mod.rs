@@ -1,5 +1,7 @@
 //! Signs and verifies join tokens, which are HS256 JWTs.
 
+mod hmac;
+
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use link::Secret;
@@ -15,6 +17,7 @@ const NOT_BEFORE_LEEWAY_SECONDS: f64 = 5.0;
 
 /// A join token with these claims.
 pub fn sign_token(claims: &Value, secret: &Secret) -> Result<String, String> {
+    hmac::install();
     let key =
         EncodingKey::from_secret(secret.current().as_bytes()).map_err(|error| error.to_string())?;
     jsonwebtoken::encode(&Header::new(Algorithm::HS256), claims, &key)
@@ -26,15 +29,16 @@ pub(crate) fn verify(token: &str, secret: &Secret, app_id: &str) -> Result<Value
     if token.len() > TOKEN_BYTES_MAX {
         return Err(refused("the token is too long"));
     }
-    let mut rules = Validation::new(Algorithm::HS256);
-    rules.set_required_spec_claims(&["exp", "sub"]);
-    rules.set_audience(&[app_id]);
+    hmac::install();
+    let mut validation = Validation::new(Algorithm::HS256);
+    validation.set_required_spec_claims(&["exp", "sub"]);
+    validation.set_audience(&[app_id]);
     // The library's one leeway would also let expired tokens in, so `nbf` is checked apart.
-    rules.leeway = 0;
-    rules.validate_nbf = false;
+    validation.leeway = 0;
+    validation.validate_nbf = false;
     for value in secret.accepted() {
         let decoded = DecodingKey::from_secret(value.as_bytes())
-            .and_then(|key| jsonwebtoken::decode::<Box<RawValue>>(token, &key, &rules));
+            .and_then(|key| jsonwebtoken::decode::<Box<RawValue>>(token, &key, &validation));
         match decoded.map_err(jsonwebtoken::errors::Error::into_kind) {
             Ok(decoded) => return read_claims(&decoded.claims),
             Err(ErrorKind::InvalidSignature) => {}
@@ -64,4 +68,20 @@ fn read_claims(json: &RawValue) -> Result<Value, Close> {
 
 fn refused(reason: &str) -> Close {
     Close::new(close::REFUSED, reason)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Signed with the secret "sesame" by Python's `hmac` module.
+    const TOKEN: &str = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiJhZGEiLCJleHAiOjMyNTAzNjgwMDAwfQ.\
+                         B93r4noDRu2de7gGMIUi3wdEU5RDd8upewowYzH2N3g";
+
+    #[test]
+    fn a_token_that_another_program_signed_verifies_with_its_secret_alone() {
+        let verify_with = |secret| verify(TOKEN, &Secret::parse(secret).unwrap(), "game");
+        assert_eq!(verify_with("sesame").unwrap()["sub"], "ada");
+        assert_eq!(verify_with("barley").unwrap_err().reason, "the token's signature is wrong");
+    }
 }
