@@ -3,37 +3,37 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
+/// Everything that goes into the binary, from the repository's root.
+const SOURCES: [&str; 11] = [
+    "Cargo.lock",
+    "edge-probe",
+    "games",
+    "lib",
+    "net-worker",
+    "ops/src",
+    "room-client/src",
+    "room-client/web/client",
+    "room-client/web/client.js",
+    "room-runtime",
+    "supervisor",
+];
+
 fn hash_tree(path: &Path, hasher: &mut DefaultHasher) {
     let Ok(entries) = path.read_dir() else {
         return std::fs::read(path).unwrap_or_default().hash(hasher);
     };
     let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
     paths.sort();
-    paths.iter().for_each(|path| hash_tree(path, hasher));
+    for path in &paths {
+        hash_tree(path, hasher);
+    }
 }
 
 fn main() {
-    let crates = Path::new("..")
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path().join("src"));
-    let mut inputs: Vec<_> = crates
-        .chain(
-            [
-                "../games",
-                "../room-client/web/client",
-                "../room-client/web/client.js",
-                "../Cargo.lock",
-            ]
-            .map(Into::into),
-        )
-        .filter(|path| path.exists())
-        .collect();
-    inputs.sort();
     let mut hasher = DefaultHasher::new();
-    for input in inputs {
+    for input in SOURCES {
+        let input = Path::new("..").join(input);
+        assert!(input.exists(), "{} has moved", input.display());
         println!("cargo::rerun-if-changed={}", input.display());
         hash_tree(&input, &mut hasher);
     }

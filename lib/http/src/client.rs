@@ -10,9 +10,11 @@ use hyper_util::rt::{TokioExecutor, TokioTimer};
 use link::Secret;
 use serde_json::Value;
 
+use crate::error::Failure;
+
 /// The largest file of a game's page fits.
 const REPLY_BYTES_MAX: usize = 128 * 1024 * 1024;
-/// Less than a server's patience with an idle connection.
+/// Shorter than the time after which a server closes an idle connection.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Why a call got no answer.
@@ -34,10 +36,13 @@ pub struct Reply {
 impl Reply {
     /// What went wrong, unless the call succeeded.
     pub fn error_message(&self) -> Option<String> {
-        let body: Value = serde_json::from_slice(&self.body).unwrap_or_default();
-        let message =
-            body["error"]["message"].as_str().map_or_else(|| self.status.to_string(), Into::into);
-        (!self.status.is_success()).then_some(message)
+        if self.status.is_success() {
+            return None;
+        }
+        match serde_json::from_slice::<Failure>(&self.body) {
+            Ok(failure) => Some(failure.error.message),
+            Err(_) => Some(self.status.to_string()),
+        }
     }
 }
 
@@ -68,8 +73,8 @@ impl Client {
     }
 
     /// A `GET`.
-    pub async fn get(&self, url: &str, patience: Duration) -> Result<Reply, ClientError> {
-        self.call(Method::GET, url, None, patience).await
+    pub async fn get(&self, url: &str, timeout: Duration) -> Result<Reply, ClientError> {
+        self.call(Method::GET, url, None, timeout).await
     }
 
     /// Any call.
@@ -78,20 +83,23 @@ impl Client {
         method: Method,
         url: &str,
         body: Option<&Value>,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<Reply, ClientError> {
         let attempts = async {
             let mut tokens = self.secret.iter().flat_map(Secret::accepted);
             let mut reply = self.send(method.clone(), url, body, tokens.next()).await?;
-            while let Some(older) =
-                tokens.next().filter(|_| reply.status == StatusCode::UNAUTHORIZED)
-            {
+            for older in tokens {
+                if reply.status != StatusCode::UNAUTHORIZED {
+                    break;
+                }
                 reply = self.send(method.clone(), url, body, Some(older)).await?;
             }
             Ok(reply)
         };
-        let late = |_| Err(format!("no answer in {} ms", patience.as_millis()));
-        let result = tokio::time::timeout(patience, attempts).await.unwrap_or_else(late);
+        let result = match tokio::time::timeout(timeout, attempts).await {
+            Ok(result) => result,
+            Err(_) => Err(format!("no answer in {} ms", timeout.as_millis())),
+        };
         result.map_err(|cause| ClientError { url: url.into(), cause })
     }
 
@@ -112,8 +120,8 @@ impl Client {
         let request = request
             .body(body.map(Value::to_string).unwrap_or_default().into())
             .map_err(|error| root_cause(&error))?;
-        let (head, body) =
-            self.http.request(request).await.map_err(|error| root_cause(&error))?.into_parts();
+        let response = self.http.request(request).await.map_err(|error| root_cause(&error))?;
+        let (head, body) = response.into_parts();
         let body = Limited::new(body, REPLY_BYTES_MAX)
             .collect()
             .await

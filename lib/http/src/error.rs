@@ -4,11 +4,27 @@ use axum::Json;
 use axum::body::Body;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 use wire::{BadId, limits};
 
-/// An answer other than success.
+/// The body of any answer other than success.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Failure {
+    pub error: Problem,
+}
+
+/// What went wrong.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Problem {
+    /// For programs.
+    pub code: String,
+    /// For people.
+    pub message: String,
+}
+
+/// A handler's refusal, which becomes a [`Failure`].
 #[derive(Debug)]
 pub struct ApiError {
     status: StatusCode,
@@ -44,17 +60,17 @@ impl ApiError {
 
     /// The 403 of a fault route.
     pub fn unless_faults_allowed(allowed: bool) -> Result<(), Self> {
-        let refusal = || {
-            Self::new(StatusCode::FORBIDDEN, "faults_disabled", "start roomd with --allow-faults")
-        };
-        allowed.then_some(()).ok_or_else(refusal)
+        if allowed {
+            return Ok(());
+        }
+        Err(Self::new(StatusCode::FORBIDDEN, "faults_disabled", "start roomd with --allow-faults"))
     }
 }
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        (self.status, Json(json!({"error": {"code": self.code, "message": self.message}})))
-            .into_response()
+        let error = Problem { code: self.code.into(), message: self.message };
+        (self.status, Json(Failure { error })).into_response()
     }
 }
 
@@ -66,16 +82,14 @@ pub fn parse_id<T: std::str::FromStr<Err = BadId>>(text: &str) -> Result<T, ApiE
 /// Reads a body that is bounded in size and in time, whatever its stated type.
 pub async fn read_json<T: DeserializeOwned>(body: Body) -> Result<T, ApiError> {
     let read = axum::body::to_bytes(body, limits::REQUEST_BODY_BYTES);
-    let bytes = tokio::time::timeout(limits::HANDSHAKE, read)
-        .await
-        .map_err(|_| {
-            ApiError::new(StatusCode::REQUEST_TIMEOUT, "timeout", "the body came too slowly")
-        })?
-        .map_err(|_| {
-            let message =
-                format!("a request body may be at most {} bytes", limits::REQUEST_BODY_BYTES);
-            ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_big", message)
-        })?;
+    let Ok(read) = tokio::time::timeout(limits::HANDSHAKE, read).await else {
+        let message = "the body came too slowly";
+        return Err(ApiError::new(StatusCode::REQUEST_TIMEOUT, "timeout", message));
+    };
+    let Ok(bytes) = read else {
+        let message = format!("a request body may be at most {} bytes", limits::REQUEST_BODY_BYTES);
+        return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_big", message));
+    };
     let json = wire::json::well_formed(&bytes);
     serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&json))
         .map_err(ApiError::bad_request)

@@ -13,7 +13,7 @@ use link::Secret;
 
 use crate::ApiError;
 
-/// Any of these secrets opens the door. With none, being on this machine does.
+/// Admits a request that shows one of these secrets. If there are none, it admits local requests.
 #[derive(Debug, Clone)]
 pub struct Guard(pub Vec<Secret>);
 
@@ -56,20 +56,19 @@ impl Guard {
         };
 
         if !text(header::ORIGIN).is_none_or(is_this_site) {
-            forbidden("another site's page may not use the admin API")
-        } else if self.0.is_empty() {
-            if is_local(host) {
-                Ok(())
-            } else {
-                forbidden("without auth.admin_token, the Host must be local")
-            }
-        } else if bearer(headers)
-            .is_some_and(|token| self.0.iter().any(|secret| secret.accepts(token)))
-        {
-            Ok(())
-        } else {
-            let message = "send the admin token as `Authorization: Bearer`";
-            Err(ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", message))
+            return forbidden("another site's page may not use the admin API");
         }
+        if self.0.is_empty() {
+            if is_local(host) {
+                return Ok(());
+            }
+            return forbidden("without auth.admin_token, the Host must be local");
+        }
+        let is_accepted = |token| self.0.iter().any(|secret| secret.accepts(token));
+        if bearer(headers).is_some_and(is_accepted) {
+            return Ok(());
+        }
+        let message = "send the admin token as `Authorization: Bearer`";
+        Err(ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", message))
     }
 }

@@ -24,6 +24,7 @@ use crate::ApiError;
 
 /// After an edge's restart all of its players connect within seconds.
 const BACKLOG: i32 = 4096;
+/// Far more than probes, scrapers and operators need, and few enough to leave descriptors for players.
 const ADMIN_CONNECTIONS_MAX: usize = 512;
 /// Also the limit on a request's head, which must hold a token.
 const BUFFER_BYTES_MAX: usize = 32 * 1024;
@@ -76,7 +77,7 @@ pub async fn accept_loop<F: Future<Output = ()> + Send + 'static>(
     loop {
         let slot = slots.clone().acquire_owned().await;
         let Ok((stream, address)) = listener.accept().await else {
-            // Out of descriptors, or the peer has gone already. Both pass.
+            // The process is out of descriptors, or the peer has gone already. Neither lasts.
             tokio::time::sleep(Duration::from_millis(50)).await;
             continue;
         };
@@ -116,8 +117,8 @@ pub async fn serve(listener: TcpListener, router: Router) -> Infallible {
 }
 
 /// The status of `/livez` and `/readyz`.
-pub fn health_status(is_well: bool) -> StatusCode {
-    if is_well { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }
+pub fn health_status(is_healthy: bool) -> StatusCode {
+    if is_healthy { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }
 }
 
 /// The answer of `/metrics`.

@@ -52,7 +52,7 @@ impl Log {
         let options = Opts::new("roomd_events_total", "Events written, by name.");
         let events = IntCounterVec::new(options, &["event"]).expect("a valid name");
         crate::metrics::register(&registry, events.clone());
-        crate::metrics::register(&registry, sink.dropped.clone());
+        crate::metrics::register(&registry, sink.dropped_lines());
         let context = slog::o!(
             "engineHash" => engine_hash.to_owned(),
             "engineVersion" => ENGINE_VERSION,
@@ -129,7 +129,7 @@ impl Log {
     }
 }
 
-/// An event that must not be told until what it tells of is durable.
+/// An event that must not reach stdout until the save that it describes is durable.
 #[derive(Debug)]
 pub struct Draft {
     name: &'static str,
@@ -143,7 +143,7 @@ impl Draft {
     }
 }
 
-/// The lines of one room's log that are not saved yet. The oldest give way.
+/// The lines of one room's log that are not saved yet. When it is full, the oldest line is dropped.
 #[derive(Clone, Default)]
 pub struct RoomLog(Arc<Mutex<VecDeque<String>>>);
 
@@ -167,7 +167,7 @@ impl RoomLog {
     }
 }
 
-/// Turns a record into one JSON line. A panic ends the process, so unwind safety is moot.
+/// Turns a record into one JSON line. A panic ends the process, so unwind safety does not matter.
 struct JsonDrain<F>(AssertUnwindSafe<F>);
 
 impl<F: Fn(String)> JsonDrain<F> {

@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use prometheus::IntCounter;
 
+use crate::pretty::pretty;
+
 /// Lines that may wait for a slow reader: a few megabytes.
 const QUEUE_LINES: usize = 8192;
 
@@ -21,6 +23,7 @@ pub enum Format {
 
 enum Item {
     Line(String),
+    /// Dropping the sender tells its receiver that every earlier line is written.
     Flush(flume::Sender<()>),
 }
 
@@ -34,7 +37,7 @@ enum Target {
 #[derive(Clone)]
 pub struct Sink {
     target: Target,
-    pub(crate) dropped: IntCounter,
+    dropped: IntCounter,
 }
 
 impl Sink {
@@ -69,6 +72,11 @@ impl Sink {
         Self { target, dropped }
     }
 
+    /// The counter of dropped lines, for the process's registry.
+    pub(crate) fn dropped_lines(&self) -> IntCounter {
+        self.dropped.clone()
+    }
+
     /// Queues one line, which has no line break.
     pub fn write(&self, line: String) {
         match &self.target {
@@ -81,10 +89,10 @@ impl Sink {
         }
     }
 
-    /// Waits until queued lines are written, but no longer than `patience`.
-    pub fn flush(&self, patience: Duration) {
+    /// Waits until queued lines are written, but no longer than `timeout`.
+    pub fn flush(&self, timeout: Duration) {
         let Target::Thread(sender) = &self.target else { return };
-        let deadline = Instant::now() + patience;
+        let deadline = Instant::now() + timeout;
         let (done, wait) = flume::bounded(1);
         if sender.send_deadline(Item::Flush(done), deadline).is_ok() {
             let _ = wait.recv_deadline(deadline);
@@ -102,7 +110,7 @@ fn write_line(mut line: String, format: Format) -> std::io::Result<()> {
     if let Format::Pretty { colour } = format
         && let Ok(event) = serde_json::from_str(&line)
     {
-        line = crate::pretty(&event, colour);
+        line = pretty(&event, colour);
     }
     line.push('\n');
     std::io::stdout().lock().write_all(line.as_bytes())

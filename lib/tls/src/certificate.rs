@@ -7,7 +7,7 @@ use x509_cert::der::oid::db::rfc4519::COMMON_NAME;
 use x509_cert::der::oid::db::rfc5280::ID_CE_SUBJECT_ALT_NAME;
 use x509_cert::der::{Decode, Encode};
 
-/// A certificate, read with no judgement of it.
+/// A certificate that has been parsed, but not verified.
 pub(crate) struct Certificate(x509_cert::TbsCertificate);
 
 fn bad_encoding(_: x509_cert::der::Error) -> rustls::Error {

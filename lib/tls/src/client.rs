@@ -64,7 +64,7 @@ pub enum Verify {
     IssuerAndName(Authorities),
 }
 
-/// For a library that makes its own connections.
+/// The configuration for a library that makes its own connections.
 pub fn client_config(verify: Verify) -> ClientConfig {
     let provider = provider();
     let verifier = Verifier { verify, algorithms: provider.signature_verification_algorithms };
@@ -74,7 +74,7 @@ pub fn client_config(verify: Verify) -> ClientConfig {
     builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth()
 }
 
-/// If a handshake failed over a certificate, which trying again will not mend: what will.
+/// Says what the operator must do, if a handshake failed over a certificate. Trying again cannot help then.
 pub fn explain_refusal(error: &io::Error) -> Option<&'static str> {
     let rustls::Error::InvalidCertificate(problem) = error.get_ref()?.downcast_ref()? else {
         return None;

@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind, Read};
 use std::net::TcpStream;
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self, SyncSender};
 use std::time::{Duration, Instant};
 
 use mio::{Events, Interest, Poll, Token};
@@ -118,7 +118,13 @@ impl Player {
 }
 
 /// Fills every room whose number is its own, while the driver serves those who are in.
-fn usher(number: usize, wire: Wire, to: &str, load: Load, door: &Sender<io::Result<TcpStream>>) {
+fn usher(
+    number: usize,
+    wire: Wire,
+    to: &str,
+    load: Load,
+    door: &SyncSender<io::Result<TcpStream>>,
+) {
     for index in (number..load.rooms).step_by(USHERS) {
         // Some servers tick a room from its creation, and must not get all in one phase.
         std::thread::sleep(Duration::from_micros(index as u64 * 20_601 % 33_333));
@@ -143,7 +149,7 @@ fn percentile_ms(samples: &mut [Duration], share: f64) -> Option<f64> {
 /// Fails if a player cannot join.
 pub(crate) fn run(server: &Running, load: Load) -> io::Result<Figures> {
     let (wire, count) = (server.wire, load.rooms * load.players_per_room);
-    let (door, arrivals) = mpsc::channel();
+    let (door, arrivals) = mpsc::sync_channel(load.rooms * load.players_per_room);
     for number in 0..USHERS {
         let (address, door) = (server.address.clone(), door.clone());
         std::thread::spawn(move || usher(number, wire, &address, load, &door));
