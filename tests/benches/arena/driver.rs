@@ -149,7 +149,7 @@ fn percentile_ms(samples: &mut [Duration], share: f64) -> Option<f64> {
 /// Fails if a player cannot join.
 pub(crate) fn run(server: &Running, load: Load) -> io::Result<Figures> {
     let (wire, count) = (server.wire, load.rooms * load.players_per_room);
-    let (door, arrivals) = mpsc::sync_channel(load.rooms * load.players_per_room);
+    let (door, arrivals) = mpsc::sync_channel(count);
     for number in 0..USHERS {
         let (address, door) = (server.address.clone(), door.clone());
         std::thread::spawn(move || usher(number, wire, &address, load, &door));

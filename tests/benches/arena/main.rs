@@ -19,6 +19,7 @@ mod growth;
 mod harness;
 mod meter;
 mod servers;
+mod threads;
 mod wire;
 
 use std::ops::RangeInclusive;
@@ -91,7 +92,7 @@ fn main() {
         return floor::serve(port);
     }
     let (parts, names) = (PARTS.map(|(name, _)| name), Server::ALL.map(Server::name));
-    let words = harness::bench_words(&[&parts[..], &names, &["growth", "actions"]].concat());
+    let words = harness::bench_words(&[&parts[..], &names, &["growth", "actions", "threads"]].concat());
     let is_named = |name: &str| words.iter().any(|word| word == name);
     harness::raise_descriptor_limit();
 
@@ -102,6 +103,9 @@ fn main() {
     servers::pin_driver();
     if is_named("growth") {
         return growth::rooms_and_players();
+    }
+    if is_named("threads") {
+        return threads::compare();
     }
     let is_chosen = |name, all: &[&str]| is_named(name) || !all.iter().copied().any(is_named);
     let mut servers = Server::ALL.to_vec();

@@ -77,3 +77,16 @@ impl Reading {
         Some(())
     }
 }
+
+/// The CPU time of each of a process's threads whose name starts with `prefix`.
+pub(crate) fn thread_seconds(pid: u32, prefix: &str) -> Vec<f64> {
+    let mut seconds = Vec::new();
+    for thread in std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten() {
+        let read = |file| std::fs::read_to_string(thread.path().join(file)).unwrap_or_default();
+        if read("comm").starts_with(prefix) {
+            let nanos: f64 = read("schedstat").split(' ').next().unwrap().parse().unwrap();
+            seconds.push(nanos / 1e9);
+        }
+    }
+    seconds
+}
