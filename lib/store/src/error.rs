@@ -23,7 +23,7 @@ impl StoreError {
         matches!(self, Self::Unavailable(_) | Self::Full(_))
     }
 
-    /// The same kind of error, in other words.
+    /// The same kind of error, with another message.
     pub(crate) fn map_cause(self, reword: impl FnOnce(String) -> String) -> Self {
         match self {
             Self::Unavailable(cause) => Self::Unavailable(reword(cause)),

@@ -4,16 +4,19 @@ use telemetry::Log;
 use telemetry::events::{StoreRecovered, StoreUnavailable};
 use wire::clock::{Time, millis};
 
-use crate::StoreError;
+use crate::error::StoreError;
 
-/// Remembers whether the store is away.
+/// Remembers whether the store is unavailable.
+///
+/// Feed it the result of each write with `handle_result`. `is_up` may be read at any time.
 #[derive(Debug, Default)]
 pub struct OutageWatch {
+    /// When the present outage began.
     since: Option<Time>,
 }
 
 impl OutageWatch {
-    /// Notes how a write ended: with an `error`, or well.
+    /// Notes how a write ended: with an `error`, or with success.
     pub fn handle_result(&mut self, error: Option<&StoreError>, now: Time, log: &Log) {
         match (error, self.since) {
             (Some(error), None) => {

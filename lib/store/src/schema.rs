@@ -3,9 +3,10 @@
 //! A released migration never changes. A new one leaves every released statement working, so that
 //! older releases run beside it; one that cannot must raise `oldest_reader`.
 
-use crate::database::{Access, Transaction, params};
-use crate::{Store, StoreError};
+use crate::database::{Access, Database, Dialect, Transaction, params};
+use crate::error::StoreError;
 
+/// A store's schema version is the number of these that have run on it.
 const MIGRATIONS: &[&str] = &[TABLES, EDGES_AND_CHEAP_SAVES];
 
 const TABLES: &str = "
@@ -99,37 +100,48 @@ const META: &str = "
                             ('epoch_floor', 0)
     ON CONFLICT DO NOTHING";
 
-fn read_meta(transaction: &mut dyn Transaction, key: &str) -> Result<usize, StoreError> {
-    let row = transaction.query_one("SELECT value FROM meta WHERE key = $1", &params![key])?;
-    Ok(row.map_or(Ok(0), |mut row| row.number())? as usize)
+/// Brings a store's schema up to date, or refuses a schema that this build is too old for.
+pub(crate) fn migrate(database: &Database) -> Result<(), StoreError> {
+    // A store that is up to date opens with no write, even while another process holds the lock.
+    let found = database.transact(Access::Read, |tx| read_meta(tx, "schema_version"));
+    if found.is_ok_and(|version| version == MIGRATIONS.len()) {
+        return Ok(());
+    }
+    database.transact(Access::Bulk, run_migrations)
 }
 
-impl Store {
-    pub(crate) fn migrate(&self) -> Result<(), StoreError> {
-        // A store that is up to date opens with no write, even while another process holds the lock.
-        let found = self.transact(Access::Read, |reader| read_meta(reader, "schema_version"));
-        if found.is_ok_and(|version| version == MIGRATIONS.len()) {
-            return Ok(());
-        }
+fn run_migrations(tx: &mut dyn Transaction) -> Result<(), StoreError> {
+    let dialect = tx.dialect();
+    tx.script(dialect.lock_schema)?;
+    tx.script(META)?;
 
-        let dialect = self.database.dialect();
-        self.transact(Access::Bulk, |transaction| {
-            transaction.script(dialect.lock_schema)?;
-            transaction.script(META)?;
-            let version = read_meta(transaction, "schema_version")?;
-            if read_meta(transaction, "oldest_reader")? > MIGRATIONS.len() {
-                return Err(StoreError::Unusable(format!(
-                    "the store has schema version {version}, from a newer roomd; this one knows {}",
-                    MIGRATIONS.len()
-                )));
-            }
-            for migration in MIGRATIONS.iter().skip(version) {
-                let sql = migration.replace("{bytes}", dialect.bytes).replace("{id}", dialect.id);
-                let sql = sql.replace("{leave_space_in_rooms}", dialect.leave_space_in_rooms);
-                transaction.script(&sql.replace("{clustered}", dialect.clustered))?;
-            }
-            let sql = "UPDATE meta SET value = $1 WHERE key = 'schema_version' AND value < $1";
-            transaction.execute(sql, &params![MIGRATIONS.len() as u64]).map(drop)
-        })
+    let known = MIGRATIONS.len();
+    let version = read_meta(tx, "schema_version")?;
+    if read_meta(tx, "oldest_reader")? > known {
+        return Err(StoreError::Unusable(format!(
+            "the store has schema version {version}, from a newer roomd; this one knows {known}"
+        )));
+    }
+    for migration in MIGRATIONS.iter().skip(version) {
+        tx.script(&in_dialect(migration, dialect))?;
+    }
+    let sql = "UPDATE meta SET value = $1 WHERE key = 'schema_version' AND value < $1";
+    tx.execute(sql, &params![known as u64])?;
+    Ok(())
+}
+
+fn in_dialect(migration: &str, dialect: &Dialect) -> String {
+    migration
+        .replace("{bytes}", dialect.bytes)
+        .replace("{id}", dialect.id)
+        .replace("{leave_space_in_rooms}", dialect.leave_space_in_rooms)
+        .replace("{clustered}", dialect.clustered)
+}
+
+/// A key that is missing counts as 0.
+fn read_meta(tx: &mut dyn Transaction, key: &str) -> Result<usize, StoreError> {
+    match tx.query_one("SELECT value FROM meta WHERE key = $1", &params![key])? {
+        Some(mut row) => Ok(row.number()? as usize),
+        None => Ok(0),
     }
 }

@@ -7,52 +7,76 @@ use parking_lot::{Mutex, MutexGuard};
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, params_from_iter};
 
-use crate::StoreError;
-use crate::database::{Access, Cell, Database, Dialect, LockWait, Param, Row, Transaction};
+use crate::database::{Access, Backend, Cell, Dialect, LockWait, Param, Row, Transaction};
+use crate::error::StoreError;
 
 /// Marks a file as roomd's, so that another program's database is never written to.
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"room");
 /// SQLite's own waits grow to 100 ms, which a failover would feel.
 const BUSY_STEP: Duration = Duration::from_micros(500);
+/// A write gives up on the file's lock after about a second, and its caller tries again.
 const BUSY_STEPS_MAX: i32 = 2000;
+/// SQLite drops its cache whenever another process commits, and the kernel has the pages anyway.
 const CACHE_KIB: i32 = 256;
-/// Opening races with other processes that make the same file.
+/// The statements that run often all fit, so each of them is prepared once.
+const CACHED_STATEMENTS: usize = 64;
+/// A long load must hold up neither saves nor the load of a small room.
+const READERS: usize = 2;
+/// Opening races with other processes that make the same file, so it is tried for half a second.
 const OPEN_ATTEMPTS: u32 = 50;
+const OPEN_RETRY_DELAY: Duration = Duration::from_millis(10);
+
+/// A write transaction holds the whole file, so nothing needs a lock of its own.
+const DIALECT: Dialect = Dialect {
+    bytes: "BLOB",
+    id: "TEXT",
+    clustered: "WITHOUT ROWID",
+    lock_rows: "",
+    lock_schema: "",
+    share_rows: "",
+    leave_space_in_rooms: "",
+};
 
 pub(crate) struct Sqlite {
     writer: Mutex<Connection>,
-    /// A long restore must hold up neither saves nor the restore of a small room.
+    /// A database in memory has none, because only one connection can see it.
     readers: Vec<Mutex<Connection>>,
 }
 
 impl Sqlite {
     pub(crate) fn open(path: &Path) -> Result<Self, StoreError> {
-        let named = |error| match error {
-            StoreError::Unreadable(cause) => StoreError::Unusable(describe(path, &cause)),
-            error => error.map_cause(|cause| describe(path, &cause)),
-        };
-        make_folder(path).map_err(|error| named(StoreError::Unusable(error.to_string())))?;
+        Self::open_connections(path).map_err(|error| {
+            // A file that is damaged as a whole is for someone to fix, unlike one damaged room.
+            let error = match error {
+                StoreError::Unreadable(cause) => StoreError::Unusable(cause),
+                error => error,
+            };
+            error.map_cause(|cause| format!("cannot use the store at {}: {cause}", path.display()))
+        })
+    }
 
-        let writer = connect(path).map_err(named)?;
-        let mut adopted = adopt(&writer);
-        for _ in 1..OPEN_ATTEMPTS {
-            if let Err(StoreError::Unavailable(_)) = adopted {
-                std::thread::sleep(Duration::from_millis(10));
-                adopted = adopt(&writer);
-            }
+    fn open_connections(path: &Path) -> Result<Self, StoreError> {
+        make_folder(path).map_err(|error| StoreError::Unusable(error.to_string()))?;
+        let writer = connect(path)?;
+        adopt_with_retries(&writer)?;
+        let mut readers = Vec::new();
+        for _ in 0..READERS {
+            readers.push(Mutex::new(connect(path)?));
         }
-        adopted.map_err(named)?;
-        let readers = (0..2).map(|_| connect(path).map(Mutex::new)).collect::<Result<_, _>>();
-        Ok(Self { writer: Mutex::new(writer), readers: readers.map_err(named)? })
+        Ok(Self { writer: Mutex::new(writer), readers })
     }
 
     pub(crate) fn in_memory() -> Result<Self, StoreError> {
         Ok(Self { writer: Mutex::new(Connection::open_in_memory()?), readers: Vec::new() })
     }
-}
 
-fn describe(path: &Path, cause: &str) -> String {
-    format!("cannot use the store at {}: {cause}", path.display())
+    /// Takes a reader that is free, or else waits for the first.
+    fn lock_reader(&self) -> MutexGuard<'_, Connection> {
+        if let Some(free) = self.readers.iter().find_map(Mutex::try_lock) {
+            return free;
+        }
+        self.readers.first().unwrap_or(&self.writer).lock()
+    }
 }
 
 fn make_folder(path: &Path) -> std::io::Result<()> {
@@ -71,22 +95,33 @@ fn connect(path: &Path) -> Result<Connection, StoreError> {
     if connection.is_readonly(rusqlite::MAIN_DB)? {
         return Err(StoreError::Unusable("the file is not writable".into()));
     }
-    connection.set_prepared_statement_cache_capacity(64);
+    connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
     connection.busy_handler(Some(|steps| {
         std::thread::sleep(BUSY_STEP);
         steps < BUSY_STEPS_MAX
     }))?;
-    // SQLite drops its cache whenever another process commits, and the kernel has the pages anyway.
     connection.pragma_update(None, "cache_size", -CACHE_KIB)?;
     Ok(connection)
 }
 
-/// Reads before it writes, so that a file that is not ours, or is damaged, stays as it is.
+fn adopt_with_retries(connection: &Connection) -> Result<(), StoreError> {
+    for _ in 1..OPEN_ATTEMPTS {
+        match adopt(connection) {
+            Err(StoreError::Unavailable(_)) => std::thread::sleep(OPEN_RETRY_DELAY),
+            result => return result,
+        }
+    }
+    adopt(connection)
+}
+
+/// Marks a file as roomd's, and turns on its write-ahead log. It reads before it writes, so that a
+/// file that is not ours, or is damaged, stays as it is.
 fn adopt(connection: &Connection) -> Result<(), StoreError> {
     let sql =
         "SELECT application_id, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id";
     let (owner, tables): (i32, i64) = connection.query_row(sql, [], |row| row.try_into())?;
-    if owner != APPLICATION_ID && (owner != 0 || tables > 0) {
+    let is_blank = owner == 0 && tables == 0;
+    if owner != APPLICATION_ID && !is_blank {
         return Err(StoreError::Unusable("the file is another program's database".into()));
     }
     if tables > 0 {
@@ -101,52 +136,41 @@ fn adopt(connection: &Connection) -> Result<(), StoreError> {
             }
         }
     }
-    if owner == 0 {
+    if is_blank {
         connection.pragma_update(None, "application_id", APPLICATION_ID)?;
     }
     Ok(connection.pragma_update(None, "journal_mode", "WAL")?)
 }
 
-impl Database for Sqlite {
+impl Backend for Sqlite {
     fn begin(&self, access: Access, _: LockWait) -> Result<Box<dyn Transaction + '_>, StoreError> {
-        let connection = match (access, self.readers.first()) {
-            (Access::Read, Some(first)) => {
-                self.readers.iter().find_map(Mutex::try_lock).unwrap_or_else(|| first.lock())
-            }
-            _ => self.writer.lock(),
+        let connection = match access {
+            Access::Read => self.lock_reader(),
+            Access::Durable | Access::Lazy | Access::Bulk => self.writer.lock(),
         };
         connection.execute_batch(match access {
             Access::Read => "BEGIN",
             Access::Durable | Access::Bulk => "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
             Access::Lazy => "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
         })?;
-        Ok(Box::new(Open(connection)))
-    }
-
-    fn dialect(&self) -> &'static Dialect {
-        // A write transaction holds the whole file, so nothing needs a lock of its own.
-        &Dialect {
-            bytes: "BLOB",
-            id: "TEXT",
-            clustered: "WITHOUT ROWID",
-            lock_rows: "",
-            lock_schema: "",
-            share_rows: "",
-            leave_space_in_rooms: "",
-        }
+        Ok(Box::new(SqliteTransaction(connection)))
     }
 }
 
-struct Open<'a>(MutexGuard<'a, Connection>);
+struct SqliteTransaction<'a>(MutexGuard<'a, Connection>);
 
-impl Open<'_> {
+impl SqliteTransaction<'_> {
     fn prepare(&self, sql: &str) -> rusqlite::Result<rusqlite::CachedStatement<'_>> {
         // To SQLite, `$2` is a name, and `?2` the second parameter.
         self.0.prepare_cached(&sql.replace('$', "?"))
     }
 }
 
-impl Transaction for Open<'_> {
+impl Transaction for SqliteTransaction<'_> {
+    fn dialect(&self) -> &'static Dialect {
+        &DIALECT
+    }
+
     fn query_each(
         &mut self,
         sql: &str,
@@ -156,13 +180,12 @@ impl Transaction for Open<'_> {
             return Ok(Vec::new());
         }
         let mut statement = self.prepare(sql)?;
-        let columns = statement.column_count();
-        let read = |row: &rusqlite::Row<'_>| {
-            let cells = (0..columns).map(|at| row.get_ref(at).map(cell));
-            Ok(Row(cells.collect::<Result<Vec<_>, _>>()?.into_iter()))
-        };
-        let run = |set| statement.query_map(params_from_iter(set), read)?.collect();
-        Ok(sets.iter().map(run).collect::<rusqlite::Result<_>>()?)
+        let mut results = Vec::with_capacity(sets.len());
+        for set in sets {
+            let rows = statement.query_map(params_from_iter(set), read_row)?;
+            results.push(rows.collect::<rusqlite::Result<_>>()?);
+        }
+        Ok(results)
     }
 
     fn execute(&mut self, sql: &str, params: &[Param<'_>]) -> Result<u64, StoreError> {
@@ -178,7 +201,7 @@ impl Transaction for Open<'_> {
     }
 }
 
-impl Drop for Open<'_> {
+impl Drop for SqliteTransaction<'_> {
     fn drop(&mut self) {
         if !self.0.is_autocommit() {
             let _ = self.0.execute_batch("ROLLBACK");
@@ -186,7 +209,16 @@ impl Drop for Open<'_> {
     }
 }
 
-fn cell(value: ValueRef<'_>) -> Cell {
+fn read_row(row: &rusqlite::Row<'_>) -> rusqlite::Result<Row> {
+    let columns = row.as_ref().column_count();
+    let mut cells = Vec::with_capacity(columns);
+    for column in 0..columns {
+        cells.push(read_cell(row.get_ref(column)?));
+    }
+    Ok(Row::new(cells))
+}
+
+fn read_cell(value: ValueRef<'_>) -> Cell {
     match value {
         ValueRef::Integer(number) => Cell::Number(number),
         ValueRef::Text(text) => Cell::Text(String::from_utf8_lossy(text).into()),

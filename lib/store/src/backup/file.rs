@@ -3,12 +3,17 @@
 //! Each entry is its length, its postcard bytes, and a checksum of all entries so far, so one that
 //! is changed, missing or out of place is noticed before it is used.
 
+use std::collections::BTreeMap;
 use std::io::{ErrorKind, Read, Write};
 
 use serde::{Deserialize, Serialize};
 
-use super::BackupError;
+use super::error::BackupError;
 
+/// How many rooms each game has in a backup.
+pub type Contents = BTreeMap<String, u64>;
+
+/// Tells a backup from any other file, which must never be overwritten or restored.
 const SIGNATURE: &[u8; 13] = b"roomd backup\n";
 /// Postcard has no field names, so any change to `Entry` but a new last variant needs a new version.
 const VERSION: u32 = 1;
@@ -29,21 +34,22 @@ pub(super) enum Entry {
 /// What lasts of a room's row. Its pin, faults, reservations and quarantine do not.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Room {
-    pub(super) id: String,
-    pub(super) epoch: u64,
-    pub(super) format: u64,
-    pub(super) save_seq: u64,
-    pub(super) log_seq: u64,
-    pub(super) folded_bytes: u64,
-    pub(super) unfolded_bytes: u64,
-    pub(super) unfolded_saves: u64,
-    pub(super) created_at: u64,
-    pub(super) locked: u64,
-    pub(super) seated: String,
-    pub(super) queue: String,
-    pub(super) options: String,
+    pub id: String,
+    pub epoch: u64,
+    pub format: u64,
+    pub save_seq: u64,
+    pub log_seq: u64,
+    pub folded_bytes: u64,
+    pub unfolded_bytes: u64,
+    pub unfolded_saves: u64,
+    pub created_at: u64,
+    pub locked: u64,
+    pub seated: String,
+    pub queue: String,
+    pub options: String,
 }
 
+/// Writes a backup, which is whole only once `finish` has run.
 pub(super) struct Writer<W> {
     out: W,
     checksum: crc32fast::Hasher,
@@ -70,6 +76,7 @@ impl<W: Write> Writer<W> {
     }
 }
 
+/// Reads a backup, and verifies each entry before it hands it over.
 pub(super) struct Reader<R> {
     input: R,
     checksum: crc32fast::Hasher,
@@ -78,48 +85,67 @@ pub(super) struct Reader<R> {
 impl<R: Read> Reader<R> {
     pub(super) fn new(input: R) -> Result<Self, BackupError> {
         let mut reader = Self { input, checksum: crc32fast::Hasher::new() };
-        if reader.up_to(SIGNATURE.len() as u32)? != SIGNATURE {
+        if reader.read_up_to(SIGNATURE.len() as u32)? != SIGNATURE {
             return Err(BackupError::NotABackup);
         }
-        match reader.number()? {
+        match reader.read_u32()? {
             VERSION => Ok(reader),
             version => Err(BackupError::Version(version)),
         }
     }
 
-    /// `None` at the end of a whole file.
+    /// Gives `None` at the end of a whole file.
     pub(super) fn next(&mut self) -> Result<Option<Entry>, BackupError> {
-        let length = self.number()?;
+        let length = self.read_u32()?;
         if length > ENTRY_BYTES_MAX {
             return Err(BackupError::Damaged("an entry is impossibly long"));
         }
-        let bytes = self.up_to(length)?;
+        let bytes = self.read_up_to(length)?;
         self.checksum.update(&bytes);
-        if self.number()? != self.checksum.clone().finalize() {
+        if self.read_u32()? != self.checksum.clone().finalize() {
             return Err(BackupError::Damaged("a checksum does not match"));
         }
         match postcard::from_bytes(&bytes) {
-            Ok(Entry::End) if self.up_to(1)?.is_empty() => Ok(None),
+            Ok(Entry::End) if self.read_up_to(1)?.is_empty() => Ok(None),
             Ok(Entry::End) => Err(BackupError::Damaged("something follows its end")),
             Ok(entry) => Ok(Some(entry)),
             Err(_) => Err(BackupError::Damaged("an entry makes no sense")),
         }
     }
 
-    /// Grows with what is there, not with what a length claims.
-    fn up_to(&mut self, length: u32) -> Result<Vec<u8>, BackupError> {
+    /// The buffer grows with what is there, because a damaged length may claim any size.
+    fn read_up_to(&mut self, length: u32) -> Result<Vec<u8>, BackupError> {
         let mut bytes = Vec::new();
         self.input.by_ref().take(length.into()).read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 
-    fn number(&mut self) -> Result<u32, BackupError> {
+    fn read_u32(&mut self) -> Result<u32, BackupError> {
         let mut bytes = [0; 4];
         match self.input.read_exact(&mut bytes) {
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
                 Err(BackupError::Damaged("it is cut short"))
             }
-            read => Ok(read.map(|()| u32::from_le_bytes(bytes))?),
+            Err(error) => Err(error.into()),
+            Ok(()) => Ok(u32::from_le_bytes(bytes)),
         }
     }
+}
+
+/// Reads a whole backup, and changes nothing.
+pub fn check_backup(input: impl Read) -> Result<Contents, BackupError> {
+    let mut reader = Reader::new(input)?;
+    let mut games: Vec<(String, u64)> = Vec::new();
+    while let Some(entry) = reader.next()? {
+        match entry {
+            Entry::Game(app) => games.push((app, 0)),
+            Entry::Room(_) => {
+                if let Some((_, rooms)) = games.last_mut() {
+                    *rooms += 1;
+                }
+            }
+            Entry::Record { .. } | Entry::Save { .. } | Entry::Log { .. } | Entry::End => {}
+        }
+    }
+    Ok(games.into_iter().collect())
 }

@@ -9,47 +9,55 @@ use tokio::runtime::{Builder, Runtime};
 use tokio_postgres::error::Severity;
 use tokio_postgres::{AsyncMessage, Client, SimpleQueryMessage};
 
-use super::url::Target;
-use crate::StoreError;
+use super::target::Target;
+use crate::error::StoreError;
 
-/// It also covers a server that accepts the connection and then says nothing.
-pub(super) const CONNECT_PATIENCE: Duration = Duration::from_secs(3);
+/// This leaves time to try the next server. It also covers a server that accepts the connection and
+/// then says nothing.
+pub(super) const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// A runtime with no thread of its own, which may be dropped inside another.
-struct Driver(Option<Runtime>);
+struct BlockingRuntime(Option<Runtime>);
 
 /// Why the server gave no result.
 pub(super) enum Failure {
-    Silent(Duration),
+    TimedOut(Duration),
     Error(StoreError),
 }
 
 impl From<Failure> for StoreError {
     fn from(failure: Failure) -> Self {
         match failure {
-            Failure::Silent(time) => {
-                Self::Unavailable(format!("no answer in {} ms", time.as_millis()))
+            Failure::TimedOut(timeout) => {
+                Self::Unavailable(format!("no answer in {} ms", timeout.as_millis()))
             }
             Failure::Error(error) => error,
         }
     }
 }
 
-impl Driver {
+impl BlockingRuntime {
+    fn new() -> Result<Self, StoreError> {
+        match Builder::new_current_thread().enable_all().build() {
+            Ok(runtime) => Ok(Self(Some(runtime))),
+            Err(error) => Err(StoreError::Unavailable(error.to_string())),
+        }
+    }
+
     fn run<T>(
         &self,
-        patience: Duration,
+        timeout: Duration,
         work: impl Future<Output = Result<T, tokio_postgres::Error>>,
     ) -> Result<T, Failure> {
         let runtime = self.0.as_ref().expect("only dropping takes the runtime");
-        match runtime.block_on(async { tokio::time::timeout(patience, work).await }) {
+        match runtime.block_on(async { tokio::time::timeout(timeout, work).await }) {
             Ok(result) => result.map_err(|error| Failure::Error(error.into())),
-            Err(_) => Err(Failure::Silent(patience)),
+            Err(_) => Err(Failure::TimedOut(timeout)),
         }
     }
 }
 
-impl Drop for Driver {
+impl Drop for BlockingRuntime {
     fn drop(&mut self) {
         if let Some(runtime) = self.0.take() {
             runtime.shutdown_background();
@@ -58,25 +66,23 @@ impl Drop for Driver {
 }
 
 pub(super) struct Connection {
-    /// Its index among the target's servers.
-    pub(super) server: usize,
-    pub(super) takes_writes: bool,
+    server: usize,
+    takes_writes: bool,
     client: Client,
     last_warning: Arc<Mutex<Option<String>>>,
-    driver: Driver,
+    runtime: BlockingRuntime,
 }
 
 impl Connection {
     pub(super) fn open(target: &Target, server: usize) -> Result<Self, StoreError> {
-        let runtime = Builder::new_current_thread().enable_all().build();
-        let driver =
-            Driver(Some(runtime.map_err(|error| StoreError::Unavailable(error.to_string()))?));
+        let runtime = BlockingRuntime::new()?;
         let config = &target.servers[server].config;
-        let patience = config.get_connect_timeout().copied().unwrap_or(CONNECT_PATIENCE);
+        let timeout = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
         let last_warning = Arc::new(Mutex::new(None));
         let warning = last_warning.clone();
-        let (client, answer) = driver.run(patience, async {
+        let (client, answer) = runtime.run(timeout, async {
             let (client, mut socket) = config.connect(target.tls.clone()).await?;
+            // This task drives the socket whenever the runtime runs, which is during each `run`.
             tokio::spawn(async move {
                 while let Some(Ok(message)) = poll_fn(|context| socket.poll_message(context)).await
                 {
@@ -90,19 +96,30 @@ impl Connection {
             let answer = client.simple_query("SHOW transaction_read_only").await?;
             Ok((client, answer))
         })?;
-        let takes_writes = answer.iter().any(
-            |message| matches!(message, SimpleQueryMessage::Row(row) if row.get(0) == Some("off")),
-        );
-        Ok(Self { server, takes_writes, client, last_warning, driver })
+        let takes_writes = answer.iter().any(|message| match message {
+            SimpleQueryMessage::Row(read_only) => read_only.get(0) == Some("off"),
+            _ => false,
+        });
+        Ok(Self { server, takes_writes, client, last_warning, runtime })
+    }
+
+    /// The index of its server among the target's.
+    pub(super) fn server(&self) -> usize {
+        self.server
+    }
+
+    /// Whether its server was a primary when it connected.
+    pub(super) fn takes_writes(&self) -> bool {
+        self.takes_writes
     }
 
     pub(super) fn run<T>(
         &self,
-        patience: Duration,
+        timeout: Duration,
         work: impl AsyncFnOnce(&Client) -> Result<T, tokio_postgres::Error>,
     ) -> Result<T, Failure> {
-        self.last_warning.lock().take();
-        self.driver.run(patience, work(&self.client))
+        *self.last_warning.lock() = None;
+        self.runtime.run(timeout, work(&self.client))
     }
 
     /// What the server warned of during the last `run`.

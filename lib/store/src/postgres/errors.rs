@@ -1,12 +1,13 @@
-//! Sorts the driver's errors into those that pass and those that someone must fix.
+//! Sorts the driver's errors into those that are temporary and those that someone must fix.
 
 use std::error::Error;
 
-use tokio_postgres::error::DbError;
+use tokio_postgres::error::{DbError, SqlState};
 
-use crate::StoreError;
+use crate::error::StoreError;
 
-/// The driver's own text is only a heading, such as "error connecting to server".
+/// An error with all of its sources. The driver's own text is only a heading, such as
+/// "error connecting to server".
 pub(super) fn causes(error: &(dyn Error + 'static)) -> String {
     let chain = std::iter::successors(Some(error), |&error| error.source());
     chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
@@ -35,17 +36,20 @@ impl From<tokio_postgres::Error> for StoreError {
 
 /// Leaves out the error's detail, which may quote a row.
 fn from_server(refusal: &DbError) -> StoreError {
-    let (code, message) = (refusal.code().code(), refusal.message());
+    let state = refusal.code();
+    let code = state.code();
+    let message = refusal.message();
     let text = format!("{message} (SQLSTATE {code})");
     // PgBouncer gives all of its refusals one code.
-    let is_poolers =
+    let is_pooler_setup =
         ["authentication failed", "no such database"].iter().any(|sign| message.contains(sign));
+    let is_corrupt = [SqlState::DATA_CORRUPTED, SqlState::INDEX_CORRUPTED].contains(state);
     match code.get(..2) {
-        // Login, database, schema, and privileges or tables that are not ours.
+        // These classes are a bad login, database or schema, and missing privileges or tables.
         Some("28" | "3D" | "3F" | "42") => StoreError::Unusable(text),
-        Some("08") if is_poolers => StoreError::Unusable(text),
-        _ if code == "53100" => StoreError::Full(text),
-        _ if matches!(code, "XX001" | "XX002") => StoreError::Unreadable(text),
+        Some("08") if is_pooler_setup => StoreError::Unusable(text),
+        _ if *state == SqlState::DISK_FULL => StoreError::Full(text),
+        _ if is_corrupt => StoreError::Unreadable(text),
         _ => StoreError::Unavailable(text),
     }
 }

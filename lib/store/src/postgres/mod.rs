@@ -2,26 +2,24 @@
 //!
 //! Nothing outlives a transaction, neither a setting nor a prepared statement, so a pooler may hand
 //! each one to another server connection.
-//!
-//! Writers take their locks in one order, and so never deadlock: a row of `meta`, then instances,
-//! then rooms by id, then whatever belongs to those rooms.
 
 mod connection;
 mod errors;
 mod pool;
-mod url;
+mod target;
 
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use tokio_postgres::types::{ToSql, Type};
 
-use self::pool::{Loan, Pool};
-use self::url::Target;
-use crate::StoreError;
-use crate::database::{Access, Cell, Database, Dialect, LockWait, Param, Row, Transaction};
+use self::pool::{Pool, PooledConnection};
+use self::target::Target;
+use crate::database::{Access, Backend, Cell, Dialect, LockWait, Param, Row, Transaction};
+use crate::error::StoreError;
+use crate::url::PostgresUrl;
 
-/// Statements that are sent before their answers are awaited.
+/// This many statements are sent before their answers are awaited. They share one timeout.
 const PIPELINE_MAX: usize = 512;
 /// The server's own timeout names the cause, so it gets this long to arrive first.
 const ANSWER_GRACE: Duration = Duration::from_secs(1);
@@ -30,15 +28,17 @@ const ANSWER_GRACE: Duration = Duration::from_secs(1);
 struct Timeouts {
     statement: u64,
     lock: u64,
-    /// Between statements. This is what frees the rows of a frozen process.
+    /// The wait between statements. This is what frees the rows of a frozen process.
     idle: u64,
 }
 
+/// A reader blocks no one, and a backup may wait long for its output between statements.
 const READ: Timeouts = Timeouts { statement: 10_000, lock: 3000, idle: 60_000 };
 /// The wait for a lock outlasts a frozen holder.
 const WRITE: Timeouts = Timeouts { statement: 5000, lock: 3000, idle: 2000 };
+/// One statement of a migration may rewrite a whole table.
 const BULK: Timeouts = Timeouts { statement: 600_000, lock: 30_000, idle: 10_000 };
-/// Long enough for another commit on a busy disk.
+/// This is long enough for another commit on a busy disk.
 const SHORT_LOCK_WAIT_MS: u64 = 250;
 
 /// Overrules a setting that would acknowledge before the disk and any synchronous standby have
@@ -53,83 +53,96 @@ const WAIT_FOR_FLUSH: &str = "SELECT set_config('synchronous_commit', 'on', true
 const DURABLE_COMMIT: &str = "UPDATE meta SET value = value + 1
                               WHERE key = 'pulse' AND txid_current_if_assigned() IS NULL; COMMIT";
 
-pub(crate) fn servers_of(url: &str) -> Vec<(String, u16)> {
-    let servers = Target::parse(url).map(|target| target.servers).unwrap_or_default();
-    servers.into_iter().map(|server| (server.host, server.port)).collect()
+const DIALECT: Dialect = Dialect {
+    bytes: "BYTEA",
+    id: r#"TEXT COLLATE "C""#,
+    clustered: "",
+    lock_rows: "FOR UPDATE",
+    share_rows: "FOR KEY SHARE",
+    // The number spells "room". Saves queue behind a migration that waits for a table, so that wait
+    // is short, and the migration is tried again.
+    lock_schema: "SELECT pg_advisory_xact_lock(1919905645); SET LOCAL lock_timeout = 500",
+    leave_space_in_rooms: "ALTER TABLE rooms SET (fillfactor = 70);",
+};
+
+pub(crate) struct Postgres {
+    pool: Pool,
 }
 
-pub(crate) struct Postgres(Pool);
-
 impl Postgres {
-    pub(crate) fn open(url: &str) -> Result<Self, StoreError> {
-        let target = Target::parse(url)
-            .map_err(|cause| StoreError::Unusable(format!("bad PostgreSQL URL: {cause}")))?;
-        let postgres = Self(Pool::new(target));
+    pub(crate) fn open(url: &PostgresUrl) -> Result<Self, StoreError> {
+        let target =
+            Target::new(url).map_err(|cause| StoreError::Unusable(PostgresUrl::refusal(&cause)))?;
+        let postgres = Self { pool: Pool::new(target) };
         postgres.check_encoding()?;
         Ok(postgres)
     }
 
     /// In another encoding, one player's name could fail the saves of many rooms.
     fn check_encoding(&self) -> Result<(), StoreError> {
-        let mut transaction = self.begin(Access::Read, LockWait::Usual)?;
-        let row = transaction.query_one("SELECT current_setting('server_encoding')", &[])?;
-        transaction.commit()?;
-        match row.map(|mut row| row.text()).transpose()?.unwrap_or_default().as_str() {
-            "UTF8" | "SQL_ASCII" => Ok(()),
-            other => {
-                Err(self.0.name(StoreError::Unusable(format!("its encoding is {other}, not UTF8"))))
-            }
+        let mut tx = self.begin(Access::Read, LockWait::Usual)?;
+        let row = tx.query_one("SELECT current_setting('server_encoding')", &[])?;
+        tx.commit()?;
+        let encoding = match row {
+            Some(mut row) => row.text()?,
+            None => String::new(),
+        };
+        if encoding == "UTF8" || encoding == "SQL_ASCII" {
+            return Ok(());
         }
+        let error = StoreError::Unusable(format!("its encoding is {encoding}, not UTF8"));
+        Err(self.pool.with_context(error))
     }
 }
 
-impl Database for Postgres {
+impl Backend for Postgres {
     fn begin(
         &self,
         access: Access,
         wait: LockWait,
     ) -> Result<Box<dyn Transaction + '_>, StoreError> {
-        let (mode, Timeouts { statement, lock, idle }, durability) = match access {
-            Access::Read => ("REPEATABLE READ READ ONLY", READ, ""),
-            Access::Durable => ("READ COMMITTED", WRITE, WAIT_FOR_FLUSH),
-            Access::Bulk => ("READ COMMITTED", BULK, WAIT_FOR_FLUSH),
-            Access::Lazy => ("READ COMMITTED", WRITE, "SET LOCAL synchronous_commit = off"),
+        let isolation = match access {
+            Access::Read => "REPEATABLE READ READ ONLY",
+            Access::Durable | Access::Lazy | Access::Bulk => "READ COMMITTED",
         };
-        let lock = if wait == LockWait::Short { SHORT_LOCK_WAIT_MS } else { lock };
-        let loan = self.0.lend(access, &format!(
-            "BEGIN ISOLATION LEVEL {mode}; SET LOCAL statement_timeout = {statement};
+        let durability = match access {
+            Access::Read => "",
+            Access::Durable | Access::Bulk => WAIT_FOR_FLUSH,
+            Access::Lazy => "SET LOCAL synchronous_commit = off",
+        };
+        let Timeouts { statement, lock, idle } = match access {
+            Access::Read => READ,
+            Access::Durable | Access::Lazy => WRITE,
+            Access::Bulk => BULK,
+        };
+        let lock = match wait {
+            LockWait::Usual => lock,
+            LockWait::Short => SHORT_LOCK_WAIT_MS,
+        };
+        let begin = format!(
+            "BEGIN ISOLATION LEVEL {isolation}; SET LOCAL statement_timeout = {statement};
              SET LOCAL lock_timeout = {lock}; SET LOCAL idle_in_transaction_session_timeout = {idle};
              {durability}"
-        ))?;
-        Ok(Box::new(Open {
-            loan,
+        );
+        Ok(Box::new(PostgresTransaction {
+            connection: self.pool.acquire(access, &begin)?,
             access,
-            patience: Duration::from_millis(statement) + ANSWER_GRACE,
+            answer_timeout: Duration::from_millis(statement) + ANSWER_GRACE,
         }))
     }
-
-    fn dialect(&self) -> &'static Dialect {
-        &Dialect {
-            bytes: "BYTEA",
-            id: r#"TEXT COLLATE "C""#,
-            clustered: "",
-            lock_rows: "FOR UPDATE",
-            share_rows: "FOR KEY SHARE",
-            // The number spells "room". Saves queue behind a migration that waits for a table, so
-            // that wait is short, and the migration is tried again.
-            lock_schema: "SELECT pg_advisory_xact_lock(1919905645); SET LOCAL lock_timeout = 500",
-            leave_space_in_rooms: "ALTER TABLE rooms SET (fillfactor = 70);",
-        }
-    }
 }
 
-struct Open<'a> {
-    loan: Loan<'a>,
+struct PostgresTransaction<'a> {
+    connection: PooledConnection<'a>,
     access: Access,
-    patience: Duration,
+    answer_timeout: Duration,
 }
 
-impl Transaction for Open<'_> {
+impl Transaction for PostgresTransaction<'_> {
+    fn dialect(&self) -> &'static Dialect {
+        &DIALECT
+    }
+
     fn query_each(
         &mut self,
         sql: &str,
@@ -138,21 +151,25 @@ impl Transaction for Open<'_> {
         let mut results = Vec::with_capacity(sets.len());
         for batch in sets.chunks(PIPELINE_MAX) {
             let batch: Vec<_> = batch.iter().map(|set| typed(set)).collect();
-            // Each is sent when it is first polled, which is in order.
-            let answers = self.loan.run(self.patience, async |client| {
+            // Each statement is sent when its future is first polled, which is in order.
+            let answers = self.connection.run(self.answer_timeout, async |client| {
                 try_join_all(batch.iter().map(|set| client.query_typed(sql, set))).await
             })?;
-            results.extend(answers.into_iter().map(|rows| rows.into_iter().map(row).collect()));
+            for rows in answers {
+                results.push(rows.into_iter().map(read_row).collect());
+            }
         }
         Ok(results)
     }
 
     fn execute(&mut self, sql: &str, params: &[Param<'_>]) -> Result<u64, StoreError> {
-        self.loan.run(self.patience, async |client| client.execute_typed(sql, &typed(params)).await)
+        let params = typed(params);
+        self.connection
+            .run(self.answer_timeout, async |client| client.execute_typed(sql, &params).await)
     }
 
     fn script(&mut self, sql: &str) -> Result<(), StoreError> {
-        self.loan.run(self.patience, async |client| client.batch_execute(sql).await)
+        self.connection.run(self.answer_timeout, async |client| client.batch_execute(sql).await)
     }
 
     fn commit(mut self: Box<Self>) -> Result<(), StoreError> {
@@ -161,14 +178,15 @@ impl Transaction for Open<'_> {
             Access::Durable | Access::Bulk => {
                 self.script(DURABLE_COMMIT)?;
                 // When its wait for the standby is cancelled, a commit succeeds with a warning.
-                self.loan.refuse_warning()?;
+                self.connection.fail_on_warning()?;
             }
         }
-        self.loan.give_back();
+        self.connection.release();
         Ok(())
     }
 }
 
+/// Parameters that carry their types need no prepared statement.
 fn typed<'a>(params: &'a [Param<'_>]) -> Vec<(&'a (dyn ToSql + Sync), Type)> {
     let with_type = |param: &'a Param<'_>| -> (&'a (dyn ToSql + Sync), Type) {
         match param {
@@ -180,14 +198,15 @@ fn typed<'a>(params: &'a [Param<'_>]) -> Vec<(&'a (dyn ToSql + Sync), Type)> {
     params.iter().map(with_type).collect()
 }
 
-fn row(row: tokio_postgres::Row) -> Row {
-    let cells = row.columns().iter().enumerate().map(|(at, column)| {
+fn read_row(row: tokio_postgres::Row) -> Row {
+    let mut cells = Vec::with_capacity(row.len());
+    for (index, column) in row.columns().iter().enumerate() {
         let cell = match *column.type_() {
-            Type::INT8 => row.try_get(at).map(Cell::Number),
-            Type::BYTEA => row.try_get(at).map(Cell::Bytes),
-            _ => row.try_get(at).map(Cell::Text),
+            Type::INT8 => row.try_get(index).map(Cell::Number),
+            Type::BYTEA => row.try_get(index).map(Cell::Bytes),
+            _ => row.try_get(index).map(Cell::Text),
         };
-        cell.unwrap_or(Cell::Other)
-    });
-    Row(cells.collect::<Vec<_>>().into_iter())
+        cells.push(cell.unwrap_or(Cell::Other));
+    }
+    Row::new(cells)
 }

@@ -5,83 +5,135 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 use tokio_postgres::Client;
 
-use super::connection::{CONNECT_PATIENCE, Connection, Failure};
-use super::url::Target;
-use crate::StoreError;
+use super::connection::{CONNECT_TIMEOUT, Connection, Failure};
+use super::target::Target;
 use crate::database::Access;
+use crate::error::StoreError;
 
+/// This covers the calls that one process makes at once, and keeps a fleet within a server's limit.
 const CONNECTIONS_MAX: usize = 8;
-const BORROW_PATIENCE: Duration = Duration::from_secs(5);
-/// A firewall may have forgotten an older connection without a word.
+/// A caller waits for a connection for as long as one write's statement may take.
+const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
+/// A firewall may have dropped a connection that has been idle for longer, without telling either end.
 const IDLE_MAX: Duration = Duration::from_secs(60);
 
-#[derive(Default)]
-struct Stock {
-    /// With the time of their return, the newest last. All lead to `server`.
-    idle: Vec<(Connection, Instant)>,
-    lent: usize,
-    /// The server that new connections try first.
+struct IdleConnection {
+    connection: Connection,
+    since: Instant,
+}
+
+/// Why one server gave no usable connection.
+struct ServerFailure {
     server: usize,
+    error: StoreError,
+}
+
+#[derive(Default)]
+struct State {
+    /// The newest is last. All lead to `preferred_server`.
+    idle: Vec<IdleConnection>,
+    in_use: usize,
+    /// The server that new connections try first.
+    preferred_server: usize,
 }
 
 pub(super) struct Pool {
     target: Target,
-    stock: Mutex<Stock>,
-    returned: Condvar,
+    state: Mutex<State>,
+    released: Condvar,
 }
 
 impl Pool {
     pub(super) fn new(target: Target) -> Self {
-        Self { target, stock: Mutex::default(), returned: Condvar::new() }
+        Self { target, state: Mutex::default(), released: Condvar::new() }
     }
 
-    /// Lends a connection on which `opening` has run.
-    pub(super) fn lend(&self, access: Access, opening: &str) -> Result<Loan<'_>, StoreError> {
-        let mut loan = self.wait_for_turn()?;
-        let open = |loan: &mut Loan<'_>| {
-            loan.run(CONNECT_PATIENCE, async |client| client.batch_execute(opening).await)
+    /// Gives a connection on which the statements in `begin` have run.
+    pub(super) fn acquire(
+        &self,
+        access: Access,
+        begin: &str,
+    ) -> Result<PooledConnection<'_>, StoreError> {
+        let mut pooled = self.wait_for_slot()?;
+        let run_begin = |pooled: &mut PooledConnection<'_>| {
+            pooled.run(CONNECT_TIMEOUT, async |client| client.batch_execute(begin).await)
         };
-        if loan.connection.is_some() {
-            if open(&mut loan).is_ok() {
-                return Ok(loan);
+        if pooled.connection.is_some() {
+            if run_begin(&mut pooled).is_ok() {
+                return Ok(pooled);
             }
-            // The server has restarted or moved, so the others are dead too.
-            self.stock.lock().idle.clear();
+            // The server has restarted or moved, so the other idle connections are dead too.
+            self.state.lock().idle.clear();
         }
-        loan.connection = Some(self.connect(access).map_err(|error| self.name(error))?);
-        open(&mut loan).map(|()| loan)
+        let connection = self.connect(access).map_err(|error| self.with_context(error))?;
+        pooled.connection = Some(connection);
+        run_begin(&mut pooled)?;
+        Ok(pooled)
+    }
+
+    /// Says in an error which database it is about.
+    pub(super) fn with_context(&self, error: StoreError) -> StoreError {
+        error.map_cause(|cause| format!("cannot use PostgreSQL at {}: {cause}", self.target.label))
+    }
+
+    fn unavailable(&self, cause: &str) -> StoreError {
+        self.with_context(StoreError::Unavailable(cause.into()))
+    }
+
+    /// Takes one of the pool's slots, with the newest idle connection if there is one.
+    fn wait_for_slot(&self) -> Result<PooledConnection<'_>, StoreError> {
+        let is_full = |state: &mut State| state.in_use >= CONNECTIONS_MAX;
+        let mut state = self.state.lock();
+        self.released.wait_while_for(&mut state, is_full, ACQUIRE_TIMEOUT);
+        if is_full(&mut state) {
+            return Err(self.unavailable("every connection is busy"));
+        }
+        state.in_use += 1;
+        state.idle.retain(|idle| idle.since.elapsed() < IDLE_MAX);
+        let connection = state.idle.pop().map(|idle| idle.connection);
+        Ok(PooledConnection { pool: self, connection, is_reusable: false })
+    }
+
+    /// Whether a connection leads to the kind of server, primary or standby, that the URL asks for.
+    fn has_wanted_role(&self, connection: &Connection) -> bool {
+        connection.takes_writes() != self.target.wants_standby
     }
 
     /// Tries each server in turn. Only a read, such as a backup, makes do with a standby.
     fn connect(&self, access: Access) -> Result<Connection, StoreError> {
-        let (first, count) = (self.stock.lock().server, self.target.servers.len());
-        let (mut fallback, mut failures) = (None, Vec::new());
-        for server in (first..count).chain(0..first) {
-            match Connection::open(&self.target, server) {
-                Ok(connection) if connection.takes_writes != self.target.wants_standby => {
+        let first = self.state.lock().preferred_server;
+        let mut fallback = None;
+        let mut failures = Vec::new();
+        for server in (first..self.target.servers.len()).chain(0..first) {
+            let error = match Connection::open(&self.target, server) {
+                Ok(connection) if self.has_wanted_role(&connection) => {
                     self.prefer(server);
                     return Ok(connection);
                 }
                 Ok(connection) => {
                     fallback = Some(connection);
-                    failures.push((server, StoreError::Unavailable("it takes no writes".into())));
+                    StoreError::Unavailable("it takes no writes".into())
                 }
-                Err(error) => failures.push((server, error)),
-            }
+                Err(error) => error,
+            };
+            failures.push(ServerFailure { server, error });
         }
-        fallback.filter(|_| access == Access::Read).ok_or_else(|| self.summarise(failures))
+        match fallback {
+            Some(connection) if access == Access::Read => Ok(connection),
+            _ => Err(self.summarise(&failures)),
+        }
     }
 
     /// Waiting may help unless every server has given a reason that someone must fix.
-    fn summarise(&self, mut failures: Vec<(usize, StoreError)>) -> StoreError {
-        if failures.len() == 1 {
-            return failures.remove(0).1;
+    fn summarise(&self, failures: &[ServerFailure]) -> StoreError {
+        if let [only] = failures {
+            return only.error.clone();
         }
-        let describe = |(server, error): &(usize, StoreError)| {
-            format!("{}: {error}", self.target.servers[*server].name())
+        let describe = |ServerFailure { server, error }: &ServerFailure| {
+            format!("{}: {error}", self.target.servers[*server].name)
         };
         let causes = failures.iter().map(describe).collect::<Vec<_>>().join("; ");
-        if failures.iter().all(|(_, error)| matches!(error, StoreError::Unusable(_))) {
+        if failures.iter().all(|failure| matches!(failure.error, StoreError::Unusable(_))) {
             StoreError::Unusable(causes)
         } else {
             StoreError::Unavailable(causes)
@@ -89,97 +141,77 @@ impl Pool {
     }
 
     fn prefer(&self, server: usize) {
-        let mut stock = self.stock.lock();
-        stock.server = server;
-        stock.idle.retain(|(connection, _)| connection.server == server);
+        let mut state = self.state.lock();
+        state.preferred_server = server;
+        state.idle.retain(|idle| idle.connection.server() == server);
     }
 
-    /// A server that falls silent may be frozen, or be a deposed primary that waits for its standby.
-    /// So its other connections are dropped, and it is the last to be tried again.
-    fn handle_silence(&self, server: usize) {
-        let mut stock = self.stock.lock();
-        if stock.server == server {
-            stock.server = (server + 1) % self.target.servers.len();
-            stock.idle.clear();
+    /// A server that does not answer may be frozen, or be a deposed primary that waits for its
+    /// standby. So its other connections are dropped, and it is the last to be tried again.
+    fn handle_timeout(&self, server: usize) {
+        let mut state = self.state.lock();
+        if state.preferred_server == server {
+            state.preferred_server = (server + 1) % self.target.servers.len();
+            state.idle.clear();
         }
-    }
-
-    fn wait_for_turn(&self) -> Result<Loan<'_>, StoreError> {
-        let mut stock = self.stock.lock();
-        self.returned.wait_while_for(
-            &mut stock,
-            |stock| stock.lent >= CONNECTIONS_MAX,
-            BORROW_PATIENCE,
-        );
-        if stock.lent >= CONNECTIONS_MAX {
-            return Err(self.name(StoreError::Unavailable("every connection is busy".into())));
-        }
-        stock.lent += 1;
-        stock.idle.retain(|(_, since)| since.elapsed() < IDLE_MAX);
-        let connection = stock.idle.pop().map(|(connection, _)| connection);
-        Ok(Loan { pool: self, connection, is_clean: false })
-    }
-
-    pub(super) fn name(&self, error: StoreError) -> StoreError {
-        error.map_cause(|cause| format!("cannot use PostgreSQL at {}: {cause}", self.target.label))
     }
 }
 
-/// Unless it is given back, dropping it closes the connection, and the server rolls back.
-pub(super) struct Loan<'a> {
+/// One of the pool's slots. Unless it is released, dropping it closes the connection, and the
+/// server rolls back.
+pub(super) struct PooledConnection<'a> {
     pool: &'a Pool,
+    /// It is `None` once a statement has failed.
     connection: Option<Connection>,
-    is_clean: bool,
+    is_reusable: bool,
 }
 
-impl Loan<'_> {
+impl PooledConnection<'_> {
     /// Any failure closes the connection, so nothing can commit after a statement has failed.
     pub(super) fn run<T>(
         &mut self,
-        patience: Duration,
+        timeout: Duration,
         work: impl AsyncFnOnce(&Client) -> Result<T, tokio_postgres::Error>,
     ) -> Result<T, StoreError> {
         let Some(connection) = &self.connection else {
-            return Err(self
-                .pool
-                .name(StoreError::Unavailable("the transaction has failed".into())));
+            return Err(self.pool.unavailable("the transaction has failed"));
         };
-        let result = connection.run(patience, work);
-        if let Err(Failure::Silent(_)) = result {
-            self.pool.handle_silence(connection.server);
+        let failure = match connection.run(timeout, work) {
+            Ok(answer) => return Ok(answer),
+            Err(failure) => failure,
+        };
+        if let Failure::TimedOut(_) = failure {
+            self.pool.handle_timeout(connection.server());
         }
-        if result.is_err() {
-            self.connection = None;
-        }
-        result.map_err(|failure| self.pool.name(failure.into()))
+        self.connection = None;
+        Err(self.pool.with_context(failure.into()))
     }
 
     /// Fails if the server gave a warning during the last `run`.
-    pub(super) fn refuse_warning(&self) -> Result<(), StoreError> {
+    pub(super) fn fail_on_warning(&self) -> Result<(), StoreError> {
         match self.connection.as_ref().and_then(Connection::last_warning) {
-            Some(warning) => Err(self.pool.name(StoreError::Unavailable(warning))),
+            Some(warning) => Err(self.pool.unavailable(&warning)),
             None => Ok(()),
         }
     }
 
-    /// The connection is outside any transaction.
-    pub(super) fn give_back(mut self) {
-        self.is_clean = true;
+    /// Returns the connection to the pool. It must be outside any transaction.
+    pub(super) fn release(mut self) {
+        self.is_reusable = true;
     }
 }
 
-impl Drop for Loan<'_> {
+impl Drop for PooledConnection<'_> {
     fn drop(&mut self) {
-        let connection = self.connection.take();
-        let mut stock = self.pool.stock.lock();
-        let is_reusable = |connection: &Connection| {
-            let is_wanted = connection.takes_writes != self.pool.target.wants_standby;
-            self.is_clean && is_wanted && connection.server == stock.server
-        };
-        if let Some(connection) = connection.filter(is_reusable) {
-            stock.idle.push((connection, Instant::now()));
+        let mut state = self.pool.state.lock();
+        if let Some(connection) = self.connection.take()
+            && self.is_reusable
+            && self.pool.has_wanted_role(&connection)
+            && connection.server() == state.preferred_server
+        {
+            state.idle.push(IdleConnection { connection, since: Instant::now() });
         }
-        stock.lent -= 1;
-        self.pool.returned.notify_one();
+        state.in_use -= 1;
+        self.pool.released.notify_one();
     }
 }

@@ -2,7 +2,7 @@ use super::*;
 
 /// Rooms with more records, saves and lines than one page holds.
 fn fill(store: &Store, value: &str) {
-    store.enlist("a");
+    store.add_instance("a");
     for name in ["r", "S"] {
         store.take("a", name);
         let keys: Vec<_> =
@@ -10,9 +10,9 @@ fn fill(store: &Store, value: &str) {
         let writes: Vec<_> = keys.iter().map(|key| (&**key, value)).collect();
         store.put("a", Save { log: keys.clone(), ..save(name, 1, 1, &writes) });
         store.fold(&room(name)).unwrap();
-        (2..12).for_each(|seq| {
-            assert!(store.put("a", save(name, 1, seq, &[(&keys[seq as usize], "")])))
-        });
+        for seq in 2..12 {
+            assert!(store.put("a", save(name, 1, seq, &[(&keys[seq as usize], "")])));
+        }
     }
 }
 
@@ -23,7 +23,7 @@ fn back_up(store: &Store, only: Option<&str>) -> Vec<u8> {
     file
 }
 
-fn picture(store: &Store) -> impl PartialEq + std::fmt::Debug + use<> {
+fn snapshot(store: &Store) -> impl PartialEq + std::fmt::Debug + use<> {
     ["r", "S"].map(|name| {
         (store.text(name), store.room_log(&room(name), 0, 999).unwrap(), store.row(name).bytes)
     })
@@ -31,7 +31,9 @@ fn picture(store: &Store) -> impl PartialEq + std::fmt::Debug + use<> {
 
 #[test]
 fn a_backup_moves_every_game_to_sqlite_and_back() {
-    let (store, between, last) = (bench(), Store::in_memory("game").unwrap(), bench());
+    let store = bench();
+    let between = Store::in_memory("game").unwrap();
+    let last = bench();
     fill(&store, "ours");
     fill(&store.for_app("other"), "theirs");
 
@@ -39,8 +41,8 @@ fn a_backup_moves_every_game_to_sqlite_and_back() {
     let contents = last.restore(&*back_up(&between, None), None, false, NOW).unwrap();
 
     assert_eq!(contents, [("game".into(), 2), ("other".into(), 2)].into());
-    assert_eq!(picture(&last), picture(&store));
-    assert_eq!(picture(&last.for_app("other")), picture(&store.for_app("other")));
+    assert_eq!(snapshot(&last), snapshot(&store));
+    assert_eq!(snapshot(&last.for_app("other")), snapshot(&store.for_app("other")));
     let claim = last.take("b", "r");
     assert!(claim.epoch > 2 && last.put("b", save("r", claim.epoch, 12, &[("k0", "new")])));
 }
@@ -51,7 +53,8 @@ fn a_restore_fences_owners_changes_incarnations_and_deletes_later_rooms_of_its_g
     let other = store.for_app("other");
     fill(&store, "v");
     fill(&other, "v");
-    let (file, before) = (back_up(&store, None), picture(&store));
+    let file = back_up(&store, None);
+    let before = snapshot(&store);
     let [.., old] = [(); 5].map(|()| store.take("a", "r"));
     store.put("a", save("r", old.epoch, 12, &[("later", "v")]));
     store.take("a", "later");
@@ -65,7 +68,7 @@ fn a_restore_fences_owners_changes_incarnations_and_deletes_later_rooms_of_its_g
     store.restore(&*file, Some("game"), true, NOW).unwrap();
 
     assert!((11..14).all(|seq| !store.put("a", save("r", old.epoch, seq, &[("stale", "v")]))));
-    assert_eq!((picture(&store), store.room(&room("later")).unwrap()), (before, None));
+    assert_eq!((snapshot(&store), store.room(&room("later")).unwrap()), (before, None));
     let new = store.take("b", "r");
     assert!(new.epoch > old.epoch && new.incarnation != old.incarnation);
     assert!(other.put("a", save("r", 1, 12, &[])));
@@ -101,19 +104,19 @@ fn a_damaged_or_newer_backup_changes_nothing() {
 }
 
 /// Between any two of its writes, both rooms are saved and one is folded.
-struct Meddler<'a> {
+struct InterleavingWriter<'a> {
     store: &'a Store,
     seq: u64,
     file: Vec<u8>,
 }
 
-impl std::io::Write for Meddler<'_> {
+impl std::io::Write for InterleavingWriter<'_> {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
         self.seq += 1;
         for name in ["p", "q"] {
             assert!(self.store.put("a", save(name, 1, self.seq, &[(&self.seq.to_string(), "v")])));
         }
-        patiently(|| self.store.fold(&room("q")));
+        with_retries(|| self.store.fold(&room("q")));
         assert!(self.seq < 500, "the backup follows the saves");
         self.file.write(bytes)
     }
@@ -125,13 +128,15 @@ impl std::io::Write for Meddler<'_> {
 
 #[test]
 fn a_backup_is_of_one_moment_and_holds_up_no_save() {
-    let (store, copy) = (bench(), Store::in_memory("game").unwrap());
-    ["p", "q"].into_iter().for_each(|name| drop(store.take("a", name)));
-    let mut meddler = Meddler { store: &store.place.open(), seq: 0, file: Vec::new() };
+    let store = bench();
+    let copy = Store::in_memory("game").unwrap();
+    store.take("a", "p");
+    store.take("a", "q");
+    let mut writer = InterleavingWriter { store: &store.testbed.open(), seq: 0, file: Vec::new() };
 
-    store.back_up(None, &mut meddler).unwrap();
+    store.back_up(None, &mut writer).unwrap();
 
-    copy.restore(&*meddler.file, None, false, NOW).unwrap();
+    copy.restore(&*writer.file, None, false, NOW).unwrap();
     assert_eq!(copy.text("p"), copy.text("q"));
     assert!(!copy.text("p").is_empty() && copy.text("p") != store.text("p"));
 }

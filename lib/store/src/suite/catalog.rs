@@ -100,7 +100,7 @@ fn games_in_one_database_share_nothing() {
     let store = bench();
     let other = store.for_app("other");
     assert_eq!(other.try_take("a", "r"), ClaimOutcome::Revoked);
-    other.enlist("a");
+    other.add_instance("a");
     for (game, value) in [(&*store, "ours"), (&other, "theirs")] {
         assert_eq!(game.take("a", "r").epoch, 1);
         assert!(

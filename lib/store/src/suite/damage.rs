@@ -20,10 +20,13 @@ fn a_room_whose_row_cannot_be_read_is_named_and_no_call_fails_for_it() {
         let outcomes = store.claim(&instance("a"), &requests, NOW).unwrap();
         assert!(matches!(outcomes[..], [ClaimOutcome::Unreadable(_), ClaimOutcome::Claimed(_)]));
         assert_eq!(store.rooms(&RoomQuery { limit: 9, ..RoomQuery::default() }).unwrap().len(), 2);
-        let (queue, options) = ("duel".into(), "{}".into());
-        store
-            .reserve_seat(&MatchRequest { queue, player: player("ada"), options, seats: 2 }, NOW)
-            .unwrap();
+        let request = MatchRequest {
+            queue: "duel".into(),
+            player: player("ada"),
+            options: "{}".into(),
+            seats: 2,
+        };
+        store.reserve_seat(&request, NOW).unwrap();
     }
 }
 

@@ -48,12 +48,14 @@ fn a_renewal_brings_the_pins_and_the_orders() {
 #[test]
 fn a_claim_that_races_a_revocation_leaves_no_pin_behind() {
     let bench = bench();
-    (0..30).for_each(|round| bench.enlist(&format!("i{round}")));
-    race(&bench.place, 2, |store, number| {
+    for round in 0..30 {
+        bench.add_instance(&format!("i{round}"));
+    }
+    race(&bench.testbed, 2, |store, number| {
         for name in (0..30).map(|round| format!("i{round}")) {
             match number {
                 0 => drop(store.try_take(&name, &name)),
-                _ => drop(patiently(|| store.revoke(&instance(&name), None))),
+                _ => drop(with_retries(|| store.revoke(&instance(&name), None))),
             }
         }
     });
@@ -77,7 +79,8 @@ fn the_fullest_account_of_each_of_the_latest_deaths_is_kept() {
 }
 
 fn blame(store: &Store, dead: &str, at: u64) -> Option<u64> {
-    let quarantine = patiently(|| store.revoke(&instance(dead), Some(&death(dead, at, Some("r")))));
+    let quarantine =
+        with_retries(|| store.revoke(&instance(dead), Some(&death(dead, at, Some("r")))));
     quarantine.map(|quarantine| quarantine.retry_ms)
 }
 
@@ -112,7 +115,7 @@ fn strikes_that_are_far_apart_are_forgiven() {
 fn two_deaths_that_many_edges_report_at_once_begin_one_quarantine() {
     let bench = bench();
     bench.take("a", "r");
-    let begun = race(&bench.place, 6, |store, number| blame(store, ["a", "b"][number % 2], NOW));
+    let begun = race(&bench.testbed, 6, |store, number| blame(store, ["a", "b"][number % 2], NOW));
     assert_eq!(Vec::from_iter(begun.into_iter().flatten()), [30_000]);
 }
 

@@ -9,18 +9,20 @@ fn seat(store: &Store, queue: &str, name: &str, now: u64) -> RoomId {
         options: r#"{"map":1}"#.into(),
         seats: 4,
     };
-    patiently(|| store.reserve_seat(&request, now))
+    with_retries(|| store.reserve_seat(&request, now))
 }
 
 #[test]
 fn racing_requests_fill_rooms_and_overfill_none() {
     let bench = bench();
-    let rooms = race(&bench.place, 8, |store, number| {
+    let rooms = race(&bench.testbed, 8, |store, number| {
         Vec::from_iter((0..5).map(|turn| seat(store, "duel", &format!("p{number}-{turn}"), NOW)))
     });
 
     let mut sizes = BTreeMap::new();
-    rooms.concat().into_iter().for_each(|room| *sizes.entry(room).or_insert(0) += 1);
+    for room in rooms.concat() {
+        *sizes.entry(room).or_insert(0) += 1;
+    }
     assert_eq!(Vec::from_iter(sizes.into_values()), [4; 10]);
 }
 

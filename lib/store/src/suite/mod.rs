@@ -17,47 +17,55 @@ use link::DeathReport;
 use link::save::{Claim, Save, Summary};
 use wire::{InstanceId, PlayerId, RoomId};
 
-use crate::database::Access;
+use crate::database::{Access, Backend, LockWait};
+use crate::postgres::Postgres;
+use crate::url::Location;
 use crate::*;
 
 const NOW: u64 = 1_800_000_000_000;
 
 /// An empty database.
-struct Place {
-    url: String,
+struct Testbed {
+    url: StoreUrl,
     _folder: tempfile::TempDir,
 }
 
-impl Place {
+impl Testbed {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let url = match std::env::var("ROOMD_TEST_POSTGRES") {
-            Err(_) => folder.path().join("roomd.db").display().to_string(),
-            Ok(server) => {
-                let name = format!("test_{}", fastrand::u64(..));
-                let postgres = postgres::Postgres::open(&server).unwrap();
-                let mut outside =
-                    postgres.begin(Access::Bulk, crate::database::LockWait::Usual).unwrap();
-                outside.script("COMMIT").unwrap();
-                // Its order is not that of bytes, like that of most databases in use.
-                let locale = "TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en'";
-                outside.script(&format!("CREATE DATABASE {name} {locale}")).unwrap();
-                format!("{}/{name}", server.strip_suffix("/postgres").unwrap())
-            }
+            Err(_) => StoreUrl::from_file(folder.path().join("roomd.db")),
+            Ok(server) => create_database(&server),
         };
         Self { url, _folder: folder }
     }
 
     /// With connections of its own, as another process would have.
     fn open(&self) -> Store {
-        patiently(|| Store::open(&self.url, "game"))
+        with_retries(|| Store::open(&self.url, "game"))
     }
+}
+
+fn create_database(server: &str) -> StoreUrl {
+    let server_url = StoreUrl::new(server);
+    let Ok(Location::Postgres(url)) = server_url.location() else {
+        panic!("{server_url} is not a PostgreSQL URL");
+    };
+    let postgres = Postgres::open(url).unwrap();
+    let mut connection = postgres.begin(Access::Bulk, LockWait::Usual).unwrap();
+    // A database cannot be made inside a transaction.
+    connection.script("COMMIT").unwrap();
+    // This locale does not sort by bytes, and nor do those of most databases in use.
+    let locale = "TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en'";
+    let name = format!("test_{}", fastrand::u64(..));
+    connection.script(&format!("CREATE DATABASE {name} {locale}")).unwrap();
+    StoreUrl::new(&format!("{}/{name}", server.strip_suffix("/postgres").unwrap()))
 }
 
 /// A store in which the instances `a` and `b` are registered.
 struct Bench {
     store: Store,
-    place: Place,
+    testbed: Testbed,
 }
 
 impl Deref for Bench {
@@ -68,10 +76,11 @@ impl Deref for Bench {
 }
 
 fn bench() -> Bench {
-    let place = Place::new();
-    let store = place.open();
-    ["a", "b"].into_iter().for_each(|name| store.enlist(name));
-    Bench { store, place }
+    let testbed = Testbed::new();
+    let store = testbed.open();
+    store.add_instance("a");
+    store.add_instance("b");
+    Bench { store, testbed }
 }
 
 fn room(name: &str) -> RoomId {
@@ -125,7 +134,7 @@ fn death(name: &str, at: u64, blamed: Option<&str>) -> Death {
 }
 
 /// On a busy machine a lock's wait may run out, and callers then try again. A deadlock is a bug.
-fn patiently<T>(mut call: impl FnMut() -> Result<T, StoreError>) -> T {
+fn with_retries<T>(mut call: impl FnMut() -> Result<T, StoreError>) -> T {
     for _ in 0..100 {
         match call() {
             Err(StoreError::Unavailable(cause)) if !cause.contains("deadlock") => {}
@@ -136,9 +145,14 @@ fn patiently<T>(mut call: impl FnMut() -> Result<T, StoreError>) -> T {
 }
 
 /// Runs `work` on many threads that start together, each with its own connections.
-fn race<T: Send>(place: &Place, racers: usize, work: impl Fn(&Store, usize) -> T + Sync) -> Vec<T> {
-    let (start, work) = (&Barrier::new(racers), &work);
-    let stores: Vec<_> = (0..racers).map(|_| place.open()).collect();
+fn race<T: Send>(
+    testbed: &Testbed,
+    racers: usize,
+    work: impl Fn(&Store, usize) -> T + Sync,
+) -> Vec<T> {
+    let start = &Barrier::new(racers);
+    let work = &work;
+    let stores: Vec<_> = (0..racers).map(|_| testbed.open()).collect();
     std::thread::scope(|scope| {
         let threads: Vec<_> = stores
             .iter()
@@ -154,14 +168,30 @@ fn race<T: Send>(place: &Place, racers: usize, work: impl Fn(&Store, usize) -> T
     })
 }
 
-impl Store {
-    fn enlist(&self, name: &str) {
-        patiently(|| self.register(&instance(name), &Registration::default(), &Status::default()));
+/// Short forms of the calls that most tests make.
+trait Shortcuts {
+    fn add_instance(&self, name: &str);
+    fn try_take(&self, claimant: &str, name: &str) -> ClaimOutcome;
+    fn take(&self, claimant: &str, name: &str) -> Claim;
+    /// Whether the save is durable.
+    fn put(&self, saver: &str, save: Save) -> bool;
+    /// A room's records, as `key=value` with spaces between.
+    fn text(&self, name: &str) -> String;
+    fn row(&self, name: &str) -> RoomRow;
+    fn sql(&self, sql: &str);
+    fn count(&self, table: &str) -> u64;
+}
+
+impl Shortcuts for Store {
+    fn add_instance(&self, name: &str) {
+        with_retries(|| {
+            self.register(&instance(name), &Registration::default(), &Status::default())
+        });
     }
 
     fn try_take(&self, claimant: &str, name: &str) -> ClaimOutcome {
         let request = [ClaimRequest { room: room(name), create: true }];
-        patiently(|| self.claim(&instance(claimant), &request, NOW)).remove(0)
+        with_retries(|| self.claim(&instance(claimant), &request, NOW)).remove(0)
     }
 
     #[track_caller]
@@ -172,13 +202,11 @@ impl Store {
         }
     }
 
-    /// Whether the save is durable.
     fn put(&self, saver: &str, save: Save) -> bool {
         let saves = [save];
-        patiently(|| self.save(&instance(saver), &saves, NOW)) != [SaveOutcome::Fenced]
+        with_retries(|| self.save(&instance(saver), &saves, NOW)) != [SaveOutcome::Fenced]
     }
 
-    /// A room's records, as `key=value` with spaces between.
     fn text(&self, name: &str) -> String {
         let records = self.load(&room(name)).unwrap().into_iter();
         let pairs =

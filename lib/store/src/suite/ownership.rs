@@ -30,9 +30,9 @@ fn claims_are_answered_in_the_order_in_which_they_were_asked() {
 #[test]
 fn of_racing_claims_exactly_one_wins() {
     let bench = bench();
-    let outcomes = race(&bench.place, 6, |store, number| {
+    let outcomes = race(&bench.testbed, 6, |store, number| {
         let name = format!("i{number}");
-        store.enlist(&name);
+        store.add_instance(&name);
         Vec::from_iter((0..10).map(|at| store.try_take(&name, &format!("r{at}"))))
     });
 
@@ -60,7 +60,7 @@ fn a_save_of_another_owner_epoch_or_place_in_the_sequence_is_fenced() {
 #[test]
 fn a_call_that_is_repeated_after_a_lost_reply_does_no_harm() {
     let store = bench();
-    store.enlist("a");
+    store.add_instance("a");
     store.take("a", "r");
     let epoch = store.take("a", "r").epoch;
     let first = Save { log: vec!["line".into()], ..save("r", epoch, 1, &[("k", "v")]) };
@@ -86,7 +86,7 @@ fn one_refusal_in_a_group_fails_no_other_save() {
     store.delete_room(&room(&names[3])).unwrap();
 
     let saves: Vec<_> = names.iter().map(|name| save(name, 1, 1, &[("k", name)])).collect();
-    let outcomes = patiently(|| store.save(&instance("a"), &saves, NOW));
+    let outcomes = with_retries(|| store.save(&instance("a"), &saves, NOW));
 
     let fenced =
         outcomes.iter().enumerate().filter(|(_, outcome)| **outcome == SaveOutcome::Fenced);
@@ -111,20 +111,21 @@ fn giving_up_a_room_needs_its_epoch() {
 fn claims_saves_and_revocations_in_any_order_neither_deadlock_nor_lose_a_save() {
     let bench = bench();
     let names = ["a", "B", "c", "D", "_e", "-f"];
-    let acknowledged = race(&bench.place, 4, |store, number| {
-        let (mut random, mut durable) = (fastrand::Rng::with_seed(number as u64), Vec::new());
+    let acknowledged = race(&bench.testbed, 4, |store, number| {
+        let mut random = fastrand::Rng::with_seed(number as u64);
+        let mut durable = Vec::new();
         for round in 0..25 {
             let name = format!("i{number}-{round}");
-            store.enlist(&name);
+            store.add_instance(&name);
             let mut requests = names.map(|name| ClaimRequest { room: room(name), create: true });
             random.shuffle(&mut requests);
-            let outcomes = patiently(|| store.claim(&instance(&name), &requests, NOW));
+            let outcomes = with_retries(|| store.claim(&instance(&name), &requests, NOW));
             let saves = requests.iter().zip(outcomes).filter_map(|(request, outcome)| {
                 let ClaimOutcome::Claimed(claim) = outcome else { return None };
                 Some(save(request.room.as_str(), claim.epoch, claim.save_seq + 1, &[(&name, "x")]))
             });
             let saves: Vec<_> = saves.collect();
-            let outcomes = patiently(|| store.save(&instance(&name), &saves, NOW));
+            let outcomes = with_retries(|| store.save(&instance(&name), &saves, NOW));
             let kept = saves
                 .into_iter()
                 .zip(outcomes)
@@ -132,11 +133,13 @@ fn claims_saves_and_revocations_in_any_order_neither_deadlock_nor_lose_a_save() 
             durable.extend(kept.map(|(save, _)| (save.room, name.clone())));
 
             let blamed = names[random.usize(..names.len())];
-            patiently(|| store.fold(&room(blamed)));
+            with_retries(|| store.fold(&room(blamed)));
             // Long ago, so that no quarantine is still in force.
             let victim = store.row(blamed).owner.map_or(name.clone(), |owner| owner.to_string());
             for dead in [victim, name] {
-                patiently(|| store.revoke(&instance(&dead), Some(&death(&dead, 1, Some(blamed)))));
+                with_retries(|| {
+                    store.revoke(&instance(&dead), Some(&death(&dead, 1, Some(blamed))))
+                });
             }
         }
         durable

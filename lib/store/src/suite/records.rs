@@ -1,13 +1,14 @@
 use link::save::Records;
 
 use super::*;
-use crate::database::params;
+use crate::database::{Transaction, params};
 
 #[test]
 fn a_room_loads_as_the_sum_of_its_saves_whenever_it_is_folded() {
     let store = bench();
     for seed in 0..6 {
-        let (name, mut random) = (format!("seed{seed}"), fastrand::Rng::with_seed(seed));
+        let name = format!("seed{seed}");
+        let mut random = fastrand::Rng::with_seed(seed);
         let mut model = Records::new();
         store.take("a", &name);
         for seq in 1..=40 {
@@ -25,8 +26,8 @@ fn a_room_loads_as_the_sum_of_its_saves_whenever_it_is_folded() {
             assert!(store.put("a", next));
             if random.u8(..5) == 0 {
                 store.fold(&room(&name)).unwrap();
-                let sealed: usize = model.values().map(|value| value.len() + 4).sum();
-                assert_eq!(store.row(&name).bytes, sealed as u64, "{name}, save {seq}");
+                let stored: usize = model.values().map(|value| value.len() + 4).sum();
+                assert_eq!(store.row(&name).bytes, stored as u64, "{name}, save {seq}");
             }
             assert!(store.load(&room(&name)).unwrap() == model, "{name}, save {seq}");
         }
@@ -53,11 +54,11 @@ fn a_fold_is_asked_for_after_many_saves_or_a_large_one() {
 fn a_load_sees_one_moment_while_saves_and_folds_go_on() {
     let bench = bench();
     bench.take("a", "r");
-    race(&bench.place, 3, |store, number| {
+    race(&bench.testbed, 3, |store, number| {
         for seq in 1..=60 {
             match number {
                 0 => assert!(store.put("a", save("r", 1, seq, &[(&format!("{seq:02}"), "v")]))),
-                1 => patiently(|| store.fold(&room("r"))),
+                1 => with_retries(|| store.fold(&room("r"))),
                 _ => {
                     let keys: Vec<_> = store.load(&room("r")).unwrap().into_keys().collect();
                     assert_eq!(
@@ -83,12 +84,12 @@ fn a_flipped_bit_in_a_save_or_a_record_is_noticed_and_harms_no_other_room() {
     store.fold(&room("records")).unwrap();
 
     for (table, column) in [("saves", "writes"), ("records", "value")] {
-        let flip = |transaction: &mut dyn Transaction| {
+        let flip = |tx: &mut dyn Transaction| {
             let sql = format!("SELECT {column} FROM {table} WHERE room = $1");
-            let mut bytes = transaction.query_one(&sql, &params![table])?.unwrap().bytes()?;
+            let mut bytes = tx.query_one(&sql, &params![table])?.unwrap().bytes()?;
             bytes[3] ^= 1;
             let sql = format!("UPDATE {table} SET {column} = $2 WHERE room = $1");
-            transaction.execute(&sql, &params![table, &*bytes])
+            tx.execute(&sql, &params![table, &bytes])
         };
         store.transact(Access::Durable, flip).unwrap();
         assert!(matches!(store.load(&room(table)), Err(StoreError::Unreadable(_))));

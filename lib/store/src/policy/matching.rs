@@ -1,0 +1,156 @@
+//! Which room of a queue a player gets, and how long the seat is reserved.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use wire::{PlayerId, RoomId};
+
+/// A seat is kept long enough for a page to load and join, and is then offered to others.
+const RESERVATION_MS: u64 = 15_000;
+/// One request looks at only this many rooms, the newest, so its cost does not grow with a queue.
+pub(crate) const CANDIDATES_MAX: u64 = 512;
+
+/// Until when each player's seat in one room is kept.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Reservations(BTreeMap<PlayerId, u64>);
+
+impl Reservations {
+    /// The players whose reservations have not expired.
+    pub(crate) fn holders(&self, now: u64) -> impl Iterator<Item = &PlayerId> {
+        self.0.iter().filter(move |(_, until)| **until > now).map(|(player, _)| player)
+    }
+
+    /// Keeps a seat for a player, or keeps it for longer.
+    pub(crate) fn reserve(&mut self, player: PlayerId, now: u64) {
+        self.0.insert(player, now + RESERVATION_MS);
+    }
+
+    /// Drops the reservations that have expired, and those of players who have taken their seats.
+    fn prune(&mut self, seated: &BTreeSet<PlayerId>, now: u64) {
+        self.0.retain(|holder, until| *until > now && !seated.contains(holder));
+    }
+}
+
+/// An unlocked room of the queue.
+#[derive(Debug, Clone)]
+pub(crate) struct Candidate {
+    pub room: RoomId,
+    /// As of the room's last save.
+    pub seated: BTreeSet<PlayerId>,
+    pub reservations: Reservations,
+}
+
+/// How well a room suits a player. The fields are compared in their order, and more is better.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    has_player: bool,
+    seats_taken: usize,
+}
+
+/// A room that no one runs is a candidate only if it was active at this time or later, because only
+/// then can a player still be on the way to it.
+pub(crate) fn unowned_active_since(now: u64) -> u64 {
+    now.saturating_sub(RESERVATION_MS - 1)
+}
+
+/// Chooses the room in which the player has a seat already, or else the fullest with a free seat.
+/// `candidates` come newest first, and of two equal rooms the older wins.
+///
+/// The chosen room's reservations are pruned. `None` means that the player needs a new room.
+pub(crate) fn choose_room(
+    candidates: Vec<Candidate>,
+    player: &PlayerId,
+    seats: usize,
+    now: u64,
+) -> Option<Candidate> {
+    let mut best = None;
+    let mut best_rank = Rank { has_player: false, seats_taken: 0 };
+    for mut candidate in candidates {
+        candidate.reservations.prune(&candidate.seated, now);
+        let reserved = &candidate.reservations.0;
+        let rank = Rank {
+            has_player: candidate.seated.contains(player) || reserved.contains_key(player),
+            seats_taken: candidate.seated.len() + reserved.len(),
+        };
+        let has_seat = rank.has_player || rank.seats_taken < seats;
+        if has_seat && rank >= best_rank {
+            best = Some(candidate);
+            best_rank = rank;
+        }
+    }
+    best
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NOW: u64 = 1_800_000_000_000;
+    const SEATS: usize = 3;
+
+    fn player(name: &str) -> PlayerId {
+        name.parse().unwrap()
+    }
+
+    /// A room whose reservations were made at `NOW`.
+    fn room(id: &str, seated: &[&str], reserved: &[&str]) -> Candidate {
+        let mut reservations = Reservations::default();
+        for name in reserved {
+            reservations.reserve(player(name), NOW);
+        }
+        let seated = seated.iter().copied().map(player).collect();
+        Candidate { room: id.parse().unwrap(), seated, reservations }
+    }
+
+    fn room_for_ada(candidates: &[Candidate], now: u64) -> Option<String> {
+        let chosen = choose_room(candidates.to_vec(), &player("ada"), SEATS, now)?;
+        Some(chosen.room.to_string())
+    }
+
+    #[test]
+    fn the_fullest_room_with_a_free_seat_wins() {
+        let rooms = [
+            room("full", &["p", "q"], &["r"]),
+            room("two", &["p"], &["q"]),
+            room("one", &["p"], &[]),
+        ];
+        assert_eq!(room_for_ada(&rooms, NOW).unwrap(), "two");
+    }
+
+    #[test]
+    fn the_older_of_two_equal_rooms_wins() {
+        let rooms = [room("newer", &[], &[]), room("older", &[], &[])];
+        assert_eq!(room_for_ada(&rooms, NOW).unwrap(), "older");
+    }
+
+    #[test]
+    fn a_player_returns_to_their_room_even_if_it_is_full_or_another_is_fuller() {
+        for own in [room("own", &["ada", "p", "q"], &[]), room("own", &[], &["ada"])] {
+            let rooms = [own, room("other", &["p", "q"], &[])];
+            assert_eq!(room_for_ada(&rooms, NOW).unwrap(), "own");
+        }
+    }
+
+    #[test]
+    fn a_reservation_holds_its_seat_for_fifteen_seconds() {
+        let rooms = [room("r", &["p", "q"], &["late"])];
+        assert_eq!(room_for_ada(&rooms, NOW + 14_999), None);
+        assert_eq!(room_for_ada(&rooms, NOW + 15_000).unwrap(), "r");
+        assert_eq!(rooms[0].reservations.holders(NOW + 14_999).count(), 1);
+        assert_eq!(rooms[0].reservations.holders(NOW + 15_000).count(), 0);
+    }
+
+    #[test]
+    fn a_player_who_has_arrived_takes_one_seat_and_loses_the_reservation() {
+        let rooms = vec![room("r", &["p"], &["p", "q"])];
+        let chosen = choose_room(rooms, &player("ada"), SEATS, NOW).unwrap();
+        assert_eq!(Vec::from_iter(chosen.reservations.holders(NOW)), [&player("q")]);
+    }
+
+    #[test]
+    fn a_room_that_no_one_runs_is_a_candidate_for_as_long_as_a_reservation_lasts() {
+        assert!(unowned_active_since(NOW + 14_999) <= NOW);
+        assert!(unowned_active_since(NOW + 15_000) > NOW);
+    }
+}

@@ -1,0 +1,158 @@
+//! Instances: who is registered, and their leases.
+
+use link::save::Pin;
+use serde::{Deserialize, Serialize};
+use wire::InstanceId;
+
+use super::orders;
+use crate::database::{Access, Database, Row, Transaction, params, to_json};
+use crate::error::StoreError;
+
+/// An edge checks in several times a second. After this long it no longer counts as running.
+const EDGE_SILENCE_MS: u64 = 5000;
+
+/// Each of these fails, or waits, whenever the same statement of a save would. None changes a row.
+const DRY_RUN_OF_SAVE: &str = "UPDATE rooms SET save_seq = save_seq WHERE false;
+                               INSERT INTO saves SELECT * FROM saves WHERE false;
+                               INSERT INTO room_logs SELECT * FROM room_logs WHERE false";
+
+/// How much a periodic write proves by succeeding.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Durability {
+    /// That the store takes writes. It waits for no disk and no standby.
+    Lazy,
+    /// That a save could be made durable.
+    Durable,
+}
+
+/// What an instance says of itself when it starts.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Registration {
+    pub name: String,
+    /// Where edges open links, as `host:port`.
+    pub link_address: String,
+    pub admin_url: String,
+    /// Equal among the instances of one rollout.
+    pub deployment: String,
+    /// In Unix milliseconds.
+    pub started_at: u64,
+    pub pid: u32,
+    /// How many rooms it may hold.
+    pub capacity: usize,
+}
+
+/// What an instance says of itself at each renewal.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Status {
+    pub game_version: String,
+    /// Seats in a room of that version.
+    pub seats: usize,
+    pub draining: bool,
+    pub rooms: usize,
+    pub players: usize,
+    /// The share of its time that its sim thread works, from 0 to 1.
+    pub busy: f64,
+}
+
+/// What an instance learns by renewing its lease.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Renewal {
+    /// An operator wants the instance to drain.
+    pub drain_asked: bool,
+    /// Whether an edge of this game is running.
+    pub has_edges: bool,
+    /// Any other room that the instance runs is no longer its own.
+    pub pins: Vec<Pin>,
+}
+
+/// Runs `write` in a transaction whose success proves as much as `durability` says.
+pub(crate) fn prove_writable<T>(
+    database: &Database,
+    durability: Durability,
+    write: impl FnOnce(&mut dyn Transaction) -> Result<T, StoreError>,
+) -> Result<T, StoreError> {
+    match durability {
+        Durability::Lazy => database.transact(Access::Lazy, write),
+        Durability::Durable => database.transact(Access::Durable, |tx| {
+            tx.script(DRY_RUN_OF_SAVE)?;
+            write(tx)
+        }),
+    }
+}
+
+pub(crate) fn register(
+    tx: &mut dyn Transaction,
+    app: &str,
+    id: &InstanceId,
+    registration: &Registration,
+    status: &Status,
+) -> Result<(), StoreError> {
+    let sql = "INSERT INTO instances (app, id, registration, status) VALUES ($1, $2, $3, $4)
+               ON CONFLICT DO NOTHING";
+    tx.execute(sql, &params![app, id, &to_json(registration), &to_json(status)])?;
+    Ok(())
+}
+
+pub(crate) fn renew(
+    tx: &mut dyn Transaction,
+    app: &str,
+    id: &InstanceId,
+    status: &Status,
+    progresses: bool,
+    now: u64,
+) -> Result<Option<Renewal>, StoreError> {
+    let status = to_json(status);
+    let edges_since = now.saturating_sub(EDGE_SILENCE_MS);
+    let sql = "UPDATE instances SET lease = lease + $3, status = $4 WHERE app = $1 AND id = $2
+               RETURNING drain_asked, (SELECT count(*) FROM edges WHERE app = $1 AND seen_at > $5)";
+    let params = params![app, id, u64::from(progresses), &status, edges_since];
+    let Some(mut instance) = tx.query_one(sql, &params)? else { return Ok(None) };
+    let drain_asked = instance.flag()?;
+    let has_edges = instance.number()? > 0;
+
+    let sql =
+        format!("SELECT id, epoch, {} FROM rooms WHERE app = $1 AND owner = $2", orders::COLUMNS);
+    let rows = tx.query(&sql, &params![app, id])?;
+    let pins = rows.into_iter().filter_map(|row| read_pin(row, now)).collect();
+    Ok(Some(Renewal { drain_asked, has_edges, pins }))
+}
+
+/// A room without a readable id and epoch has no pin, which fences that room alone.
+fn read_pin(mut row: Row, now: u64) -> Option<Pin> {
+    Some(Pin {
+        room: row.id().ok()?,
+        epoch: row.number().ok()?,
+        orders: orders::read(&mut row, now).map_err(|error| error.to_string()),
+    })
+}
+
+pub(crate) fn ask_drain(
+    tx: &mut dyn Transaction,
+    app: &str,
+    id: &InstanceId,
+) -> Result<bool, StoreError> {
+    let sql = "UPDATE instances SET drain_asked = 1 WHERE app = $1 AND id = $2";
+    Ok(tx.execute(sql, &params![app, id])? > 0)
+}
+
+/// Whether an instance is registered. If it is, no revocation can come before the commit.
+pub(super) fn hold(
+    tx: &mut dyn Transaction,
+    app: &str,
+    id: &InstanceId,
+) -> Result<bool, StoreError> {
+    let lock = tx.dialect().share_rows;
+    let sql = format!("SELECT lease FROM instances WHERE app = $1 AND id = $2 {lock}");
+    Ok(tx.query_one(&sql, &params![app, id])?.is_some())
+}
+
+pub(super) fn delete(
+    tx: &mut dyn Transaction,
+    app: &str,
+    id: &InstanceId,
+) -> Result<(), StoreError> {
+    tx.execute("DELETE FROM instances WHERE app = $1 AND id = $2", &params![app, id])?;
+    Ok(())
+}

@@ -1,0 +1,66 @@
+//! The strikes against a room, and its quarantine. `policy::quarantine` says what follows from them.
+
+use wire::RoomId;
+
+use super::deaths::Death;
+use crate::database::{Transaction, params};
+use crate::error::StoreError;
+use crate::policy::quarantine::{self as policy, History};
+
+/// A quarantine that has just begun.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Quarantine {
+    pub room: RoomId,
+    pub retry_ms: u64,
+}
+
+/// Blames the room that a death names, once for each instance however many edges report it.
+pub(super) fn strike(
+    tx: &mut dyn Transaction,
+    app: &str,
+    death: &Death,
+) -> Result<Option<Quarantine>, StoreError> {
+    let Some(room) = death.blamed_room() else { return Ok(None) };
+
+    let sql = "DELETE FROM strikes WHERE app = $1 AND room = $2 AND at < $3";
+    tx.execute(sql, &params![app, room, policy::window_start(death.at)])?;
+    let sql = "INSERT INTO strikes (app, room, instance, at) VALUES ($1, $2, $3, $4)
+               ON CONFLICT DO NOTHING";
+    let is_new_strike = tx.execute(sql, &params![app, room, &death.instance_id, death.at])? > 0;
+    if !is_new_strike {
+        return Ok(None);
+    }
+
+    let Some(history) = read_history(tx, app, room)? else { return Ok(None) };
+    let Some(next) = policy::after_strike(history, death.at) else { return Ok(None) };
+    let sql =
+        "UPDATE rooms SET quarantined_until = $3, quarantines = $4 WHERE app = $1 AND id = $2";
+    tx.execute(sql, &params![app, room, next.until, next.quarantines])?;
+    Ok(Some(Quarantine { room: room.clone(), retry_ms: next.duration_ms }))
+}
+
+fn read_history(
+    tx: &mut dyn Transaction,
+    app: &str,
+    room: &RoomId,
+) -> Result<Option<History>, StoreError> {
+    let sql = "SELECT (SELECT count(*) FROM strikes WHERE app = $1 AND room = $2),
+                      quarantined_until, quarantines
+               FROM rooms WHERE app = $1 AND id = $2";
+    let Some(mut row) = tx.query_one(sql, &params![app, room])? else { return Ok(None) };
+    Ok(Some(History {
+        strikes: row.number()?,
+        quarantined_until: row.number()?,
+        // A damaged count must not spare the room. It only restarts the doubling.
+        quarantines: row.number().unwrap_or(0),
+    }))
+}
+
+pub(crate) fn lift(tx: &mut dyn Transaction, app: &str, room: &RoomId) -> Result<bool, StoreError> {
+    let key = params![app, room];
+    let sql = "UPDATE rooms SET quarantined_until = 0, quarantines = 0
+               WHERE app = $1 AND id = $2 AND incarnation <> ''";
+    let exists = tx.execute(sql, &key)? > 0;
+    tx.execute("DELETE FROM strikes WHERE app = $1 AND room = $2", &key)?;
+    Ok(exists)
+}
