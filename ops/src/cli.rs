@@ -9,7 +9,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 #[command(name = "roomd", version)]
 pub(crate) struct Cli {
     #[command(subcommand)]
-    pub(crate) command: Command,
+    pub command: Command,
 }
 
 #[derive(Subcommand)]
@@ -53,31 +53,31 @@ pub(crate) enum Command {
 pub(crate) struct SettingSources {
     /// A TOML file of settings
     #[arg(long, value_name = "FILE")]
-    pub(crate) config: Option<PathBuf>,
+    pub config: Option<PathBuf>,
     /// One setting, such as room.max_players=16 (repeatable)
     #[arg(long, value_name = "KEY=VALUE")]
-    pub(crate) set: Vec<String>,
+    pub set: Vec<String>,
     /// A SQLite file or a postgres:// URL [default: roomd-data/roomd.db]
     #[arg(long, value_name = "PATH|URL")]
-    pub(crate) store: Option<String>,
+    pub store: Option<String>,
 }
 
 #[derive(Args)]
 pub(crate) struct Server {
     /// For players on an edge (127.0.0.1:7700), for links on an instance (127.0.0.1:7710); port 0 picks one
     #[arg(long, value_name = "ADDR")]
-    pub(crate) listen: Option<String>,
+    pub listen: Option<String>,
     /// For admins (127.0.0.1:7701 on an edge, 127.0.0.1:7711 on an instance)
     #[arg(long, value_name = "ADDR")]
-    pub(crate) admin_listen: Option<String>,
+    pub admin_listen: Option<String>,
     /// [default: pretty on a terminal, else json]
     #[arg(long)]
-    pub(crate) log_format: Option<LogFormat>,
+    pub log_format: Option<LogFormat>,
     /// Open the routes that break things on purpose
     #[arg(long)]
-    pub(crate) allow_faults: bool,
+    pub allow_faults: bool,
     #[command(flatten)]
-    pub(crate) settings: SettingSources,
+    pub settings: SettingSources,
 }
 
 #[derive(ValueEnum, Clone, Copy, PartialEq, Eq)]
@@ -89,129 +89,129 @@ pub(crate) enum LogFormat {
 #[derive(Args)]
 pub(crate) struct GameName {
     /// A folder with a game.js, or a built-in: sandbox (the default), arena, tiles
-    pub(crate) game: Option<String>,
+    pub game: Option<String>,
 }
 
 #[derive(Args)]
 pub(crate) struct Up {
     #[command(flatten)]
-    pub(crate) game: GameName,
+    pub game: GameName,
     /// Run the instances as containers of this image, which holds the game
     #[arg(long)]
-    pub(crate) image: Option<String>,
+    pub image: Option<String>,
     /// Instances that take rooms, at the least
     #[arg(long, value_name = "N", default_value_t = 2)]
-    pub(crate) instances: usize,
+    pub instances: usize,
     /// Empty instances kept ready for a failover
     #[arg(long, value_name = "N", default_value_t = 1)]
-    pub(crate) spares: usize,
+    pub spares: usize,
     #[command(flatten)]
-    pub(crate) server: Server,
+    pub server: Server,
 }
 
 #[derive(Args)]
 pub(crate) struct Supervise {
     #[command(flatten)]
-    pub(crate) game: GameName,
+    pub game: GameName,
     /// The id that a launcher has chosen. The instance drains when its stdin closes
     #[arg(long, hide = true)]
-    pub(crate) launched_as: Option<wire::InstanceId>,
+    pub launched_as: Option<wire::InstanceId>,
     #[command(flatten)]
-    pub(crate) server: Server,
+    pub server: Server,
 }
 
 #[derive(Args)]
 pub(crate) struct Check {
     #[command(flatten)]
-    pub(crate) game: GameName,
+    pub game: GameName,
     /// Print the settings as JSON, with secrets hidden
     #[arg(long)]
-    pub(crate) print: bool,
+    pub print: bool,
     #[command(flatten)]
-    pub(crate) settings: SettingSources,
+    pub settings: SettingSources,
 }
 
 #[derive(Args)]
 pub(crate) struct Token {
     /// The player's id
     #[arg(long, visible_alias = "sub")]
-    pub(crate) player: wire::PlayerId,
+    pub player: wire::PlayerId,
     /// Good for this room only
     #[arg(long)]
-    pub(crate) room: Option<wire::RoomId>,
+    pub room: Option<wire::RoomId>,
     /// Until it expires
     #[arg(long, visible_alias = "ttl", value_name = "N", default_value_t = 3600)]
-    pub(crate) seconds: u32,
+    pub seconds: u32,
     /// A JSON object of further claims, which the game sees as player.claims
     #[arg(long, value_name = "JSON", default_value = "{}")]
-    pub(crate) claims: String,
+    pub claims: String,
     #[command(flatten)]
-    pub(crate) settings: SettingSources,
+    pub settings: SettingSources,
 }
 
 #[derive(Args)]
 pub(crate) struct Backup {
     /// The file to write, or - for stdout
-    pub(crate) file: PathBuf,
+    pub file: PathBuf,
     #[command(flatten)]
-    pub(crate) settings: SettingSources,
+    pub settings: SettingSources,
 }
 
 #[derive(Args)]
 pub(crate) struct Restore {
     /// A file from `roomd backup`, or - for stdin
-    pub(crate) file: PathBuf,
+    pub file: PathBuf,
     /// Delete the rooms that the backup's games have now
     #[arg(long)]
-    pub(crate) replace: bool,
+    pub replace: bool,
     /// Only check the file, and say what it holds
     #[arg(long, conflicts_with = "replace")]
-    pub(crate) check: bool,
+    pub check: bool,
     #[command(flatten)]
-    pub(crate) settings: SettingSources,
+    pub settings: SettingSources,
 }
 
 #[derive(Args)]
 pub(crate) struct Bots {
     /// The edge's playUrl
     #[arg(long, default_value = "http://127.0.0.1:7700")]
-    pub(crate) url: String,
+    pub url: String,
     /// How many rooms
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
-    pub(crate) rooms: u16,
+    pub rooms: u16,
     /// Bots in each room
     #[arg(long, value_name = "N", default_value_t = 8, value_parser = clap::value_parser!(u16).range(1..))]
-    pub(crate) players: u16,
+    pub players: u16,
     /// How long to measure, once the bots have joined
     #[arg(long, value_name = "N", default_value_t = 30)]
-    pub(crate) seconds: u32,
+    pub seconds: u32,
     /// Rooms are named with this and a number from 0
     #[arg(long, value_name = "TEXT", default_value = "bots-")]
-    pub(crate) room_prefix: String,
+    pub room_prefix: String,
     /// Tiles that each bot places a second, where the game lets anyone build
     #[arg(long, value_name = "N", default_value_t = 0.2)]
-    pub(crate) actions: f64,
+    pub actions: f64,
     /// Added to each round trip
     #[arg(long, visible_alias = "latency", value_name = "MS", default_value_t = 0)]
-    pub(crate) latency_ms: u16,
+    pub latency_ms: u16,
     /// Each round trip varies by up to this much more
     #[arg(long, visible_alias = "jitter", value_name = "MS", default_value_t = 0)]
-    pub(crate) jitter_ms: u16,
+    pub jitter_ms: u16,
     /// Predict wrongly on purpose
     #[arg(long, value_name = "HOW", num_args = 0..=1, default_missing_value = "position")]
-    pub(crate) mispredict: Option<Mispredict>,
+    pub mispredict: Option<Mispredict>,
     /// Between health reports
     #[arg(long, value_name = "MS", default_value_t = 15_000)]
-    pub(crate) report_ms: u32,
+    pub report_ms: u32,
     /// Speak roomd.v1.json instead of the binary protocol
     #[arg(long)]
-    pub(crate) text: bool,
+    pub text: bool,
     /// Print one JSON summary, and no progress
     #[arg(long)]
-    pub(crate) json: bool,
+    pub json: bool,
     /// With auth.join_secret, bots sign their own tokens
     #[command(flatten)]
-    pub(crate) settings: SettingSources,
+    pub settings: SettingSources,
 }
 
 #[derive(ValueEnum, Clone, Copy)]
@@ -230,21 +230,21 @@ pub(crate) enum Mispredict {
 pub(crate) struct Admin {
     /// The edge's adminUrl
     #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:7701")]
-    pub(crate) admin: String,
+    pub admin: String,
     /// Print the API's JSON
     #[arg(long)]
-    pub(crate) json: bool,
+    pub json: bool,
     /// auth.admin_token is sent if it is set
     #[command(flatten)]
-    pub(crate) settings: SettingSources,
+    pub settings: SettingSources,
 }
 
 #[derive(Args)]
 pub(crate) struct OneRoom {
     /// The room's id
-    pub(crate) room: wire::RoomId,
+    pub room: wire::RoomId,
     #[command(flatten)]
-    pub(crate) admin: Admin,
+    pub admin: Admin,
 }
 
 #[derive(Subcommand)]

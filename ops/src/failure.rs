@@ -1,15 +1,16 @@
 //! How a command fails: with one message on stderr, and an exit code.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::io::Write;
 use std::process::ExitCode;
 
 use link::exit;
 
+/// Why a command failed.
 #[derive(Debug)]
 pub(crate) struct Failure {
     code: u8,
-    pub(crate) message: String,
+    message: String,
 }
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
@@ -18,6 +19,12 @@ impl Failure {
     /// Bad usage, settings or game.
     pub(crate) fn usage(message: impl Display) -> Self {
         Self { code: exit::USAGE, message: message.to_string() }
+    }
+
+    /// Several problems with the settings or the game, each on a line of its own.
+    pub(crate) fn problems(problems: &[String]) -> Self {
+        // The indent is as wide as the "error: " before the first line.
+        Self::usage(problems.join("\n       "))
     }
 
     /// The command was sound, and did not work.
@@ -30,9 +37,16 @@ impl Failure {
         Self { code: exit::DRAIN_TIMEOUT, message: message.to_string() }
     }
 
+    /// Writes the message to stderr, and gives the exit code.
     pub(crate) fn report(self) -> ExitCode {
         let _ = writeln!(std::io::stderr(), "error: {}", self.message);
         self.code.into()
+    }
+}
+
+impl Display for Failure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.message)
     }
 }
 

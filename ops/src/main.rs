@@ -7,13 +7,11 @@ mod commands;
 mod failure;
 mod games;
 mod settings;
+mod version;
 
 use std::process::ExitCode;
 
 use clap::Parser;
-
-/// Tells apart builds of one version.
-const ENGINE_HASH: &str = env!("ROOMD_ENGINE_HASH");
 
 fn main() -> ExitCode {
     match commands::run(cli::Cli::parse().command) {

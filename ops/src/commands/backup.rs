@@ -1,119 +1,140 @@
 //! `roomd backup` and `roomd restore`.
 
 use std::fs::File;
-use std::io::{BufReader, BufWriter, IsTerminal, stdin, stdout};
+use std::io::{self, BufReader, BufWriter, IsTerminal, Read, stdin, stdout};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use store::{BackupError, Contents, Store, check_backup, unix_millis};
 
 use crate::cli::{Backup, Restore};
-use crate::failure::{Failure, Result, print};
-use crate::settings::Settings;
+use crate::failure::{Failure, print};
+use crate::settings::{self, Settings};
 
-fn is_pipe(file: &Path) -> bool {
-    file == Path::new("-")
-}
+/// This much of a file is enough to tell whether it is a backup.
+const SIGNATURE_BYTES_MAX: u64 = 64;
+/// A backup holds every room's data, so only its owner may read it.
+const BACKUP_MODE: u32 = 0o600;
 
-fn open(settings: &Settings) -> std::result::Result<Store, BackupError> {
-    Ok(Store::open(settings.text("store.url").unwrap_or_default(), "")?)
-}
-
-fn describe(contents: &Contents) -> String {
-    let plural = |rooms: &u64| if *rooms == 1 { "room" } else { "rooms" };
-    let games: Vec<_> =
-        contents.iter().map(|(app, rooms)| format!("{rooms} {} of {app}", plural(rooms))).collect();
-    if games.is_empty() { "no rooms".into() } else { games.join(", ") }
-}
-
-pub(super) fn back_up(Backup { file, settings }: &Backup) -> Result {
-    let settings = Settings::load(settings)?;
+pub(super) fn back_up(args: &Backup) -> Result<(), Failure> {
+    let settings = settings::load(&args.settings)?;
     // Opening would make the file, and a mistyped path would give empty backups for ever.
-    let database = Store::file_of(settings.text("store.url").unwrap_or_default());
-    if let Some(missing) = database.filter(|path| !path.exists()) {
-        return Err(Failure::failed(format!("there is no store at {}", missing.display())));
+    if let Some(database) = settings.store.url.file()
+        && !database.exists()
+    {
+        return Err(Failure::failed(format!("there is no store at {}", database.display())));
     }
-    let only = settings.text("app.id");
+    let file = &args.file;
     let failed = |error| Failure::failed(format!("cannot back up to {}: {error}", file.display()));
-    if is_pipe(file) {
+
+    if is_stdio(file) {
         if stdout().is_terminal() {
             return Err(Failure::usage("a backup is not text; send it to a file or a pipe"));
         }
-        let out = BufWriter::new(stdout().lock());
-        return open(&settings)
-            .and_then(|store| store.back_up(only, out))
-            .map(drop)
-            .map_err(failed);
+        return back_up_to_stdout(&settings).map_err(failed);
     }
-    if file.exists() && !is_backup(file) {
+    if file.exists() && !may_overwrite(file) {
         return Err(Failure::usage(format!(
             "{} exists and is not a backup, so it was left alone",
             file.display()
         )));
     }
-    let contents =
-        open(&settings).and_then(|store| write_file(&store, only, file)).map_err(failed)?;
+    let contents = back_up_to_file(&settings, file).map_err(failed)?;
     print(format_args!("Backed up {} to {}", describe(&contents), file.display()));
     Ok(())
 }
 
-/// Or an empty file, such as `mktemp` makes.
-fn is_backup(file: &Path) -> bool {
-    let start = |file| std::io::Read::take(file, 64);
-    let is_ours = |file| !matches!(check_backup(start(file)), Err(BackupError::NotABackup));
-    let is_usable = |about: std::fs::Metadata| {
-        about.is_file() && (about.len() == 0 || File::open(file).is_ok_and(is_ours))
-    };
-    file.metadata().is_ok_and(is_usable)
+fn back_up_to_stdout(settings: &Settings) -> Result<(), BackupError> {
+    open_store(settings)?.back_up(settings.app.id.get(), BufWriter::new(stdout().lock()))?;
+    Ok(())
+}
+
+/// Only an earlier backup may be overwritten, or an empty file such as `mktemp` makes.
+fn may_overwrite(path: &Path) -> bool {
+    let Ok(metadata) = path.metadata() else { return false };
+    if !metadata.is_file() {
+        return false;
+    }
+    if metadata.len() == 0 {
+        return true;
+    }
+    let Ok(file) = File::open(path) else { return false };
+    !matches!(check_backup(file.take(SIGNATURE_BYTES_MAX)), Err(BackupError::NotABackup))
 }
 
 /// An earlier backup of the same name stays until the new one is whole and on disk.
-fn write_file(
-    store: &Store,
-    only: Option<&str>,
-    file: &Path,
-) -> std::result::Result<Contents, BackupError> {
-    let partial =
-        PathBuf::from(file).with_added_extension(format!("{}.partial", wire::random_token()));
-    let out = File::options().write(true).create_new(true).mode(0o600).open(&partial)?;
-    let written = store.back_up(only, BufWriter::new(&out)).and_then(|contents| {
+fn back_up_to_file(settings: &Settings, path: &Path) -> Result<Contents, BackupError> {
+    let store = open_store(settings)?;
+    let partial = path.with_added_extension(format!("{}.partial", wire::random_token()));
+    let out = File::options().write(true).create_new(true).mode(BACKUP_MODE).open(&partial)?;
+    let write_and_rename = || {
+        let contents = store.back_up(settings.app.id.get(), BufWriter::new(&out))?;
         out.sync_all()?;
-        std::fs::rename(&partial, file)?;
-        File::open(std::path::absolute(file)?.with_file_name("."))?.sync_all()?;
+        std::fs::rename(&partial, path)?;
+        // The new name is durable only once its folder is.
+        let folder = std::path::absolute(path)?.with_file_name(".");
+        File::open(folder)?.sync_all()?;
         Ok(contents)
-    });
-    written.inspect_err(|_| drop(std::fs::remove_file(&partial)))
+    };
+    let result = write_and_rename();
+    if result.is_err() {
+        let _ = std::fs::remove_file(&partial);
+    }
+    result
 }
 
-pub(super) fn restore(Restore { file, replace, check, settings }: &Restore) -> Result {
-    let settings = Settings::load(settings)?;
-    let input = || -> std::io::Result<Box<dyn std::io::Read>> {
-        Ok(if is_pipe(file) {
-            Box::new(stdin().lock())
-        } else {
-            Box::new(BufReader::new(File::open(file)?))
-        })
-    };
-    let run = || -> std::result::Result<String, BackupError> {
-        if *check {
-            return Ok(format!(
-                "The backup is whole, and holds {}",
-                describe(&check_backup(input()?)?)
-            ));
-        }
-        // A damaged file would be rolled back anyway, but only after holding up every save.
-        if !is_pipe(file) && file.is_file() {
-            check_backup(input()?)?;
-        }
-        let input = input()?;
-        let contents =
-            open(&settings)?.restore(input, settings.text("app.id"), *replace, unix_millis())?;
-        Ok(format!("Restored {}", describe(&contents)))
-    };
-    print(
-        run().map_err(|error| {
-            Failure::failed(format!("cannot restore {}: {error}", file.display()))
-        })?,
-    );
+pub(super) fn restore(args: &Restore) -> Result<(), Failure> {
+    let settings = settings::load(&args.settings)?;
+    let file = &args.file;
+    let failed = |error| Failure::failed(format!("cannot restore {}: {error}", file.display()));
+    if args.check {
+        let contents = check_file(file).map_err(failed)?;
+        print(format_args!("The backup is whole, and holds {}", describe(&contents)));
+    } else {
+        let contents = restore_file(&settings, file, args.replace).map_err(failed)?;
+        print(format_args!("Restored {}", describe(&contents)));
+    }
     Ok(())
+}
+
+fn check_file(path: &Path) -> Result<Contents, BackupError> {
+    check_backup(open_input(path)?)
+}
+
+fn restore_file(settings: &Settings, path: &Path, replace: bool) -> Result<Contents, BackupError> {
+    // A damaged file would be rolled back anyway, but only after holding up every save.
+    let can_be_read_twice = !is_stdio(path) && path.is_file();
+    if can_be_read_twice {
+        check_file(path)?;
+    }
+    let input = open_input(path)?;
+    open_store(settings)?.restore(input, settings.app.id.get(), replace, unix_millis())
+}
+
+fn open_input(path: &Path) -> io::Result<Box<dyn Read>> {
+    if is_stdio(path) {
+        return Ok(Box::new(stdin().lock()));
+    }
+    Ok(Box::new(BufReader::new(File::open(path)?)))
+}
+
+fn is_stdio(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+/// A backup names its games itself, so the store is opened for none.
+fn open_store(settings: &Settings) -> Result<Store, BackupError> {
+    Ok(Store::open(&settings.store.url, "")?)
+}
+
+fn describe(contents: &Contents) -> String {
+    if contents.is_empty() {
+        return "no rooms".into();
+    }
+    let mut games = Vec::new();
+    for (app, &rooms) in contents {
+        let noun = if rooms == 1 { "room" } else { "rooms" };
+        games.push(format!("{rooms} {noun} of {app}"));
+    }
+    games.join(", ")
 }

@@ -11,10 +11,13 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::{block_on, server, token};
 use crate::cli::{Bots, Mispredict};
 use crate::failure::{Failure, Result, print};
-use crate::settings::Settings;
+use crate::settings;
 
 /// Measuring starts once every bot has joined, or none has joined for this long.
-const JOIN_PATIENCE: Duration = Duration::from_secs(5);
+const JOIN_TIMEOUT: Duration = Duration::from_secs(5);
+/// Joins are counted this often, so that measuring starts soon after the last.
+const JOIN_POLL_INTERVAL: Duration = Duration::from_millis(20);
+/// A bot signs a new token for each connection, so one need not last long.
 const TOKEN_SECONDS: u32 = 300;
 
 pub(super) fn run(args: &Bots) -> Result {
@@ -27,8 +30,12 @@ pub(super) fn run(args: &Bots) -> Result {
             _ = tokio::signal::ctrl_c() => {}
         }
         let summary = swarm.finish().await;
-        print(if args.json { serde_json::json!(summary).to_string() } else { describe(&summary) });
-        judge(&summary)
+        if args.json {
+            print(serde_json::json!(summary));
+        } else {
+            print(describe(&summary));
+        }
+        exit_status(&summary)
     })
 }
 
@@ -37,11 +44,10 @@ fn plan(args: &Bots) -> Result<Plan> {
         return Err(Failure::usage("--actions must be from 0 to 100"));
     }
     let mut plan = Plan::new(&args.url, args.rooms.into(), args.players.into());
-    (plan.room_prefix, plan.actions_per_second) = (args.room_prefix.clone(), args.actions);
-    (plan.latency, plan.jitter) = (
-        Duration::from_millis(args.latency_ms.into()),
-        Duration::from_millis(args.jitter_ms.into()),
-    );
+    plan.room_prefix = args.room_prefix.clone();
+    plan.actions_per_second = args.actions;
+    plan.latency = Duration::from_millis(args.latency_ms.into());
+    plan.jitter = Duration::from_millis(args.jitter_ms.into());
     plan.health_interval = Duration::from_millis(args.report_ms.into());
     plan.encoding = if args.text { Encoding::Json } else { Encoding::Binary };
     plan.misprediction = args.mispredict.map(|how| match how {
@@ -50,7 +56,7 @@ fn plan(args: &Bots) -> Result<Plan> {
         Mispredict::Skew => Misprediction::Skew,
         Mispredict::NegatedRotation => Misprediction::NegatedRotation,
     });
-    if let Some(secret) = Settings::load(&args.settings)?.secret("auth.join_secret") {
+    if let Some(secret) = settings::load(&args.settings)?.auth.join_secret.get() {
         plan.login = signing_login(secret);
     }
     Ok(plan)
@@ -58,7 +64,9 @@ fn plan(args: &Bots) -> Result<Plan> {
 
 fn signing_login(secret: link::Secret) -> Login {
     Arc::new(move |name, room| {
-        let (name, room, secret) = (name.to_owned(), room.to_owned(), secret.clone());
+        let name = name.to_owned();
+        let room = room.to_owned();
+        let secret = secret.clone();
         Credentials::Token(Arc::new(move || {
             let claims =
                 token::claims_for(&name, Some(&room), None, TOKEN_SECONDS, Default::default());
@@ -68,39 +76,50 @@ fn signing_login(secret: link::Secret) -> Login {
 }
 
 async fn measure(swarm: &Swarm, args: &Bots) -> Result {
-    let (mut joined, mut last_join) = (0, Instant::now());
-    while joined < swarm.summary().players && last_join.elapsed() < JOIN_PATIENCE {
-        sleep(Duration::from_millis(20)).await;
-        if swarm.summary().connected > joined {
-            (joined, last_join) = (swarm.summary().connected, Instant::now());
-        }
-    }
-    if joined == 0 {
+    if wait_for_joins(swarm).await == 0 {
         let cause = swarm.summary().last_close.unwrap_or("no room answered".into());
         return Err(Failure::failed(format!("no bot could join at {}: {cause}", args.url)));
     }
 
     swarm.restart_timings();
-    let (start, mut stderr) = (Instant::now(), std::io::stderr());
+    let start = Instant::now();
+    let mut stderr = std::io::stderr();
     for second in 1..=args.seconds {
         sleep_until(start + Duration::from_secs(second.into())).await;
-        let Summary {
-            connected,
-            players,
-            frames_per_player_per_sec: frames,
-            longest_gap_ms: gap,
-            actions_committed: committed,
-            ..
-        } = swarm.summary();
-        let line = format!(
-            "{second:>4} s  {connected}/{players} bots  {frames:.1} frames/s  longest gap {gap:.0} ms  {committed} actions"
-        );
-        let ending = if stderr.is_terminal() && second < args.seconds { "\x1b[K\r" } else { "\n" };
-        if !args.json {
-            let _ = write!(stderr, "{line}{ending}");
+        if args.json {
+            continue;
         }
+        // On a terminal, each line but the last is overwritten by the next.
+        let ending = if stderr.is_terminal() && second < args.seconds { "\x1b[K\r" } else { "\n" };
+        let _ = write!(stderr, "{}{ending}", progress_line(second, &swarm.summary()));
     }
     Ok(())
+}
+
+/// Gives the number of bots that have joined.
+async fn wait_for_joins(swarm: &Swarm) -> usize {
+    let mut joined = 0;
+    let mut last_join = Instant::now();
+    while joined < swarm.summary().players && last_join.elapsed() < JOIN_TIMEOUT {
+        sleep(JOIN_POLL_INTERVAL).await;
+        let connected = swarm.summary().connected;
+        if connected > joined {
+            joined = connected;
+            last_join = Instant::now();
+        }
+    }
+    joined
+}
+
+fn progress_line(second: u32, summary: &Summary) -> String {
+    format!(
+        "{second:>4} s  {}/{} bots  {:.1} frames/s  longest gap {:.0} ms  {} actions",
+        summary.connected,
+        summary.players,
+        summary.frames_per_player_per_sec,
+        summary.longest_gap_ms,
+        summary.actions_committed,
+    )
 }
 
 fn describe(summary: &Summary) -> String {
@@ -113,9 +132,6 @@ fn describe(summary: &Summary) -> String {
         longest_gap_ms,
         mismatch_pct,
         rewelcomes,
-        ..
-    } = summary;
-    let Summary {
         actions_committed,
         actions_rejected,
         actions_lost,
@@ -135,7 +151,8 @@ fn describe(summary: &Summary) -> String {
     .join("\n")
 }
 
-fn judge(summary: &Summary) -> Result {
+/// The run fails if an action was lost or doubled, or if a bot is not playing at its end.
+fn exit_status(summary: &Summary) -> Result {
     if summary.actions_lost + summary.actions_doubled > 0 {
         Err(Failure::failed("acknowledged actions were lost or doubled"))
     } else if summary.connected < summary.players {

@@ -3,23 +3,21 @@
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use edge::launch::{ContainerLauncher, Engine, EngineError, SharedPath};
-use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::Value;
+use store::StoreUrl;
 
 use super::{block_on, server};
 use crate::cli::Up;
 use crate::failure::{Failure, Result};
-use crate::settings::Settings;
+use crate::settings::{self, Settings};
 
-/// Beyond the drain's own deadline, for an instance to write its report and exit.
+/// An instance gets this long beyond its drain's deadline to write its report and exit.
 const REPORT_GRACE_MS: u64 = 2000;
 const STORE_VARIABLE: &str = "ROOMD__STORE__URL";
-const CERTIFICATE_KEY: &str = "sslrootcert=";
 
 fn failure(error: EngineError) -> Failure {
     match error {
@@ -46,37 +44,39 @@ pub(super) fn launcher(
             env: environment(settings),
             shared: Vec::new(),
             user: None,
-            cpu_millis: settings.number("container.cpu_millis"),
-            memory_bytes: settings.number("container.memory_bytes"),
+            // To the engine, 0 is no limit.
+            cpu_millis: settings.container.cpu_millis.get().unwrap_or(0),
+            memory_bytes: settings.container.memory_bytes.get().unwrap_or(0),
         })
     })?;
-    start_sweeper(&launcher.edge, settings.number("drain.timeout_ms") + REPORT_GRACE_MS)
+    start_sweeper(&launcher.edge, settings.drain.timeout_ms.millis() + REPORT_GRACE_MS)
         .map_err(|error| Failure::failed(format!("cannot start the sweeper: {error}")))?;
 
-    settings.default_to("app.id", app_id_in(&launcher, game)?);
-    let url = share_store(&mut launcher, settings.text("store.url").unwrap_or_default()).map_err(
-        |error| Failure::failed(format!("cannot share store.url with containers: {error}")),
-    )?;
+    settings.default_app_id(app_id_in(&launcher, game)?);
+    let url = share_store(&mut launcher, &settings.store.url).map_err(|error| {
+        Failure::failed(format!("cannot share store.url with containers: {error}"))
+    })?;
     launcher.env = environment(settings);
-    launcher.env.push((STORE_VARIABLE.into(), url));
+    launcher.env.push((STORE_VARIABLE.into(), url.expose().into()));
     Ok(launcher)
 }
 
 /// What is unset here keeps the value that the image gives it, as `app.game_dir` must.
 fn environment(settings: &Settings) -> Vec<(String, String)> {
     let is_set_later = |name: &str| name == STORE_VARIABLE || name.starts_with("ROOMD__INSTANCE__");
-    settings
-        .to_env()
-        .into_iter()
-        .filter(|(name, value)| !value.is_empty() && !is_set_later(name))
-        .collect()
+    let mut env = settings::to_env(settings);
+    env.retain(|(name, value)| !value.is_empty() && !is_set_later(name));
+    env
 }
 
 fn app_id_in(launcher: &ContainerLauncher, game: Option<&str>) -> Result<String> {
     let refusal = |cause: String| {
         Failure::usage(format!("`roomd check` fails in the image `{}`: {cause}", launcher.image))
     };
-    let args = ["check", "--print"].into_iter().chain(game).map(Into::into).collect();
+    let mut args = vec!["check".to_owned(), "--print".to_owned()];
+    if let Some(game) = game {
+        args.push(game.into());
+    }
     let printed =
         block_on(async { launcher.ask(args).await.map_err(|error| refusal(error.to_string())) })?;
     let settings: Value = serde_json::from_str(&printed).unwrap_or_default();
@@ -85,31 +85,26 @@ fn app_id_in(launcher: &ContainerLauncher, game: Option<&str>) -> Result<String>
 }
 
 /// Mounts the files that the store needs, and gives its URL as a container must write it.
-fn share_store(launcher: &mut ContainerLauncher, url: &str) -> io::Result<String> {
-    let file = url.strip_prefix("sqlite://").unwrap_or(url);
-    if file.contains("://") {
-        return share_certificate(&mut launcher.shared, url);
-    }
-    let file = Path::new(file).canonicalize().or_else(|_| std::path::absolute(file))?;
-    let (folder, name) = file.parent().zip(file.file_name()).ok_or(io::ErrorKind::IsADirectory)?;
+fn share_store(launcher: &mut ContainerLauncher, url: &StoreUrl) -> io::Result<StoreUrl> {
+    let Some(file) = url.file() else { return share_certificate(&mut launcher.shared, url) };
+    let file = file.canonicalize().or_else(|_| std::path::absolute(file))?;
+    let folder = file.parent().ok_or(io::ErrorKind::IsADirectory)?;
+    let name = file.file_name().ok_or(io::ErrorKind::IsADirectory)?;
     // SQLite keeps files beside its database, so the whole folder is shared.
     std::fs::create_dir_all(folder)?;
     let folder = folder.canonicalize()?;
     launcher.shared.push(SharedPath { path: folder.to_string_lossy().into(), is_writable: true });
-    // A process's own folder there belongs to the user that it runs as.
+    // Containers must write the file as this user. A process's folder in /proc belongs to its user.
     let own = std::fs::metadata("/proc/self")?;
     launcher.user = Some(format!("{}:{}", own.uid(), own.gid()));
-    Ok(folder.join(name).to_string_lossy().into())
+    Ok(StoreUrl::from_file(folder.join(name)))
 }
 
-fn share_certificate(shared: &mut Vec<SharedPath>, url: &str) -> io::Result<String> {
-    let given = url.split(['?', '&']).find_map(|pair| pair.strip_prefix(CERTIFICATE_KEY));
-    let Some(given) = given.filter(|given| *given != "system") else { return Ok(url.into()) };
-    let path = std::path::absolute(&*percent_decode_str(given).decode_utf8_lossy())?;
-    let path = path.to_string_lossy().into_owned();
-    let absolute = format!("{CERTIFICATE_KEY}{}", utf8_percent_encode(&path, NON_ALPHANUMERIC));
-    shared.push(SharedPath { path, is_writable: false });
-    Ok(url.replace(&format!("{CERTIFICATE_KEY}{given}"), &absolute))
+fn share_certificate(shared: &mut Vec<SharedPath>, url: &StoreUrl) -> io::Result<StoreUrl> {
+    let Some(file) = url.ca_file() else { return Ok(url.clone()) };
+    let file = std::path::absolute(file)?;
+    shared.push(SharedPath { path: file.to_string_lossy().into(), is_writable: false });
+    Ok(url.with_ca_file(&file))
 }
 
 /// A container that is frozen, or was never started, cannot notice that its edge has been killed.
@@ -127,6 +122,7 @@ fn start_sweeper(edge: &str, grace_ms: u64) -> io::Result<()> {
     Ok(())
 }
 
+/// `roomd sweep`. Its stdin closes when the edge that started it ends.
 pub(super) fn sweep(edge: &str, grace_ms: u64) -> Result {
     let _ = io::copy(&mut io::stdin(), &mut io::sink());
     block_on(async {
@@ -143,11 +139,11 @@ mod tests {
     fn only_a_certificate_that_is_a_file_is_mounted() {
         let mut shared = Vec::new();
         for url in ["postgres://db/games", "postgres://db/games?sslrootcert=system"] {
-            assert_eq!(share_certificate(&mut shared, url).unwrap(), url);
+            assert_eq!(share_certificate(&mut shared, &StoreUrl::new(url)).unwrap().expose(), url);
         }
-        let url =
-            share_certificate(&mut shared, "postgres://db/g?sslrootcert=/a%20b&sslmode=require");
-        assert_eq!(url.unwrap(), "postgres://db/g?sslrootcert=%2Fa%20b&sslmode=require");
+        let url = StoreUrl::new("postgres://db/g?sslrootcert=/a%20b&sslmode=require");
+        let url = share_certificate(&mut shared, &url).unwrap();
+        assert_eq!(url.expose(), "postgres://db/g?sslrootcert=%2Fa%20b&sslmode=require");
         let mounts: Vec<_> = shared.iter().map(|one| (&*one.path, one.is_writable)).collect();
         assert_eq!(mounts, [("/a b", false)]);
     }

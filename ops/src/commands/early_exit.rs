@@ -7,26 +7,28 @@ use tokio::sync::oneshot;
 
 /// Ends PID 1 on SIGTERM or SIGINT, until it is dropped. There is nothing to drain by then.
 pub(super) struct EarlyExit {
-    _held: oneshot::Sender<()>,
+    /// Dropping this ends the thread that waits for the signals.
+    _cancel: oneshot::Sender<()>,
 }
 
 impl EarlyExit {
     pub(super) fn watch() -> Self {
-        let (_held, dropped) = oneshot::channel();
+        let (_cancel, cancelled) = oneshot::channel();
         if std::process::id() == 1 {
-            let _ = std::thread::Builder::new().name("early-exit".into()).spawn(|| wait(dropped));
+            let _ = std::thread::Builder::new().name("early-exit".into()).spawn(|| wait(cancelled));
         }
-        Self { _held }
+        Self { _cancel }
     }
 }
 
-fn wait(dropped: oneshot::Receiver<()>) -> std::io::Result<()> {
-    tokio::runtime::Builder::new_current_thread().enable_io().build()?.block_on(async {
-        let (mut terminate, mut interrupt) =
-            (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+fn wait(cancelled: oneshot::Receiver<()>) -> std::io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+    runtime.block_on(async {
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut interrupt = signal(SignalKind::interrupt())?;
         tokio::select! {
             biased;
-            _ = dropped => return Ok(()),
+            _ = cancelled => return Ok(()),
             _ = terminate.recv() => {}
             _ = interrupt.recv() => {}
         }

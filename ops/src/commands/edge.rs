@@ -17,20 +17,23 @@ use super::{containers, one_thread, reload, run_on, server};
 use crate::cli::{Server, Up};
 use crate::failure::{Failure, Result};
 use crate::games::GameSource;
-use crate::settings::Settings;
+use crate::settings::{self, Settings};
 
-const PORT: u16 = 7700;
-const STDOUT_PATIENCE: Duration = Duration::from_millis(500);
+/// Players come to this port, and admins to the next.
+const DEFAULT_PORT: u16 = 7700;
+/// A reader of stdout that has stopped must not keep the edge from exiting.
+const LOG_FLUSH_TIMEOUT: Duration = Duration::from_millis(500);
 const CLIENT_ENTRY: &[u8] = include_bytes!("../../../room-client/web/client.js");
 static CLIENT_MODULES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../room-client/web/client");
 
 pub(super) fn edge(args: &Server) -> Result {
-    let config = configure(args, &mut Settings::load(&args.settings)?, None)?;
+    let settings = settings::load(&args.settings)?;
+    let config = configure(args, &settings, None)?;
     serve(config, async |_, _| std::future::pending().await)
 }
 
 pub(super) fn up(args: &Up) -> Result {
-    let mut settings = Settings::load(&args.server.settings)?;
+    let mut settings = settings::load(&args.server.settings)?;
     let rules = settings.pool_rules(args.instances, args.spares);
     if args.instances > rules.max_instances {
         return Err(Failure::usage(format!(
@@ -41,19 +44,17 @@ pub(super) fn up(args: &Up) -> Result {
 
     if let Some(image) = &args.image {
         let launcher = Arc::new(containers::launcher(args, image, &mut settings)?);
-        let config = configure(&args.server, &mut settings, Some((rules, launcher)))?;
+        let config = configure(&args.server, &settings, Some((rules, launcher)))?;
         return serve(config, async |_, _| std::future::pending().await);
     }
 
     let source = GameSource::choose(&args.game, &settings)?;
-    settings.default_to("app.id", source.name());
+    settings.default_app_id(source.name());
     let watch = reload::Watch::new(&source);
+    // A broken game is reported once, here, before any instance starts.
     source.load(settings.script_limits())?;
-    let config = configure(
-        &args.server,
-        &mut settings.clone(),
-        Some((rules, process_launcher(args, &source, &settings)?)),
-    )?;
+    let launcher = process_launcher(args, &source, &settings)?;
+    let config = configure(&args.server, &settings, Some((rules, launcher)))?;
     serve(config, async |edge, log| watch.keep_reloading(edge, log, settings.script_limits()).await)
 }
 
@@ -65,42 +66,38 @@ fn process_launcher(
     let program = std::env::current_exe()
         .map_err(|error| Failure::failed(format!("cannot find roomd's own binary: {error}")))?;
     let args = server::instance_args(&args.server, Some(&source.argument()));
-    Ok(Arc::new(ProcessLauncher { program, args, env: settings.to_env() }))
+    Ok(Arc::new(ProcessLauncher { program, args, env: settings::to_env(settings) }))
 }
 
 fn configure(
     args: &Server,
-    settings: &mut Settings,
+    settings: &Settings,
     pool: Option<(PoolRules, Arc<dyn Launcher>)>,
 ) -> Result<Config> {
     let _early_exit = EarlyExit::watch();
-    let no_app = || {
-        Failure::usage(
+    let Some(app_id) = settings.app.id.get().map(str::to_owned) else {
+        return Err(Failure::usage(
             "an edge needs app.id, the name of the game that it serves: --set app.id=NAME",
-        )
+        ));
     };
-    let app_id = settings.text("app.id").ok_or_else(no_app)?.to_owned();
-    let (players, admins) = server::addresses(args, PORT)?;
-    settings.default_to(
-        "auth.anonymous",
-        players.is_loopback() && settings.secret("auth.join_secret").is_none(),
-    );
-    let auth = settings.auth();
-    players.require_lock(
+    let (players, admins) = server::addresses(args, DEFAULT_PORT)?;
+    let auth = settings.edge_auth(players.is_loopback());
+    players.require_auth(
         auth.anonymous || auth.join_secret.is_some(),
         "auth.join_secret, or auth.anonymous=true",
     )?;
-    admins.require_lock(auth.admin_token.is_some(), "auth.admin_token")?;
-    let tls = settings.tls()?;
+    admins.require_auth(auth.admin_token.is_some(), "auth.admin_token")?;
+    let tls = settings.tls_acceptor()?;
 
     server::raise_descriptor_limit();
-    let (player_listener, admin_listener, log) =
-        (players.bind()?, admins.bind()?, server::start_log(args, &app_id)?);
+    let player_listener = players.bind()?;
+    let admin_listener = admins.bind()?;
+    let log = server::start_log(args, &app_id)?;
     Ok(Config {
         store: server::open_store(settings, &app_id, &log)?,
         rules: settings.failover_rules(),
         limits: settings.edge_limits(),
-        retention: Some(settings.time("room.retention_ms")).filter(|time| !time.is_zero()),
+        retention: settings.room.retention_ms.get().map(Duration::from_millis),
         allow_faults: args.allow_faults,
         client_module,
         app_id,
@@ -113,11 +110,13 @@ fn configure(
     })
 }
 
+/// A file of the browser client, which is built into the binary.
 fn client_module(path: &str) -> Option<&'static [u8]> {
-    match path.strip_prefix("client/") {
-        Some(name) => CLIENT_MODULES.get_file(name).map(File::contents),
-        None => (path == "client.js").then_some(CLIENT_ENTRY),
+    if path == "client.js" {
+        return Some(CLIENT_ENTRY);
     }
+    let name = path.strip_prefix("client/")?;
+    CLIENT_MODULES.get_file(name).map(File::contents)
 }
 
 /// An edge with a dead task would look healthy and strand its players, so a panic ends it.
@@ -127,13 +126,13 @@ fn die_on_panic(log: Log) {
             detail: panic.to_string(),
             stack: std::backtrace::Backtrace::force_capture().to_string(),
         });
-        log.sink().flush(STDOUT_PATIENCE);
+        log.sink().flush(LOG_FLUSH_TIMEOUT);
         std::process::exit(exit::WORKER_DIED.into());
     }));
 }
 
-/// Serves until a signal comes. `beside` runs for as long as the edge is ready.
-fn serve(config: Config, beside: impl AsyncFnOnce(&Running, &Log)) -> Result {
+/// Serves until a signal comes. `while_ready` runs for as long as the edge is ready.
+fn serve(config: Config, while_ready: impl AsyncFnOnce(&Running, &Log)) -> Result {
     let log = config.log.clone();
     die_on_panic(log.clone());
     let (runtime, edge) = edge::start(config, &mut one_thread()).map_err(Failure::failed)?;
@@ -142,7 +141,7 @@ fn serve(config: Config, beside: impl AsyncFnOnce(&Running, &Log)) -> Result {
         let mut interrupt = signal(SignalKind::interrupt()).map_err(Failure::failed)?;
         let serving = async {
             edge.become_ready().await.map_err(Failure::failed)?;
-            beside(&edge, &log).await;
+            while_ready(&edge, &log).await;
             Ok(())
         };
         let (reason, result) = tokio::select! {
@@ -150,8 +149,9 @@ fn serve(config: Config, beside: impl AsyncFnOnce(&Running, &Log)) -> Result {
             _ = interrupt.recv() => ("SIGINT", Ok(())),
             result = serving => ("the edge cannot serve", result),
         };
-        result.and(edge.stop(reason).await.map_err(Failure::undrained))
+        let stopped = edge.stop(reason).await.map_err(Failure::undrained);
+        result.and(stopped)
     });
-    log.sink().flush(STDOUT_PATIENCE);
+    log.sink().flush(LOG_FLUSH_TIMEOUT);
     result
 }

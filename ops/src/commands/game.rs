@@ -5,30 +5,25 @@ use std::path::Path;
 use crate::cli::Check;
 use crate::failure::{Failure, Result, print};
 use crate::games::{GAMES, GameSource, embedded_files};
-use crate::settings::Settings;
+use crate::settings;
 
+/// Every new game gets the script API's types, for its editor.
 const TYPINGS: &str = "roomd.d.ts";
 
 pub(super) fn init(folder: &Path) -> Result {
-    if folder
-        .read_dir()
-        .is_ok_and(|entries| entries.flatten().any(|entry| entry.file_name() != ".git"))
-    {
+    if has_files(folder) {
         return Err(Failure::usage(format!(
             "{} is not empty, and nothing in it was changed",
             folder.display()
         )));
     }
     let mut files = GAMES.get_dir("starter").map(embedded_files).unwrap_or_default();
-    files
-        .extend(GAMES.get_file(TYPINGS).map(|typings| (TYPINGS.into(), typings.contents().into())));
+    if let Some(typings) = GAMES.get_file(TYPINGS) {
+        files.insert(TYPINGS.into(), typings.contents().into());
+    }
     for (name, contents) in files {
         let path = folder.join(name);
-        let written = path
-            .parent()
-            .map_or(Ok(()), std::fs::create_dir_all)
-            .and_then(|()| std::fs::write(&path, contents));
-        written.map_err(|error| {
+        write_file(&path, &contents).map_err(|error| {
             Failure::failed(format!("cannot write {}: {error}", path.display()))
         })?;
     }
@@ -39,19 +34,32 @@ pub(super) fn init(folder: &Path) -> Result {
     Ok(())
 }
 
+/// A fresh repository counts as empty.
+fn has_files(folder: &Path) -> bool {
+    let Ok(entries) = folder.read_dir() else { return false };
+    entries.flatten().any(|entry| entry.file_name() != ".git")
+}
+
+fn write_file(path: &Path, contents: &[u8]) -> std::io::Result<()> {
+    if let Some(folder) = path.parent() {
+        std::fs::create_dir_all(folder)?;
+    }
+    std::fs::write(path, contents)
+}
+
 pub(super) fn check(args: &Check) -> Result {
-    let mut settings = Settings::load(&args.settings)?;
+    let mut settings = settings::load(&args.settings)?;
     let source = GameSource::choose(&args.game, &settings)?;
-    settings.default_to("app.id", source.name());
-    settings.tls()?;
+    settings.default_app_id(source.name());
+    settings.tls_acceptor()?;
     let game = source.load(settings.script_limits())?;
     let version = game.version().to_owned();
     let problems = rooms::try_out(game, settings.rooms());
     if !problems.is_empty() {
-        return Err(Failure::usage(problems.join("\n       ")));
+        return Err(Failure::problems(&problems));
     }
     if args.print {
-        print(format_args!("{:#}", settings.to_json()));
+        print(format_args!("{:#}", settings::to_json(&settings)));
     } else {
         print(format_args!("{} is sound, and its version is {version}", source.name()));
     }

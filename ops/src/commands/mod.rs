@@ -14,7 +14,6 @@ mod tables;
 mod token;
 
 use clap::CommandFactory;
-
 use tokio::runtime::{Builder, Runtime};
 
 use crate::cli::{Cli, Command};
@@ -43,6 +42,7 @@ pub(crate) fn run(command: Command) -> Result {
     }
 }
 
+/// A runtime on the calling thread. Its blocking threads have enough stack to load a game.
 fn one_thread() -> Builder {
     let mut builder = Builder::new_current_thread();
     builder.thread_stack_size(supervisor::SCRIPT_STACK_BYTES).enable_all();
@@ -51,7 +51,8 @@ fn one_thread() -> Builder {
 
 /// Runs a command on this thread alone.
 fn block_on<T>(command: impl Future<Output = Result<T>>) -> Result<T> {
-    run_on(one_thread().build().map_err(Failure::failed)?, command)
+    let runtime = one_thread().build().map_err(Failure::failed)?;
+    run_on(runtime, command)
 }
 
 fn run_on<T>(runtime: Runtime, command: impl Future<Output = T>) -> T {

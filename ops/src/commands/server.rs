@@ -1,7 +1,7 @@
 //! What an edge and an instance both do at their start. Nothing is stored until all else is in order.
 
 use std::io::IsTerminal;
-use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, ToSocketAddrs};
 use std::time::{Duration, Instant};
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
@@ -11,99 +11,127 @@ use telemetry::{Format, Log, Sink};
 use crate::cli::{LogFormat, Server};
 use crate::failure::{Failure, Result};
 use crate::settings::Settings;
+use crate::version::ENGINE_HASH;
 
-const STORE_RETRY: Duration = Duration::from_millis(250);
+/// A store that comes up with its servers is found soon, and one that is down is not flooded.
+const STORE_RETRY_DELAY: Duration = Duration::from_millis(250);
 
-/// One listener's flag and address.
-pub(super) struct Address(&'static str, pub(super) SocketAddr);
+/// Where one listener is to listen.
+pub(super) struct Address {
+    /// The flag that sets it, for errors.
+    flag: &'static str,
+    socket: SocketAddr,
+}
 
 impl Address {
-    /// `:PORT` and `PORT` are on loopback.
     fn parse(flag: &'static str, given: Option<&str>, default_port: u16) -> Result<Self> {
-        let text = given.map_or(default_port.to_string(), Into::into);
-        let address = match text.trim_start_matches(':').parse() {
-            Ok(port) => Some(([127, 0, 0, 1], port).into()),
-            Err(_) => {
-                text.to_socket_addrs().ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6))
-            }
-        };
-        address
-            .map(|address| Self(flag, address))
-            .ok_or_else(|| Failure::usage(format!("{flag} takes HOST:PORT, but is `{text}`")))
+        let Some(text) = given else { return Ok(Self { flag, socket: on_loopback(default_port) }) };
+        match resolve(text) {
+            Some(socket) => Ok(Self { flag, socket }),
+            None => Err(Failure::usage(format!("{flag} takes HOST:PORT, but is `{text}`"))),
+        }
     }
 
     pub(super) fn is_loopback(&self) -> bool {
-        self.1.ip().is_loopback()
+        self.socket.ip().is_loopback()
     }
 
-    /// Off loopback, the listener must have the lock that `remedy` names.
-    pub(super) fn require_lock(&self, is_locked: bool, remedy: &str) -> Result {
-        if self.is_loopback() || is_locked {
+    /// Off loopback, the listener must have the authentication that `remedy` names.
+    pub(super) fn require_auth(&self, has_auth: bool, remedy: &str) -> Result {
+        if self.is_loopback() || has_auth {
             return Ok(());
         }
-        Err(Failure::usage(format!(
-            "{} {} is not on loopback, so it needs {remedy}",
-            self.0, self.1
-        )))
+        let Self { flag, socket } = self;
+        Err(Failure::usage(format!("{flag} {socket} is not on loopback, so it needs {remedy}")))
     }
 
     pub(super) fn bind(&self) -> Result<TcpListener> {
-        roomd_http::bind(self.1).map_err(|error| {
-            Failure::failed(format!("cannot listen on {} ({}): {error}", self.1, self.0))
+        let Self { flag, socket } = self;
+        roomd_http::bind(*socket).map_err(|error| {
+            Failure::failed(format!("cannot listen on {socket} ({flag}): {error}"))
         })
     }
+}
+
+fn on_loopback(port: u16) -> SocketAddr {
+    SocketAddr::new(Ipv4Addr::LOCALHOST.into(), port)
+}
+
+/// `:PORT` and `PORT` are on loopback. Of a name's addresses, one of IPv4 is preferred.
+fn resolve(text: &str) -> Option<SocketAddr> {
+    if let Ok(port) = text.trim_start_matches(':').parse() {
+        return Some(on_loopback(port));
+    }
+    text.to_socket_addrs().ok()?.min_by_key(SocketAddr::is_ipv6)
 }
 
 /// The main listener and the admin listener, whose default port is the next.
 pub(super) fn addresses(args: &Server, default_port: u16) -> Result<(Address, Address)> {
     let main = Address::parse("--listen", args.listen.as_deref(), default_port)?;
-    Ok((main, Address::parse("--admin-listen", args.admin_listen.as_deref(), default_port + 1)?))
+    let admin = Address::parse("--admin-listen", args.admin_listen.as_deref(), default_port + 1)?;
+    Ok((main, admin))
 }
 
 /// The arguments with which `up` starts an instance.
 pub(super) fn instance_args(args: &Server, game: Option<&str>) -> Vec<String> {
-    let words =
-        ["supervise", "--listen=127.0.0.1:0", "--admin-listen=127.0.0.1:0", "--log-format=json"];
-    let faults = args.allow_faults.then_some("--allow-faults");
-    words.into_iter().chain(faults).chain(game).map(Into::into).collect()
+    let mut words = vec![
+        "supervise",
+        "--listen=127.0.0.1:0",
+        "--admin-listen=127.0.0.1:0",
+        "--log-format=json",
+    ];
+    if args.allow_faults {
+        words.push("--allow-faults");
+    }
+    if let Some(game) = game {
+        words.push(game);
+    }
+    words.into_iter().map(Into::into).collect()
 }
 
-/// The usual soft limit is 1,024 sockets.
+/// The usual soft limit is only 1,024 sockets. If it cannot be raised, the process runs with it.
 pub(super) fn raise_descriptor_limit() {
-    let _ = getrlimit(Resource::RLIMIT_NOFILE)
-        .and_then(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard));
+    if let Ok((_, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
+        let _ = setrlimit(Resource::RLIMIT_NOFILE, hard, hard);
+    }
 }
 
 pub(super) fn start_log(args: &Server, app_id: &str) -> Result<Log> {
-    let is_terminal = std::io::stdout().is_terminal();
-    let format = if args.log_format.map_or(is_terminal, |format| format == LogFormat::Pretty) {
-        Format::Pretty { colour: is_terminal && std::env::var_os("NO_COLOR").is_none() }
-    } else {
-        Format::Json
-    };
-    let log = Log::new(Sink::stdout(format).map_err(Failure::failed)?, app_id, crate::ENGINE_HASH);
-    let filter = std::env::var("RUST_LOG").ok().filter(|filter| !filter.is_empty());
-    telemetry::capture_diagnostics(log.clone(), filter.as_deref().unwrap_or("warn"))
-        .map_err(Failure::usage)?;
+    let sink = Sink::stdout(log_format(args)).map_err(Failure::failed)?;
+    let log = Log::new(sink, app_id, ENGINE_HASH);
+    let rust_log = std::env::var("RUST_LOG").unwrap_or_default();
+    let filter = if rust_log.is_empty() { "warn" } else { &rust_log };
+    telemetry::capture_diagnostics(log.clone(), filter).map_err(Failure::usage)?;
     Ok(log)
 }
 
-/// Waits for a store that is only away, but not beyond the start-up deadline.
+fn log_format(args: &Server) -> Format {
+    let is_terminal = std::io::stdout().is_terminal();
+    let default = if is_terminal { LogFormat::Pretty } else { LogFormat::Json };
+    match args.log_format.unwrap_or(default) {
+        LogFormat::Json => Format::Json,
+        LogFormat::Pretty => {
+            Format::Pretty { colour: is_terminal && std::env::var_os("NO_COLOR").is_none() }
+        }
+    }
+}
+
+/// Waits for a store that is only unavailable, but not beyond the start-up deadline.
 pub(super) fn open_store(settings: &Settings, app_id: &str, log: &Log) -> Result<Store> {
-    let (start, mut outage) = (Instant::now(), OutageWatch::default());
+    let timeout = settings.heartbeat.startup_ms.get();
+    let start = Instant::now();
+    let mut outage = OutageWatch::default();
     loop {
-        match Store::open(settings.text("store.url").unwrap_or_default(), app_id) {
-            Err(error)
-                if error.may_pass() && start.elapsed() < settings.time("heartbeat.startup_ms") =>
-            {
+        match Store::open(&settings.store.url, app_id) {
+            Ok(store) => {
+                outage.handle_result(None, start.elapsed(), log);
+                return Ok(store);
+            }
+            Err(error) if error.may_pass() && start.elapsed() < timeout => {
                 outage.handle_result(Some(&error), start.elapsed(), log);
-                std::thread::sleep(STORE_RETRY);
+                std::thread::sleep(STORE_RETRY_DELAY);
             }
-            opened => {
-                return opened
-                    .map_err(Failure::failed)
-                    .inspect(|_| outage.handle_result(None, start.elapsed(), log));
-            }
+            Err(error) => return Err(Failure::failed(error)),
         }
     }
 }

@@ -1,95 +1,213 @@
-//! Every setting, with its default. `docs/settings.md` describes each.
+//! Every setting. The key `room.max_players` is the field `max_players` of the section `room`.
+//!
+//! A field's type gives its default and its range:
+//!
+//! | Type | Holds |
+//! |---|---|
+//! | `Count<DEFAULT, MIN, MAX>` | A whole number |
+//! | `Millis<DEFAULT, MIN, MAX>` | A duration. `MIN` is 1 and `MAX` is a day, unless they are given |
+//! | `Optional<MIN, MAX>` | A whole number that is unset by default |
+//! | `Text`, `SecretText`, `Switch`, `List` | A string, a secret, a boolean, strings; all unset by default |
+//!
+//! A field `x_file` beside a field `x` names a file that holds the value of `x`.
+//! `docs/settings.md` says what each setting means, in this order, and a test holds it to that.
 
-/// What a setting holds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
-    /// A whole number from the first to the second, and its default.
-    Number(u64, u64, Option<u64>),
-    Text(&'static str),
-    /// Unset unless it is given.
-    Switch,
-    List,
-    /// Never printed. It can also be given as `…_file`.
-    Secret,
+use serde::{Deserialize, Serialize};
+use store::StoreUrl;
+
+use super::values::{Count, DAY_MS, List, Millis, Optional, SecretText, Switch, Text, store_url};
+
+const MIB: u64 = 1 << 20;
+const GIB: u64 = 1 << 30;
+
+/// A value for every setting.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Settings {
+    pub app: App,
+    pub store: Store,
+    pub instance: Instance,
+    pub heartbeat: Heartbeat,
+    pub probe: Probe,
+    pub lease: Lease,
+    pub failover: Failover,
+    pub drain: Drain,
+    pub pool: Pool,
+    pub container: Container,
+    pub edge: Edge,
+    pub room: Room,
+    pub rescue: Rescue,
+    pub resim: Resim,
+    pub script: Script,
+    pub auth: Auth,
+    pub tls: Tls,
 }
 
-const DAY_MS: u64 = 86_400_000;
-
-const fn ms(default: u64) -> Kind {
-    Kind::Number(1, DAY_MS, Some(default))
+/// Which game this is.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct App {
+    pub id: Text,
+    pub game_dir: Text,
 }
 
-const fn count(least: u64, most: u64, default: u64) -> Kind {
-    Kind::Number(least, most, Some(default))
+/// Where rooms are saved.
+#[derive(Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Store {
+    #[serde(with = "store_url")]
+    pub url: StoreUrl,
+    pub url_file: Text,
 }
 
-pub(super) const SETTINGS: &[(&str, Kind)] = &[
-    ("app.id", Kind::Text("")),
-    ("app.game_dir", Kind::Text("")),
-    ("store.url", Kind::Text("roomd-data/roomd.db")),
-    ("store.url_file", Kind::Text("")),
-    ("instance.advertise", Kind::Text("")),
-    ("instance.name", Kind::Text("")),
-    ("instance.deployment", Kind::Text("")),
-    ("heartbeat.interval_ms", ms(250)),
-    ("heartbeat.stall_ms", ms(2000)),
-    ("heartbeat.timeout_ms", ms(60_000)),
-    ("heartbeat.startup_ms", ms(30_000)),
-    ("probe.interval_ms", ms(250)),
-    ("lease.ttl_ms", ms(2000)),
-    ("failover.hold_ms", ms(30_000)),
-    ("drain.timeout_ms", ms(25_000)),
-    ("pool.max_instances", count(1, 1024, 16)),
-    ("pool.rooms_per_instance", count(1, 100_000, 256)),
-    ("pool.shrink_after_ms", ms(30_000)),
-    ("container.cpu_millis", Kind::Number(10, 1_024_000, None)),
-    ("container.memory_bytes", Kind::Number(32 << 20, 1 << 40, None)),
-    ("edge.max_sockets", count(1, 1_000_000, 16_384)),
-    ("edge.new_rooms_per_minute", count(1, 1_000_000, 120)),
-    ("edge.silence_ms", Kind::Number(100, DAY_MS, Some(30_000))),
-    ("room.max_players", count(1, 10_000, 64)),
-    ("room.save_interval_ms", ms(500)),
-    ("room.idle_ms", count(0, DAY_MS, 30_000)),
-    ("room.rejoin_ms", count(0, DAY_MS, 30_000)),
-    ("room.retention_ms", Kind::Number(1, 36_500 * DAY_MS, None)),
-    ("rescue.cooldown_ms", ms(10_000)),
-    ("rescue.warn_interval_ms", ms(60_000)),
-    ("rescue.self_heal_ms", ms(600_000)),
-    ("resim.window_ms", ms(60_000)),
-    ("resim.recording_interval_ms", count(0, DAY_MS, 600_000)),
-    ("resim.report_min_interval_ms", count(0, DAY_MS, 5000)),
-    ("script.time_ms", count(1, 10_000, 100)),
-    ("script.memory_bytes", count(1 << 20, 1 << 31, 32 << 20)),
-    ("script.state_bytes", count(2, 1 << 26, 1 << 20)),
-    ("auth.join_secret", Kind::Secret),
-    ("auth.join_secret_file", Kind::Text("")),
-    ("auth.admin_token", Kind::Secret),
-    ("auth.admin_token_file", Kind::Text("")),
-    ("auth.cluster_secret", Kind::Secret),
-    ("auth.cluster_secret_file", Kind::Text("")),
-    ("auth.anonymous", Kind::Switch),
-    ("auth.origins", Kind::List),
-    ("tls.cert_file", Kind::Text("")),
-    ("tls.key_file", Kind::Text("")),
-];
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_reference_has_every_setting_with_its_default() {
-        let rows = include_str!("../../../docs/settings.md")
-            .lines()
-            .filter(|line| line.starts_with("| `"));
-        let cells = |row: &'static str| row.split('|').map(|cell| cell.trim_matches([' ', '`']));
-        let documented: Vec<_> =
-            rows.map(|row| cells(row).skip(1).take(2).collect::<Vec<_>>().join("=")).collect();
-
-        let default = |kind| match crate::settings::default_of(kind) {
-            serde_json::Value::String(text) => text,
-            value => value.as_u64().map(|number| number.to_string()).unwrap_or_default(),
-        };
-        let real: Vec<_> =
-            super::SETTINGS.iter().map(|(key, kind)| format!("{key}={}", default(*kind))).collect();
-        assert_eq!(documented, real);
+impl Default for Store {
+    fn default() -> Self {
+        Self { url: StoreUrl::new("roomd-data/roomd.db"), url_file: Text::default() }
     }
+}
+
+/// What an instance says of itself.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Instance {
+    pub advertise: Text,
+    pub name: Text,
+    pub deployment: Text,
+}
+
+/// How a supervisor watches its workers.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Heartbeat {
+    pub interval_ms: Millis<250>,
+    pub stall_ms: Millis<2000>,
+    pub timeout_ms: Millis<60_000>,
+    pub startup_ms: Millis<30_000>,
+}
+
+impl Heartbeat {
+    /// A timeout below the stall lowers the stall, and keeps four pings within it, so that the
+    /// timeout can be set alone.
+    pub(super) fn fit_within_timeout(&mut self) {
+        let timeout_ms = self.timeout_ms.millis();
+        if timeout_ms < self.stall_ms.millis() {
+            self.stall_ms.lower_to(timeout_ms);
+            self.interval_ms.lower_to(timeout_ms / 4);
+        }
+    }
+}
+
+/// How an edge watches its instances.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Probe {
+    pub interval_ms: Millis<250>,
+}
+
+/// An instance's lease in the store.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Lease {
+    pub ttl_ms: Millis<2000>,
+}
+
+/// What a socket does while its room has no owner.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Failover {
+    pub hold_ms: Millis<30_000>,
+}
+
+/// How an instance gives up its rooms.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Drain {
+    pub timeout_ms: Millis<25_000>,
+}
+
+/// The launcher's pool of instances.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Pool {
+    pub max_instances: Count<16, 1, 1024>,
+    pub rooms_per_instance: Count<256, 1, 100_000>,
+    pub shrink_after_ms: Millis<30_000>,
+}
+
+/// The limits of each container of `roomd up --image`.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Container {
+    pub cpu_millis: Optional<10, 1_024_000>,
+    pub memory_bytes: Optional<{ 32 * MIB }, { 1024 * GIB }>,
+}
+
+/// One edge's limits.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Edge {
+    pub max_sockets: Count<16_384, 1, 1_000_000>,
+    pub new_rooms_per_minute: Count<120, 1, 1_000_000>,
+    pub silence_ms: Millis<30_000, 100>,
+    pub threads: Optional<1, 64>,
+}
+
+/// A room's seats, saves and lifetime.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Room {
+    pub max_players: Count<64, 1, 10_000>,
+    pub save_interval_ms: Millis<500>,
+    pub idle_ms: Millis<30_000, 0>,
+    pub rejoin_ms: Millis<30_000, 0>,
+    pub retention_ms: Optional<1, { 36_500 * DAY_MS }>,
+}
+
+/// How a room repairs ground that players fall through.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Rescue {
+    pub cooldown_ms: Millis<10_000>,
+    pub warn_interval_ms: Millis<60_000>,
+    pub self_heal_ms: Millis<600_000>,
+}
+
+/// Telemetry on clients' mispredictions.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Resim {
+    pub window_ms: Millis<60_000>,
+    pub recording_interval_ms: Millis<600_000, 0>,
+    pub report_min_interval_ms: Millis<5000, 0>,
+}
+
+/// The limits of a game's scripts.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Script {
+    pub time_ms: Millis<100, 1, 10_000>,
+    pub memory_bytes: Count<{ 32 * MIB }, MIB, { 2 * GIB }>,
+    pub state_bytes: Count<MIB, 2, { 64 * MIB }>,
+}
+
+/// Who may join, administer, and open a link.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Auth {
+    pub join_secret: SecretText,
+    pub join_secret_file: Text,
+    pub admin_token: SecretText,
+    pub admin_token_file: Text,
+    pub cluster_secret: SecretText,
+    pub cluster_secret_file: Text,
+    pub anonymous: Switch,
+    pub origins: List,
+}
+
+/// The certificate of the player listener.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Tls {
+    pub cert_file: Text,
+    pub key_file: Text,
 }

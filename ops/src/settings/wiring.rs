@@ -1,39 +1,48 @@
-//! Turns settings into the plain values that the other crates take.
+//! Turns settings into the plain values that the other crates take, and fills in the defaults that
+//! depend on the machine or the command.
 
 use edge::{Auth, Limits};
 use fleet::{PoolRules, Rules};
 use rooms::{RescueConfig, ResimConfig, ScriptLimits};
 use supervisor::Deadlines;
 
-use super::Settings;
+use super::sections::Settings;
 use crate::failure::{Failure, Result};
 
+/// An edge shares its machine with instances, so by default it leaves them any further cores.
+const EDGE_THREADS_DEFAULT_MAX: usize = 4;
+
 impl Settings {
+    /// Names the game, unless `app.id` does.
+    pub(crate) fn default_app_id(&mut self, name: String) {
+        self.app.id.default_to(name);
+    }
+
     pub(crate) fn script_limits(&self) -> ScriptLimits {
         ScriptLimits {
-            time: self.time("script.time_ms"),
-            memory_bytes: self.size("script.memory_bytes"),
-            state_bytes: self.size("script.state_bytes"),
+            time: self.script.time_ms.get(),
+            memory_bytes: self.script.memory_bytes.get(),
+            state_bytes: self.script.state_bytes.get(),
             cpu_clock: supervisor::thread_cpu_time,
         }
     }
 
     pub(crate) fn rooms(&self) -> rooms::Config {
         rooms::Config {
-            capacity: self.size("pool.rooms_per_instance"),
-            max_players: self.size("room.max_players"),
-            save_interval: self.time("room.save_interval_ms"),
-            idle: self.time("room.idle_ms"),
-            rejoin: self.time("room.rejoin_ms"),
+            capacity: self.pool.rooms_per_instance.get(),
+            max_players: self.room.max_players.get(),
+            save_interval: self.room.save_interval_ms.get(),
+            idle: self.room.idle_ms.get(),
+            rejoin: self.room.rejoin_ms.get(),
             rescue: RescueConfig {
-                cooldown: self.time("rescue.cooldown_ms"),
-                warn_interval: self.time("rescue.warn_interval_ms"),
-                self_heal: self.time("rescue.self_heal_ms"),
+                cooldown: self.rescue.cooldown_ms.get(),
+                warn_interval: self.rescue.warn_interval_ms.get(),
+                self_heal: self.rescue.self_heal_ms.get(),
             },
             resim: ResimConfig {
-                window: self.time("resim.window_ms"),
-                recording_interval: self.time("resim.recording_interval_ms"),
-                report_min_interval: self.time("resim.report_min_interval_ms"),
+                window: self.resim.window_ms.get(),
+                recording_interval: self.resim.recording_interval_ms.get(),
+                report_min_interval: self.resim.report_min_interval_ms.get(),
             },
             script: self.script_limits(),
         }
@@ -41,18 +50,18 @@ impl Settings {
 
     pub(crate) fn deadlines(&self) -> Deadlines {
         Deadlines {
-            interval: self.time("heartbeat.interval_ms"),
-            stall: self.time("heartbeat.stall_ms"),
-            timeout: self.time("heartbeat.timeout_ms"),
-            startup: self.time("heartbeat.startup_ms"),
+            interval: self.heartbeat.interval_ms.get(),
+            stall: self.heartbeat.stall_ms.get(),
+            timeout: self.heartbeat.timeout_ms.get(),
+            startup: self.heartbeat.startup_ms.get(),
         }
     }
 
     pub(crate) fn failover_rules(&self) -> Rules {
         Rules::new(
-            self.time("probe.interval_ms"),
-            self.time("lease.ttl_ms"),
-            self.time("failover.hold_ms"),
+            self.probe.interval_ms.get(),
+            self.lease.ttl_ms.get(),
+            self.failover.hold_ms.get(),
         )
     }
 
@@ -60,28 +69,31 @@ impl Settings {
         PoolRules {
             instances,
             spares,
-            max_instances: self.size("pool.max_instances"),
-            rooms_per_instance: self.size("pool.rooms_per_instance"),
-            shrink_after: self.time("pool.shrink_after_ms"),
+            max_instances: self.pool.max_instances.get(),
+            rooms_per_instance: self.pool.rooms_per_instance.get(),
+            shrink_after: self.pool.shrink_after_ms.get(),
             // However short the stall deadline is, one missed probe kills no one.
-            silence: self.time("heartbeat.stall_ms").max(4 * self.time("probe.interval_ms")),
-            startup: self.time("heartbeat.startup_ms"),
-            drain_timeout: self.time("drain.timeout_ms"),
+            silence: self.heartbeat.stall_ms.get().max(4 * self.probe.interval_ms.get()),
+            startup: self.heartbeat.startup_ms.get(),
+            drain_timeout: self.drain.timeout_ms.get(),
         }
     }
 
-    pub(crate) fn auth(&self) -> Auth {
+    /// Players may be anonymous by default only if they are on loopback and there is no join secret.
+    pub(crate) fn edge_auth(&self, is_on_loopback: bool) -> Auth {
+        let join_secret = self.auth.join_secret.get();
+        let anonymous_by_default = is_on_loopback && join_secret.is_none();
         Auth {
-            join_secret: self.secret("auth.join_secret"),
-            admin_token: self.secret("auth.admin_token"),
-            cluster_secret: self.secret("auth.cluster_secret"),
-            anonymous: self.0["auth.anonymous"] == true,
-            origins: serde_json::from_value(self.0["auth.origins"].clone()).unwrap_or_default(),
+            join_secret,
+            admin_token: self.auth.admin_token.get(),
+            cluster_secret: self.auth.cluster_secret.get(),
+            anonymous: self.auth.anonymous.get().unwrap_or(anonymous_by_default),
+            origins: self.auth.origins.get().to_vec(),
         }
     }
 
-    pub(crate) fn tls(&self) -> Result<Option<tls::Acceptor>> {
-        match (self.text("tls.cert_file"), self.text("tls.key_file")) {
+    pub(crate) fn tls_acceptor(&self) -> Result<Option<tls::Acceptor>> {
+        match (self.tls.cert_file.get(), self.tls.key_file.get()) {
             (None, None) => Ok(None),
             (Some(certificate), Some(key)) => {
                 tls::Acceptor::load(certificate.as_ref(), key.as_ref()).map(Some).map_err(|error| {
@@ -94,9 +106,19 @@ impl Settings {
 
     pub(crate) fn edge_limits(&self) -> Limits {
         Limits {
-            sockets: self.size("edge.max_sockets"),
-            new_rooms_per_minute: self.number("edge.new_rooms_per_minute") as u32,
-            silence: self.time("edge.silence_ms"),
+            sockets: self.edge.max_sockets.get(),
+            new_rooms_per_minute: self.edge.new_rooms_per_minute.get() as u32,
+            silence: self.edge.silence_ms.get(),
         }
+    }
+
+    #[cfg_attr(not(test), expect(dead_code, reason = "`edge::Config` takes no thread count"))]
+    pub(crate) fn edge_threads(&self) -> usize {
+        if let Some(threads) = self.edge.threads.get() {
+            return threads as usize;
+        }
+        // This count respects the process's CPU affinity and its cgroup's quota.
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        cores.min(EDGE_THREADS_DEFAULT_MAX)
     }
 }
