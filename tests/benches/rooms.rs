@@ -23,7 +23,7 @@ use std::time::{Duration, Instant};
 use harness::*;
 use machine::game;
 use solo::Solo;
-use store::Store;
+use store::{Store, StoreUrl};
 
 const HILLS: &str = "
     export const place = { terrain: { kind: 'heightfield' }, editBoard: 'anyone' };
@@ -135,7 +135,8 @@ fn place_one_tile(store: Store, tiles: usize) -> (Duration, Duration) {
 
 fn large_board() {
     let site = Site::new().set("app.id", "large");
-    let store = |app| Store::open(site.path("roomd-data/roomd.db").to_str().unwrap(), app).unwrap();
+    let store =
+        |app| Store::open(&StoreUrl::from_file(site.path("roomd-data/roomd.db")), app).unwrap();
     let (small, large) =
         (place_one_tile(store("small"), 1000), place_one_tile(store("large"), 999_000));
     for (what, small, large) in [("applied", small.0, large.0), ("durable", small.1, large.1)] {

@@ -89,7 +89,7 @@ fn a_port_in_use_is_named_and_nothing_is_made() {
 fn a_store_that_is_corrupt_foreign_or_too_new_is_named_and_left_as_it_is() {
     let site = Site::new();
     let make = |name: &str, sql: &str| {
-        drop(store::Store::open(site.path(name).to_str().unwrap(), "sandbox").unwrap());
+        drop(store::Store::open(&store::StoreUrl::from_file(site.path(name)), "sandbox").unwrap());
         rusqlite::Connection::open(site.path(name)).unwrap().execute_batch(sql).unwrap();
         std::fs::read(site.path(name)).unwrap()
     };
@@ -117,7 +117,10 @@ fn a_store_that_is_corrupt_foreign_or_too_new_is_named_and_left_as_it_is() {
 #[test]
 fn a_store_that_cannot_be_written_is_named() {
     let mut site = Site::new();
-    drop(store::Store::open(site.path("locked/old.db").to_str().unwrap(), "sandbox").unwrap());
+    drop(
+        store::Store::open(&store::StoreUrl::from_file(site.path("locked/old.db")), "sandbox")
+            .unwrap(),
+    );
     site.write("file", "");
     // Root may write anywhere, so then the server runs as nobody, from where nobody can reach it.
     let is_root = site.path("file").metadata().unwrap().uid() == 0;

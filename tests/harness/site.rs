@@ -124,7 +124,8 @@ impl Site {
 
     /// The embedded store's part for `sandbox`.
     pub(crate) fn store(&self) -> store::Store {
-        store::Store::open(self.path("roomd-data/roomd.db").to_str().unwrap(), "sandbox").unwrap()
+        store::Store::open(&store::StoreUrl::from_file(self.path("roomd-data/roomd.db")), "sandbox")
+            .unwrap()
     }
 
     /// Holds the embedded store's write lock until the value is dropped.

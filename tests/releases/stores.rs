@@ -5,7 +5,7 @@
 use std::process::Command;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use store::Store;
+use store::{Store, StoreUrl};
 
 use crate::harness::*;
 use crate::server::Postgres;
@@ -155,7 +155,7 @@ fn record_sqlite(release: &Release) {
     assert_eq!(site.run(&format!("backup {}", release.path("backup").display())).0, Some(0));
 
     // For the unit test that writes each record again.
-    let store = Store::open(site.path(SQLITE_FILE).to_str().unwrap(), "game").unwrap();
+    let store = Store::open(&StoreUrl::from_file(site.path(SQLITE_FILE)), "game").unwrap();
     let records = store.load(&"unfolded".parse().unwrap()).unwrap();
     let lines = records.iter().map(|(key, value)| {
         format!("{} {}\n", BASE64_STANDARD.encode(key), BASE64_STANDARD.encode(value))

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::tables;
 use crate::cli::{Admin, AdminCommand, OneRoom};
 use crate::failure::{Failure, Result, print};
-use crate::settings::Settings;
+use crate::settings;
 
 const PATIENCE: Duration = Duration::from_secs(15);
 const PROBE_PATIENCE: Duration = Duration::from_secs(2);
@@ -35,7 +35,7 @@ fn escaped(text: &str) -> impl std::fmt::Display {
 
 impl Api {
     fn new(args: &Admin) -> Result<Self> {
-        let client = Client::new(Settings::load(&args.settings)?.secret("auth.admin_token"));
+        let client = Client::new(settings::load(&args.settings)?.auth.admin_token.get());
         Ok(Self { client, base: with_scheme(&args.admin), is_json: args.json })
     }
 
