@@ -1,45 +1,16 @@
-//! The egress thread's decisions: who hears what, and when.
+//! The egress thread's decisions: routes each message to its room, and bounds what the gates hold.
 
-use std::collections::BTreeMap;
-
-use link::worker::{Conn, LinkId, Outbound, RoomOutput, TickOutput};
-use link::{Detach, ToEdge};
+use link::worker::{Conn, Outbound, RoomOutput};
 use rustc_hash::FxHashMap;
-use wire::close::{self, Close};
-use wire::{ConnId, Encoded, Encoding, RoomId};
+use wire::RoomId;
 
-use crate::gate::{Gate, Held};
-use crate::links::IDLE_BYTES_MAX;
-use crate::mirror::Mirror;
-use crate::viewer::{Scene, Scratch, Viewer};
+use crate::buffers::LinkBuffers;
+use crate::room::{RoomEgress, Scratch, try_later};
 
-/// What one room's gate may hold back during a store outage, and what all gates together may.
+/// Gates fill while the store is away. One room's gate may hold this much.
 const ROOM_HELD_BYTES_MAX: usize = 64 * 1024 * 1024;
+/// All gates together may hold this much, so that an outage cannot exhaust the instance's memory.
 const HELD_BYTES_MAX: usize = 128 * 1024 * 1024;
-
-/// Whole frames that wait to be written, by link.
-#[derive(Debug, Default)]
-pub struct LinkBuffers(FxHashMap<LinkId, Vec<u8>>);
-
-impl LinkBuffers {
-    pub(crate) fn buffer(&mut self, link: LinkId) -> &mut Vec<u8> {
-        self.0.entry(link).or_default()
-    }
-
-    fn detach(&mut self, conn: Conn, why: Detach) {
-        link::write_control(self.buffer(conn.link), &ToEdge::Detached { conn: conn.id, why });
-    }
-
-    /// Hands each link's frames to `write`, which says whether the link still exists.
-    pub fn drain(&mut self, mut write: impl FnMut(LinkId, &[u8]) -> bool) {
-        self.0.retain(|link, frames| {
-            let exists = write(*link, frames);
-            frames.clear();
-            frames.shrink_to(IDLE_BYTES_MAX);
-            exists
-        });
-    }
-}
 
 /// The sim and the egress thread disagree about which rooms are here.
 #[derive(Debug, thiserror::Error)]
@@ -47,27 +18,18 @@ impl LinkBuffers {
 pub struct BadMessage(RoomId);
 
 /// Everything that an instance is about to tell its players.
+///
+/// Feed it with [`Self::handle`], in the order in which each thread sent its messages. After any
+/// number of those, drain [`Self::poll_frames`]. It reads no clock and has no deadline.
 #[derive(Default)]
 pub struct Egress {
-    rooms: FxHashMap<RoomId, Audience>,
+    rooms: FxHashMap<RoomId, RoomEgress>,
+    /// The room of each connection that is a viewer in one.
     conns: FxHashMap<Conn, RoomId>,
     links: LinkBuffers,
     scratch: Scratch,
-    /// In the gates of all rooms.
+    /// The sum over the gates of all rooms.
     held_bytes: usize,
-}
-
-/// The connections of one room.
-struct Audience {
-    epoch: u64,
-    view_distance: f64,
-    quiet_ticks_max: u64,
-    gate: Gate,
-    mirror: Mirror,
-    /// In order, so that the connections of one link stand together.
-    viewers: BTreeMap<Conn, Viewer>,
-    /// Connections to end once the present message is dealt with.
-    leaving: Vec<(Conn, Detach)>,
 }
 
 impl Egress {
@@ -75,41 +37,13 @@ impl Egress {
     pub fn handle(&mut self, message: Outbound) -> Result<(), BadMessage> {
         match message {
             Outbound::Opened { room, epoch, save_seq, tick_rate, view_distance } => {
-                let audience = Audience {
-                    epoch,
-                    view_distance: view_distance * 1000.0,
-                    quiet_ticks_max: (tick_rate / 4).into(),
-                    gate: Gate::new(save_seq),
-                    mirror: Mirror::default(),
-                    viewers: BTreeMap::new(),
-                    leaving: Vec::new(),
-                };
-                self.rooms.insert(room, audience);
+                self.rooms.insert(room, RoomEgress::new(epoch, save_seq, tick_rate, view_distance));
             }
-            Outbound::Room(room, output) => {
-                let Some(audience) = self.rooms.get_mut(&room) else {
-                    return Err(BadMessage(room));
-                };
-                if let RoomOutput::Seated { conn, .. } | RoomOutput::Refused { conn } = &output {
-                    self.conns.insert(*conn, room.clone());
-                }
-                self.held_bytes -= audience.gate.bytes();
-                audience.handle(output, &mut self.scratch, &mut self.links);
-                self.held_bytes += audience.gate.bytes();
-                let is_over_limit = audience.gate.bytes() > ROOM_HELD_BYTES_MAX;
-                for (conn, why) in std::mem::take(&mut audience.leaving) {
-                    if self.forget(conn) {
-                        self.links.detach(conn, why);
-                    }
-                }
-                if is_over_limit || self.held_bytes > HELD_BYTES_MAX {
-                    self.empty_fullest_gate();
-                }
-            }
-            Outbound::Closed { room, why } => {
-                let audience = self.rooms.remove(&room).ok_or(BadMessage(room))?;
-                self.held_bytes -= audience.gate.bytes();
-                for conn in audience.viewers.into_keys() {
+            Outbound::Room(id, output) => self.handle_output(id, output)?,
+            Outbound::Closed { room: id, why } => {
+                let mut room = self.rooms.remove(&id).ok_or(BadMessage(id))?;
+                self.held_bytes -= room.held_bytes();
+                for conn in room.evict_all() {
                     self.conns.remove(&conn);
                     self.links.detach(conn, why.clone());
                 }
@@ -118,12 +52,14 @@ impl Egress {
                 self.forget(conn);
                 self.links.detach(conn, why);
             }
-            Outbound::Forget(conn) => _ = self.forget(conn),
+            Outbound::Forget(conn) => {
+                self.forget(conn);
+            }
             Outbound::Credit(conn) => {
-                let audience = self.conns.get(&conn).and_then(|room| self.rooms.get_mut(room));
-                if let Some(viewer) = audience.and_then(|audience| audience.viewers.get_mut(&conn))
+                if let Some(id) = self.conns.get(&conn)
+                    && let Some(room) = self.rooms.get_mut(id)
                 {
-                    viewer.handle_credit(&mut self.links);
+                    room.handle_credit(conn, &mut self.links);
                 }
             }
         }
@@ -135,126 +71,51 @@ impl Egress {
         &mut self.links
     }
 
-    /// Its room's players connect again, and their welcomes make up for what was dropped.
+    fn handle_output(&mut self, id: RoomId, output: RoomOutput) -> Result<(), BadMessage> {
+        let Some(room) = self.rooms.get_mut(&id) else { return Err(BadMessage(id)) };
+        if let RoomOutput::Seated { conn, .. } | RoomOutput::Refused { conn } = &output {
+            self.conns.insert(*conn, id);
+        }
+        self.held_bytes -= room.held_bytes();
+        room.handle_output(output, &mut self.scratch, &mut self.links);
+        self.held_bytes += room.held_bytes();
+        let is_room_over_limit = room.held_bytes() > ROOM_HELD_BYTES_MAX;
+
+        for (conn, why) in room.poll_leaving() {
+            let was_attached = self.forget(conn);
+            if was_attached {
+                self.links.detach(conn, why);
+            }
+        }
+        if is_room_over_limit || self.held_bytes > HELD_BYTES_MAX {
+            self.empty_fullest_gate();
+        }
+        Ok(())
+    }
+
+    /// That room's players connect again, and their welcomes make up for what was dropped.
     fn empty_fullest_gate(&mut self) {
-        let fullest = self.rooms.values_mut().max_by_key(|audience| audience.gate.bytes());
-        let Some(audience) = fullest else { return };
-        self.held_bytes -= audience.gate.bytes();
-        audience.gate.clear();
-        for conn in std::mem::take(&mut audience.viewers).into_keys() {
+        let fullest = self.rooms.values_mut().max_by_key(|room| room.held_bytes());
+        let room = fullest.expect("bytes are held, so there is a room");
+        self.held_bytes -= room.held_bytes();
+        for conn in room.evict_all() {
             self.conns.remove(&conn);
-            self.links.detach(conn, too_far_behind("too much is waiting to be saved"));
+            self.links.detach(conn, try_later("too much is waiting to be saved"));
         }
     }
 
+    /// Returns whether the connection was a viewer.
     fn forget(&mut self, conn: Conn) -> bool {
-        let audience = self.conns.remove(&conn).and_then(|room| self.rooms.get_mut(&room));
-        audience.and_then(|audience| audience.viewers.remove(&conn)).is_some()
-    }
-}
-
-fn too_far_behind(reason: &str) -> Detach {
-    Detach::Close(Close::new(close::TRY_LATER, reason))
-}
-
-impl Audience {
-    fn handle(&mut self, output: RoomOutput, scratch: &mut Scratch, links: &mut LinkBuffers) {
-        match output {
-            RoomOutput::Seated { conn, encoding, entity } => {
-                self.viewers.insert(conn, Viewer::new(conn, encoding, entity));
-            }
-            // A viewer that is never welcomed hears nothing, in any encoding.
-            RoomOutput::Refused { conn } => {
-                self.viewers.insert(conn, Viewer::new(conn, Encoding::Binary, None));
-            }
-            RoomOutput::Tick(tick) => self.handle_tick(tick, scratch, links),
-            RoomOutput::Gated { save_seq, item } => self.gate.hold(save_seq, item),
-            RoomOutput::Durable(save_seq) => self.gate.handle_durable(save_seq),
-            RoomOutput::Now(to, message) => self.deliver(Held::message(to, &message), links),
-            RoomOutput::Chunk(conn, chunk) => {
-                if let Some(viewer) = self.viewers.get_mut(&conn) {
-                    scratch.message.clear();
-                    chunk.encode(viewer.encoding, &mut scratch.message);
-                    viewer.send_chunk(&scratch.message, links);
-                }
-            }
-        }
-        while let Some(held) = self.gate.poll_released() {
-            self.deliver(held, links);
-        }
-    }
-
-    fn handle_tick(&mut self, output: TickOutput, scratch: &mut Scratch, links: &mut LinkBuffers) {
-        for (conn, ack) in output.acks {
-            self.viewers.entry(conn).and_modify(|viewer| viewer.ack = ack);
-        }
-        let in_use = Encoding::ALL
-            .map(|encoding| self.viewers.values().any(|viewer| viewer.encoding == encoding));
-        self.mirror.apply(output.changed, &output.removed, in_use);
-
-        let Self { epoch, view_distance, quiet_ticks_max, .. } = *self;
-        let scene = Scene {
-            mirror: &self.mirror,
-            epoch,
-            tick: output.tick,
-            view_distance,
-            quiet_ticks_max,
-        };
-        for (conn, viewer) in &mut self.viewers {
-            viewer.handle_tick(&scene, scratch, links);
-            if viewer.is_too_far_behind() {
-                self.leaving.push((*conn, too_far_behind("too far behind")));
-            }
-        }
-    }
-
-    fn deliver(&mut self, held: Held, links: &mut LinkBuffers) {
-        match held {
-            Held::Welcome { conn, ticket, welcome, board } => {
-                let Some(viewer) = self.viewers.get_mut(&conn) else { return };
-                let attached = ToEdge::Attached { conn: conn.id, epoch: self.epoch, ticket };
-                link::write_control(links.buffer(conn.link), &attached);
-                viewer.handle_welcome(welcome.bytes(viewer.encoding), board, links);
-            }
-            Held::Message { own, others } => {
-                if let Some((conn, message)) = &own
-                    && let Some(viewer) = self.viewers.get_mut(conn)
-                {
-                    viewer.send(message.bytes(viewer.encoding), links);
-                }
-                if let Some(message) = others {
-                    self.broadcast(&message, own.map(|(conn, _)| conn), links);
-                }
-            }
-            Held::Detach(conn, why) => self.leaving.push((conn, why)),
-        }
-    }
-
-    /// A message crosses each link once for each encoding, however many read it.
-    fn broadcast(&mut self, message: &Encoded, except: Option<Conn>, links: &mut LinkBuffers) {
-        let mut groups: BTreeMap<(LinkId, Encoding), Vec<ConnId>> = BTreeMap::new();
-        // What comes before a viewer's welcome is already part of it.
-        let readers = self
-            .viewers
-            .iter_mut()
-            .filter(|(conn, viewer)| viewer.is_welcomed() && Some(**conn) != except);
-        for (conn, viewer) in readers {
-            if viewer.is_live() {
-                groups.entry((conn.link, viewer.encoding)).or_default().push(conn.id);
-            } else {
-                viewer.send(message.bytes(viewer.encoding), links);
-            }
-        }
-        for ((link, encoding), conns) in groups {
-            link::write_data(links.buffer(link), &conns, message.bytes(encoding), false);
-        }
+        let Some(id) = self.conns.remove(&conn) else { return false };
+        let Some(room) = self.rooms.get_mut(&id) else { return false };
+        room.remove_viewer(conn)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use link::worker::Gated;
-    use wire::ServerMessage;
+    use link::worker::{Gated, LinkId};
+    use wire::{ConnId, Encoding, ServerMessage};
 
     use super::*;
 
@@ -265,9 +126,13 @@ mod tests {
         // Each room stays below its own bound, and the last one takes the sum over the shared one.
         for (number, mebibytes) in [(0, 40), (1, 50), (2, 40)] {
             let room: RoomId = format!("r{number}").parse().unwrap();
-            let (epoch, save_seq, tick_rate, view_distance) = (1, 0, 30, 1.0);
-            let opened =
-                Outbound::Opened { room: room.clone(), epoch, save_seq, tick_rate, view_distance };
+            let opened = Outbound::Opened {
+                room: room.clone(),
+                epoch: 1,
+                save_seq: 0,
+                tick_rate: 30,
+                view_distance: 1.0,
+            };
             egress.handle(opened).unwrap();
             let seated =
                 RoomOutput::Seated { conn: conn(number), encoding: Encoding::Json, entity: None };

@@ -7,7 +7,7 @@ use link::{Detach, Ticket};
 use rustc_hash::FxHashMap;
 use wire::{Commit, Encoded, Encoding, ServerMessage};
 
-/// What an item costs beside its messages.
+/// What an item costs beside its messages. Without it, empty items could pile up without bound.
 const ITEM_BYTES: usize = 128;
 
 /// A [`Gated`] item, encoded, so that its size is known and its release is quick.
@@ -18,67 +18,85 @@ pub(crate) enum Held {
         welcome: Encoded,
         board: BoardPages,
     },
-    /// `own` goes to one connection, and `others` to all the rest.
-    Message {
-        own: Option<(Conn, Encoded)>,
-        others: Option<Encoded>,
+    ToOne(Conn, Encoded),
+    ToAll(Encoded),
+    /// A commit that has a result. Only its sender may see that.
+    Commit {
+        sender: Conn,
+        with_result: Encoded,
+        without_result: Encoded,
     },
     Detach(Conn, Detach),
 }
 
 impl Held {
+    /// `None` addresses everyone.
     pub(crate) fn message(to: Option<Conn>, message: &ServerMessage) -> Self {
         match to {
-            Some(conn) => Self::Message { own: Some((conn, message.encode())), others: None },
-            None => Self::Message { own: None, others: Some(message.encode()) },
+            Some(conn) => Self::ToOne(conn, message.encode()),
+            None => Self::ToAll(message.encode()),
         }
     }
 
     fn commit(sender: Option<Conn>, mut commit: Commit) -> Self {
-        let own = sender.zip(commit.result.take()).map(|(conn, result)| {
-            (
-                conn,
-                ServerMessage::Commit(Commit { result: Some(result), ..commit.clone() }).encode(),
-            )
-        });
-        Self::Message { own, others: Some(ServerMessage::Commit(commit).encode()) }
+        let (Some(sender), Some(result)) = (sender, commit.result.take()) else {
+            return Self::ToAll(ServerMessage::Commit(commit).encode());
+        };
+        let senders_copy = Commit { result: Some(result), ..commit.clone() };
+        Self::Commit {
+            sender,
+            with_result: ServerMessage::Commit(senders_copy).encode(),
+            without_result: ServerMessage::Commit(commit).encode(),
+        }
     }
 
     fn bytes(&self) -> usize {
         let size = |message: &Encoded| message.bytes(Encoding::Json).len();
-        ITEM_BYTES
-            + match self {
-                Self::Welcome { welcome, .. } => size(welcome),
-                Self::Message { own, others } => {
-                    own.iter().map(|own| &own.1).chain(others).map(size).sum()
-                }
-                Self::Detach(..) => 0,
+        let message_bytes = match self {
+            Self::Welcome { welcome, .. } => size(welcome),
+            Self::ToOne(_, message) | Self::ToAll(message) => size(message),
+            Self::Commit { with_result, without_result, .. } => {
+                size(with_result) + size(without_result)
             }
+            Self::Detach(..) => 0,
+        };
+        ITEM_BYTES + message_bytes
     }
+}
+
+struct Waiting {
+    save_seq: u64,
+    held: Held,
 }
 
 /// Holds one room's items, and releases them in the order in which they came.
 ///
-/// Call `hold` and `handle_durable` in the room's own order, and then `poll_released` until it is empty.
+/// Call `handle_item` and `handle_durable` in the room's own order. After each, call
+/// `poll_released` until it is empty.
+///
+/// It asserts its invariants, because a breach would acknowledge what a crash can still lose:
+/// - Items wait for saves in rising order, so the first item is always the next to pass.
+/// - Saves become durable in rising order.
+/// - The count of bytes is 0 exactly when nothing waits.
 pub(crate) struct Gate {
-    durable: u64,
-    /// The save that the latest item waits for, and that item's number.
+    durable_save: u64,
+    /// The save that the latest item waits for.
     latest_save: u64,
+    /// Items are numbered as they come.
     latest_item: u64,
-    /// By number, each with the save that it waits for.
-    held: BTreeMap<u64, (u64, Held)>,
+    waiting: BTreeMap<u64, Waiting>,
     /// The number of each connection's view that waits for `latest_save`.
     views: FxHashMap<Conn, u64>,
     bytes: usize,
 }
 
 impl Gate {
-    pub(crate) fn new(durable: u64) -> Self {
+    pub(crate) fn new(durable_save: u64) -> Self {
         Self {
-            durable,
+            durable_save,
             latest_save: 0,
             latest_item: 0,
-            held: BTreeMap::new(),
+            waiting: BTreeMap::new(),
             views: FxHashMap::default(),
             bytes: 0,
         }
@@ -89,7 +107,8 @@ impl Gate {
         self.bytes
     }
 
-    pub(crate) fn hold(&mut self, save_seq: u64, item: Gated) {
+    /// Holds an item until the save with this number is durable.
+    pub(crate) fn handle_item(&mut self, save_seq: u64, item: Gated) {
         assert!(save_seq >= self.latest_save, "an item waits for an earlier save than the last");
         if save_seq > self.latest_save {
             // A view that waits for an earlier save stays. Otherwise, with a store that is slower
@@ -106,40 +125,46 @@ impl Gate {
             Gated::Commit { sender, commit } => Held::commit(sender, commit),
             Gated::Message(to, message) => Held::message(to, &message),
             Gated::View(conn, data) => {
-                if let Some(older) = self.views.insert(conn, self.latest_item) {
-                    self.take(older);
-                }
-                Held::message(Some(conn), &ServerMessage::View { data })
+                self.drop_waiting_view(conn);
+                self.views.insert(conn, self.latest_item);
+                Held::ToOne(conn, ServerMessage::View { data }.encode())
             }
             Gated::Detach(conn, why) => Held::Detach(conn, why),
         };
         self.bytes += held.bytes();
-        self.held.insert(self.latest_item, (save_seq, held));
+        self.waiting.insert(self.latest_item, Waiting { save_seq, held });
     }
 
     pub(crate) fn handle_durable(&mut self, save_seq: u64) {
-        assert!(save_seq > self.durable, "saves become durable in order");
-        self.durable = save_seq;
+        assert!(save_seq > self.durable_save, "saves become durable in order");
+        self.durable_save = save_seq;
     }
 
     /// Drops all that is held. Its readers must start afresh.
     pub(crate) fn clear(&mut self) {
-        *self = Self::new(self.durable);
+        self.waiting.clear();
+        self.views.clear();
+        self.bytes = 0;
     }
 
     /// The next item that a durable save covers.
     pub(crate) fn poll_released(&mut self) -> Option<Held> {
-        let (number, (save_seq, _)) = self.held.first_key_value()?;
-        if *save_seq > self.durable {
+        assert_eq!(self.waiting.is_empty(), self.bytes == 0, "the gate has miscounted its bytes");
+        let first = self.waiting.first_entry()?;
+        if first.get().save_seq > self.durable_save {
             return None;
         }
-        self.take(*number)
-    }
-
-    fn take(&mut self, number: u64) -> Option<Held> {
-        let (_, held) = self.held.remove(&number)?;
+        let held = first.remove().held;
         self.bytes -= held.bytes();
         Some(held)
+    }
+
+    fn drop_waiting_view(&mut self, conn: Conn) {
+        let Some(number) = self.views.get(&conn) else { return };
+        // The view has passed already if its save was durable.
+        let Some(older) = self.waiting.remove(number) else { return };
+        assert_eq!(older.save_seq, self.latest_save, "a view of an earlier save was replaced");
+        self.bytes -= older.held.bytes();
     }
 }
 
@@ -166,8 +191,7 @@ mod tests {
     /// The `data` of each message that is released.
     fn released(gate: &mut Gate) -> Vec<Value> {
         let data = |held| match held {
-            Held::Message { own: Some((_, message)), .. }
-            | Held::Message { others: Some(message), .. } => json_of(&message)["data"].take(),
+            Held::ToOne(_, message) | Held::ToAll(message) => json_of(&message)["data"].take(),
             _ => panic!("it is no message"),
         };
         std::iter::from_fn(|| gate.poll_released()).map(data).collect()
@@ -177,7 +201,7 @@ mod tests {
     fn items_pass_in_order_and_only_once_their_save_is_durable() {
         let mut gate = Gate::new(4);
         for (save_seq, data) in [(5, 1), (5, 2), (6, 3)] {
-            gate.hold(save_seq, event(data));
+            gate.handle_item(save_seq, event(data));
         }
         assert!(released(&mut gate).is_empty());
 
@@ -191,12 +215,14 @@ mod tests {
     #[test]
     fn a_newer_view_replaces_a_waiting_one_and_follows_what_came_between() {
         let mut gate = Gate::new(0);
-        gate.hold(1, Gated::View(conn(1), json!(100)));
-        gate.hold(1, Gated::View(conn(2), json!(200)));
-        gate.hold(1, event(1));
+        gate.handle_item(1, Gated::View(conn(1), json!(100)));
+        gate.handle_item(1, Gated::View(conn(2), json!(200)));
+        gate.handle_item(1, event(1));
         let bytes = gate.bytes();
 
-        (101..=199).for_each(|data| gate.hold(1, Gated::View(conn(1), json!(data))));
+        for data in 101..=199 {
+            gate.handle_item(1, Gated::View(conn(1), json!(data)));
+        }
 
         assert_eq!(gate.bytes(), bytes);
         gate.handle_durable(1);
@@ -206,9 +232,9 @@ mod tests {
     #[test]
     fn a_view_that_changes_faster_than_saves_land_still_passes_with_each_save() {
         let mut gate = Gate::new(0);
-        gate.hold(1, Gated::View(conn(1), json!(1)));
+        gate.handle_item(1, Gated::View(conn(1), json!(1)));
         for save_seq in 1..5 {
-            gate.hold(save_seq + 1, Gated::View(conn(1), json!(save_seq + 1)));
+            gate.handle_item(save_seq + 1, Gated::View(conn(1), json!(save_seq + 1)));
             gate.handle_durable(save_seq);
             assert_eq!(released(&mut gate), [save_seq]);
         }
@@ -221,15 +247,30 @@ mod tests {
         });
         let commit = serde_json::from_value(commit).unwrap();
         let mut gate = Gate::new(0);
-        gate.hold(1, Gated::Commit { sender: Some(conn(1)), commit });
+        gate.handle_item(1, Gated::Commit { sender: Some(conn(1)), commit });
         gate.handle_durable(1);
 
-        let Some(Held::Message { own: Some((to, own)), others: Some(others) }) =
-            gate.poll_released()
+        let Some(Held::Commit { sender, with_result, without_result }) = gate.poll_released()
         else {
             panic!("the commit is not released in two forms")
         };
-        assert_eq!((to, json_of(&own)["result"].take()), (conn(1), json!(7)));
-        assert_eq!(json_of(&others).get("result"), None);
+        assert_eq!(sender, conn(1));
+        assert_eq!(json_of(&with_result)["result"], 7);
+        assert_eq!(json_of(&without_result).get("result"), None);
+    }
+
+    #[test]
+    #[should_panic = "an item waits for an earlier save than the last"]
+    fn an_item_for_an_earlier_save_is_a_bug_also_after_the_gate_was_cleared() {
+        let mut gate = Gate::new(0);
+        gate.handle_item(2, event(1));
+        gate.clear();
+        gate.handle_item(1, event(2));
+    }
+
+    #[test]
+    #[should_panic = "saves become durable in order"]
+    fn a_save_that_becomes_durable_twice_is_a_bug() {
+        Gate::new(3).handle_durable(3);
     }
 }

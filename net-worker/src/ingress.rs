@@ -16,6 +16,8 @@ pub struct Read {
 }
 
 /// The attachments of one link, after its hello.
+///
+/// Call [`Self::handle_bytes`] after each read, and pass on all that it returns, in order.
 #[derive(Debug)]
 pub struct LinkReader {
     link: LinkId,
@@ -35,7 +37,9 @@ impl LinkReader {
             match frame {
                 Frame::Control(message) => self.handle_control(message, &mut read),
                 Frame::Data { conns, payload, .. } => {
-                    read.for_sim.extend(conns.filter_map(|id| self.decode(id, &payload)));
+                    for id in conns {
+                        self.handle_data(id, &payload, &mut read);
+                    }
                 }
             }
         }
@@ -49,7 +53,8 @@ impl LinkReader {
     fn handle_control(&mut self, message: ToInstance, read: &mut Read) {
         match message {
             ToInstance::Attach { conn, join } => {
-                if self.encodings.insert(conn, join.encoding).is_none() {
+                let is_new = self.encodings.insert(conn, join.encoding).is_none();
+                if is_new {
                     read.for_sim.push(Inbound::Attach(self.conn(conn), Box::new(join)));
                 }
             }
@@ -63,13 +68,15 @@ impl LinkReader {
         }
     }
 
-    fn decode(&mut self, id: ConnId, payload: &[u8]) -> Option<Inbound> {
-        Some(match ClientMessage::decode(*self.encodings.get(&id)?, payload) {
-            Ok(message) => Inbound::Message(self.conn(id), message),
+    fn handle_data(&mut self, id: ConnId, payload: &[u8], read: &mut Read) {
+        // An edge forwards an expelled player's messages until it learns of the expulsion.
+        let Some(encoding) = self.encodings.get(&id) else { return };
+        match ClientMessage::decode(*encoding, payload) {
+            Ok(message) => read.for_sim.push(Inbound::Message(self.conn(id), message)),
             Err(close) => {
                 self.encodings.remove(&id);
-                Inbound::Expel(self.conn(id), Detach::Close(close))
+                read.for_sim.push(Inbound::Expel(self.conn(id), Detach::Close(close)));
             }
-        })
+        }
     }
 }

@@ -2,19 +2,25 @@
 //!
 //! [`Egress`] and [`LinkReader`] decide; [`serve_links`] and [`Links`] do the I/O.
 //!
+//! A tick passes through four modules. `mirror` encodes each changed entity once, `interest` says
+//! who sees it, `replica` works out what one client lacks, and `viewer` sends that.
+//!
 //! Internal to roomd: nothing here is a stable Rust API.
 
-#![allow(clippy::disallowed_methods, reason = "this crate does I/O")]
-
+mod buffers;
 mod egress;
 mod gate;
 mod ingress;
+mod interest;
 mod links;
 mod mirror;
 mod network;
+mod replica;
+mod room;
 mod viewer;
 
-pub use egress::{BadMessage, Egress, LinkBuffers};
+pub use buffers::LinkBuffers;
+pub use egress::{BadMessage, Egress};
 pub use ingress::{LinkReader, Read};
-pub use links::Links;
-pub use network::{NetworkConfig, NetworkError, serve_links};
+pub use links::{Links, Unsent};
+pub use network::{NetworkConfig, NetworkError, TickSchedule, serve_links};

@@ -1,7 +1,9 @@
 //! The writing halves of an instance's links.
 //!
-//! They stand apart from the egress thread so that the supervisor can send the last words even
+//! They stand apart from the egress thread so that the supervisor can send a death report even
 //! when that thread is the one that died. No write ever blocks.
+
+#![expect(clippy::disallowed_methods, reason = "this module does I/O")]
 
 use std::io::{ErrorKind, Write};
 use std::net::{Shutdown, TcpStream};
@@ -14,10 +16,22 @@ use link::worker::LinkId;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use crate::buffers::IDLE_BYTES_MAX;
+
 /// An edge always reads, so one that is this far behind is gone. Its players attach again.
 const UNSENT_BYTES_MAX: usize = 128 * 1024 * 1024;
-/// A buffer that a burst has grown beyond this is given back.
-pub(crate) const IDLE_BYTES_MAX: usize = 256 * 1024;
+/// A dying process waits this long for the table's lock, which a stuck thread may hold.
+const CLOSE_LOCK_TIMEOUT: Duration = Duration::from_millis(50);
+
+/// What becomes of the frames that are still queued when the links are closed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Unsent {
+    /// They go out ahead of the last message, as far as the socket takes them.
+    Send,
+    /// They must not go out. A link that has some gets no last message either, since a part of a
+    /// frame may have been written.
+    Discard,
+}
 
 /// Every open link.
 #[derive(Clone, Default)]
@@ -36,17 +50,20 @@ struct Writer {
 }
 
 /// Closes its link when dropped.
-pub(crate) struct OpenLink(Links, LinkId);
+pub(crate) struct OpenLink {
+    links: Links,
+    id: LinkId,
+}
 
 impl OpenLink {
     pub(crate) fn id(&self) -> LinkId {
-        self.1
+        self.id
     }
 }
 
 impl Drop for OpenLink {
     fn drop(&mut self) {
-        self.0.0.lock().writers.remove(&self.1);
+        self.links.0.lock().writers.remove(&self.id);
     }
 }
 
@@ -59,14 +76,15 @@ pub(crate) fn control_frame(message: &ToEdge) -> Vec<u8> {
 impl Links {
     /// Adds a link whose hello was good, and tells the edge so. `socket` must not block.
     pub(crate) fn open(&self, socket: TcpStream, version: u32) -> OpenLink {
-        let greeting = [ToEdge::Accepted { version }, ToEdge::Alive].each_ref().map(control_frame);
-        let mut writer = Writer { socket, unsent: greeting.concat()[..].into() };
+        let mut writer = Writer { socket, unsent: BytesMut::new() };
+        writer.queue(&control_frame(&ToEdge::Accepted { version }));
+        writer.queue(&control_frame(&ToEdge::Alive));
         writer.flush();
         let mut table = self.0.lock();
         table.last_id += 1;
         let id = LinkId(table.last_id);
         table.writers.insert(id, writer);
-        OpenLink(self.clone(), id)
+        OpenLink { links: self.clone(), id }
     }
 
     /// An edge has asked for this very instance, and its hello was refused.
@@ -84,31 +102,37 @@ impl Links {
         self.0.lock().writers.is_empty()
     }
 
-    /// Queues whole frames on one link. `false` if the link is gone.
+    /// Queues whole frames on one link. Returns whether the link still exists.
     pub fn queue(&self, link: LinkId, frames: &[u8]) -> bool {
-        self.0.lock().writers.get_mut(&link).map(|writer| writer.queue(frames)).is_some()
+        let mut table = self.0.lock();
+        let Some(writer) = table.writers.get_mut(&link) else { return false };
+        writer.queue(frames);
+        true
     }
 
     /// Queues a message on every link.
     pub fn queue_to_all(&self, message: &ToEdge) {
         let frame = control_frame(message);
-        self.0.lock().writers.values_mut().for_each(|writer| writer.queue(&frame));
+        for writer in self.0.lock().writers.values_mut() {
+            writer.queue(&frame);
+        }
     }
 
-    /// Writes what the sockets take. `true` if nothing is left.
+    /// Writes what the sockets take. Returns whether that was everything.
     pub fn flush(&self) -> bool {
         let mut table = self.0.lock();
-        table.writers.values_mut().for_each(Writer::flush);
+        for writer in table.writers.values_mut() {
+            writer.flush();
+        }
         table.writers.values().all(|writer| writer.unsent.is_empty())
     }
 
-    /// Sends a last message on every link, after which nothing more is sent. With `discard`, what
-    /// is still queued must not go out, so a link that has such frames is only closed.
-    pub fn say_farewell(&self, message: &ToEdge, discard: bool) {
-        let Some(mut table) = self.0.try_lock_for(Duration::from_millis(50)) else { return };
-        let frame = control_frame(message);
+    /// Sends a last message on every link, after which nothing more is sent.
+    pub fn close_all(&self, last_message: &ToEdge, unsent: Unsent) {
+        let Some(mut table) = self.0.try_lock_for(CLOSE_LOCK_TIMEOUT) else { return };
+        let frame = control_frame(last_message);
         for (_, mut writer) in table.writers.drain() {
-            if !discard || writer.unsent.is_empty() {
+            if unsent == Unsent::Send || writer.unsent.is_empty() {
                 writer.queue(&frame);
                 writer.flush();
             }
@@ -120,7 +144,8 @@ impl Links {
 impl Writer {
     fn queue(&mut self, frames: &[u8]) {
         if self.unsent.len() + frames.len() > UNSENT_BYTES_MAX {
-            return self.abandon();
+            self.abandon();
+            return;
         }
         self.unsent.extend_from_slice(frames);
     }
@@ -143,7 +168,7 @@ impl Writer {
         }
     }
 
-    /// The network thread sees the end of the stream, and tells the sim.
+    /// Ends the link. The network thread then sees the end of the stream, and tells the sim.
     fn abandon(&mut self) {
         self.unsent = BytesMut::new();
         let _ = self.socket.shutdown(Shutdown::Both);

@@ -5,96 +5,137 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use wire::{Encoding, EntityId, EntityState, StateWriter};
 
-/// One entity. Its index is how viewers remember whether they know it.
-pub(crate) struct Slot {
-    pub(crate) id: EntityId,
-    pub(crate) state: EntityState,
-}
-
-/// An entity that changed in this tick.
-pub(crate) struct Changed {
-    pub(crate) slot: usize,
-    pub(crate) position: [i64; 3],
-    entries: [Range<usize>; 2],
-}
+use crate::interest::Point;
 
 /// The bounds only grow, so they are measured afresh after this many ticks.
 const BOUNDS_TICKS: u32 = 64;
 
+/// One value for each of [`Encoding::ALL`].
+pub(crate) type PerEncoding<T> = [T; Encoding::ALL.len()];
+
+/// An entity as of this tick.
+pub(crate) struct Entity {
+    pub id: EntityId,
+    pub state: EntityState,
+}
+
+/// An entity that changed in this tick.
+pub(crate) struct Changed {
+    pub slot: usize,
+    pub id: EntityId,
+    pub position: Point,
+    /// Where [`Mirror::entry`] finds the change.
+    pub entry_ranges: PerEncoding<Range<usize>>,
+}
+
+/// An entity that was removed in this tick.
+pub(crate) struct Removed {
+    pub slot: usize,
+    pub id: EntityId,
+}
+
+/// Each entity lies in a numbered slot, so that a replica needs only one flag for each.
 #[derive(Default)]
 pub(crate) struct Mirror {
-    pub(crate) slots: Vec<Option<Slot>>,
-    pub(crate) changed: Vec<Changed>,
-    /// The slots that this tick freed, and whose they were.
-    pub(crate) removed: Vec<(usize, EntityId)>,
-    by_id: FxHashMap<EntityId, usize>,
-    free: Vec<usize>,
-    entries: [Vec<u8>; 2],
-    /// Two corners of a box that holds every entity.
-    bounds: [[i64; 3]; 2],
+    slots: Vec<Option<Entity>>,
+    slot_by_id: FxHashMap<EntityId, usize>,
+    free_slots: Vec<usize>,
+    changed: Vec<Changed>,
+    removed: Vec<Removed>,
+    /// This tick's entries, one after the other.
+    entries: PerEncoding<Vec<u8>>,
+    bounds: Bounds,
     bounds_age: u32,
 }
 
-fn widen([low, high]: [[i64; 3]; 2], point: [i64; 3]) -> [[i64; 3]; 2] {
-    [
-        [0, 1, 2].map(|axis| low[axis].min(point[axis])),
-        [0, 1, 2].map(|axis| high[axis].max(point[axis])),
-    ]
+/// A box that holds every entity.
+#[derive(Default)]
+struct Bounds {
+    low: Point,
+    high: Point,
+}
+
+impl Bounds {
+    const EMPTY: Self = Self { low: [i64::MAX; 3], high: [i64::MIN; 3] };
+
+    fn include(&mut self, point: Point) {
+        self.low = [0, 1, 2].map(|axis| self.low[axis].min(point[axis]));
+        self.high = [0, 1, 2].map(|axis| self.high[axis].max(point[axis]));
+    }
 }
 
 impl Mirror {
     /// Applies one tick. Changes are encoded only in the encodings that are `in_use`.
-    pub(crate) fn apply(
+    pub(crate) fn handle_tick(
         &mut self,
         changed: Vec<(EntityId, EntityState)>,
         removed: &[EntityId],
-        in_use: [bool; 2],
+        in_use: PerEncoding<bool>,
     ) {
         // A slot is free only once every viewer has heard that it was emptied.
-        self.free.extend(self.removed.drain(..).map(|(slot, _)| slot));
+        self.free_slots.extend(self.removed.drain(..).map(|removed| removed.slot));
         self.changed.clear();
-        self.entries.iter_mut().for_each(Vec::clear);
+        for entries in &mut self.entries {
+            entries.clear();
+        }
 
         if self.bounds_age == 0 {
-            let positions = self.slots.iter().flatten().map(|slot| slot.state.position);
-            self.bounds = positions.fold([[i64::MAX; 3], [i64::MIN; 3]], widen);
+            self.bounds = Bounds::EMPTY;
+            for entity in self.slots.iter().flatten() {
+                self.bounds.include(entity.state.position);
+            }
         }
         self.bounds_age = (self.bounds_age + 1) % BOUNDS_TICKS;
 
         for (id, state) in changed {
-            self.bounds = widen(self.bounds, state.position);
-            let slot = *self.by_id.entry(id).or_insert_with(|| {
-                self.free.pop().unwrap_or_else(|| {
-                    self.slots.push(None);
-                    self.slots.len() - 1
-                })
-            });
-            let old = self.slots[slot].as_ref().map(|old| &old.state);
-            if old == Some(&state) {
-                continue;
-            }
-            let entries = Encoding::ALL.map(|encoding| {
-                let out = &mut self.entries[encoding as usize];
-                let start = out.len();
-                if in_use[encoding as usize] && old.is_some() {
-                    StateWriter(encoding).write_entry(out, id, old, &state);
-                }
-                start..out.len()
-            });
-            self.changed.push(Changed { slot, position: state.position, entries });
-            self.slots[slot] = Some(Slot { id, state });
+            self.update(id, state, in_use);
         }
-        for id in removed {
-            if let Some(slot) = self.by_id.remove(id) {
+        for &id in removed {
+            if let Some(slot) = self.slot_by_id.remove(&id) {
                 self.slots[slot] = None;
-                self.removed.push((slot, *id));
+                self.removed.push(Removed { slot, id });
             }
         }
     }
 
+    fn update(&mut self, id: EntityId, state: EntityState, in_use: PerEncoding<bool>) {
+        self.bounds.include(state.position);
+        let slot = *self.slot_by_id.entry(id).or_insert_with(|| match self.free_slots.pop() {
+            Some(slot) => slot,
+            None => {
+                self.slots.push(None);
+                self.slots.len() - 1
+            }
+        });
+        let old = self.slots[slot].as_ref().map(|old| &old.state);
+        if old == Some(&state) {
+            return;
+        }
+        let entry_ranges = Encoding::ALL.map(|encoding| {
+            let entries = &mut self.entries[encoding as usize];
+            let start = entries.len();
+            // No viewer knows a new entity, so none could use a change to it.
+            if in_use[encoding as usize] && old.is_some() {
+                StateWriter(encoding).write_entry(entries, id, old, &state);
+            }
+            start..entries.len()
+        });
+        self.changed.push(Changed { slot, id, position: state.position, entry_ranges });
+        self.slots[slot] = Some(Entity { id, state });
+    }
+
+    pub(crate) fn changed(&self) -> &[Changed] {
+        &self.changed
+    }
+
+    pub(crate) fn removed(&self) -> &[Removed] {
+        &self.removed
+    }
+
     /// The entry for a viewer who knew the entity before this tick.
     pub(crate) fn entry(&self, changed: &Changed, encoding: Encoding) -> &[u8] {
-        &self.entries[encoding as usize][changed.entries[encoding as usize].clone()]
+        let range = changed.entry_ranges[encoding as usize].clone();
+        &self.entries[encoding as usize][range]
     }
 
     /// The entries for a viewer who knew every entity before this tick.
@@ -102,19 +143,32 @@ impl Mirror {
         &self.entries[encoding as usize]
     }
 
-    pub(crate) fn len(&self) -> usize {
-        self.by_id.len()
+    pub(crate) fn entity_count(&self) -> usize {
+        self.slot_by_id.len()
     }
 
-    /// No entity is further from `eye`, which is one of them, than this point.
-    pub(crate) fn far_corner(&self, eye: [i64; 3]) -> [i64; 3] {
-        let [low, high] = self.bounds;
+    pub(crate) fn slot_count(&self) -> usize {
+        self.slots.len()
+    }
+
+    pub(crate) fn slot_of(&self, id: EntityId) -> Option<usize> {
+        self.slot_by_id.get(&id).copied()
+    }
+
+    pub(crate) fn entity_in(&self, slot: usize) -> Option<&Entity> {
+        self.slots[slot].as_ref()
+    }
+
+    pub(crate) fn position(&self, id: EntityId) -> Option<Point> {
+        let entity = self.entity_in(self.slot_of(id)?)?;
+        Some(entity.state.position)
+    }
+
+    /// No entity is further from `eye`, which is the position of one of them, than this point.
+    pub(crate) fn far_corner(&self, eye: Point) -> Point {
+        let Bounds { low, high } = self.bounds;
         [0, 1, 2].map(|axis| {
             if eye[axis] - low[axis] > high[axis] - eye[axis] { low[axis] } else { high[axis] }
         })
-    }
-
-    pub(crate) fn position(&self, id: EntityId) -> Option<[i64; 3]> {
-        self.slots[*self.by_id.get(&id)?].as_ref().map(|slot| slot.state.position)
     }
 }

@@ -1,5 +1,7 @@
 //! The network thread's I/O: accepts links, checks their hellos, and reads them.
 
+#![expect(clippy::disallowed_methods, reason = "this module does I/O")]
+
 use std::convert::Infallible;
 use std::io;
 use std::sync::Arc;
@@ -17,14 +19,25 @@ use tokio::task::JoinSet;
 use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
 use wire::{InstanceId, limits};
 
-use crate::links::control_frame;
-use crate::{LinkReader, Links};
+use crate::ingress::LinkReader;
+use crate::links::{Links, OpenLink, control_frame};
 
-/// Connections that have not said hello yet, and all connections.
-const STRANGERS_MAX: usize = 64;
+/// Connections that have not said hello yet. They are unauthenticated, so there may be only a few.
+const HANDSHAKES_MAX: usize = 64;
+/// An edge needs few links to an instance, so this is far more than any fleet has.
 const CONNECTIONS_MAX: usize = 1024;
-/// Edges ping once a second. Seconds are counted, not measured, so a pause is one.
+/// Edges ping once a second. We count timer ticks instead of reading the clock, so a frozen process
+/// loses only one second.
 const SILENT_SECONDS_MAX: u32 = 15;
+/// `accept` fails when descriptors run out or the peer has gone. Both pass, so it is tried again.
+const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(50);
+
+/// When an instance's rooms tick. Edges time their deliveries by it.
+#[derive(Debug, Clone, Copy)]
+pub struct TickSchedule {
+    pub until_next: Duration,
+    pub period: Duration,
+}
 
 /// What the network thread needs. `M` is the type of the sim's inbox.
 pub struct NetworkConfig<M> {
@@ -34,8 +47,8 @@ pub struct NetworkConfig<M> {
     pub links: Links,
     pub sim: flume::Sender<M>,
     pub egress: flume::Sender<Vec<Outbound>>,
-    /// The time until the rooms next tick, and between two ticks.
-    pub beat: Box<dyn Fn() -> [Duration; 2] + Send + Sync>,
+    /// This is asked at each ping.
+    pub tick_schedule: Box<dyn Fn() -> TickSchedule + Send + Sync>,
     pub log: Log,
 }
 
@@ -50,26 +63,29 @@ pub async fn serve_links<M: From<Vec<Inbound>> + Send + 'static>(
     config: Arc<NetworkConfig<M>>,
 ) -> Result<Infallible, NetworkError> {
     let listener = TcpListener::from_std(listener)?;
-    let strangers = Arc::new(Semaphore::new(STRANGERS_MAX));
+    let handshakes = Arc::new(Semaphore::new(HANDSHAKES_MAX));
     let mut tasks = JoinSet::new();
     loop {
-        tokio::select! {
-            accepted = listener.accept() => match (accepted, strangers.clone().try_acquire_owned()) {
-                (Ok((stream, _)), Ok(stranger)) if tasks.len() < CONNECTIONS_MAX => {
-                    tasks.spawn(serve_link(stream, stranger, config.clone()));
-                }
-                (Ok(_), _) => {}
-                // Out of descriptors, or the peer has gone already. Both pass.
-                (Err(_), _) => sleep(Duration::from_millis(50)).await,
-            },
-            Some(_) = tasks.join_next() => {}
+        let accepted = tokio::select! {
+            accepted = listener.accept() => accepted,
+            Some(_) = tasks.join_next() => continue,
+        };
+        let Ok((stream, _)) = accepted else {
+            sleep(ACCEPT_RETRY_DELAY).await;
+            continue;
+        };
+        // A connection beyond either limit is dropped, which closes it.
+        if tasks.len() < CONNECTIONS_MAX
+            && let Ok(handshake) = handshakes.clone().try_acquire_owned()
+        {
+            tasks.spawn(serve_link(stream, handshake, config.clone()));
         }
     }
 }
 
 async fn serve_link<M: From<Vec<Inbound>>>(
     mut stream: TcpStream,
-    stranger: OwnedSemaphorePermit,
+    handshake: OwnedSemaphorePermit,
     config: Arc<NetworkConfig<M>>,
 ) {
     let mut buffer = BytesMut::new();
@@ -89,7 +105,7 @@ async fn serve_link<M: From<Vec<Inbound>>>(
             return;
         }
     };
-    drop(stranger);
+    drop(handshake);
 
     let Ok((stream, open)) = split(stream, &config.links, version) else { return };
     if let Err(error) = read_link(stream, buffer, open.id(), &config).await {
@@ -105,12 +121,15 @@ async fn read_hello(stream: &mut TcpStream, buffer: &mut BytesMut) -> Option<ToI
         match link::read_frame(buffer, link::HELLO_BYTES_MAX).ok()? {
             Some(Frame::Control(hello)) => return Some(hello),
             Some(Frame::Data { .. }) => return None,
-            None => _ = stream.read_buf(buffer).await.ok().filter(|bytes| *bytes > 0)?,
+            None => {}
+        }
+        if stream.read_buf(buffer).await.ok()? == 0 {
+            return None;
         }
     }
 }
 
-/// Gives the link's version.
+/// Returns the link's version, or the reason for a refusal.
 fn check_hello<M>(config: &NetworkConfig<M>, hello: ToInstance) -> Result<u32, String> {
     let ToInstance::Hello { version, newest_version, instance, secret } = hello else {
         return Err("a link starts with a hello".into());
@@ -130,11 +149,7 @@ fn check_hello<M>(config: &NetworkConfig<M>, hello: ToInstance) -> Result<u32, S
 }
 
 /// Keeps the reading half, and hands the writing half to the egress thread.
-fn split(
-    stream: TcpStream,
-    links: &Links,
-    version: u32,
-) -> io::Result<(TcpStream, crate::links::OpenLink)> {
+fn split(stream: TcpStream, links: &Links, version: u32) -> io::Result<(TcpStream, OpenLink)> {
     stream.set_nodelay(true)?;
     let stream = stream.into_std()?;
     let open = links.open(stream.try_clone()?, version);
@@ -154,8 +169,11 @@ async fn read_link<M: From<Vec<Inbound>>>(
     loop {
         let read = reader.handle_bytes(&mut buffer).map_err(io::Error::other)?;
         if let Some(ping_nanos) = read.ping_nanos {
-            let [wait, period_nanos] = (config.beat)().map(|time| time.as_nanos() as u64);
-            let beat = ToEdge::Beat { tick_nanos: ping_nanos.saturating_add(wait), period_nanos };
+            let TickSchedule { until_next, period } = (config.tick_schedule)();
+            let beat = ToEdge::Beat {
+                tick_nanos: ping_nanos.saturating_add(until_next.as_nanos() as u64),
+                period_nanos: period.as_nanos() as u64,
+            };
             config.links.queue(link, &control_frame(&beat));
         }
         // Only a sim that is behind on everyone fills its inbox: the edge limits each player.

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use link::{DeathReport, ToEdge, exit};
-use net_worker::Links;
+use net_worker::{Links, Unsent};
 use rooms::{Activity, Doing};
 use telemetry::Log;
 use telemetry::events::WorkerDeath;
@@ -146,7 +146,8 @@ impl Reaper {
         };
 
         // The edges hear first: players should not wait for debug info.
-        self.links.say_farewell(&ToEdge::Dying { report: report.clone() }, cause == Cause::Fenced);
+        let unsent = if cause == Cause::Fenced { Unsent::Discard } else { Unsent::Send };
+        self.links.close_all(&ToEdge::Dying { report: report.clone() }, unsent);
         report.stack = naming.map(|naming| naming.with_lines(start + LINES_PATIENCE));
         self.log.emit(WorkerDeath { report: report.clone() });
         write_termination_log(report);

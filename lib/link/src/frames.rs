@@ -15,6 +15,11 @@ pub const HELLO_BYTES_MAX: usize = 4096;
 /// What either end reads from a link at once.
 pub const READ_BYTES: usize = 64 * 1024;
 
+/// A frame's length comes first, and does not count itself.
+const LENGTH_BYTES: usize = size_of::<u32>();
+const CONN_ID_BYTES: usize = size_of::<u64>();
+
+/// The kinds of frame.
 const CONTROL: u8 = 0;
 const DATA: u8 = 1;
 const PACED_DATA: u8 = 2;
@@ -56,10 +61,11 @@ pub enum BadFrame {
 
 fn write_frame(out: &mut Vec<u8>, kind: u8, body: impl FnOnce(&mut Vec<u8>)) {
     let start = out.len();
+    // The length is filled in once the body is written.
     out.extend_from_slice(&[0, 0, 0, 0, kind]);
     body(out);
-    let length = (out.len() - start - 4) as u32;
-    out[start..start + 4].copy_from_slice(&length.to_le_bytes());
+    let length = (out.len() - start - LENGTH_BYTES) as u32;
+    out[start..start + LENGTH_BYTES].copy_from_slice(&length.to_le_bytes());
 }
 
 /// Appends a control frame.
@@ -73,7 +79,9 @@ pub fn write_control(out: &mut Vec<u8>, message: &impl Serialize) {
 pub fn write_data(out: &mut Vec<u8>, conns: &[ConnId], payload: &[u8], paced: bool) {
     write_frame(out, if paced { PACED_DATA } else { DATA }, |out| {
         out.put_u32_le(conns.len() as u32);
-        conns.iter().for_each(|conn| out.put_u64_le(conn.0));
+        for conn in conns {
+            out.put_u64_le(conn.0);
+        }
         out.extend_from_slice(payload);
     });
 }
@@ -95,19 +103,19 @@ pub fn read_frame<C: DeserializeOwned>(
         if length > bytes_max {
             return Err(BadFrame::TooBig(length));
         }
-        if buffer.len() < 4 + length {
+        if buffer.len() < LENGTH_BYTES + length {
             break;
         }
-        buffer.advance(4);
+        buffer.advance(LENGTH_BYTES);
         let mut body = buffer.split_to(length).freeze();
         match body.try_get_u8().map_err(|_| BadFrame::Truncated)? {
             CONTROL => return Ok(Some(Frame::Control(serde_json::from_slice(&body)?))),
             kind @ (DATA | PACED_DATA) => {
                 let count = body.try_get_u32_le().map_err(|_| BadFrame::Truncated)? as usize;
-                if count > body.len() / 8 {
+                if count > body.len() / CONN_ID_BYTES {
                     return Err(BadFrame::Truncated);
                 }
-                let conns = Conns(body.split_to(count * 8));
+                let conns = Conns(body.split_to(count * CONN_ID_BYTES));
                 return Ok(Some(Frame::Data { conns, payload: body, paced: kind == PACED_DATA }));
             }
             _from_a_later_release => {}
@@ -128,7 +136,8 @@ mod tests {
         write_control(&mut bytes, &serde_json::json!({"type": "teleport", "to": 3}));
         write_data(&mut bytes, &[ConnId(7), ConnId(9)], b"hello", true);
 
-        let (mut buffer, mut frames) = (BytesMut::new(), Vec::new());
+        let mut buffer = BytesMut::new();
+        let mut frames = Vec::new();
         for byte in bytes {
             buffer.put_u8(byte);
             frames.extend(read_frame::<ToEdge>(&mut buffer, 100).unwrap());

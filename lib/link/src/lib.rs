@@ -5,9 +5,11 @@
 //!
 //! Internal to roomd: nothing here is a stable Rust API.
 
+mod conn;
 mod control;
 pub mod exit;
 mod frames;
+mod interest;
 pub mod liveness;
 pub mod save;
 mod secret;

@@ -96,7 +96,7 @@ pub struct Orders {
 pub struct Pin {
     pub room: RoomId,
     pub epoch: u64,
-    /// Or else why they cannot be read.
+    /// The room's orders, or why they cannot be read.
     pub orders: Result<Orders, String>,
 }
 

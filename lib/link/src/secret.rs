@@ -15,7 +15,7 @@ impl Secret {
     pub fn parse(text: &str) -> Option<Self> {
         let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
         let values: Vec<String> = lines.filter(|line| !line.is_empty()).map(Into::into).collect();
-        (!values.is_empty()).then_some(Self { values })
+        if values.is_empty() { None } else { Some(Self { values }) }
     }
 
     /// The value to sign with or present.

@@ -1,24 +1,17 @@
 //! Messages between an instance's network, sim and egress threads.
 
 use std::fmt;
+use std::iter::Peekable;
 use std::sync::Arc;
 
-use crate::control::{Detach, Join, Ticket};
 use wire::{
-    Chunk, ClientMessage, Commit, Encoding, EntityState, ServerMessage, SessionSpan, Tile, Welcome,
+    Chunk, ClientMessage, Commit, Encoding, EntityId, EntityState, RoomId, ServerMessage,
+    SessionSpan, Tile, Welcome,
 };
-use wire::{ConnId, EntityId, RoomId};
 
-/// Names one link within an instance. Never used twice.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct LinkId(pub u64);
-
-/// Names one attachment within an instance.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Conn {
-    pub link: LinkId,
-    pub id: ConnId,
-}
+pub use crate::conn::{Conn, LinkId};
+use crate::control::{Detach, Join, Ticket};
+pub use crate::interest::{Audience, Group, Interest};
 
 /// From the network thread to the sim.
 #[derive(Debug)]
@@ -35,7 +28,8 @@ pub enum Inbound {
 /// To the egress thread.
 #[derive(Debug)]
 pub enum Outbound {
-    /// A room has started here. `save_seq` is its last durable save.
+    /// A room has started here. `save_seq` is its last durable save. `view_distance` is in metres,
+    /// and holds until an [`Interest`] changes it.
     Opened { room: RoomId, epoch: u64, save_seq: u64, tick_rate: u32, view_distance: f64 },
     /// Output of an open room.
     Room(RoomId, RoomOutput),
@@ -52,7 +46,7 @@ pub enum Outbound {
 /// What one room tells the egress thread.
 #[derive(Debug)]
 pub enum RoomOutput {
-    /// A connection has a seat. It hears nothing until its welcome has passed the gate.
+    /// A connection has a seat. It is sent nothing until its welcome has passed the gate.
     Seated { conn: Conn, encoding: Encoding, entity: Option<EntityId> },
     /// A connection gets no seat. Its close follows through the gate.
     Refused { conn: Conn },
@@ -76,6 +70,7 @@ pub struct TickOutput {
     pub removed: Vec<EntityId>,
     /// The last input applied, for each connection that had one in this tick.
     pub acks: Vec<(Conn, u64)>,
+    pub interest: Interest,
 }
 
 /// Output that acknowledges something, and so must not outrun its save.
@@ -101,13 +96,23 @@ pub enum Gated {
 }
 
 /// The tiles of a board as of one commit, read at the pace of the player who gets them.
-pub struct BoardPages(pub std::iter::Peekable<Box<dyn Iterator<Item = Tile> + Send>>);
+pub struct BoardPages(Peekable<Box<dyn Iterator<Item = Tile> + Send>>);
 
 impl BoardPages {
     /// Wraps a snapshot of a board.
     pub fn new(tiles: impl Iterator<Item = Tile> + Send + 'static) -> Self {
         let tiles: Box<dyn Iterator<Item = Tile> + Send> = Box::new(tiles);
         Self(tiles.peekable())
+    }
+
+    /// Takes the next tiles, at most `tiles_max` of them.
+    pub fn next_page(&mut self, tiles_max: usize) -> Vec<Tile> {
+        self.0.by_ref().take(tiles_max).collect()
+    }
+
+    /// Whether every tile has been taken.
+    pub fn is_finished(&mut self) -> bool {
+        self.0.peek().is_none()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use net_worker::{NetworkConfig, serve_links};
+use net_worker::{NetworkConfig, TickSchedule, serve_links};
 
 use crate::control::{End, Heartbeat};
 use crate::instance::Instance;
@@ -17,7 +17,10 @@ pub(super) fn run(instance: &Arc<Instance>, heartbeat: Heartbeat) -> Result<Infa
         links: instance.links.clone(),
         sim: instance.sim.sender.clone(),
         egress: instance.egress.sender.clone(),
-        beat: Box::new(move || shared.game.lock().beat(shared.now())),
+        tick_schedule: Box::new(move || {
+            let [until_next, period] = shared.game.lock().beat(shared.now());
+            TickSchedule { until_next, period }
+        }),
         log: instance.config.log.clone(),
     });
     heartbeat

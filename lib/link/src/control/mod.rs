@@ -26,7 +26,8 @@ impl ToInstance {
 /// The newest version that both ends of a link speak.
 pub fn agree_on_version(own: RangeInclusive<u32>, offered: RangeInclusive<u32>) -> Option<u32> {
     let newest = *own.end().min(offered.end());
-    (own.contains(&newest) && offered.contains(&newest)).then_some(newest)
+    let is_shared = own.contains(&newest) && offered.contains(&newest);
+    is_shared.then_some(newest)
 }
 
 /// Who wants to be in which room.

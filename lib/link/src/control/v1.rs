@@ -56,7 +56,7 @@ pub enum ToEdge {
     Draining,
     /// The instance has saved and released every room, so its exit is no death.
     Drained,
-    /// The instance's last words.
+    /// The instance has failed, and sends nothing after this.
     Dying { report: live::DeathReport },
     /// Sent by a later release.
     #[serde(other)]

@@ -1,0 +1,212 @@
+//! One room as the egress thread sees it: its gate, its entities and its viewers.
+
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use link::worker::{Conn, Interest, LinkId, RoomOutput, TickOutput};
+use link::{Detach, ToEdge};
+use wire::close::{self, Close};
+use wire::{ConnId, Encoded, Encoding};
+
+use crate::buffers::LinkBuffers;
+use crate::gate::{Gate, Held};
+use crate::interest::Visibility;
+use crate::mirror::Mirror;
+use crate::replica::{Delta, Scene};
+use crate::viewer::{Tick, Viewer};
+
+/// A client sets its clocks by states, so it gets this many a second even if nothing changes.
+const QUIET_STATES_PER_SECOND: u32 = 4;
+
+/// Buffers that all rooms share, so that a tick allocates nothing.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    delta: Delta,
+    message: Vec<u8>,
+}
+
+/// Turns one room's output into frames for its connections.
+///
+/// Feed it with `handle_output`, in the room's own order. After each call, end the attachments that
+/// `poll_leaving` hands over.
+pub(crate) struct RoomEgress {
+    epoch: u64,
+    quiet_ticks_max: u64,
+    gate: Gate,
+    mirror: Mirror,
+    visibility: Visibility,
+    /// These are in order, so that the connections of one link stand together.
+    viewers: BTreeMap<Conn, Viewer>,
+    leaving: Vec<(Conn, Detach)>,
+}
+
+/// Closes a socket in a way that makes its client connect again.
+pub(crate) fn try_later(reason: &str) -> Detach {
+    Detach::Close(Close::new(close::TRY_LATER, reason))
+}
+
+impl RoomEgress {
+    /// `save_seq` is the room's last durable save, and `view_distance` is in metres.
+    pub(crate) fn new(epoch: u64, save_seq: u64, tick_rate: u32, view_distance: f64) -> Self {
+        Self {
+            epoch,
+            quiet_ticks_max: (tick_rate / QUIET_STATES_PER_SECOND).into(),
+            gate: Gate::new(save_seq),
+            mirror: Mirror::default(),
+            visibility: Visibility::new(view_distance),
+            viewers: BTreeMap::new(),
+            leaving: Vec::new(),
+        }
+    }
+
+    /// The memory that waits in the gate.
+    pub(crate) fn held_bytes(&self) -> usize {
+        self.gate.bytes()
+    }
+
+    pub(crate) fn handle_output(
+        &mut self,
+        output: RoomOutput,
+        scratch: &mut Scratch,
+        links: &mut LinkBuffers,
+    ) {
+        match output {
+            RoomOutput::Seated { conn, encoding, entity } => {
+                self.viewers.insert(conn, Viewer::new(conn, encoding, entity));
+            }
+            // A viewer that is never welcomed is sent nothing, so its encoding does not matter.
+            RoomOutput::Refused { conn } => {
+                self.viewers.insert(conn, Viewer::new(conn, Encoding::Binary, None));
+            }
+            RoomOutput::Tick(tick) => self.handle_tick(tick, scratch, links),
+            RoomOutput::Gated { save_seq, item } => self.gate.handle_item(save_seq, item),
+            RoomOutput::Durable(save_seq) => self.gate.handle_durable(save_seq),
+            RoomOutput::Now(to, message) => self.deliver(Held::message(to, &message), links),
+            RoomOutput::Chunk(conn, chunk) => {
+                if let Some(viewer) = self.viewers.get_mut(&conn) {
+                    scratch.message.clear();
+                    chunk.encode(viewer.encoding(), &mut scratch.message);
+                    viewer.send_chunk(&scratch.message, links);
+                }
+            }
+        }
+        while let Some(held) = self.gate.poll_released() {
+            self.deliver(held, links);
+        }
+    }
+
+    pub(crate) fn handle_credit(&mut self, conn: Conn, links: &mut LinkBuffers) {
+        if let Some(viewer) = self.viewers.get_mut(&conn) {
+            viewer.handle_credit(links);
+        }
+    }
+
+    /// The connections that must end, each with the reason.
+    pub(crate) fn poll_leaving(&mut self) -> Vec<(Conn, Detach)> {
+        std::mem::take(&mut self.leaving)
+    }
+
+    /// Sends nothing more to a connection. Returns whether it was here.
+    pub(crate) fn remove_viewer(&mut self, conn: Conn) -> bool {
+        self.viewers.remove(&conn).is_some()
+    }
+
+    /// Drops all that the gate holds, and so all viewers too, since they would miss it.
+    pub(crate) fn evict_all(&mut self) -> impl Iterator<Item = Conn> + use<> {
+        self.gate.clear();
+        std::mem::take(&mut self.viewers).into_keys()
+    }
+
+    fn handle_tick(&mut self, output: TickOutput, scratch: &mut Scratch, links: &mut LinkBuffers) {
+        for (conn, ack) in output.acks {
+            if let Some(viewer) = self.viewers.get_mut(&conn) {
+                viewer.handle_ack(ack);
+            }
+        }
+        let in_use = Encoding::ALL
+            .map(|encoding| self.viewers.values().any(|viewer| viewer.encoding() == encoding));
+        self.mirror.handle_tick(output.changed, &output.removed, in_use);
+        self.handle_interest(output.interest);
+
+        let tick = Tick {
+            scene: Scene { mirror: &self.mirror, visibility: &self.visibility },
+            epoch: self.epoch,
+            number: output.tick,
+            quiet_ticks_max: self.quiet_ticks_max,
+        };
+        scratch.delta.start_tick();
+        for (conn, viewer) in &mut self.viewers {
+            viewer.handle_tick(&tick, &mut scratch.delta, &mut scratch.message, links);
+            if viewer.is_too_far_behind() {
+                self.leaving.push((*conn, try_later("too far behind")));
+            }
+        }
+    }
+
+    /// The mirror must have this tick already. The sim may name a connection that has just left,
+    /// or an entity that the same tick removes, and those are skipped.
+    fn handle_interest(&mut self, interest: Interest) {
+        self.visibility.start_tick();
+        for removed in self.mirror.removed() {
+            self.visibility.handle_removed(removed.id);
+        }
+        if let Some(metres) = interest.view_distance {
+            self.visibility.handle_view_distance(metres);
+        }
+        for (entity, audience) in interest.audiences {
+            if self.mirror.slot_of(entity).is_some() {
+                self.visibility.handle_audience(entity, audience);
+            }
+        }
+        for (conn, group) in interest.groups {
+            if let Some(viewer) = self.viewers.get_mut(&conn) {
+                viewer.handle_group(group);
+            }
+        }
+    }
+
+    fn deliver(&mut self, held: Held, links: &mut LinkBuffers) {
+        match held {
+            Held::Welcome { conn, ticket, welcome, board } => {
+                let Some(viewer) = self.viewers.get_mut(&conn) else { return };
+                let attached = ToEdge::Attached { conn: conn.id, epoch: self.epoch, ticket };
+                link::write_control(links.buffer(conn.link), &attached);
+                viewer.handle_welcome(welcome.bytes(viewer.encoding()), board, links);
+            }
+            Held::ToOne(conn, message) => self.send(conn, &message, links),
+            Held::ToAll(message) => self.broadcast(&message, None, links),
+            Held::Commit { sender, with_result, without_result } => {
+                self.send(sender, &with_result, links);
+                self.broadcast(&without_result, Some(sender), links);
+            }
+            Held::Detach(conn, why) => self.leaving.push((conn, why)),
+        }
+    }
+
+    fn send(&mut self, conn: Conn, message: &Encoded, links: &mut LinkBuffers) {
+        if let Some(viewer) = self.viewers.get_mut(&conn) {
+            viewer.send(message.bytes(viewer.encoding()), links);
+        }
+    }
+
+    /// A message crosses each link once for each encoding, however many read it.
+    fn broadcast(&mut self, message: &Encoded, except: Option<Conn>, links: &mut LinkBuffers) {
+        let mut readers: BTreeMap<(LinkId, Encoding), Vec<ConnId>> = BTreeMap::new();
+        for (conn, viewer) in &mut self.viewers {
+            // What comes before a viewer's welcome is already part of that welcome.
+            if !viewer.is_welcomed() || Some(*conn) == except {
+                continue;
+            }
+            if viewer.is_live() {
+                readers.entry((conn.link, viewer.encoding())).or_default().push(conn.id);
+            } else {
+                viewer.send(message.bytes(viewer.encoding()), links);
+            }
+        }
+        for ((link, encoding), conns) in readers {
+            link::write_data(links.buffer(link), &conns, message.bytes(encoding), false);
+        }
+    }
+}

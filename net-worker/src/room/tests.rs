@@ -1,0 +1,291 @@
+//! What clients end up with, as they decode a room's states.
+
+use bytes::BytesMut;
+use link::Frame;
+use link::worker::{Audience, BoardPages, Group};
+use wire::{Entities, EntityId, EntityState, Received};
+
+use super::*;
+use crate::interest::{Point, is_within};
+use crate::replica::SWEEP_STEP;
+
+const LINK: LinkId = LinkId(1);
+const VIEW_METRES: f64 = 20.0;
+const RED: Group = Group(1);
+const BLUE: Group = Group(2);
+
+struct Client {
+    encoding: Encoding,
+    entities: Entities,
+    last_state: Vec<u8>,
+}
+
+/// A room whose n-th client has the connection n.
+struct Bench {
+    room: RoomEgress,
+    scratch: Scratch,
+    links: LinkBuffers,
+    clients: Vec<Client>,
+    tick: u64,
+}
+
+fn conn(client: usize) -> Conn {
+    Conn { link: LINK, id: ConnId(client as u64) }
+}
+
+fn at(position: Point) -> EntityState {
+    EntityState { position, ..EntityState::default() }
+}
+
+fn only<const N: usize>(groups: [Group; N]) -> Audience {
+    Audience::Only(groups.into())
+}
+
+impl Bench {
+    fn new() -> Self {
+        Self {
+            room: RoomEgress::new(1, 0, QUIET_STATES_PER_SECOND, VIEW_METRES),
+            scratch: Scratch::default(),
+            links: LinkBuffers::default(),
+            clients: Vec::new(),
+            tick: 0,
+        }
+    }
+
+    fn join(&mut self, encoding: Encoding, character: Option<EntityId>) -> Conn {
+        let conn = conn(self.clients.len());
+        let mut viewer = Viewer::new(conn, encoding, character);
+        let empty_board = BoardPages::new(std::iter::empty());
+        viewer.handle_welcome(b"", empty_board, &mut LinkBuffers::default());
+        self.room.viewers.insert(conn, viewer);
+        self.clients.push(Client { encoding, entities: Entities::new(), last_state: Vec::new() });
+        conn
+    }
+
+    fn run(&mut self, mut output: TickOutput) {
+        self.tick += 1;
+        output.tick = self.tick;
+        self.room.handle_output(RoomOutput::Tick(output), &mut self.scratch, &mut self.links);
+
+        let mut frames = BytesMut::from(&std::mem::take(self.links.buffer(LINK))[..]);
+        while let Some(frame) = link::read_frame::<ToEdge>(&mut frames, usize::MAX).unwrap() {
+            let Frame::Data { conns, payload, .. } = frame else { panic!("it is no message") };
+            for id in conns {
+                let client = &mut self.clients[id.0 as usize];
+                Received::decode(client.encoding, &payload, &mut client.entities).unwrap();
+                client.last_state = payload.to_vec();
+            }
+        }
+    }
+
+    fn run_interest(&mut self, interest: Interest) {
+        self.run(TickOutput { interest, ..TickOutput::default() });
+    }
+
+    fn ids_of(&self, client: usize) -> Vec<u64> {
+        self.clients[client].entities.keys().map(|id| id.0).collect()
+    }
+}
+
+/// Client 0 is red and client 1 is blue. Entity 1 is for everyone, and entity 2 is for red.
+fn two_teams() -> Bench {
+    let mut bench = Bench::new();
+    let red = bench.join(Encoding::Json, None);
+    let blue = bench.join(Encoding::Json, None);
+    bench.run(TickOutput {
+        changed: vec![(EntityId(1), at([1000, 0, 0])), (EntityId(2), at([2000, 0, 0]))],
+        interest: Interest {
+            groups: vec![(red, RED), (blue, BLUE)],
+            audiences: vec![(EntityId(2), only([RED]))],
+            view_distance: None,
+        },
+        ..TickOutput::default()
+    });
+    bench
+}
+
+#[test]
+fn no_byte_about_a_concealed_entity_reaches_another_group() {
+    let mut bench = two_teams();
+    let blue_hears_of_it =
+        |bench: &Bench| String::from_utf8_lossy(&bench.clients[1].last_state).contains(r#""2""#);
+    assert_eq!(bench.ids_of(0), [1, 2]);
+    assert!(!blue_hears_of_it(&bench));
+
+    let moves = vec![(EntityId(1), at([0, 0, 5])), (EntityId(2), at([0, 0, 5]))];
+    bench.run(TickOutput { changed: moves, ..TickOutput::default() });
+    assert!(!blue_hears_of_it(&bench));
+
+    bench.run(TickOutput { removed: vec![EntityId(2)], ..TickOutput::default() });
+    assert!(!blue_hears_of_it(&bench));
+}
+
+#[test]
+fn an_entity_at_rest_is_sent_whole_to_its_new_audience_and_removed_from_its_old_one() {
+    let mut bench = two_teams();
+    let audiences = vec![(EntityId(2), only([BLUE]))];
+
+    bench.run_interest(Interest { audiences, ..Interest::default() });
+
+    assert_eq!(bench.ids_of(0), [1]);
+    assert_eq!(bench.clients[1].entities[&EntityId(2)], at([2000, 0, 0]));
+}
+
+#[test]
+fn a_viewer_who_changes_groups_gets_what_the_new_group_sees() {
+    let mut bench = two_teams();
+    let groups = vec![(conn(0), BLUE), (conn(1), RED)];
+
+    bench.run_interest(Interest { groups, ..Interest::default() });
+
+    assert_eq!(bench.ids_of(0), [1]);
+    assert_eq!(bench.ids_of(1), [1, 2]);
+}
+
+#[test]
+fn a_new_view_distance_applies_at_once_to_entities_at_rest() {
+    let mut bench = Bench::new();
+    bench.join(Encoding::Binary, Some(EntityId(1)));
+    let changed = vec![(EntityId(1), at([0; 3])), (EntityId(2), at([15_000, 0, 0]))];
+    bench.run(TickOutput { changed, ..TickOutput::default() });
+
+    bench.run_interest(Interest { view_distance: Some(10.0), ..Interest::default() });
+    assert_eq!(bench.ids_of(0), [1]);
+
+    bench.run_interest(Interest { view_distance: Some(15.0), ..Interest::default() });
+    assert_eq!(bench.ids_of(0), [1, 2]);
+}
+
+#[test]
+fn a_viewer_has_what_is_in_view_as_the_world_spreads_out_and_draws_together() {
+    const EYE: EntityId = EntityId(0);
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut truth = Entities::new();
+    let mut bench = Bench::new();
+    bench.join(Encoding::Binary, Some(EYE));
+    let mut ticks_with_all = 0;
+    for tick in 1..4000 {
+        let reach = if tick % 400 < 300 { 5000 } else { 30_000 };
+        let moved = at([0; 3].map(|_| rng.i64(-reach..reach)));
+        let id = if tick == 1 { EYE } else { EntityId(rng.u64(..8)) };
+        let gone = EntityId(rng.u64(1..40));
+        let removed = if gone == id { Vec::new() } else { vec![gone] };
+        truth.retain(|id, _| !removed.contains(id));
+        truth.insert(id, moved.clone());
+
+        bench.run(TickOutput { changed: vec![(id, moved)], removed, ..TickOutput::default() });
+
+        let replica = &bench.clients[0].entities;
+        let within = |distance| {
+            let mut near = truth.clone();
+            near.retain(|_, one| is_within(truth[&EYE].position, one.position, distance));
+            near
+        };
+        let must = within(VIEW_METRES * 1000.0 - 2.0 * SWEEP_STEP);
+        let may = within(VIEW_METRES * 1000.0 + 2.0 * SWEEP_STEP);
+        assert!(must.keys().all(|id| replica.contains_key(id)), "tick {tick}");
+        assert!(replica.iter().all(|(id, state)| may.get(id) == Some(state)), "tick {tick}");
+        ticks_with_all += usize::from(*replica == truth);
+    }
+    assert!((2000..3500).contains(&ticks_with_all), "{ticks_with_all}");
+}
+
+/// What the sim knows, kept in the plainest way. Client n has the character n, if it has one.
+#[derive(Default)]
+struct Model {
+    entities: Entities,
+    audiences: BTreeMap<EntityId, Audience>,
+    groups: BTreeMap<Conn, Group>,
+}
+
+impl Model {
+    const CHARACTERS: u64 = 4;
+    const ENTITIES: u64 = 12;
+    const GROUPS: u32 = 3;
+
+    /// Most ticks only move things, so that viewers often share their group's entries.
+    fn random_tick(&mut self, rng: &mut fastrand::Rng, reach: i64, clients: usize) -> TickOutput {
+        let mut output = TickOutput::default();
+        for id in (0..Self::ENTITIES).map(EntityId) {
+            let is_character = id.0 < Self::CHARACTERS;
+            let exists = self.entities.contains_key(&id);
+            if !is_character && rng.u8(..100) == 0 {
+                output.removed.push(id);
+                self.entities.remove(&id);
+            } else if (is_character && !exists) || rng.u8(..4) == 0 {
+                let state = at([0; 3].map(|_| rng.i64(-reach..reach)));
+                output.changed.push((id, state.clone()));
+                self.entities.insert(id, state);
+            }
+            if rng.u8(..40) == 0 {
+                let groups = (0..Self::GROUPS).map(Group).filter(|_| rng.bool()).collect();
+                let audience = if rng.bool() { Audience::Only(groups) } else { Audience::Everyone };
+                output.interest.audiences.push((id, audience.clone()));
+                self.audiences.insert(id, audience);
+            }
+        }
+        self.audiences.retain(|id, _| self.entities.contains_key(id));
+        if rng.u8(..10) == 0 {
+            let conn = conn(rng.usize(..clients));
+            let group = Group(rng.u32(..Self::GROUPS));
+            output.interest.groups.push((conn, group));
+            self.groups.insert(conn, group);
+        }
+        output
+    }
+
+    fn character_of(client: usize) -> Option<EntityId> {
+        let id = client as u64;
+        (id < Self::CHARACTERS).then_some(EntityId(id))
+    }
+
+    fn seen_by(&self, client: usize, millimetres: f64) -> Entities {
+        let group = self.groups.get(&conn(client)).copied().unwrap_or_default();
+        let character = Self::character_of(client);
+        let mut seen = self.entities.clone();
+        seen.retain(|id, entity| {
+            let is_admitted = match self.audiences.get(id) {
+                Some(Audience::Only(groups)) => groups.contains(&group),
+                Some(Audience::Everyone) | None => true,
+            };
+            let is_near = character.is_none_or(|character| {
+                is_within(self.entities[&character].position, entity.position, millimetres)
+            });
+            character == Some(*id) || (is_admitted && is_near)
+        });
+        seen
+    }
+}
+
+#[test]
+fn every_client_has_what_it_may_see_and_nothing_else_through_any_run_of_changes() {
+    const CLIENTS: usize = 7;
+    for seed in 0..20 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut model = Model::default();
+        let mut bench = Bench::new();
+        // With the shorter reach nothing is out of range, so the check is exact.
+        let reach = if seed % 2 == 0 { 3000 } else { 15_000 };
+        for tick in 0..300 {
+            let joined = bench.clients.len();
+            if joined < CLIENTS && tick % 10 == 0 {
+                bench.join(rng.choice(Encoding::ALL).unwrap(), Model::character_of(joined));
+            }
+
+            let output = model.random_tick(&mut rng, reach, bench.clients.len());
+            bench.run(output);
+
+            for (number, client) in bench.clients.iter().enumerate() {
+                let must = model.seen_by(number, VIEW_METRES * 1000.0 - 2.0 * SWEEP_STEP);
+                let may = model.seen_by(number, VIEW_METRES * 1000.0 + 2.0 * SWEEP_STEP);
+                let place = format!("seed {seed}, tick {tick}, client {number}");
+                for id in must.keys() {
+                    assert!(client.entities.contains_key(id), "{id} is missing: {place}");
+                }
+                for (id, state) in &client.entities {
+                    assert_eq!(may.get(id), Some(state), "{id} is wrong: {place}");
+                }
+            }
+        }
+    }
+}
