@@ -370,6 +370,7 @@ impl Room {
             changed: Vec::with_capacity(changes.len()),
             removed: Vec::new(),
             acks,
+            interest: Default::default(),
         };
         for (id, entity) in changes {
             match entity {
