@@ -16,24 +16,26 @@ use telemetry::events::GameReloaded;
 use tokio::sync::oneshot;
 use wire::InstanceId;
 
-use crate::SCRIPT_STACK_BYTES;
-use crate::control::{Control, Fault};
-use crate::crew::Crew;
+use crate::heartbeat::Fault;
 use crate::instance::SimMessage;
-use crate::lifecycle::Supervisor;
+use crate::lifecycle::{Supervisor, TimedOut};
+use crate::readiness::NotReady;
+use crate::threads::{SCRIPT_STACK_BYTES, WorkerKind};
 
-/// Lets the answer leave before the process ends.
+/// A request that ends the process waits this long, so that its answer can leave first.
 const EXIT_DELAY: Duration = Duration::from_millis(10);
 /// No system gives a thread this much, so the spawn really fails.
 const IMPOSSIBLE_STACK_BYTES: usize = 1 << 60;
-const SIM_PATIENCE: Duration = Duration::from_secs(2);
+/// A healthy sim answers between two ticks, so one that takes this long is stalled.
+const INSPECT_TIMEOUT: Duration = Duration::from_secs(2);
 
 type Shared = State<Arc<Supervisor>>;
 type Answer = Result<Json<Value>, ApiError>;
 
 pub(crate) fn router(supervisor: Arc<Supervisor>) -> Router {
-    let config = &supervisor.instance.config;
-    let guard = Guard(config.admin_token.iter().chain(&config.cluster_secret).cloned().collect());
+    let config = &supervisor.instance().config;
+    let secrets = config.admin_token.iter().chain(&config.cluster_secret);
+    let guard = Guard(secrets.cloned().collect());
     let router = Router::new()
         .route("/livez", get(livez))
         .route("/readyz", get(readyz))
@@ -48,32 +50,34 @@ pub(crate) fn router(supervisor: Arc<Supervisor>) -> Router {
 }
 
 async fn livez(State(supervisor): Shared) -> impl IntoResponse {
-    let liveness = supervisor.crew.liveness();
+    let liveness = supervisor.workers().liveness();
     (roomd_http::health_status(liveness.live), Json(liveness))
 }
 
 async fn readyz(State(supervisor): Shared) -> impl IntoResponse {
-    roomd_http::readiness(
-        supervisor.obstacle(),
-        json!({"instanceId": supervisor.instance.config.id}),
-    )
+    let reason = supervisor.readiness().err().map(NotReady::text);
+    roomd_http::readiness(reason, json!({"instanceId": supervisor.instance().config.id}))
 }
 
 async fn metrics(State(supervisor): Shared) -> impl IntoResponse {
-    roomd_http::metrics_page(telemetry::metrics::render(supervisor.instance.config.log.registry()))
+    roomd_http::metrics_page(telemetry::metrics::render(
+        supervisor.instance().config.log.registry(),
+    ))
 }
 
 fn no_such_worker(name: &str) -> String {
-    let names: Vec<_> = crate::workers::ALL.iter().map(|(name, _)| *name).collect();
+    let names = WorkerKind::ALL.map(WorkerKind::name);
     format!("there is no worker `{name}`; the workers are {}", names.join(", "))
 }
 
 async fn restart(State(supervisor): Shared, Path(name): Path<String>) -> Answer {
-    let worker = Crew::find(&name).ok_or_else(|| ApiError::not_found(no_such_worker(&name)))?;
-    // A task of its own, so that a caller who hangs up leaves nothing half done.
-    match tokio::spawn(async move { supervisor.restart(worker, SCRIPT_STACK_BYTES).await }).await {
-        Ok(true) => Ok(Json(json!({"restarted": worker}))),
-        Ok(false) | Err(_) => Err(ApiError::unavailable(
+    let worker =
+        WorkerKind::named(&name).ok_or_else(|| ApiError::not_found(no_such_worker(&name)))?;
+    // The restart is a task of its own, so that a caller who hangs up leaves nothing half done.
+    let task = tokio::spawn(async move { supervisor.restart(worker, SCRIPT_STACK_BYTES).await });
+    match task.await {
+        Ok(Ok(())) => Ok(Json(json!({"restarted": worker.name()}))),
+        Ok(Err(TimedOut)) | Err(_) => Err(ApiError::unavailable(
             "the rooms could not be saved in time, so nothing was restarted",
         )),
     }
@@ -86,15 +90,16 @@ async fn fault(State(supervisor): Shared, body: Body) -> Result<impl IntoRespons
         fault: Fault,
     }
 
-    ApiError::unless_faults_allowed(supervisor.instance.config.allow_faults)?;
+    ApiError::unless_faults_allowed(supervisor.instance().config.allow_faults)?;
     let Request { worker, fault } = read_json(body).await?;
     let worker =
-        Crew::find(&worker).ok_or_else(|| ApiError::bad_request(no_such_worker(&worker)))?;
+        WorkerKind::named(&worker).ok_or_else(|| ApiError::bad_request(no_such_worker(&worker)))?;
     tokio::spawn(async move {
         tokio::time::sleep(EXIT_DELAY).await;
-        match fault {
-            Fault::FailRespawn => supervisor.restart(worker, IMPOSSIBLE_STACK_BYTES).await,
-            _ => supervisor.crew.send(worker, Control::Fault(fault)),
+        if fault == Fault::FailRespawn {
+            let _ = supervisor.restart(worker, IMPOSSIBLE_STACK_BYTES).await;
+        } else {
+            supervisor.workers().inject(worker, fault);
         }
     });
     Ok((StatusCode::ACCEPTED, Json(json!({}))))
@@ -109,26 +114,27 @@ async fn revoked(State(supervisor): Shared, body: Body) -> Result<impl IntoRespo
     }
 
     let Request { instance_id } = read_json(body).await?;
-    let own_id = &supervisor.instance.config.id;
+    let own_id = &supervisor.instance().config.id;
     if instance_id != *own_id {
         return Err(ApiError::conflict(format!("this is instance {own_id}, not {instance_id}")));
     }
     tokio::spawn(async move {
         tokio::time::sleep(EXIT_DELAY).await;
-        supervisor.instance.handle_revocation();
+        supervisor.instance().handle_revocation();
     });
     Ok((StatusCode::ACCEPTED, Json(json!({}))))
 }
 
 async fn reload(State(supervisor): Shared) -> Answer {
-    let (instance, loader) = (&supervisor.instance, supervisor.instance.clone());
+    let instance = supervisor.instance();
+    let loader = instance.clone();
     let loaded = tokio::task::spawn_blocking(move || (loader.config.load_game)()).await;
     let game = loaded.map_err(ApiError::unavailable)?.map_err(ApiError::bad_request)?;
     let game_version = game.version().to_owned();
-    if instance.game.lock().version() != game_version {
-        *instance.game.lock() = Arc::new(game);
+    let has_changed = instance.game.replace_if_changed(game);
+    if has_changed {
         instance.sim.sender.send_async(SimMessage::Reload).await.map_err(ApiError::unavailable)?;
-        instance.renew_now.notify_one();
+        instance.lease.request_renewal();
         instance.config.log.emit(GameReloaded { game_version: game_version.clone() });
     }
     Ok(Json(json!({"gameVersion": game_version})))
@@ -136,11 +142,12 @@ async fn reload(State(supervisor): Shared) -> Answer {
 
 async fn inspect(State(supervisor): Shared, Path(room): Path<String>) -> Answer {
     let (reply, answer) = oneshot::channel();
-    let _ = supervisor.instance.sim.sender.try_send(SimMessage::Inspect(parse_id(&room)?, reply));
-    match tokio::time::timeout(SIM_PATIENCE, answer).await {
-        Ok(Ok(report)) => {
-            report.map(Json).ok_or_else(|| ApiError::not_found("the room is not running here"))
-        }
+    let message = SimMessage::Inspect(parse_id(&room)?, reply);
+    // If the inbox is full, the message is dropped, and the wait ends at once.
+    let _ = supervisor.instance().sim.sender.try_send(message);
+    match tokio::time::timeout(INSPECT_TIMEOUT, answer).await {
+        Ok(Ok(Some(report))) => Ok(Json(report)),
+        Ok(Ok(None)) => Err(ApiError::not_found("the room is not running here")),
         Ok(Err(_)) | Err(_) => Err(ApiError::unavailable("the sim does not answer")),
     }
 }
@@ -150,7 +157,7 @@ async fn public_file(
     State(supervisor): Shared,
     Path(path): Path<String>,
 ) -> Result<impl IntoResponse, ApiError> {
-    let game = supervisor.instance.game.lock().clone();
+    let game = supervisor.instance().game.get();
     let file = game
         .public_file(&path)
         .ok_or_else(|| ApiError::not_found("the game has no such file in public/"))?;

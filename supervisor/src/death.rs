@@ -11,17 +11,20 @@ use rooms::{Activity, Doing};
 use telemetry::Log;
 use telemetry::events::WorkerDeath;
 
-use crate::stack::Stack;
+use crate::stack::{self, Stack};
+use crate::threads::{Thread, WorkerKind};
 
-/// The waits for a stack's function names, and for its files and lines.
-const FUNCTIONS_PATIENCE: Duration = Duration::from_millis(400);
-const LINES_PATIENCE: Duration = Duration::from_millis(450);
-const STDOUT_PATIENCE: Duration = Duration::from_millis(250);
-/// If even the report hangs, another thread ends the process after this long.
+/// A failed process exits within a second. If even its report hangs, a backstop thread ends it.
 const BACKSTOP: Duration = Duration::from_millis(900);
+/// The waits for a stack's function names, and for its files and lines. Both count from the death,
+/// and with the wait for stdout they end before the backstop.
+const FUNCTIONS_TIMEOUT: Duration = Duration::from_millis(400);
+const LINES_TIMEOUT: Duration = Duration::from_millis(450);
+const STDOUT_TIMEOUT: Duration = Duration::from_millis(250);
 /// Kubernetes shows this file, up to this size, in the pod's status.
 const TERMINATION_LOG: &str = "/dev/termination-log";
 const TERMINATION_LOG_BYTES: usize = 4096;
+/// This leaves most of the termination log to the stack.
 const DETAIL_BYTES_MAX: usize = 1500;
 
 /// The ways to die.
@@ -40,37 +43,57 @@ pub(crate) enum Cause {
 }
 
 impl Cause {
-    fn name_and_code(self) -> (&'static str, u8) {
+    /// The `cause` of `worker_death`.
+    fn name(self) -> &'static str {
         match self {
-            Self::Panic => ("panic", exit::WORKER_DIED),
-            Self::Error => ("error", exit::WORKER_DIED),
-            Self::Exit => ("exit", exit::WORKER_DIED),
-            Self::BadMessage => ("bad_message", exit::WORKER_DIED),
-            Self::InboxClosed => ("inbox_closed", exit::WORKER_DIED),
-            Self::HeartbeatTimeout => ("heartbeat_timeout", exit::HEARTBEAT_TIMEOUT),
-            Self::StartFailed => ("start_failed", exit::START_FAILED),
-            Self::DrainTimeout => ("drain_timeout", exit::DRAIN_TIMEOUT),
-            Self::Fenced => ("fenced", exit::FENCED),
+            Self::Panic => "panic",
+            Self::Error => "error",
+            Self::Exit => "exit",
+            Self::BadMessage => "bad_message",
+            Self::InboxClosed => "inbox_closed",
+            Self::HeartbeatTimeout => "heartbeat_timeout",
+            Self::StartFailed => "start_failed",
+            Self::DrainTimeout => "drain_timeout",
+            Self::Fenced => "fenced",
+        }
+    }
+
+    fn exit_code(self) -> u8 {
+        match self {
+            Self::Panic | Self::Error | Self::Exit | Self::BadMessage | Self::InboxClosed => {
+                exit::WORKER_DIED
+            }
+            Self::HeartbeatTimeout => exit::HEARTBEAT_TIMEOUT,
+            Self::StartFailed => exit::START_FAILED,
+            Self::DrainTimeout => exit::DRAIN_TIMEOUT,
+            Self::Fenced => exit::FENCED,
         }
     }
 }
 
-pub(crate) struct Death<'a> {
-    pub(crate) worker: &'a str,
-    pub(crate) cause: Cause,
-    pub(crate) detail: String,
-    /// Present if the worker was caught in the act. Only then is a room to blame.
-    pub(crate) stack: Option<Stack>,
+/// Which thread has failed, and how.
+pub(crate) struct Death {
+    thread: Thread,
+    cause: Cause,
+    detail: String,
+    stack: Option<Stack>,
 }
 
-impl<'a> Death<'a> {
-    pub(crate) fn new(worker: &'a str, cause: Cause, detail: impl ToString) -> Self {
-        Self { worker, cause, detail: detail.to_string(), stack: None }
+impl Death {
+    pub(crate) fn new(thread: impl Into<Thread>, cause: Cause, detail: impl ToString) -> Self {
+        let mut detail = detail.to_string();
+        detail.truncate(detail.floor_char_boundary(DETAIL_BYTES_MAX));
+        Self { thread: thread.into(), cause, detail, stack: None }
+    }
+
+    /// Adds the stack of a thread that was caught as it failed. Only then is a room blamed.
+    pub(crate) fn with_stack(self, stack: Stack) -> Self {
+        Self { stack: Some(stack), ..self }
     }
 }
 
-/// Ends the process. Any thread may ask; the first one's reason stands.
-pub(crate) struct Reaper {
+/// Ends the process. Any thread may ask, and the first one's reason stands.
+pub(crate) struct Terminator {
     is_ending: AtomicBool,
     backstop: flume::Sender<u8>,
     log: Log,
@@ -84,7 +107,7 @@ fn exit_now(code: u8) -> ! {
     unsafe { nix::libc::_exit(code.into()) }
 }
 
-impl Reaper {
+impl Terminator {
     /// From here on, a panic in any thread is fatal.
     pub(crate) fn install(log: Log, links: Links, activity: Activity) -> Arc<Self> {
         let (backstop, armed) = flume::bounded(1);
@@ -94,30 +117,37 @@ impl Reaper {
                 exit_now(code);
             }
         });
-        let reaper =
+        let terminator =
             Arc::new(Self { is_ending: AtomicBool::new(false), backstop, log, links, activity });
-        if let Some(error) = spawned.err().or(crate::stack::install_handler().err().map(Into::into))
-        {
-            reaper.die(Death::new("supervisor", Cause::StartFailed, error));
+        if let Err(error) = spawned {
+            terminator.die(Death::new(Thread::Supervisor, Cause::StartFailed, error));
+        }
+        if let Err(errno) = stack::install_handler() {
+            terminator.die(Death::new(
+                Thread::Supervisor,
+                Cause::StartFailed,
+                std::io::Error::from(errno),
+            ));
         }
 
-        let hooked = reaper.clone();
+        let hooked = terminator.clone();
         std::panic::set_hook(Box::new(move |panic| {
-            let thread = std::thread::current();
-            let worker = thread.name().filter(|name| *name != "main").unwrap_or("supervisor");
             let place = panic.location().map(|place| format!(" at {place}")).unwrap_or_default();
-            let detail =
-                format!("panicked{place}: {}", panic.payload_as_str().unwrap_or("no message"));
-            hooked.die(Death { worker, cause: Cause::Panic, detail, stack: Some(Stack::here()) });
+            let message = panic.payload_as_str().unwrap_or("no message");
+            let death =
+                Death::new(Thread::current(), Cause::Panic, format!("panicked{place}: {message}"));
+            hooked.die(death.with_stack(Stack::here()));
         }));
-        reaper
+        terminator
     }
 
-    /// What a worker is doing, if it is the one that runs rooms.
-    pub(crate) fn doing(&self, worker: &str) -> Doing {
-        if worker == "sim" { self.activity.current() } else { Doing::default() }
+    /// What a thread is doing, if it is the one that runs rooms.
+    pub(crate) fn doing(&self, thread: &Thread) -> Doing {
+        let runs_rooms = *thread == Thread::Worker(WorkerKind::Sim);
+        if runs_rooms { self.activity.current() } else { Doing::default() }
     }
 
+    /// Only the first caller returns. Any other waits here for the process to end.
     fn begin_ending(&self, code: u8) {
         if self.is_ending.swap(true, Ordering::SeqCst) {
             loop {
@@ -127,38 +157,44 @@ impl Reaper {
         let _ = self.backstop.try_send(code);
     }
 
-    pub(crate) fn die(&self, Death { worker, cause, mut detail, stack }: Death<'_>) -> ! {
-        let (name, exit_code) = cause.name_and_code();
+    /// Reports the death to the edges, to stdout and to Kubernetes, and exits.
+    pub(crate) fn die(&self, Death { thread, cause, detail, stack }: Death) -> ! {
+        let exit_code = cause.exit_code();
         self.begin_ending(exit_code);
-        detail.truncate(detail.floor_char_boundary(DETAIL_BYTES_MAX));
-        let doing = stack.as_ref().map(|_| self.doing(worker)).unwrap_or_default();
-        let (room_id, system) = (doing.room, doing.system.map(Into::into));
-        let start = Instant::now();
-        let mut naming = stack.map(Stack::name);
+        let doing = if stack.is_some() { self.doing(&thread) } else { Doing::default() };
         let mut report = DeathReport {
-            worker: worker.into(),
-            cause: name.into(),
+            worker: thread.name().into(),
+            cause: cause.name().into(),
             exit_code,
             detail,
-            room_id,
-            system,
-            stack: naming.as_mut().map(|naming| naming.with_functions(start + FUNCTIONS_PATIENCE)),
+            room_id: doing.room,
+            system: doing.system.map(Into::into),
+            stack: None,
         };
+        let start = Instant::now();
+        let mut symbolizer = stack.map(Stack::symbolize);
+        if let Some(symbolizer) = &mut symbolizer {
+            report.stack = Some(symbolizer.with_functions(start + FUNCTIONS_TIMEOUT));
+        }
 
-        // The edges hear first: players should not wait for debug info.
+        // The edges are told first, because players should not wait for debug info. A fenced
+        // instance owns no room any more, so what it has queued must reach no player.
         let unsent = if cause == Cause::Fenced { Unsent::Discard } else { Unsent::Send };
         self.links.close_all(&ToEdge::Dying { report: report.clone() }, unsent);
-        report.stack = naming.map(|naming| naming.with_lines(start + LINES_PATIENCE));
+
+        if let Some(symbolizer) = symbolizer {
+            report.stack = Some(symbolizer.with_lines(start + LINES_TIMEOUT));
+        }
         self.log.emit(WorkerDeath { report: report.clone() });
         write_termination_log(report);
-        self.log.sink().flush(STDOUT_PATIENCE);
+        self.log.sink().flush(STDOUT_TIMEOUT);
         exit_now(exit_code)
     }
 
     /// Ends the process after a drain.
-    pub(crate) fn retire(&self) -> ! {
+    pub(crate) fn exit_drained(&self) -> ! {
         self.begin_ending(exit::DRAINED);
-        self.log.sink().flush(STDOUT_PATIENCE);
+        self.log.sink().flush(STDOUT_TIMEOUT);
         exit_now(exit::DRAINED)
     }
 }
@@ -175,8 +211,10 @@ fn write_termination_log(mut report: DeathReport) {
             let _ = file.write_all(&json);
             return;
         }
-        let text =
-            report.stack.as_mut().filter(|stack| !stack.is_empty()).unwrap_or(&mut report.detail);
+        let text = match &mut report.stack {
+            Some(stack) if !stack.is_empty() => stack,
+            Some(_) | None => &mut report.detail,
+        };
         text.truncate(text.floor_char_boundary(text.len() * 3 / 4));
     }
 }

@@ -1,54 +1,27 @@
-//! What an instance's threads share: its settings, its inboxes and a little status.
+//! What an instance's threads share: its config, their inboxes and their status.
 
-use std::net::TcpListener;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use link::Secret;
 use link::worker::{Inbound, Outbound};
 use net_worker::Links;
-use parking_lot::Mutex;
 use rooms::{Activity, Game, Intake, Job, JobResult, StoreReply, StoreRequest};
 use serde_json::Value;
-use store::{Registration, Status, Store};
-use telemetry::Log;
+use store::Status;
 use telemetry::metrics::InstanceMetrics;
-use tokio::sync::{Notify, oneshot};
+use tokio::sync::oneshot;
+use wire::RoomId;
 use wire::clock::Time;
-use wire::{InstanceId, RoomId};
 
-use crate::Deadlines;
-use crate::death::{Cause, Death, Reaper};
-use crate::readiness::StoreStatus;
+use crate::config::Config;
+use crate::death::{Cause, Death, Terminator};
+use crate::status::{CurrentGame, DrainStatus, LeaseStatus, SimStatus, StalledWorker};
+use crate::threads::Thread;
 
-/// Batches that may wait for the sim or the egress thread: about a second's worth.
+/// Batches that may wait for the sim or the egress thread. This is about a second's worth.
 const BATCHES_MAX: usize = 256;
 /// A room has one request to the store in flight, and a few jobs.
 const REQUESTS_PER_ROOM: usize = 4;
-
-/// Reads the game's files again.
-pub type GameLoader = Box<dyn Fn() -> Result<Game, String> + Send + Sync>;
-
-/// Everything that an instance is started with.
-pub struct Config {
-    pub id: InstanceId,
-    pub registration: Registration,
-    pub load_game: GameLoader,
-    pub store: Store,
-    pub link_listener: TcpListener,
-    pub admin_listener: TcpListener,
-    pub log: Log,
-    pub rooms: rooms::Config,
-    pub deadlines: Deadlines,
-    pub lease_ttl: Duration,
-    pub drain_timeout: Duration,
-    pub cluster_secret: Option<Secret>,
-    pub admin_token: Option<Secret>,
-    pub allow_faults: bool,
-    /// A launcher holds the other end of stdin, so its closing means that the edge is gone.
-    pub drains_with_stdin: bool,
-}
 
 pub(crate) enum SimMessage {
     Inbound(Vec<Inbound>),
@@ -66,15 +39,16 @@ impl From<Vec<Inbound>> for SimMessage {
     }
 }
 
-pub(crate) enum Chore {
+pub(crate) enum JobsMessage {
     Build(Job),
+    /// Something so large that to drop it would hold up the sim.
     Free(Box<dyn Send>),
 }
 
 /// Both ends outlive a worker, so its restart loses no message.
 pub(crate) struct Inbox<T> {
-    pub(crate) sender: flume::Sender<T>,
-    pub(crate) receiver: flume::Receiver<T>,
+    pub sender: flume::Sender<T>,
+    pub receiver: flume::Receiver<T>,
 }
 
 impl<T> Inbox<T> {
@@ -84,73 +58,52 @@ impl<T> Inbox<T> {
     }
 }
 
-/// What the sim last said of itself.
-#[derive(Debug, Default)]
-pub(crate) struct SimStatus {
-    pub(crate) rooms: Vec<RoomId>,
-    pub(crate) players: usize,
-    pub(crate) busy: f64,
-}
-
-/// After a pause the lease may be gone, so nothing is sent until a renewal has begun and ended.
-#[derive(Debug, Default)]
-pub(crate) struct Pauses {
-    pub(crate) noticed: AtomicU64,
-    pub(crate) renewed_after: AtomicU64,
-}
-
+/// A set of handles, built once. Each part that changes guards its own state.
 pub(crate) struct Instance {
-    pub(crate) config: Config,
-    pub(crate) game: Mutex<Arc<Game>>,
-    pub(crate) metrics: Arc<InstanceMetrics>,
-    pub(crate) activity: Activity,
-    pub(crate) links: Links,
-    pub(crate) reaper: Arc<Reaper>,
-    started: Instant,
+    pub config: Config,
+    pub started: Instant,
+    pub metrics: Arc<InstanceMetrics>,
+    pub links: Links,
+    pub terminator: Arc<Terminator>,
 
-    pub(crate) sim: Inbox<SimMessage>,
-    pub(crate) egress: Inbox<Vec<Outbound>>,
-    pub(crate) store: Inbox<StoreRequest>,
-    pub(crate) jobs: Inbox<Chore>,
+    pub sim: Inbox<SimMessage>,
+    pub egress: Inbox<Vec<Outbound>>,
+    pub store: Inbox<StoreRequest>,
+    pub jobs: Inbox<JobsMessage>,
 
-    pub(crate) sim_status: Mutex<SimStatus>,
-    pub(crate) store_status: Mutex<StoreStatus>,
-    pub(crate) pauses: Pauses,
-    pub(crate) renew_now: Notify,
-    pub(crate) drain_asked: Notify,
-    pub(crate) is_draining: AtomicBool,
-    /// The instance is removing its own registration, so finding it gone is no fencing.
-    pub(crate) is_retiring: AtomicBool,
-    /// The worker that is stalled, if any. The lease is not renewed meanwhile.
-    pub(crate) stalled: Mutex<Option<&'static str>>,
+    pub game: CurrentGame,
+    pub activity: Activity,
+    pub sim_status: SimStatus,
+    pub lease: LeaseStatus,
+    pub drain: DrainStatus,
+    pub stalled: StalledWorker,
 }
 
 impl Instance {
+    /// From here on, a panic in any thread ends the process.
     pub(crate) fn new(config: Config, game: Game) -> Arc<Self> {
-        let (activity, links) = (Activity::default(), Links::default());
+        let activity = Activity::default();
+        let links = Links::default();
         let metrics = Arc::new(InstanceMetrics::new(config.log.registry()));
         metrics.room_capacity.set(config.rooms.capacity as i64);
+        let terminator = Terminator::install(config.log.clone(), links.clone(), activity.clone());
         let requests_max = config.rooms.capacity * REQUESTS_PER_ROOM;
         Arc::new(Self {
-            game: Mutex::new(Arc::new(game)),
-            reaper: Reaper::install(config.log.clone(), links.clone(), activity.clone()),
+            config,
             started: Instant::now(),
+            metrics,
+            links,
+            terminator,
             sim: Inbox::new(BATCHES_MAX),
             egress: Inbox::new(BATCHES_MAX),
             store: Inbox::new(requests_max),
             jobs: Inbox::new(requests_max),
-            config,
-            metrics,
+            game: CurrentGame::new(game),
             activity,
-            links,
-            sim_status: Default::default(),
-            pauses: Default::default(),
-            renew_now: Default::default(),
-            drain_asked: Default::default(),
-            store_status: Default::default(),
-            is_draining: Default::default(),
-            is_retiring: Default::default(),
-            stalled: Default::default(),
+            sim_status: SimStatus::default(),
+            lease: LeaseStatus::default(),
+            drain: DrainStatus::new(),
+            stalled: StalledWorker::default(),
         })
     }
 
@@ -160,28 +113,34 @@ impl Instance {
 
     /// Ends the process, unless the instance is giving up its lease by itself.
     pub(crate) fn handle_revocation(&self) {
-        if self.is_retiring.load(Ordering::SeqCst) {
+        if self.drain.is_retiring() {
             return;
         }
-        let stalled = *self.stalled.lock();
-        let detail = match stalled {
+        let death = match self.stalled.get() {
             Some(worker) => {
-                format!("an edge revoked the lease, because the {worker} worker is stalled")
+                let detail =
+                    format!("an edge revoked the lease, because the {worker} worker is stalled");
+                Death::new(worker, Cause::Fenced, detail)
             }
-            None => "an edge declared this instance dead, and revoked its lease".into(),
+            None => {
+                let detail = "an edge declared this instance dead, and revoked its lease";
+                Death::new(Thread::Supervisor, Cause::Fenced, detail)
+            }
         };
-        self.reaper.die(Death::new(stalled.unwrap_or("supervisor"), Cause::Fenced, detail));
+        self.terminator.die(death);
     }
 
+    /// What the instance tells the store of itself.
     pub(crate) fn status(&self) -> Status {
-        let (game, sim) = (self.game.lock().clone(), self.sim_status.lock());
+        let game = self.game.get();
+        let load = self.sim_status.load();
         Status {
             game_version: game.version().into(),
             seats: game.seats(self.config.rooms.max_players),
-            draining: self.is_draining.load(Ordering::Acquire),
-            rooms: sim.rooms.len(),
-            players: sim.players,
-            busy: sim.busy,
+            draining: self.drain.has_begun(),
+            rooms: load.rooms,
+            players: load.players,
+            busy: load.busy,
         }
     }
 }

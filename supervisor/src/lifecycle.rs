@@ -1,203 +1,210 @@
-//! An instance's life by intent: its start, a worker's restart, and the drain.
+//! An instance's life by intent: becoming ready, a worker's restart, and the drain.
 
-use std::convert::Infallible;
-use std::io;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use link::ToEdge;
-use rooms::{Game, Intake};
+use rooms::Intake;
 use telemetry::events::{DrainFinished, DrainStarted, InstanceReady, WorkerRestarted};
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 use tokio::time::sleep;
 use wire::clock::millis;
 
-use crate::crew::{Crew, WATCH_INTERVAL};
 use crate::death::{Cause, Death};
-use crate::instance::{Config, Instance, SimMessage};
-use crate::readiness::Condition;
-use crate::{SCRIPT_STACK_BYTES, admin};
+use crate::instance::{Instance, SimMessage};
+use crate::readiness::{Condition, NotReady};
+use crate::threads::{Thread, WorkerKind};
+use crate::worker_set::{WATCH_INTERVAL, WorkerSet};
 
+/// Starts, restarts and drains are rare and brief, so they poll for what they wait for.
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
-/// The last steps of a drain are a courtesy: every save is durable by then.
-const COURTESY: Duration = Duration::from_millis(500);
+/// Every save is durable before the last steps of a drain, so each is given up after this long.
+const CLEANUP_TIMEOUT: Duration = Duration::from_millis(500);
 
+/// Why an instance drains.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum DrainReason {
+    Sigterm,
+    Sigint,
+    EdgeGone,
+    Operator,
+}
+
+impl DrainReason {
+    /// The `reason` of `drain_started`.
+    fn text(self) -> &'static str {
+        match self {
+            Self::Sigterm => "SIGTERM",
+            Self::Sigint => "SIGINT",
+            Self::EdgeGone => "the edge that started this instance is gone",
+            Self::Operator => "an operator asked",
+        }
+    }
+}
+
+/// A wait ran out of time.
+#[derive(Debug)]
+pub(crate) struct TimedOut;
+
+/// A running instance and its workers.
 pub(crate) struct Supervisor {
-    pub(crate) instance: Arc<Instance>,
-    pub(crate) crew: Crew,
-    /// A restart and a drain never overlap.
+    instance: Arc<Instance>,
+    workers: WorkerSet,
+    /// A restart or a drain holds this, so that no two overlap.
     procedure: tokio::sync::Mutex<()>,
 }
 
-/// Runs an instance until it ends the process.
-pub fn run(config: Config, game: Game) -> ! {
-    let instance = Instance::new(config, game);
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .thread_name("supervisor")
-        .thread_stack_size(SCRIPT_STACK_BYTES)
-        .enable_all()
-        .build();
-    let Err(error) = runtime.and_then(|runtime| runtime.block_on(supervise(instance.clone())));
-    instance.reaper.die(Death::new("supervisor", Cause::StartFailed, error))
-}
-
-async fn supervise(instance: Arc<Instance>) -> io::Result<Infallible> {
-    // Handlers also override what PID 1 ignores by default, or what was inherited as ignored.
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let edge_gone = watch_stdin(instance.config.drains_with_stdin)?;
-    let admin_listener =
-        tokio::net::TcpListener::from_std(instance.config.admin_listener.try_clone()?)?;
-
-    let supervisor = Arc::new(Supervisor {
-        crew: Crew::start(instance.clone()),
-        instance,
-        procedure: Default::default(),
-    });
-    tokio::spawn(roomd_http::serve(admin_listener, admin::router(supervisor.clone())));
-    tokio::spawn(supervisor.clone().keep_watch());
-    tokio::spawn(supervisor.clone().announce());
-
-    let reason = tokio::select! {
-        _ = terminate.recv() => "SIGTERM",
-        _ = interrupt.recv() => "SIGINT",
-        Ok(()) = edge_gone => "the edge that started this instance is gone",
-        () = supervisor.instance.drain_asked.notified() => "an operator asked",
-    };
-    supervisor.drain(reason).await;
-    supervisor.instance.reaper.retire()
-}
-
-fn watch_stdin(is_wanted: bool) -> io::Result<oneshot::Receiver<()>> {
-    let (closed, receiver) = oneshot::channel();
-    if is_wanted {
-        std::thread::Builder::new().name("stdin".into()).spawn(|| {
-            let _ = io::copy(&mut io::stdin(), &mut io::sink());
-            closed.send(())
-        })?;
-    }
-    Ok(receiver)
-}
-
 impl Supervisor {
-    /// Why the instance is not ready, if it is not.
-    pub(crate) fn obstacle(&self) -> Option<&'static str> {
+    /// Starts the workers. No timeout runs out unless [`Self::watch_workers`] is running too.
+    pub(crate) fn start(instance: Arc<Instance>) -> Self {
+        let workers = WorkerSet::start(instance.clone());
+        Self { instance, workers, procedure: tokio::sync::Mutex::new(()) }
+    }
+
+    pub(crate) fn instance(&self) -> &Arc<Instance> {
+        &self.instance
+    }
+
+    pub(crate) fn workers(&self) -> &WorkerSet {
+        &self.workers
+    }
+
+    pub(crate) fn readiness(&self) -> Result<(), NotReady> {
         let instance = &self.instance;
-        let has_started = self.crew.has_started();
-        let is_stalled = instance.stalled.lock().is_some();
         let condition = Condition {
-            has_started,
-            is_stalled,
-            is_draining: instance.is_draining.load(Ordering::Acquire),
-            store: *instance.store_status.lock(),
+            has_started: self.workers.has_started(),
+            is_stalled: instance.stalled.get().is_some(),
+            is_draining: instance.drain.has_begun(),
+            store: instance.lease.store(),
             has_link: !instance.links.is_empty(),
             since_refusal: instance.links.since_refusal(),
         };
-        condition.obstacle(instance.config.lease_ttl, instance.now())
+        condition.check(instance.config.lease_ttl, instance.now())
     }
 
-    async fn keep_watch(self: Arc<Self>) {
+    pub(crate) async fn watch_workers(self: Arc<Self>) {
         loop {
-            self.crew.watch();
-            sleep(if self.crew.has_started() { WATCH_INTERVAL } else { POLL_INTERVAL }).await;
+            self.workers.watch();
+            // A start waits for the first answers, so those are looked for more often.
+            let interval = if self.workers.has_started() { WATCH_INTERVAL } else { POLL_INTERVAL };
+            sleep(interval).await;
         }
     }
 
-    /// `None` if `work` takes longer than `patience` of unpaused time.
-    async fn within<T>(&self, patience: Duration, work: impl Future<Output = T>) -> Option<T> {
-        let deadline = self.crew.unpaused_time() + patience;
-        tokio::select! {
-            result = work => Some(result),
-            () = until(|| self.crew.unpaused_time() >= deadline) => None,
+    /// Logs `instance_ready`, or ends the process if the instance cannot register in time.
+    pub(crate) async fn announce_when_ready(self: Arc<Self>) {
+        let instance = &self.instance;
+        let config = &instance.config;
+        let ready = until(|| instance.lease.is_registered() && self.workers.has_started());
+        if self.timeout(config.deadlines.startup, ready).await.is_err() {
+            let timeout_ms = millis(config.deadlines.startup);
+            let detail =
+                format!("the instance could not register in the store within {timeout_ms} ms");
+            instance.terminator.die(Death::new(WorkerKind::Store, Cause::StartFailed, detail));
         }
+        config.log.emit(InstanceReady {
+            admin_url: config.registration.admin_url.clone(),
+            game_version: instance.game.get().version().into(),
+            pid: config.registration.pid,
+        });
     }
 
-    async fn announce(self: Arc<Self>) {
-        let (instance, config) = (&self.instance, &self.instance.config);
-        let is_registered = || instance.store_status.lock().renewed_at.is_some();
-        let has_started = until(|| is_registered() && self.crew.has_started());
-        if self.within(config.deadlines.startup, has_started).await.is_none() {
-            let detail = format!(
-                "the instance could not register in the store within {} ms",
-                millis(config.deadlines.startup)
-            );
-            instance.reaper.die(Death::new("store", Cause::StartFailed, detail));
-        }
-        let (admin_url, game_version) =
-            (config.registration.admin_url.clone(), instance.status().game_version);
-        config.log.emit(InstanceReady { admin_url, game_version, pid: config.registration.pid });
-    }
-
-    /// Gives a wait that ends once the sim has no rooms.
-    async fn set_intake(&self, intake: Intake) -> oneshot::Receiver<()> {
-        let (emptied, wait) = oneshot::channel();
-        let _ = self.instance.sim.sender.send_async(SimMessage::Intake(intake, emptied)).await;
-        wait
-    }
-
-    async fn release_rooms(&self, intake: Intake) {
-        if self.set_intake(intake).await.await.is_err() {
-            // The sim has died, and the process is on its way out.
-            std::future::pending().await
-        }
-    }
-
-    /// Saves and releases every room, replaces one worker, and takes the rooms back. `false` if the
-    /// rooms could not be saved in time, in which case nothing is restarted.
-    pub(crate) async fn restart(&self, worker: &'static str, stack_bytes: usize) -> bool {
+    /// Saves and releases every room, replaces one worker, and takes rooms again. If the rooms
+    /// cannot be saved in time, nothing is restarted.
+    pub(crate) async fn restart(
+        &self,
+        worker: WorkerKind,
+        stack_bytes: usize,
+    ) -> Result<(), TimedOut> {
         let _procedure = self.procedure.lock().await;
-        let is_empty = self
-            .within(self.instance.config.drain_timeout, self.release_rooms(Intake::Paused))
-            .await
-            .is_some();
-        if is_empty {
-            self.crew.stop(worker).await;
-            let generation = self.crew.start_again(worker, stack_bytes).unwrap_or_default();
-            until(|| self.crew.has_started()).await;
-            self.instance.config.log.emit(WorkerRestarted { worker, generation });
+        let config = &self.instance.config;
+        let released = self.timeout(config.drain_timeout, self.release_rooms(Intake::Paused)).await;
+        if released.is_ok() {
+            self.workers.stop(worker).await;
+            let generation = self.workers.start_again(worker, stack_bytes);
+            until(|| self.workers.has_started()).await;
+            config.log.emit(WorkerRestarted { worker: worker.name(), generation });
         }
         self.set_intake(Intake::Open).await;
-        is_empty
+        released
     }
 
-    async fn drain(&self, reason: &str) {
-        let (instance, config, start) =
-            (&self.instance, &self.instance.config, self.instance.now());
-        instance.is_draining.store(true, Ordering::Release);
-        instance.renew_now.notify_one();
+    /// Saves and releases every room, and leaves the fleet. The caller then ends the process.
+    pub(crate) async fn drain(&self, reason: DrainReason) {
+        let instance = &self.instance;
+        let config = &instance.config;
+        let start = instance.now();
+        instance.drain.begin();
+        instance.lease.request_renewal();
         instance.links.queue_to_all(&ToEdge::Draining);
-        config.log.emit(DrainStarted { reason: reason.into() });
+        config.log.emit(DrainStarted { reason: reason.text().into() });
 
         let release = async {
             let procedure = self.procedure.lock().await;
             self.release_rooms(Intake::Closed).await;
             procedure
         };
-        let Some(_procedure) = self.within(config.drain_timeout, release).await else {
-            let rooms: Vec<_> =
-                instance.sim_status.lock().rooms.iter().map(ToString::to_string).collect();
-            let detail = format!(
-                "the drain ran out of time, and these rooms were not released: {}",
-                rooms.join(", ")
-            );
-            let worker = instance.stalled.lock().unwrap_or("supervisor");
-            instance.reaper.die(Death::new(worker, Cause::DrainTimeout, detail));
+        let Ok(_procedure) = self.timeout(config.drain_timeout, release).await else {
+            self.die_of_drain_timeout();
         };
 
-        // An edge that hears `Drained` may remove the registration first.
-        instance.is_retiring.store(true, Ordering::SeqCst);
-        let say_goodbye = async {
-            self.crew.stop("egress").await;
-            instance.links.queue_to_all(&ToEdge::Draining);
-            instance.links.queue_to_all(&ToEdge::Drained);
-            until(|| instance.links.flush()).await;
-        };
-        self.within(COURTESY, say_goodbye).await;
-        let (store, id) = (config.store.clone(), config.id.clone());
-        self.within(COURTESY, tokio::task::spawn_blocking(move || store.revoke(&id, None))).await;
+        // An edge that is told `Drained` may remove the registration first, which is no fencing.
+        instance.drain.retire();
+        let _ = self.timeout(CLEANUP_TIMEOUT, self.send_drained()).await;
+        let store = config.store.clone();
+        let id = config.id.clone();
+        let deregister = tokio::task::spawn_blocking(move || store.revoke(&id, None));
+        let _ = self.timeout(CLEANUP_TIMEOUT, deregister).await;
         config.log.emit(DrainFinished { duration_ms: millis(instance.now() - start) });
+    }
+
+    fn die_of_drain_timeout(&self) -> ! {
+        let rooms = self.instance.sim_status.rooms();
+        let names: Vec<_> = rooms.iter().map(|room| room.as_str()).collect();
+        let detail = format!(
+            "the drain ran out of time, and these rooms were not released: {}",
+            names.join(", ")
+        );
+        let thread = self.instance.stalled.get().map_or(Thread::Supervisor, Thread::Worker);
+        self.instance.terminator.die(Death::new(thread, Cause::DrainTimeout, detail))
+    }
+
+    /// The egress thread stops first, so that `Drained` follows all that it had to send.
+    async fn send_drained(&self) {
+        let links = &self.instance.links;
+        self.workers.stop(WorkerKind::Egress).await;
+        // A link that opened during the drain has missed the first `Draining`.
+        links.queue_to_all(&ToEdge::Draining);
+        links.queue_to_all(&ToEdge::Drained);
+        until(|| links.flush()).await;
+    }
+
+    /// Returns a receiver that is told once the sim has no rooms.
+    async fn set_intake(&self, intake: Intake) -> oneshot::Receiver<()> {
+        let (sender, emptied) = oneshot::channel();
+        let _ = self.instance.sim.sender.send_async(SimMessage::Intake(intake, sender)).await;
+        emptied
+    }
+
+    async fn release_rooms(&self, intake: Intake) {
+        let emptied = self.set_intake(intake).await;
+        if emptied.await.is_err() {
+            // The sim has died, and the process is on its way out.
+            std::future::pending().await
+        }
+    }
+
+    /// Counts only unpaused time, so that a frozen process does not wake up to a timeout.
+    async fn timeout<T>(
+        &self,
+        limit: Duration,
+        work: impl Future<Output = T>,
+    ) -> Result<T, TimedOut> {
+        let deadline = self.workers.unpaused_time() + limit;
+        tokio::select! {
+            result = work => Ok(result),
+            () = until(|| self.workers.unpaused_time() >= deadline) => Err(TimedOut),
+        }
     }
 }
 

@@ -1,55 +1,79 @@
-//! Whether an instance is of use. A rolling update ends an old one for each that says so.
+//! Whether an instance is of use. A rolling update ends an old one for each that is ready.
 
 use std::time::Duration;
 
 use wire::clock::Time;
 
 /// An edge that is refused tries again each second, so an older refusal is of one that has gone.
-const REFUSAL_MEMORY: Duration = Duration::from_secs(5);
+const REFUSAL_TTL: Duration = Duration::from_secs(5);
 
 /// What the store's thread last said of the store.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct StoreStatus {
-    pub(crate) is_up: bool,
+    pub is_up: bool,
     /// `None` until the instance has registered and renewed its lease once.
-    pub(crate) renewed_at: Option<Time>,
+    pub renewed_at: Option<Time>,
     /// Whether an edge of this game is running.
-    pub(crate) has_edges: bool,
+    pub has_edges: bool,
 }
 
 /// What readiness depends on.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Condition {
-    pub(crate) has_started: bool,
-    pub(crate) is_draining: bool,
-    pub(crate) is_stalled: bool,
-    pub(crate) store: StoreStatus,
-    pub(crate) has_link: bool,
+    pub has_started: bool,
+    pub is_draining: bool,
+    pub is_stalled: bool,
+    pub store: StoreStatus,
+    pub has_link: bool,
     /// The time since an edge's hello was last refused.
-    pub(crate) since_refusal: Option<Duration>,
+    pub since_refusal: Option<Duration>,
+}
+
+/// Why an instance is not ready.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum NotReady {
+    Starting,
+    Draining,
+    Stalled,
+    StoreDown,
+    RefusedEdge,
+    Unlinked,
+}
+
+impl NotReady {
+    /// The reason that `/readyz` gives.
+    pub(crate) fn text(self) -> &'static str {
+        match self {
+            Self::Starting => "it is starting",
+            Self::Draining => "it is draining",
+            Self::Stalled => "a worker is stalled",
+            Self::StoreDown => "it cannot write to the store",
+            Self::RefusedEdge => "it has refused an edge; that edge's `link_failed` event says why",
+            Self::Unlinked => "edges are running, and none has a link to it",
+        }
+    }
 }
 
 impl Condition {
-    /// Why the instance is not ready, if it is not.
-    pub(crate) fn obstacle(&self, lease_ttl: Duration, now: Time) -> Option<&'static str> {
-        let Some(renewed_at) = self.store.renewed_at.filter(|_| self.has_started) else {
-            return Some("it is starting");
-        };
-        if self.is_draining {
-            Some("it is draining")
+    pub(crate) fn check(&self, lease_ttl: Duration, now: Time) -> Result<(), NotReady> {
+        let Some(renewed_at) = self.store.renewed_at else { return Err(NotReady::Starting) };
+        if !self.has_started {
+            Err(NotReady::Starting)
+        } else if self.is_draining {
+            Err(NotReady::Draining)
         } else if self.is_stalled {
-            Some("a worker is stalled")
+            Err(NotReady::Stalled)
         } else if !self.store.is_up || now > renewed_at + 2 * lease_ttl {
-            Some("it cannot write to the store")
+            Err(NotReady::StoreDown)
         } else if self.has_link {
-            None
-        } else if self.since_refusal.is_some_and(|since| since < REFUSAL_MEMORY) {
-            Some("it has refused an edge; that edge's `link_failed` event says why")
+            Ok(())
+        } else if self.since_refusal.is_some_and(|since| since < REFUSAL_TTL) {
+            Err(NotReady::RefusedEdge)
         } else if self.store.has_edges {
-            Some("edges are running, and none has a link to it")
+            Err(NotReady::Unlinked)
         } else {
             // The first instance of a fleet must not wait for an edge that waits for it.
-            None
+            Ok(())
         }
     }
 }
@@ -69,7 +93,7 @@ mod tests {
     };
 
     fn is_ready(condition: Condition) -> bool {
-        condition.obstacle(2 * SECOND, SECOND).is_none()
+        condition.check(2 * SECOND, SECOND).is_ok()
     }
 
     #[test]
@@ -91,6 +115,6 @@ mod tests {
     fn a_store_that_fails_or_does_not_answer_makes_an_instance_unready() {
         let failing = Condition { store: StoreStatus { is_up: false, ..ALONE.store }, ..ALONE };
         assert!(!is_ready(failing));
-        assert_eq!(ALONE.obstacle(2 * SECOND, 5 * SECOND), Some("it cannot write to the store"));
+        assert_eq!(ALONE.check(2 * SECOND, 5 * SECOND), Err(NotReady::StoreDown));
     }
 }

@@ -12,10 +12,14 @@ use nix::sys::pthread::{Pthread, pthread_kill};
 use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction};
 use parking_lot::Mutex;
 
-use crate::symbols::{self, Naming};
+use crate::symbols::{self, Symbolizer};
 
+/// A signal handler cannot allocate, so it writes to a fixed table. Reports show far fewer frames.
 const FRAMES_MAX: usize = 128;
-const CAPTURE_PATIENCE: Duration = Duration::from_millis(100);
+/// A thread that has not run its handler after this long is stuck in the kernel.
+const CAPTURE_TIMEOUT: Duration = Duration::from_millis(100);
+/// A handler may take no lock, and so cannot notify anyone. Its end is polled instead.
+const CAPTURE_POLL_INTERVAL: Duration = Duration::from_micros(200);
 
 static FRAMES: [AtomicUsize; FRAMES_MAX] = [const { AtomicUsize::new(0) }; FRAMES_MAX];
 static FRAME_COUNT: AtomicUsize = AtomicUsize::new(0);
@@ -63,25 +67,23 @@ impl Stack {
 
     /// The caller must hold the thread's `JoinHandle`, so that its id is not reused.
     pub(crate) fn of(thread: Pthread) -> Self {
-        let Some(_only_one) = ONE_AT_A_TIME.try_lock_for(CAPTURE_PATIENCE) else {
+        let Some(_only_one) = ONE_AT_A_TIME.try_lock_for(CAPTURE_TIMEOUT) else {
             return Self::default();
         };
         FRAME_COUNT.store(0, Ordering::Release);
-        let deadline = Instant::now() + CAPTURE_PATIENCE;
-        let is_sent = pthread_kill(thread, Signal::SIGUSR2).is_ok();
-        while is_sent && FRAME_COUNT.load(Ordering::Acquire) == 0 && Instant::now() < deadline {
-            std::thread::sleep(Duration::from_micros(200));
+        if pthread_kill(thread, Signal::SIGUSR2).is_err() {
+            return Self::default();
         }
-        Self(
-            FRAMES[..FRAME_COUNT.load(Ordering::Acquire)]
-                .iter()
-                .map(|frame| frame.load(Ordering::Relaxed))
-                .collect(),
-        )
+        let deadline = Instant::now() + CAPTURE_TIMEOUT;
+        while FRAME_COUNT.load(Ordering::Acquire) == 0 && Instant::now() < deadline {
+            std::thread::sleep(CAPTURE_POLL_INTERVAL);
+        }
+        let frames = &FRAMES[..FRAME_COUNT.load(Ordering::Acquire)];
+        Self(frames.iter().map(|frame| frame.load(Ordering::Relaxed)).collect())
     }
 
     /// Starts to look up its names, in the background.
-    pub(crate) fn name(self) -> Naming {
-        Naming::start(self.0)
+    pub(crate) fn symbolize(self) -> Symbolizer {
+        Symbolizer::start(self.0)
     }
 }

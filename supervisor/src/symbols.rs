@@ -12,6 +12,7 @@ use std::time::Instant;
 use object::read::elf::{ElfFile64, Sym};
 use object::{NativeEndian, Object, ObjectSegment, ReadCache};
 
+/// This many frames name the culprit, and still fit in a termination log.
 const LINES_MAX: usize = 24;
 /// Frames of the machinery that takes the stack, or that starts every thread.
 const NOISE: [&str; 9] = [
@@ -38,12 +39,12 @@ pub(crate) fn note_load_address() {
 }
 
 /// A stack's text, one frame a line, which another thread improves.
-pub(crate) struct Naming {
+pub(crate) struct Symbolizer {
     best: String,
     better: flume::Receiver<String>,
 }
 
-impl Naming {
+impl Symbolizer {
     /// `addresses` are return addresses, the innermost first.
     pub(crate) fn start(addresses: Vec<usize>) -> Self {
         let best = lines(addresses.iter().copied().map(offset));
@@ -79,6 +80,7 @@ impl Naming {
     }
 }
 
+/// Joins the frames that are worth showing.
 fn lines(frames: impl IntoIterator<Item = String>) -> String {
     let is_noise = |frame: &String| NOISE.iter().any(|noise| frame.contains(noise));
     let kept: Vec<_> =
@@ -101,6 +103,7 @@ fn from_symbol_table(addresses: &[usize]) -> Option<String> {
 
     // A return address may lie just past its function's end. The call is one byte before it.
     let call_site = |address: &usize| (*address as u64).wrapping_sub(shift).wrapping_sub(1);
+    // Each call site keeps the number of its frame. They are sorted, so that each symbol can search.
     let mut sites: Vec<(u64, usize)> = addresses.iter().map(call_site).zip(0..).collect();
     sites.sort_unstable();
 
@@ -124,13 +127,17 @@ fn from_debug_info(addresses: &[usize]) -> String {
         backtrace::resolve(*address as *mut c_void, |symbol| {
             let Some(mut frame) = symbol.name().map(|name| format!("{name:#}")) else { return };
             let file = symbol.filename().and_then(|path| path.file_name());
-            if let Some((file, number)) = file.zip(symbol.lineno()) {
+            if let Some(file) = file
+                && let Some(number) = symbol.lineno()
+            {
                 let _ = write!(frame, " ({}:{number})", file.display());
             }
             frames.push(frame);
         });
     }
-    IS_DEBUG_INFO_LOADED.fetch_or(!frames.is_empty(), Ordering::Relaxed);
+    if !frames.is_empty() {
+        IS_DEBUG_INFO_LOADED.store(true, Ordering::Relaxed);
+    }
     lines(frames)
 }
 

@@ -7,13 +7,13 @@ use wire::clock::Time;
 /// The watchdog's deadlines. It is handed unpaused time, so a frozen process blames no worker.
 #[derive(Debug, Clone, Copy)]
 pub struct Deadlines {
-    /// Between pings.
+    /// The time between two pings.
     pub interval: Duration,
-    /// Until the instance stops being live.
+    /// The silence after which the instance stops being live.
     pub stall: Duration,
-    /// Until it exits.
+    /// The silence after which it exits.
     pub timeout: Duration,
-    /// For a new worker's first answer, and for the instance to register.
+    /// The time for a new worker's first answer, and for the instance to register.
     pub startup: Duration,
 }
 
@@ -21,7 +21,7 @@ pub struct Deadlines {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Verdict {
     Ping,
-    /// Half way to a stall: time to get ready to report one.
+    /// The worker is half way to a stall, so it is time to get ready to report one.
     Suspect,
     Stalled,
     Recovered,
@@ -38,6 +38,9 @@ enum Health {
 }
 
 /// Watches one generation of one worker.
+///
+/// Call `handle_tick` at a steady pace, and before it `handle_answer` if an answer has come. The
+/// caller carries out the verdict that either returns.
 #[derive(Debug)]
 pub(crate) struct Watchdog {
     deadlines: Deadlines,
@@ -53,8 +56,9 @@ impl Watchdog {
 
     pub(crate) fn handle_answer(&mut self, now: Time) -> Option<Verdict> {
         self.last_answer = now;
-        (std::mem::replace(&mut self.health, Health::Answering) == Health::Stalled)
-            .then_some(Verdict::Recovered)
+        let was_stalled = self.health == Health::Stalled;
+        self.health = Health::Answering;
+        was_stalled.then_some(Verdict::Recovered)
     }
 
     pub(crate) fn silence(&self, now: Time) -> Duration {
@@ -65,24 +69,26 @@ impl Watchdog {
         self.health != Health::Starting
     }
 
-    pub(crate) fn poll(&mut self, now: Time) -> Option<Verdict> {
-        let (silence, Deadlines { interval, stall, timeout, startup }) =
-            (self.silence(now), self.deadlines);
-        let (health, verdict) = match self.health {
-            Health::Starting if silence >= startup => (Health::Starting, Verdict::NeverStarted),
+    pub(crate) fn handle_tick(&mut self, now: Time) -> Option<Verdict> {
+        let Deadlines { interval, stall, timeout, startup } = self.deadlines;
+        let silence = self.silence(now);
+        match self.health {
+            Health::Starting if silence >= startup => Some(Verdict::NeverStarted),
             Health::Answering if silence >= (stall + interval) / 2 => {
-                (Health::Suspect, Verdict::Suspect)
+                self.health = Health::Suspect;
+                Some(Verdict::Suspect)
             }
-            Health::Suspect if silence >= stall => (Health::Stalled, Verdict::Stalled),
-            Health::Stalled if silence >= timeout => (Health::Stalled, Verdict::TimedOut),
-            health if now >= self.next_ping => {
+            Health::Suspect if silence >= stall => {
+                self.health = Health::Stalled;
+                Some(Verdict::Stalled)
+            }
+            Health::Stalled if silence >= timeout => Some(Verdict::TimedOut),
+            _ if now >= self.next_ping => {
                 self.next_ping = now + interval;
-                (health, Verdict::Ping)
+                Some(Verdict::Ping)
             }
-            _ => return None,
-        };
-        self.health = health;
-        Some(verdict)
+            _ => None,
+        }
     }
 }
 
@@ -100,12 +106,12 @@ mod tests {
             timeout: 60_000 * MS,
             startup: 30_000 * MS,
         };
-        let (mut watchdog, mut seen) = (Watchdog::new(deadlines, Time::ZERO), Vec::new());
+        let mut watchdog = Watchdog::new(deadlines, Time::ZERO);
+        let mut seen = Vec::new();
         for ms in (0..100_000).step_by(25) {
-            let verdict = match watchdog.poll(ms * MS) {
-                Some(Verdict::Ping) => {
-                    answers(ms).then(|| watchdog.handle_answer(ms * MS)).flatten()
-                }
+            let verdict = match watchdog.handle_tick(ms * MS) {
+                Some(Verdict::Ping) if answers(ms) => watchdog.handle_answer(ms * MS),
+                Some(Verdict::Ping) => None,
                 verdict => verdict,
             };
             seen.extend(verdict.map(|verdict| (ms, verdict)));

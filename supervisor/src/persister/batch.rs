@@ -17,7 +17,7 @@ pub(super) enum Operation {
 }
 
 impl Operation {
-    /// As events and metrics spell it.
+    /// Its name in events and metrics.
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Save => "save",

@@ -5,10 +5,10 @@ use rooms::RoomData;
 use store::{
     ClaimOutcome, Durability, Registration, Renewal, SaveOutcome, Status, Store, StoreError,
 };
-use wire::clock::Time;
 use wire::{InstanceId, RoomId};
 
-use super::Batch;
+use super::batch::Batch;
+use super::lanes::Write;
 
 /// One blocking call to the store.
 #[derive(Debug)]
@@ -18,23 +18,6 @@ pub enum Call {
     Write(Write),
     /// Reads and restores a claimed room, which may take seconds.
     Load(RoomId, Claim),
-}
-
-/// A batch on its way to the store.
-#[derive(Debug)]
-pub struct Write {
-    pub batch: Batch,
-    pub(super) lane: Lane,
-    pub(super) started: Time,
-}
-
-/// Where a write runs.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Lane {
-    /// One call at a time, so that whatever comes during a commit shares the next one.
-    Main,
-    /// For writes that have failed, and so may block or fail again.
-    Side,
 }
 
 /// What the store said of a batch, in the batch's order.
@@ -77,7 +60,7 @@ impl Call {
             Self::Write(write) => {
                 // The persister tries again, so a locked row need not hold up its lane.
                 let store = store.with_short_lock_wait();
-                let result = match &write.batch {
+                let result = match write.batch() {
                     Batch::Saves(saves) => store.save(id, saves, *unix_millis).map(Outcomes::Saves),
                     Batch::Claims(claims) => {
                         store.claim(id, claims, *unix_millis).map(Outcomes::Claims)

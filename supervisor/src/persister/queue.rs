@@ -18,7 +18,7 @@ pub(super) struct Queue {
 }
 
 fn take_all<T>(items: &mut Vec<T>) -> Option<Vec<T>> {
-    (!items.is_empty()).then(|| std::mem::take(items))
+    if items.is_empty() { None } else { Some(std::mem::take(items)) }
 }
 
 impl Queue {
@@ -33,8 +33,11 @@ impl Queue {
                     }
                 }
             }
-            Batch::Fold(room) if self.folds.contains(&room) => {}
-            Batch::Fold(room) => self.folds.push_back(room),
+            Batch::Fold(room) => {
+                if !self.folds.contains(&room) {
+                    self.folds.push_back(room);
+                }
+            }
         }
     }
 
@@ -45,7 +48,7 @@ impl Queue {
             Operation::Claim => take_all(&mut self.claims).map(Batch::Claims),
             Operation::Release => take_all(&mut self.releases).map(Batch::Releases),
             Operation::Fold => self.folds.pop_front().map(Batch::Fold),
-            Operation::Load | Operation::Orders => None,
+            Operation::Load | Operation::Orders => unreachable!("{operation:?} is no write"),
         }
     }
 

@@ -1,12 +1,17 @@
 //! A persister against a real store in memory, with calls that a test can hold back.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use link::Detach;
 use link::save::{FORMAT, Save, Summary};
-use store::{Moment, Registration, Status, Store};
-use telemetry::Sink;
-use wire::InstanceId;
+use rooms::{StoreReply, StoreRequest};
+use store::{Durability, Moment, Registration, Status, Store, StoreError};
+use telemetry::metrics::InstanceMetrics;
+use telemetry::{Log, Sink};
+use wire::clock::Time;
+use wire::{InstanceId, RoomId};
 
 use super::*;
 
@@ -54,7 +59,9 @@ impl Bench {
         let persister = Persister::new(2000 * MS, false, log, metrics);
         let id = "i".parse().unwrap();
         let mut bench = Self { persister, store, is_store_away, id, now: Time::ZERO, sink };
-        names.iter().for_each(|name| bench.claim(name));
+        for name in names {
+            bench.claim(name);
+        }
         assert_eq!(bench.run_for(10 * MS).len(), names.len());
         bench
     }
@@ -141,7 +148,7 @@ fn saves_that_come_during_a_commit_share_the_next() {
     bench.finish(first);
 
     let Call::Write(second) = bench.next_call() else { panic!("not a write") };
-    assert_eq!(second.batch.rooms(), [&room("b"), &room("c")]);
+    assert_eq!(second.batch().rooms(), [&room("b"), &room("c")]);
 }
 
 #[test]
@@ -180,7 +187,9 @@ fn a_save_that_always_fails_is_named_and_given_up_while_its_batch_is_saved_at_on
     let names: Vec<_> = (0..20).map(|number| format!("r{number}")).collect();
     let mut bench = Bench::with_rooms(&names.iter().map(String::as_str).collect::<Vec<_>>());
     bench.refuse("INSERT ON saves", "NEW.room = 'r7'");
-    names.iter().for_each(|name| bench.save(name, 1));
+    for name in &names {
+        bench.save(name, 1);
+    }
 
     let at_once = bench.run_for(MS);
 
@@ -200,9 +209,11 @@ fn a_room_that_has_failed_no_longer_shares_a_transaction_or_the_main_lane() {
     bench.claim("bad");
     bench.save("good", 1);
     let calls: Vec<_> = std::iter::from_fn(|| bench.persister.poll_call(bench.now)).collect();
-    let is_bad = |call: &Call| matches!(call, Call::Write(write) if write.batch.rooms().contains(&&room("bad")));
+    let is_bad = |call: &Call| matches!(call, Call::Write(write) if write.batch().rooms().contains(&&room("bad")));
     let (blocked, others): (Vec<_>, Vec<_>) = calls.into_iter().partition(is_bad);
-    others.into_iter().for_each(|call| bench.finish(call));
+    for call in others {
+        bench.finish(call);
+    }
 
     assert_eq!(blocked.len(), 1);
     assert_eq!(bench.run_for(MS), ["good saved"]);

@@ -1,31 +1,32 @@
 //! The job pool. Jobs run on threads of their own, so a stuck one costs a thread and nothing more.
 
 use std::convert::Infallible;
-use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
 use rooms::{Job, JobFailure, JobResult, JobRunner};
 use tokio::time::sleep;
 
-use crate::SCRIPT_STACK_BYTES;
-use crate::control::{End, Heartbeat};
-use crate::instance::{Chore, Instance, SimMessage};
+use crate::heartbeat::{End, Heartbeat};
+use crate::instance::{Instance, JobsMessage, SimMessage};
+use crate::threads::{SCRIPT_STACK_BYTES, WorkerKind};
 
-/// A script's budget ends most overruns. This is for a loop inside one built-in function. Seconds
-/// are counted, not measured, so a pause is one.
+/// A script's budget ends most overruns, but not a loop inside one built-in function. We count timer
+/// ticks instead of reading the clock, so a frozen process loses only one second.
 const STUCK_SECONDS: u32 = 10;
 /// Stuck threads of one lane that still run. Beyond this, only a new process gets the cores back.
 const STUCK_THREADS_MAX: usize = 2;
 
+/// A thread that runs one job at a time. It ends once this is dropped and its job has returned.
 struct Runner {
     jobs: flume::Sender<Job>,
     results: flume::Receiver<JobResult>,
     thread: JoinHandle<()>,
 }
 
-pub(super) fn run(instance: &Arc<Instance>, heartbeat: Heartbeat) -> Result<Infallible, End> {
-    heartbeat.accompany("jobs", async {
+pub(super) fn run(instance: &Instance, heartbeat: Heartbeat) -> Result<Infallible, End> {
+    // With two lanes, one slow job does not hold up all terrain.
+    heartbeat.run_async(WorkerKind::Jobs, async {
         tokio::select! {
             end = lane(instance) => end,
             end = lane(instance) => end,
@@ -34,19 +35,21 @@ pub(super) fn run(instance: &Arc<Instance>, heartbeat: Heartbeat) -> Result<Infa
 }
 
 async fn lane(instance: &Instance) -> Result<Infallible, End> {
-    let (mut runner, mut stuck) = (Runner::start(instance)?, Vec::new());
+    let mut runner = Runner::start(instance)?;
+    let mut stuck = Vec::new();
     loop {
         let job = match instance.jobs.receiver.recv_async().await.map_err(End::error)? {
-            Chore::Build(job) => job,
-            Chore::Free(rubbish) => {
-                tokio::task::spawn_blocking(|| drop(rubbish));
+            JobsMessage::Build(job) => job,
+            JobsMessage::Free(garbage) => {
+                tokio::task::spawn_blocking(|| drop(garbage));
                 continue;
             }
         };
         let result = match runner.run(job.clone()).await {
             Some(result) => result,
             None => {
-                stuck.push(std::mem::replace(&mut runner, Runner::start(instance)?).thread);
+                let abandoned = std::mem::replace(&mut runner, Runner::start(instance)?);
+                stuck.push(abandoned.thread);
                 stuck.retain(|thread| !thread.is_finished());
                 if stuck.len() > STUCK_THREADS_MAX {
                     return Err(End::error(
@@ -62,28 +65,34 @@ async fn lane(instance: &Instance) -> Result<Infallible, End> {
 
 impl Runner {
     fn start(instance: &Instance) -> Result<Self, End> {
-        let ((jobs, inbox), (done, results)) = (flume::bounded(1), flume::bounded(1));
+        let (jobs, inbox) = flume::bounded(1);
+        let (done, results) = flume::bounded(1);
         let limits = instance.config.rooms.script;
         let thread = std::thread::Builder::new()
-            .name("jobs".into())
+            .name(WorkerKind::Jobs.name().into())
             .stack_size(SCRIPT_STACK_BYTES)
             .spawn(move || {
                 let mut runner = JobRunner::new(limits);
-                let _ = inbox.iter().try_for_each(|job| done.send(runner.run(job)).map_err(drop));
+                for job in inbox {
+                    if done.send(runner.run(job)).is_err() {
+                        return;
+                    }
+                }
             });
         Ok(Self { jobs, results, thread: thread.map_err(End::error)? })
     }
 
+    /// Returns `None` if the job is stuck.
     async fn run(&self, job: Job) -> Option<JobResult> {
         self.jobs.try_send(job).ok()?;
-        let patience = async {
+        let timeout = async {
             for _ in 0..STUCK_SECONDS {
                 sleep(Duration::from_secs(1)).await;
             }
         };
         tokio::select! {
             result = self.results.recv_async() => result.ok(),
-            () = patience => None,
+            () = timeout => None,
         }
     }
 }

@@ -6,20 +6,20 @@ mod network;
 mod sim;
 mod store;
 
-use std::convert::Infallible;
 use std::sync::Arc;
 
-use crate::control::{End, Heartbeat};
+use crate::heartbeat::{End, Heartbeat};
 use crate::instance::Instance;
+use crate::threads::WorkerKind;
 
-/// A worker runs until it is stopped or fails.
-pub(crate) type Work = fn(&Arc<Instance>, Heartbeat) -> Result<Infallible, End>;
-
-/// Every worker, by the name of its thread.
-pub(crate) const ALL: [(&str, Work); 5] = [
-    ("sim", sim::run),
-    ("network", network::run),
-    ("egress", egress::run),
-    ("store", store::run),
-    ("jobs", jobs::run),
-];
+/// Runs a worker on the calling thread, until it is stopped or fails.
+pub(crate) fn run(kind: WorkerKind, instance: &Arc<Instance>, heartbeat: Heartbeat) -> End {
+    let Err(end) = match kind {
+        WorkerKind::Sim => sim::run(instance, heartbeat),
+        WorkerKind::Network => network::run(instance, heartbeat),
+        WorkerKind::Egress => egress::run(instance, heartbeat),
+        WorkerKind::Store => store::run(instance, heartbeat),
+        WorkerKind::Jobs => jobs::run(instance, heartbeat),
+    };
+    end
+}

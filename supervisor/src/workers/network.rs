@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use net_worker::{NetworkConfig, TickSchedule, serve_links};
 
-use crate::control::{End, Heartbeat};
+use crate::heartbeat::{End, Heartbeat};
 use crate::instance::Instance;
+use crate::threads::WorkerKind;
 
 pub(super) fn run(instance: &Arc<Instance>, heartbeat: Heartbeat) -> Result<Infallible, End> {
     let listener = instance.config.link_listener.try_clone().map_err(End::error)?;
@@ -18,11 +19,11 @@ pub(super) fn run(instance: &Arc<Instance>, heartbeat: Heartbeat) -> Result<Infa
         sim: instance.sim.sender.clone(),
         egress: instance.egress.sender.clone(),
         tick_schedule: Box::new(move || {
-            let [until_next, period] = shared.game.lock().beat(shared.now());
+            let [until_next, period] = shared.game.get().beat(shared.now());
             TickSchedule { until_next, period }
         }),
         log: instance.config.log.clone(),
     });
-    heartbeat
-        .accompany("network", async { serve_links(listener, config).await.map_err(End::error) })
+    let serve = async { serve_links(listener, config).await.map_err(End::error) };
+    heartbeat.run_async(WorkerKind::Network, serve)
 }

@@ -8,25 +8,28 @@ use rooms::{Host, JobFailure, Outputs};
 use tokio::sync::oneshot;
 use wire::clock::Time;
 
-use crate::control::{End, Heartbeat, IDLE_WAIT};
-use crate::instance::{Chore, Instance, SimMessage};
+use crate::heartbeat::{End, Heartbeat, IDLE_WAIT};
+use crate::instance::{Instance, JobsMessage, SimMessage};
 
 /// After this much work, what there is goes to the other threads.
 const SLICE: Duration = Duration::from_millis(2);
+/// Each renewal carries the status, so it is published more often than renewals come.
 const STATUS_INTERVAL: Duration = Duration::from_millis(100);
+/// The load is averaged over this long, which spans many ticks.
 const BUSY_WINDOW: Duration = Duration::from_secs(1);
 
 struct Sim<'a> {
     instance: &'a Instance,
     heartbeat: Heartbeat,
     host: Host,
-    /// Waits to hear that there are no rooms.
+    /// The supervisor waits on this to learn that there are no rooms.
     emptied: Option<oneshot::Sender<()>>,
     last_hand_over: Time,
 }
 
 pub(super) fn run(instance: &Arc<Instance>, heartbeat: Heartbeat) -> Result<Infallible, End> {
-    let (game, config) = (instance.game.lock().clone(), &instance.config);
+    let game = instance.game.get();
+    let config = &instance.config;
     let host = Host::new(
         game,
         config.rooms.clone(),
@@ -35,36 +38,37 @@ pub(super) fn run(instance: &Arc<Instance>, heartbeat: Heartbeat) -> Result<Infa
         instance.activity.clone(),
     );
     let mut sim = Sim { instance, heartbeat, host, emptied: None, last_hand_over: instance.now() };
-    let (mut window_start, mut busy, mut next_status) =
-        (instance.now(), Duration::ZERO, Time::ZERO);
+    let mut window_start = instance.now();
+    let mut busy = Duration::ZERO;
+    let mut next_status = Time::ZERO;
     loop {
         sim.heartbeat.answer()?;
-        let wait = sim
-            .host
-            .poll_deadline()
-            .map_or(IDLE_WAIT, |due| due.saturating_sub(instance.now()).min(IDLE_WAIT));
+        let wait = match sim.host.poll_deadline() {
+            Some(due) => due.saturating_sub(instance.now()).min(IDLE_WAIT),
+            None => IDLE_WAIT,
+        };
         let first = instance.sim.receiver.recv_timeout(wait).ok();
         let woke = instance.now();
 
-        // Only what is there already, so that a flood of messages cannot keep rooms from ticking.
+        // This takes only what is there already, so that a flood of messages cannot keep rooms from ticking.
         for message in first.into_iter().chain(instance.sim.receiver.drain()) {
             sim.handle(message);
-            sim.take_breath()?;
+            sim.end_slice_if_due()?;
         }
         for room in sim.host.due_rooms(instance.now()) {
             let start = instance.now();
             sim.host.tick(&room, start);
             sim.host.poll_outputs(start);
             sim.host.note_tick_cost(&room, instance.now() - start);
-            sim.take_breath()?;
+            sim.end_slice_if_due()?;
         }
         sim.hand_over()?;
 
         let now = instance.now();
         busy += now - woke;
         if now >= window_start + BUSY_WINDOW {
-            instance.sim_status.lock().busy =
-                std::mem::take(&mut busy).div_duration_f64(now - window_start);
+            instance.sim_status.publish_busy(busy.div_duration_f64(now - window_start));
+            busy = Duration::ZERO;
             window_start = now;
         }
         if now >= next_status || sim.emptied.is_some() {
@@ -79,7 +83,9 @@ impl Sim<'_> {
         let now = self.instance.now();
         match message {
             SimMessage::Inbound(batch) => {
-                batch.into_iter().for_each(|message| self.host.handle_inbound(message, now))
+                for message in batch {
+                    self.host.handle_inbound(message, now);
+                }
             }
             SimMessage::Store(reply) => self.host.handle_store(reply, now),
             SimMessage::Job(result) => self.host.handle_job(result, now),
@@ -87,13 +93,14 @@ impl Sim<'_> {
                 self.host.set_intake(intake);
                 self.emptied = Some(emptied);
             }
-            SimMessage::Reload => self.host.set_game(self.instance.game.lock().clone()),
+            SimMessage::Reload => self.host.set_game(self.instance.game.get()),
             SimMessage::Inspect(room, reply) => _ = reply.send(self.host.inspect(&room)),
         }
     }
 
-    /// Between rooms: an overloaded sim still answers, and its first rooms do not wait for its last.
-    fn take_breath(&mut self) -> Result<(), End> {
+    /// This runs between rooms, so that an overloaded sim still answers, and its first rooms do not
+    /// wait for its last.
+    fn end_slice_if_due(&mut self) -> Result<(), End> {
         if self.instance.now() >= self.last_hand_over + SLICE {
             self.heartbeat.answer()?;
             self.hand_over()?;
@@ -102,7 +109,8 @@ impl Sim<'_> {
     }
 
     fn hand_over(&mut self) -> Result<(), End> {
-        let (instance, now) = (self.instance, self.instance.now());
+        let instance = self.instance;
+        let now = instance.now();
         self.last_hand_over = now;
         let Outputs { egress, store, jobs, rubbish } = std::mem::take(self.host.poll_outputs(now));
         for request in store {
@@ -111,31 +119,31 @@ impl Sim<'_> {
         if !egress.is_empty() {
             self.heartbeat.send(&instance.egress.sender, egress)?;
         }
-        for chore in jobs.into_iter().map(Chore::Build).chain(rubbish.into_iter().map(Chore::Free))
-        {
-            if let Err(Chore::Build(job)) =
-                instance.jobs.sender.try_send(chore).map_err(flume::TrySendError::into_inner)
+        for job in jobs {
+            if let Err(error) = instance.jobs.sender.try_send(JobsMessage::Build(job))
+                && let JobsMessage::Build(job) = error.into_inner()
             {
-                self.host.handle_job(
-                    job.fail(JobFailure::Canceled("the job queue is full".into())),
-                    now,
-                );
+                let failure = JobFailure::Canceled("the job queue is full".into());
+                self.host.handle_job(job.fail(failure), now);
             }
+        }
+        for garbage in rubbish {
+            // If the queue is full, this thread frees it after all.
+            let _ = instance.jobs.sender.try_send(JobsMessage::Free(garbage));
         }
         Ok(())
     }
 
     fn publish_status(&mut self) {
-        let (mut status, metrics) = (self.instance.sim_status.lock(), &self.instance.metrics);
-        status.rooms.clear();
-        status.rooms.extend(self.host.rooms().cloned());
-        status.players = self.host.players();
-        metrics.rooms.set(status.rooms.len() as i64);
-        metrics.players.set(status.players as i64);
-        metrics.sim_busy_ratio.set(status.busy);
-        if let Some(emptied) =
-            self.emptied.take_if(|waiter| status.rooms.is_empty() || waiter.is_closed())
-        {
+        let Instance { sim_status, metrics, .. } = self.instance;
+        sim_status.publish_rooms(self.host.rooms().cloned(), self.host.players());
+        let load = sim_status.load();
+        metrics.rooms.set(load.rooms as i64);
+        metrics.players.set(load.players as i64);
+        metrics.sim_busy_ratio.set(load.busy);
+
+        let is_wait_over = |waiter: &mut oneshot::Sender<()>| load.rooms == 0 || waiter.is_closed();
+        if let Some(emptied) = self.emptied.take_if(is_wait_over) {
             let _ = emptied.send(());
         }
     }

@@ -2,27 +2,28 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use store::unix_millis;
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
-use crate::control::{End, Heartbeat, IDLE_WAIT};
+use crate::heartbeat::{End, Heartbeat, IDLE_WAIT};
 use crate::instance::{Instance, SimMessage};
 use crate::persister::{Call, Caller, Completion, Lease, Persister};
+use crate::status::PauseCount;
+use crate::threads::WorkerKind;
 
-/// How soon to try again when the sim's inbox is full.
+/// A reply that did not fit in the sim's inbox is sent again this soon. Players wait meanwhile.
 const FULL_INBOX_WAIT: Duration = Duration::from_millis(2);
 
 pub(super) fn run(instance: &Arc<Instance>, heartbeat: Heartbeat) -> Result<Infallible, End> {
-    heartbeat.accompany("store", drive(instance))
+    heartbeat.run_async(WorkerKind::Store, drive(instance))
 }
 
 async fn drive(instance: &Arc<Instance>) -> Result<Infallible, End> {
     let config = &instance.config;
-    let is_registered = instance.store_status.lock().renewed_at.is_some();
+    let is_registered = instance.lease.is_registered();
     let mut persister = Persister::new(
         config.lease_ttl,
         is_registered,
@@ -31,21 +32,26 @@ async fn drive(instance: &Arc<Instance>) -> Result<Infallible, End> {
     );
     let mut calls = JoinSet::new();
     let mut unsent = None;
-    let mut pauses_before_renewal = 0;
+    let mut pauses_before_renewal = PauseCount::default();
     loop {
         for request in instance.store.receiver.drain() {
             persister.handle_request(request, instance.now());
         }
         while let Some(call) = persister.poll_call(instance.now()) {
             if matches!(call, Call::Renew(_)) {
-                pauses_before_renewal = instance.pauses.noticed.load(Ordering::SeqCst);
+                pauses_before_renewal = instance.lease.pause_count();
             }
             let instance = instance.clone();
             calls.spawn_blocking(move || make_call(&instance, call));
         }
 
-        let until = |deadline: Duration| deadline.saturating_sub(instance.now());
-        let wait = persister.poll_deadline().map_or(IDLE_WAIT, until);
+        let wait = if unsent.is_some() {
+            FULL_INBOX_WAIT
+        } else if let Some(deadline) = persister.poll_deadline() {
+            deadline.saturating_sub(instance.now())
+        } else {
+            IDLE_WAIT
+        };
         tokio::select! {
             request = instance.store.receiver.recv_async() => {
                 persister.handle_request(request.map_err(End::error)?, instance.now());
@@ -53,11 +59,11 @@ async fn drive(instance: &Arc<Instance>) -> Result<Infallible, End> {
             Some(completion) = calls.join_next() => {
                 persister.handle_completion(completion.map_err(End::error)?, instance.now());
             }
-            () = instance.renew_now.notified() => persister.renew_now(),
-            () = sleep(if unsent.is_some() { FULL_INBOX_WAIT } else { wait }) => {}
+            () = instance.lease.renewal_requested() => persister.renew_now(),
+            () = sleep(wait) => {}
         }
 
-        instance.store_status.lock().is_up = persister.is_up();
+        instance.lease.publish_store_up(persister.is_up());
         if let Some(lease) = persister.poll_lease() {
             handle_lease(instance, lease, pauses_before_renewal);
         }
@@ -67,7 +73,7 @@ async fn drive(instance: &Arc<Instance>) -> Result<Infallible, End> {
 
 fn make_call(instance: &Instance, call: Call) -> Completion {
     let config = &instance.config;
-    let progresses = instance.stalled.lock().is_none();
+    let progresses = instance.stalled.get().is_none();
     let caller = Caller {
         id: &config.id,
         registration: &config.registration,
@@ -78,20 +84,19 @@ fn make_call(instance: &Instance, call: Call) -> Completion {
     call.run(&config.store, &caller)
 }
 
-fn handle_lease(instance: &Instance, lease: Lease, pauses_before_renewal: u64) {
-    let Lease::Renewed { drain_asked, has_edges } = lease else {
-        return instance.handle_revocation();
-    };
-    instance.pauses.renewed_after.store(pauses_before_renewal, Ordering::SeqCst);
-    let mut status = instance.store_status.lock();
-    status.renewed_at = Some(instance.now());
-    status.has_edges = has_edges;
-    if drain_asked {
-        instance.drain_asked.notify_one();
+fn handle_lease(instance: &Instance, lease: Lease, pauses_before_renewal: PauseCount) {
+    match lease {
+        Lease::Renewed { drain_asked, has_edges } => {
+            instance.lease.handle_renewed(pauses_before_renewal, has_edges, instance.now());
+            if drain_asked {
+                instance.drain.request();
+            }
+        }
+        Lease::Revoked => instance.handle_revocation(),
     }
 }
 
-/// Gives back the reply that did not fit. A stalled sim reads nothing, and this thread must stay
+/// Returns the reply that did not fit. A stalled sim reads nothing, and this thread must stay
 /// free to learn of a revocation.
 fn send_replies(
     instance: &Instance,
@@ -99,8 +104,10 @@ fn send_replies(
     persister: &mut Persister,
 ) -> Option<SimMessage> {
     let replies = std::iter::from_fn(|| persister.poll_reply()).map(SimMessage::Store);
-    let mut messages = unsent.into_iter().chain(replies);
-    messages
-        .find_map(|message| instance.sim.sender.try_send(message).err())
-        .map(flume::TrySendError::into_inner)
+    for message in unsent.into_iter().chain(replies) {
+        if let Err(error) = instance.sim.sender.try_send(message) {
+            return Some(error.into_inner());
+        }
+    }
+    None
 }

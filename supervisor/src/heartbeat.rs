@@ -8,11 +8,13 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::death::Cause;
+use crate::persister::CALLS_MAX;
+use crate::threads::WorkerKind;
 
 /// The longest that a worker with nothing to do sleeps before it looks for a ping.
 pub(crate) const IDLE_WAIT: Duration = Duration::from_millis(50);
 
-/// Ways to break a worker on purpose.
+/// Ways in which an operator can break a worker on purpose.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Fault {
@@ -22,22 +24,24 @@ pub(crate) enum Fault {
     Hang,
     BadMessage,
     CloseInbox,
+    /// The supervisor restarts the worker in a way that must fail.
     FailRespawn,
 }
 
+/// A message from the supervisor.
 #[derive(Debug)]
 pub(crate) enum Control {
     Ping,
-    /// An intended stop of this generation of the worker.
-    Stop(u64),
+    Stop,
     Fault(Fault),
 }
 
 /// Why a worker's loop ends.
 #[derive(Debug)]
 pub(crate) enum End {
-    /// It carries the token of the stop that was asked for.
-    Stopped(u64),
+    /// The supervisor asked it to stop.
+    Stopped,
+    /// The text is the `detail` of the death report.
     Failed(Cause, String),
 }
 
@@ -47,11 +51,16 @@ impl End {
     }
 }
 
+/// A worker calls `answer` at least every [`IDLE_WAIT`], or runs inside `run_async`. When a method
+/// returns an [`End`], the worker must return it.
 pub(crate) struct Heartbeat {
+    /// Only the fault `close_inbox` takes it away.
     inbox: Option<flume::Receiver<Control>>,
     answered: Arc<AtomicBool>,
+    was_pinged: bool,
 }
 
+/// This has a frame of its own, so that a stall's stack shows the fault for what it is.
 #[inline(never)]
 fn hang_on_purpose() -> ! {
     loop {
@@ -61,17 +70,22 @@ fn hang_on_purpose() -> ! {
 
 impl Heartbeat {
     pub(crate) fn new(inbox: flume::Receiver<Control>, answered: Arc<AtomicBool>) -> Self {
-        Self { inbox: Some(inbox), answered }
+        Self { inbox: Some(inbox), answered, was_pinged: false }
     }
 
-    /// Deals with whatever the supervisor has sent. `true` if there was a ping.
-    pub(crate) fn answer(&mut self) -> Result<bool, End> {
-        let mut was_pinged = false;
-        while let Some(control) = self.inbox.as_ref().and_then(|inbox| inbox.try_recv().ok()) {
-            was_pinged |= matches!(control, Control::Ping);
+    /// Deals with whatever the supervisor has sent.
+    pub(crate) fn answer(&mut self) -> Result<(), End> {
+        while let Some(inbox) = &self.inbox
+            && let Ok(control) = inbox.try_recv()
+        {
             self.handle(control)?;
         }
-        Ok(was_pinged)
+        Ok(())
+    }
+
+    /// Whether a ping has been answered since the last call.
+    pub(crate) fn poll_pinged(&mut self) -> bool {
+        std::mem::take(&mut self.was_pinged)
     }
 
     /// Sends to another worker. Waiting for room in its inbox is not silence.
@@ -87,14 +101,14 @@ impl Heartbeat {
     }
 
     /// Runs an asynchronous worker on this thread, and answers between its steps.
-    pub(crate) fn accompany(
+    pub(crate) fn run_async(
         mut self,
-        name: &str,
+        kind: WorkerKind,
         work: impl Future<Output = Result<Infallible, End>>,
     ) -> Result<Infallible, End> {
         let runtime = tokio::runtime::Builder::new_current_thread()
-            .thread_name(name)
-            .max_blocking_threads(crate::persister::CALLS_MAX)
+            .thread_name(kind.name())
+            .max_blocking_threads(CALLS_MAX)
             .enable_all()
             .build();
         let runtime =
@@ -119,14 +133,19 @@ impl Heartbeat {
 
     fn handle(&mut self, control: Control) -> Result<(), End> {
         match control {
-            Control::Ping => self.answered.store(true, Ordering::Release),
-            Control::Stop(token) => return Err(End::Stopped(token)),
+            Control::Ping => {
+                self.answered.store(true, Ordering::Release);
+                self.was_pinged = true;
+            }
+            Control::Stop => return Err(End::Stopped),
             Control::Fault(Fault::Panic) => panic!("the fault `panic` was injected"),
             Control::Fault(Fault::Error) => {
                 return Err(End::error("the fault `error` was injected"));
             }
-            // No generation is 0, so this is a stop that no one asked for.
-            Control::Fault(Fault::Exit) => return Err(End::Stopped(0)),
+            Control::Fault(Fault::Exit) => {
+                let detail = "it returned, though no one asked it to stop";
+                return Err(End::Failed(Cause::Exit, detail.into()));
+            }
             Control::Fault(Fault::Hang) => hang_on_purpose(),
             Control::Fault(Fault::CloseInbox) => self.inbox = None,
             Control::Fault(Fault::BadMessage | Fault::FailRespawn) => {
