@@ -4,12 +4,13 @@
 //! page, so neither a joining player nor a save costs more on a large board than on a small one.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use wire::{Tile, TileId};
 
-use crate::{Change, Place};
+use crate::place::{Place, UNKNOWN_ASSET_SIZE};
 
 /// The side of a zone.
 pub const ZONE_METRES: i64 = 16;
@@ -30,6 +31,56 @@ pub struct PlacedTile {
     pub author: Author,
 }
 
+/// What an action does to the board.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Change {
+    pub added: Vec<PlacedTile>,
+    pub removed: Vec<PlacedTile>,
+}
+
+impl Change {
+    /// The change that takes this one back.
+    pub fn inverse(self) -> Self {
+        Self { added: self.removed, removed: self.added }
+    }
+}
+
+/// How far the largest asset reaches from its position, in metres.
+#[derive(Debug, Clone, Copy, Default)]
+struct Reach {
+    side: f64,
+    up: f64,
+}
+
+impl Reach {
+    fn of(place: &Place) -> Self {
+        let known_sizes = place.assets.values().map(|asset| asset.size);
+        let mut reach = Self::default();
+        for [x, y, z] in known_sizes.chain([UNKNOWN_ASSET_SIZE]) {
+            // A tile may be turned any way, so its diagonal counts.
+            reach.side = reach.side.max((x * x + z * z).sqrt() / 2.0);
+            reach.up = reach.up.max(y);
+        }
+        reach
+    }
+}
+
+/// The cells of one zone that a box covers along one axis.
+struct Span {
+    zone: i64,
+    first: u8,
+    last: u8,
+}
+
+/// Splits the metre cells from `low` to `high` by their zones.
+fn spans(low: i64, high: i64) -> impl Iterator<Item = Span> {
+    let zones = low.div_euclid(ZONE_METRES)..=high.div_euclid(ZONE_METRES);
+    zones.map(move |zone| {
+        let within = |cell: i64| (cell - zone * ZONE_METRES).clamp(0, ZONE_METRES - 1) as u8;
+        Span { zone, first: within(low), last: within(high) }
+    })
+}
+
 #[derive(Debug, Default)]
 struct Zone {
     /// Ordered by the metre cell `[x, z, y]` within the zone, so that a row is one range.
@@ -41,8 +92,7 @@ struct Zone {
 #[derive(Debug)]
 pub struct Board {
     place: Arc<Place>,
-    /// How far the largest asset reaches from its position: sideways, and upwards.
-    reach: [f64; 2],
+    reach: Reach,
     pages: Arc<BTreeMap<u64, Arc<Vec<PlacedTile>>>>,
     zones: FxHashMap<ZoneKey, Zone>,
     len: usize,
@@ -61,19 +111,19 @@ fn cell_of([x, y, z]: [f64; 3]) -> [u8; 3] {
 impl Board {
     /// An empty board.
     pub fn new(place: Arc<Place>) -> Self {
-        let (pages, zones) = Default::default();
-        let mut board =
-            Self { place: place.clone(), reach: [0.0; 2], pages, zones, len: 0, version: 0 };
-        board.set_place(place);
-        board
+        Self {
+            reach: Reach::of(&place),
+            place,
+            pages: Arc::default(),
+            zones: FxHashMap::default(),
+            len: 0,
+            version: 0,
+        }
     }
 
     /// Takes the sizes of the assets from another version of the place.
     pub fn set_place(&mut self, place: Arc<Place>) {
-        let sizes = place.assets.values().map(|asset| asset.size).chain([[1.0; 3]]);
-        self.reach = sizes.fold([0.0; 2], |[side, up], [x, y, z]| {
-            [f64::max(side, (x * x + z * z).sqrt() / 2.0), f64::max(up, y)]
-        });
+        self.reach = Reach::of(&place);
         self.place = place;
     }
 
@@ -127,8 +177,8 @@ impl Board {
         let zone = self.zones.entry(zone_of(position)).or_default();
         zone.tiles.insert((cell_of(position), id));
         zone.version = self.version;
-        let page =
-            Arc::make_mut(Arc::make_mut(&mut self.pages).entry(Self::page_of(id)).or_default());
+        let pages = Arc::make_mut(&mut self.pages);
+        let page = Arc::make_mut(pages.entry(Self::page_of(id)).or_default());
         page.insert(page.partition_point(|other| other.tile.id < id), placed);
     }
 
@@ -137,7 +187,7 @@ impl Board {
         let number = Self::page_of(id);
         let at = self.page(number).binary_search_by_key(&id, |placed| placed.tile.id).ok()?;
         let pages = Arc::make_mut(&mut self.pages);
-        let page = Arc::make_mut(pages.get_mut(&number)?);
+        let page = Arc::make_mut(pages.get_mut(&number).expect("the tile was found in this page"));
         let placed = page.remove(at);
         if page.is_empty() {
             pages.remove(&number);
@@ -145,7 +195,7 @@ impl Board {
         self.version += 1;
         self.len -= 1;
         let key = zone_of(placed.tile.position);
-        let zone = self.zones.get_mut(&key)?;
+        let zone = self.zones.get_mut(&key).expect("every tile is in its zone");
         zone.tiles.remove(&(cell_of(placed.tile.position), id));
         zone.version = self.version;
         if zone.tiles.is_empty() {
@@ -159,12 +209,15 @@ impl Board {
         for placed in &change.removed {
             self.remove(placed.tile.id);
         }
-        change.added.iter().for_each(|placed| self.insert(placed.clone()));
+        for placed in &change.added {
+            self.insert(placed.clone());
+        }
     }
 
     /// Every tile as of now, by id. Later changes to the board do not show in it.
     pub fn snapshot(&self) -> impl Iterator<Item = Tile> + Send + use<> {
-        let (pages, mut next_page) = (self.pages.clone(), 0);
+        let pages = self.pages.clone();
+        let mut next_page = 0;
         let pages = std::iter::from_fn(move || {
             let (number, page) = pages.range(next_page..).next()?;
             next_page = number + 1;
@@ -181,7 +234,7 @@ impl Board {
 
     /// The box that holds the position of every tile that may reach into `low..high`.
     pub fn widen(&self, low: [f64; 3], high: [f64; 3]) -> [[f64; 3]; 2] {
-        let [side, up] = self.reach;
+        let Reach { side, up } = self.reach;
         [[low[0] - side, low[1] - up, low[2] - side], [high[0] + side, high[1], high[2] + side]]
     }
 
@@ -192,29 +245,37 @@ impl Board {
         }
         let [low, high] =
             self.widen(low, high).map(|corner| corner.map(|part| part.floor() as i64));
-        let zones = |axis: usize| {
-            (low[axis].div_euclid(ZONE_METRES)..=high[axis].div_euclid(ZONE_METRES)).map(
-                move |zone| {
-                    let within =
-                        |cell: i64| (cell - zone * ZONE_METRES).clamp(0, ZONE_METRES - 1) as u8;
-                    (zone, within(low[axis])..=within(high[axis]))
-                },
-            )
-        };
-        for (zone_x, xs) in zones(0) {
-            for (zone_y, ys) in zones(1) {
-                for (zone_z, zs) in zones(2) {
-                    let Some(zone) = self.zones.get(&[zone_x, zone_y, zone_z]) else { continue };
-                    let row = |x| {
-                        let first = ([x, *zs.start(), 0], TileId(0));
-                        zone.tiles.range(first..=([x, *zs.end(), u8::MAX], TileId(u64::MAX)))
-                    };
-                    let near = xs.clone().flat_map(row).filter(|(cell, _)| ys.contains(&cell[2]));
-                    if !near.filter_map(|(_, id)| self.get(*id)).all(|placed| visit(&placed.tile)) {
+        for xs in spans(low[0], high[0]) {
+            for ys in spans(low[1], high[1]) {
+                for zs in spans(low[2], high[2]) {
+                    if self.visit_cells([&xs, &ys, &zs], &mut visit).is_break() {
                         return;
                     }
                 }
             }
         }
+    }
+
+    fn visit_cells(
+        &self,
+        [xs, ys, zs]: [&Span; 3],
+        visit: &mut impl FnMut(&Tile) -> bool,
+    ) -> ControlFlow<()> {
+        let Some(zone) = self.zones.get(&[xs.zone, ys.zone, zs.zone]) else {
+            return ControlFlow::Continue(());
+        };
+        for x in xs.first..=xs.last {
+            let row = ([x, zs.first, 0], TileId(0))..=([x, zs.last, u8::MAX], TileId(u64::MAX));
+            for ([_, _, y], id) in zone.tiles.range(row) {
+                if !(ys.first..=ys.last).contains(y) {
+                    continue;
+                }
+                let placed = self.get(*id).expect("a zone lists only tiles that are on the board");
+                if !visit(&placed.tile) {
+                    return ControlFlow::Break(());
+                }
+            }
+        }
+        ControlFlow::Continue(())
     }
 }

@@ -3,7 +3,8 @@
 use wire::from_thousandths;
 use wire::health::Mismatch;
 
-use crate::{Character, sin_cos_degrees};
+use crate::mover::Character;
+use crate::solid::sin_cos_degrees;
 
 /// Both sides round to millimetres, so this is only for a port whose last bit differs.
 const POSITION_EPSILON: f64 = 0.0025;
@@ -23,8 +24,9 @@ pub struct Sample {
 
 impl From<&Character> for Sample {
     fn from(character: &Character) -> Self {
-        let (sin, cos) =
-            sin_cos_degrees(from_thousandths(character.motion.yaw) * (90.0 / std::f64::consts::PI));
+        // A quaternion holds half the angle.
+        let half_degrees = from_thousandths(character.motion.yaw) * (90.0 / std::f64::consts::PI);
+        let (sin, cos) = sin_cos_degrees(half_degrees);
         let vertical_speed = from_thousandths(character.motion.vertical_speed);
         Self {
             position: character.metres(),
@@ -65,7 +67,7 @@ impl Component {
         }
     }
 
-    /// `q` and `-q` are the same rotation.
+    /// Whether two samples agree in this component. `q` and `-q` are the same rotation.
     pub fn is_equal(self, a: &Sample, b: &Sample) -> bool {
         let mut pairs = self.of(a).iter().zip(self.of(b));
         match self {

@@ -1,12 +1,18 @@
 //! The board's actions: reading their arguments, and working out what they change.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use wire::{Tile, TileId, limits};
 
-use crate::{Author, Board, History, PlacedTile, Stack, slab};
+use crate::board::{Author, Board, Change, PlacedTile};
+use crate::history::{History, Stack};
+use crate::slab;
+use crate::tile::NewTile;
+
+/// A refusal's message is saved with its action, so it is kept short.
+const MESSAGE_BYTES_MAX: usize = 512;
 
 /// Why an action changes nothing.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -22,20 +28,11 @@ impl Refusal {
     /// Cuts both parts short, because they are saved and may quote a client.
     pub fn new(code: &str, message: impl std::fmt::Display) -> Self {
         let cut = |text: &str, bytes| text[..text.floor_char_boundary(bytes)].to_owned();
-        Self { code: cut(code, limits::NAME_BYTES), message: cut(&message.to_string(), 512) }
+        Self {
+            code: cut(code, limits::NAME_BYTES),
+            message: cut(&message.to_string(), MESSAGE_BYTES_MAX),
+        }
     }
-}
-
-/// A tile that has no id yet.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct NewTile {
-    /// What it looks like, and so how big it is.
-    pub asset: Arc<str>,
-    /// The centre of its base, in metres.
-    pub position: [f64; 3],
-    /// About the vertical axis, in degrees.
-    #[serde(default)]
-    pub rotation: f64,
 }
 
 /// One of the board's actions. A paste is a `Place`.
@@ -47,20 +44,6 @@ pub enum Edit {
     Revert(Stack),
 }
 
-/// What an action does to the board.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Change {
-    pub added: Vec<PlacedTile>,
-    pub removed: Vec<PlacedTile>,
-}
-
-impl Change {
-    /// The change that takes this one back.
-    pub fn inverse(self) -> Self {
-        Self { added: self.removed, removed: self.added }
-    }
-}
-
 fn read_args<T: DeserializeOwned>(json: &str) -> Result<T, Refusal> {
     serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
         .map_err(|error| Refusal::new("bad_args", error))
@@ -68,13 +51,13 @@ fn read_args<T: DeserializeOwned>(json: &str) -> Result<T, Refusal> {
 
 fn check_count(tiles: usize) -> Result<(), Refusal> {
     let most = limits::TILES_PER_ACTION;
-    match tiles {
-        0 => Err(Refusal::new("bad_args", "the action names no tile")),
-        _ if tiles > most => {
-            Err(Refusal::new("too_many_tiles", format!("{tiles} tiles; the limit is {most}")))
-        }
-        _ => Ok(()),
+    if tiles == 0 {
+        return Err(Refusal::new("bad_args", "the action names no tile"));
     }
+    if tiles > most {
+        return Err(Refusal::new("too_many_tiles", format!("{tiles} tiles; the limit is {most}")));
+    }
+    Ok(())
 }
 
 impl Edit {
@@ -159,13 +142,15 @@ impl Edit {
         let mut change = Change::default();
         match self {
             Self::Place(tiles) => {
-                change.added.extend(tiles.iter().zip(first_id.0..).map(|(new, id)| {
+                change.added.reserve(tiles.len());
+                for (new, id) in tiles.iter().zip(first_id.0..) {
                     let NewTile { asset, position, rotation } = new.clone();
-                    PlacedTile { tile: Tile { id: TileId(id), asset, position, rotation }, author }
-                }));
+                    let tile = Tile { id: TileId(id), asset, position, rotation };
+                    change.added.push(PlacedTile { tile, author });
+                }
             }
             Self::Delete(ids) => {
-                let ids: std::collections::BTreeSet<_> = ids.iter().collect();
+                let ids: BTreeSet<_> = ids.iter().collect();
                 change.removed.extend(ids.into_iter().filter_map(|id| board.get(*id)).cloned());
                 if change.removed.is_empty() {
                     return Err(Refusal::new("not_found", "none of these tiles is on the board"));
@@ -177,14 +162,18 @@ impl Edit {
                     Stack::Redo => Refusal::new("nothing_to_redo", "there is nothing to redo"),
                 })?;
                 // A tile that someone else has removed, or removed and put back, is theirs now.
-                let still_there = step.remove.iter().filter_map(|id| board.get(*id));
-                change
-                    .removed
-                    .extend(still_there.filter(|placed| placed.author == author).cloned());
-                let still_gone = step.restore.iter().filter(|tile| board.get(tile.id).is_none());
-                change
-                    .added
-                    .extend(still_gone.map(|tile| PlacedTile { tile: tile.clone(), author }));
+                for id in &step.remove {
+                    if let Some(placed) = board.get(*id)
+                        && placed.author == author
+                    {
+                        change.removed.push(placed.clone());
+                    }
+                }
+                for tile in &step.restore {
+                    if board.get(tile.id).is_none() {
+                        change.added.push(PlacedTile { tile: tile.clone(), author });
+                    }
+                }
             }
         }
         if board.len() + change.added.len() - change.removed.len() > limits::TILES_PER_ROOM {
@@ -197,12 +186,15 @@ impl Edit {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use super::*;
 
     #[test]
     fn a_full_board_takes_no_more_tiles_by_any_edit() {
-        let (mut board, mut history, author) =
-            (Board::new(Arc::default()), History::default(), Author(1));
+        let mut board = Board::new(Arc::default());
+        let mut history = History::default();
+        let author = Author(1);
         let mut apply = |edit: Edit, first_id: usize| {
             let change = edit
                 .plan(&board, &history, author, TileId(first_id as u64))

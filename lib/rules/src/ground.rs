@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use wire::{Chunk, ChunkKey, HEIGHT_CHUNK_METRES, HeightChunk, TILE_CHUNK_CELLS, floor};
 
-use crate::{Place, Terrain};
+use crate::place::{Place, Terrain};
 
 /// How a place's chunks lie in the world.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -60,7 +60,8 @@ impl Grid {
 
     /// Whether a cell is on the map.
     pub fn contains(&self, cell: [i64; 2]) -> bool {
-        self.size.is_none_or(|size| (0..2).all(|axis| (0..size[axis].into()).contains(&cell[axis])))
+        let Some([width, height]) = self.size else { return true };
+        (0..width.into()).contains(&cell[0]) && (0..height.into()).contains(&cell[1])
     }
 }
 
@@ -78,7 +79,7 @@ pub enum Footing {
 }
 
 #[derive(Debug)]
-struct Patch {
+struct LoadedChunk {
     chunk: Arc<Chunk>,
     has_collider: bool,
 }
@@ -88,13 +89,13 @@ struct Patch {
 pub struct Ground {
     place: Arc<Place>,
     grid: Grid,
-    patches: FxHashMap<ChunkKey, Patch>,
+    chunks: FxHashMap<ChunkKey, LoadedChunk>,
 }
 
 impl Ground {
     /// No chunks yet.
     pub fn new(place: Arc<Place>) -> Self {
-        Self { grid: Grid::of(&place), place, patches: FxHashMap::default() }
+        Self { grid: Grid::of(&place), place, chunks: FxHashMap::default() }
     }
 
     /// How the chunks lie.
@@ -104,37 +105,40 @@ impl Ground {
 
     /// Adds or replaces a chunk.
     pub fn insert(&mut self, chunk: Arc<Chunk>, has_collider: bool) {
-        self.patches.insert(chunk.key(), Patch { chunk, has_collider });
+        self.chunks.insert(chunk.key(), LoadedChunk { chunk, has_collider });
     }
 
     /// Forgets a chunk.
     pub fn remove(&mut self, key: ChunkKey) {
-        self.patches.remove(&key);
+        self.chunks.remove(&key);
     }
 
     /// Keeps the chunks for which `keep` is true.
     pub fn retain(&mut self, mut keep: impl FnMut(ChunkKey) -> bool) {
-        self.patches.retain(|key, _| keep(*key));
+        self.chunks.retain(|key, _| keep(*key));
     }
 
     /// Takes every collider away, and keeps the knowledge of where the ground is.
     pub fn drop_colliders(&mut self) {
-        self.patches.values_mut().for_each(|patch| patch.has_collider = false);
+        for loaded in self.chunks.values_mut() {
+            loaded.has_collider = false;
+        }
     }
 
     /// A chunk, whatever the state of its collider.
     pub fn chunk(&self, key: ChunkKey) -> Option<&Arc<Chunk>> {
-        self.patches.get(&key).map(|patch| &patch.chunk)
+        self.chunks.get(&key).map(|loaded| &loaded.chunk)
     }
 
     /// A chunk that bears weight.
     pub fn collider(&self, key: ChunkKey) -> Option<&Arc<Chunk>> {
-        self.patches.get(&key).filter(|patch| patch.has_collider).map(|patch| &patch.chunk)
+        let loaded = self.chunks.get(&key)?;
+        loaded.has_collider.then_some(&loaded.chunk)
     }
 
     /// Every chunk, in no order.
     pub fn chunks(&self) -> impl Iterator<Item = &Arc<Chunk>> {
-        self.patches.values().map(|patch| &patch.chunk)
+        self.chunks.values().map(|loaded| &loaded.chunk)
     }
 
     /// The terrain at a point.
@@ -143,10 +147,10 @@ impl Ground {
         if !self.grid.contains(cell) {
             return Footing::Wall;
         }
-        let Some(patch) = self.patches.get(&self.grid.chunk_of(cell)) else {
+        let Some(loaded) = self.chunks.get(&self.grid.chunk_of(cell)) else {
             return Footing::Unknown;
         };
-        let height = match &*patch.chunk {
+        let height = match &*loaded.chunk {
             Chunk::Heightfield(chunk) => {
                 height_in(chunk, cell, x - cell[0] as f64, z - cell[1] as f64)
             }
@@ -155,7 +159,7 @@ impl Ground {
             }
             Chunk::Tilemap(_) => 0.0,
         };
-        if patch.has_collider { Footing::Firm(height) } else { Footing::Hollow(height) }
+        if loaded.has_collider { Footing::Firm(height) } else { Footing::Hollow(height) }
     }
 }
 

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use wire::{Tile, TileId};
 
-use crate::Change;
+use crate::board::Change;
 
+/// Every step is saved with its room, so a stack has an end.
 const STEPS_MAX: usize = 100;
 
 /// Which way a step leads.
@@ -14,6 +15,13 @@ const STEPS_MAX: usize = 100;
 pub enum Stack {
     Undo,
     Redo,
+}
+
+/// One end of a stack.
+#[derive(Clone, Copy)]
+enum End {
+    Oldest,
+    Newest,
 }
 
 /// What takes one change back.
@@ -70,9 +78,13 @@ impl History {
             Some(Stack::Undo) => Stack::Redo,
             Some(Stack::Redo) | None => Stack::Undo,
         };
-        match reverted {
-            Some(stack) => _ = self.pop(stack, BTreeMap::pop_last, &mut touched),
-            None => while self.pop(Stack::Redo, BTreeMap::pop_last, &mut touched) {},
+        if let Some(stack) = reverted {
+            self.pop(stack, End::Newest, &mut touched);
+        } else {
+            // After a new edit, nothing can be redone.
+            while !self.stacks[Stack::Redo as usize].is_empty() {
+                self.pop(Stack::Redo, End::Newest, &mut touched);
+            }
         }
 
         let number = self.stacks[onto as usize].last_key_value().map_or(0, |(last, _)| last + 1);
@@ -81,25 +93,30 @@ impl History {
         self.insert(onto, number, Step { remove, restore });
         touched(onto, number);
         if self.stacks[onto as usize].len() > STEPS_MAX {
-            self.pop(onto, BTreeMap::pop_first, &mut touched);
+            self.pop(onto, End::Oldest, &mut touched);
         }
     }
 
     /// Drops the step that lies farthest away. `false` if there is none.
     pub fn forget_oldest(&mut self, mut touched: impl FnMut(Stack, u64)) -> bool {
-        self.pop(Stack::Undo, BTreeMap::pop_first, &mut touched)
-            || self.pop(Stack::Redo, BTreeMap::pop_first, &mut touched)
+        for stack in [Stack::Undo, Stack::Redo] {
+            if !self.stacks[stack as usize].is_empty() {
+                self.pop(stack, End::Oldest, &mut touched);
+                return true;
+            }
+        }
+        false
     }
 
-    fn pop(
-        &mut self,
-        stack: Stack,
-        take: impl Fn(&mut BTreeMap<u64, Arc<Step>>) -> Option<(u64, Arc<Step>)>,
-        touched: &mut impl FnMut(Stack, u64),
-    ) -> bool {
-        let Some((number, step)) = take(&mut self.stacks[stack as usize]) else { return false };
+    fn pop(&mut self, stack: Stack, end: End, touched: &mut impl FnMut(Stack, u64)) {
+        let steps = &mut self.stacks[stack as usize];
+        let popped = match end {
+            End::Oldest => steps.pop_first(),
+            End::Newest => steps.pop_last(),
+        };
+        // A client that has missed commits may see an undo of a step that it does not have.
+        let Some((number, step)) = popped else { return };
         self.tiles -= step.tiles();
         touched(stack, number);
-        true
     }
 }

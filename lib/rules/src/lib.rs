@@ -15,12 +15,14 @@ mod mover;
 mod place;
 pub mod slab;
 mod solid;
+mod tile;
 
-pub use board::{Author, Board, PlacedTile, ZONE_METRES, ZoneKey, zone_of};
+pub use board::{Author, Board, Change, PlacedTile, ZONE_METRES, ZoneKey, zone_of};
 pub use draft::DraftBoard;
-pub use edit::{Change, Edit, NewTile, Refusal};
+pub use edit::{Edit, Refusal};
 pub use ground::{Footing, Grid, Ground};
 pub use history::{History, Stack, Step};
 pub use mover::{CHARACTER_HEIGHT, CHARACTER_RADIUS, Character, Mover, clamp_to_unit};
 pub use place::{Asset, BoardAccess, Place, Terrain, TileKind};
 pub use solid::sin_cos_degrees;
+pub use tile::NewTile;

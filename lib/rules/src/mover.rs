@@ -3,8 +3,10 @@
 use wire::limits::WORLD_RADIUS;
 use wire::{EntityState, Input, Motion, from_thousandths, to_thousandths};
 
+use crate::board::Board;
+use crate::ground::{Footing, Ground};
+use crate::place::Place;
 use crate::solid::Solid;
-use crate::{Board, Footing, Ground, Place};
 
 /// In metres.
 pub const CHARACTER_RADIUS: f64 = 0.35;
@@ -14,8 +16,9 @@ pub const CHARACTER_HEIGHT: f64 = 1.8;
 const STEP_HEIGHT: f64 = 0.55;
 /// The longest move between two looks for walls: less than a character is wide.
 const STRIDE_MAX: f64 = 0.3;
+/// In metres a second. It bounds how far below itself a character looks for tiles.
 const FALL_SPEED_MAX: f64 = 50.0;
-/// Bounds the cost of standing in a heap of tiles.
+/// This bounds the cost of standing in a heap of tiles.
 const SOLIDS_MAX: usize = 512;
 
 /// The part of a character that its inputs change.
@@ -75,7 +78,8 @@ impl Mover {
 
         let mut standing = speed <= 0.0 && y <= self.floor(ground, x, y, z);
         if standing && input.jump {
-            (standing, speed) = (false, place.jump_speed);
+            standing = false;
+            speed = place.jump_speed;
         }
 
         let strides = (walk / STRIDE_MAX).ceil();
@@ -84,8 +88,9 @@ impl Mover {
             let (to_x, to_z) = (snap(x + dx), snap(z + dz));
             // Where the diagonal is blocked, one axis alone slides along the wall.
             let ways = [(to_x, to_z), (to_x, z), (x, to_z)];
-            let open = ways.into_iter().find(|to| self.is_open(ground, (x, z), *to, y));
-            (x, z) = open.unwrap_or((x, z));
+            if let Some(open) = ways.into_iter().find(|to| self.is_open(ground, (x, z), *to, y)) {
+                (x, z) = open;
+            }
         }
 
         let floor = self.floor(ground, x, y, z);
@@ -112,6 +117,7 @@ impl Mover {
         });
     }
 
+    /// The solids that a character at this point overlaps, seen from above.
     fn under(&self, x: f64, z: f64) -> impl Iterator<Item = &Solid> {
         self.solids.iter().filter(move |solid| solid.covers(x, z, CHARACTER_RADIUS))
     }
@@ -123,15 +129,15 @@ impl Mover {
             Footing::Wall => 0.0,
             Footing::Hollow(_) | Footing::Unknown => -WORLD_RADIUS,
         };
-        let tops = self.under(x, z).map(|solid| solid.top).filter(|top| *top <= y + STEP_HEIGHT);
+        let tops = self.under(x, z).map(|solid| solid.top()).filter(|top| *top <= y + STEP_HEIGHT);
         snap(tops.fold(terrain, f64::max))
     }
 
     /// What was built around a character does not trap it: it may walk out of what it is in.
     fn is_open(&self, ground: &Ground, from: (f64, f64), to: (f64, f64), y: f64) -> bool {
         let meets_tile = self.under(to.0, to.1).any(|solid| {
-            solid.top > y + STEP_HEIGHT
-                && solid.bottom < y + CHARACTER_HEIGHT
+            solid.top() > y + STEP_HEIGHT
+                && solid.bottom() < y + CHARACTER_HEIGHT
                 && !solid.covers(from.0, from.1, CHARACTER_RADIUS)
         });
         !meets_tile
@@ -144,7 +150,7 @@ impl Mover {
     fn fly(&self, place: &Place, [x, y, z]: [f64; 3], speed: f64, floor: f64) -> (f64, f64) {
         let speed = (speed - place.gravity * place.dt()).max(-FALL_SPEED_MAX);
         let to = y + speed * place.dt();
-        let bottoms = self.under(x, z).map(|solid| solid.bottom - CHARACTER_HEIGHT);
+        let bottoms = self.under(x, z).map(|solid| solid.bottom() - CHARACTER_HEIGHT);
         let highest = bottoms.filter(|limit| *limit >= y - 0.001).fold(WORLD_RADIUS, f64::min);
         if to <= floor {
             (floor, 0.0)
@@ -160,7 +166,8 @@ impl Mover {
 fn meets_wall(ground: &Ground, from: (f64, f64), to: (f64, f64)) -> bool {
     const R: f64 = CHARACTER_RADIUS;
     let grid = ground.grid();
-    let (low, high) = (grid.cell_at(from.0 - R, from.1 - R), grid.cell_at(from.0 + R, from.1 + R));
+    let low = grid.cell_at(from.0 - R, from.1 - R);
+    let high = grid.cell_at(from.0 + R, from.1 + R);
     [(-R, -R), (R, -R), (-R, R), (R, R)].into_iter().any(|(dx, dz)| {
         let cell = grid.cell_at(to.0 + dx, to.1 + dz);
         let is_new = (0..2).any(|axis| cell[axis] < low[axis] || cell[axis] > high[axis]);
@@ -168,6 +175,7 @@ fn meets_wall(ground: &Ground, from: (f64, f64), to: (f64, f64)) -> bool {
     })
 }
 
+/// Rounds to the millimetres that the wire carries.
 fn snap(metres: f64) -> f64 {
     from_thousandths(to_thousandths(metres))
 }

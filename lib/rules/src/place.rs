@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wire::TileChunk;
 
 /// The longest side of an asset. It bounds how far from itself a character looks for tiles.
 const ASSET_METRES_MAX: f64 = 8.0;
+/// An asset that the game does not know is a 1 m cube.
+pub(crate) const UNKNOWN_ASSET_SIZE: [f64; 3] = [1.0; 3];
 
 /// The fixed facts about a game's rooms.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
-#[schemars(deny_unknown_fields)]
+#[cfg_attr(feature = "schemars", schemars(deny_unknown_fields))]
 pub struct Place {
     /// Ticks a second, from 1 to 120.
     pub tick_rate: u32,
@@ -39,9 +41,10 @@ pub struct Place {
 }
 
 /// The kind of ground.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(tag = "kind", rename_all = "camelCase")]
-#[schemars(deny_unknown_fields)]
+#[cfg_attr(feature = "schemars", schemars(deny_unknown_fields))]
 pub enum Terrain {
     /// Endless hills from `heightAt`, or level ground without it.
     Heightfield {},
@@ -57,9 +60,10 @@ pub enum Terrain {
 }
 
 /// One kind of tilemap cell.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(default)]
-#[schemars(deny_unknown_fields)]
+#[cfg_attr(feature = "schemars", schemars(deny_unknown_fields))]
 pub struct TileKind {
     /// Whether it stops characters and bodies.
     pub solid: bool,
@@ -69,9 +73,10 @@ pub struct TileKind {
 }
 
 /// One kind of board tile.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(default)]
-#[schemars(deny_unknown_fields)]
+#[cfg_attr(feature = "schemars", schemars(deny_unknown_fields))]
 pub struct Asset {
     /// `[x, y, z]` in metres, each up to 8.
     pub size: [f64; 3],
@@ -81,7 +86,8 @@ pub struct Asset {
 }
 
 /// Who may edit the board.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[serde(rename_all = "camelCase")]
 pub enum BoardAccess {
     /// Every player.
@@ -131,26 +137,33 @@ impl Place {
         within("jumpSpeed", self.jump_speed, 0.0, 50.0)?;
         within("gravity", self.gravity, 0.1, 100.0)?;
         within("maxPlayers", self.max_players.unwrap_or(1) as f64, 1.0, 10_000.0)?;
-        self.spawn.iter().try_for_each(|part| within("spawn", *part, -radius, radius))?;
+        for part in self.spawn {
+            within("spawn", part, -radius, radius)?;
+        }
         for (name, asset) in &self.assets {
             let key = format!("assets.{name}.size");
-            asset.size.iter().try_for_each(|side| within(&key, *side, 0.01, ASSET_METRES_MAX))?;
+            for side in asset.size {
+                within(&key, side, 0.01, ASSET_METRES_MAX)?;
+            }
         }
         if let Some(Terrain::Tilemap { size: Some(size), .. }) = &self.terrain {
-            size.iter().try_for_each(|side| within("terrain.size", (*side).into(), 1.0, radius))?;
+            for side in *size {
+                within("terrain.size", side.into(), 1.0, radius)?;
+            }
         }
         Ok(())
     }
 
     /// The size of an asset, or of the placeholder for one that the game does not know.
     pub fn size_of(&self, asset: &str) -> [f64; 3] {
-        self.assets.get(asset).map_or([1.0; 3], |asset| asset.size)
+        self.assets.get(asset).map_or(UNKNOWN_ASSET_SIZE, |asset| asset.size)
     }
 
     /// Whether the cell at `index` of a tilemap chunk stops things.
     pub fn is_solid(&self, chunk: &TileChunk, index: usize) -> bool {
         let Some(Terrain::Tilemap { tiles, .. }) = &self.terrain else { return false };
-        chunk.get(index).and_then(|name| tiles.get(&**name)).is_some_and(|kind| kind.solid)
+        let Some(name) = chunk.get(index) else { return false };
+        tiles.get(&**name).is_some_and(|kind| kind.solid)
     }
 
     /// The length of a tick, in seconds.

@@ -12,14 +12,19 @@ use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use wire::limits::TILES_PER_ACTION;
 
-use crate::NewTile;
+use crate::tile::NewTile;
 
 const MAGIC: u32 = 0xD1CE_FACE;
 const VERSION: u16 = 2;
 /// TaleSpire's own limit.
 const GZIP_BYTES_MAX: usize = 30_720;
 /// The most that a slab within the tile limit can need: each asset with a layout of its own.
-const INFLATED_BYTES_MAX: usize = 10 + TILES_PER_ACTION * (20 + 8) + 2;
+const INFLATED_BYTES_MAX: usize =
+    HEADER_BYTES + TILES_PER_ACTION * (LAYOUT_BYTES + ASSET_BYTES) + TRAILER_BYTES;
+const HEADER_BYTES: usize = 10;
+const LAYOUT_BYTES: usize = 20;
+const ASSET_BYTES: usize = 8;
+const TRAILER_BYTES: usize = 2;
 
 /// Why a text is not a slab that can be pasted.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -92,15 +97,17 @@ fn read_layouts(mut bytes: &[u8]) -> Result<Vec<NewTile>, BadSlab> {
         return Err(BadSlab::Version(version));
     }
     let layout_count = u16::from_le_bytes(take(bytes)?);
-    if take(bytes)? != [0, 0] {
+    let creature_count = u16::from_le_bytes(take(bytes)?);
+    if creature_count != 0 {
         return Err(BadSlab::Creatures);
     }
 
     let mut layouts = Vec::new();
     for _ in 0..layout_count {
         let asset = guid(take(bytes)?);
-        let [low, high, _, _] = take(bytes)?;
-        layouts.push((asset, usize::from(u16::from_le_bytes([low, high]))));
+        let count = u16::from_le_bytes(take(bytes)?);
+        let _reserved: [u8; 2] = take(bytes)?;
+        layouts.push((asset, usize::from(count)));
     }
     let total = layouts.iter().map(|(_, count)| count).sum();
     if total > TILES_PER_ACTION {
@@ -108,10 +115,13 @@ fn read_layouts(mut bytes: &[u8]) -> Result<Vec<NewTile>, BadSlab> {
     }
 
     let mut tiles = Vec::with_capacity(total);
-    for asset in layouts.into_iter().flat_map(|(asset, count)| std::iter::repeat_n(asset, count)) {
-        let packed = u64::from_le_bytes(take(bytes)?);
-        let position = [0, 18, 36].map(|shift| ((packed >> shift) & 0x3_ffff) as f64 / 100.0);
-        tiles.push(NewTile { asset, position, rotation: ((packed >> 54) & 0x1f) as f64 * 15.0 });
+    for (asset, count) in layouts {
+        for _ in 0..count {
+            let packed = u64::from_le_bytes(take(bytes)?);
+            let position = [0, 18, 36].map(|shift| ((packed >> shift) & 0x3_ffff) as f64 / 100.0);
+            let rotation = ((packed >> 54) & 0x1f) as f64 * 15.0;
+            tiles.push(NewTile { asset: asset.clone(), position, rotation });
+        }
     }
     // TaleSpire ends a slab with two zero bytes.
     if bytes.iter().any(|byte| *byte != 0) {

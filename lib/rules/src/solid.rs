@@ -9,15 +9,24 @@ pub(crate) struct Solid {
     half: [f64; 2],
     sin: f64,
     cos: f64,
-    pub(crate) bottom: f64,
-    pub(crate) top: f64,
+    bottom: f64,
+    top: f64,
 }
 
 impl Solid {
     pub(crate) fn new(tile: &Tile, size: [f64; 3]) -> Self {
-        let ([x, y, z], (sin, cos)) = (tile.position, sin_cos_degrees(tile.rotation));
+        let [x, y, z] = tile.position;
+        let (sin, cos) = sin_cos_degrees(tile.rotation);
         let half = [size[0] / 2.0, size[2] / 2.0];
         Self { centre: [x, z], half, sin, cos, bottom: y, top: y + size[1] }
+    }
+
+    pub(crate) fn bottom(&self) -> f64 {
+        self.bottom
+    }
+
+    pub(crate) fn top(&self) -> f64 {
+        self.top
     }
 
     /// Whether a circle overlaps the box, seen from above.

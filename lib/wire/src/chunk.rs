@@ -58,18 +58,24 @@ impl TileChunk {
 
     /// The name of the tile in the cell at `index`.
     pub fn get(&self, index: usize) -> Option<&Arc<str>> {
-        self.cells[index].checked_sub(1).map(|at| &self.palette[usize::from(at)])
+        let at = self.cells[index].checked_sub(1)?;
+        Some(&self.palette[usize::from(at)])
     }
 
     /// Fills or empties the cell at `index`.
     pub fn set(&mut self, index: usize, tile: Option<&str>) {
-        self.cells[index] = tile.map_or(0, |tile| {
-            let at = self.palette.iter().position(|name| **name == *tile).unwrap_or_else(|| {
+        let Some(tile) = tile else {
+            self.cells[index] = 0;
+            return;
+        };
+        let at = match self.palette.iter().position(|name| **name == *tile) {
+            Some(at) => at,
+            None => {
                 self.palette.push(tile.into());
                 self.palette.len() - 1
-            });
-            at as u16 + 1
-        });
+            }
+        };
+        self.cells[index] = at as u16 + 1;
     }
 }
 
@@ -92,10 +98,14 @@ impl Chunk {
         }
 
         let (Self::Heightfield(chunk), Encoding::Binary) = (self, encoding) else {
-            return encoding.write_plain(out, &Message { chunk: self });
+            encoding.write_plain(out, &Message { chunk: self });
+            return;
         };
         out.push(tag::HEIGHTS);
-        chunk.key.into_iter().for_each(|part| write_signed(out, part.into()));
+        for part in chunk.key {
+            write_signed(out, part.into());
+        }
+        // Neighbouring heights are close, so their differences are short.
         let mut previous = 0;
         for height in chunk.heights.iter().copied().map(to_thousandths) {
             write_signed(out, height.wrapping_sub(previous));
@@ -104,14 +114,15 @@ impl Chunk {
     }
 
     pub(crate) fn unpack_heights(body: &[u8]) -> Result<Self, Close> {
-        let mut reader = Reader(body);
+        let mut reader = Reader::new(body);
         let key = [reader.signed()? as i32, reader.signed()? as i32];
         let mut height = 0_i64;
-        let heights = (0..HeightChunk::SIDE.pow(2)).map(|_| {
+        let mut heights = Vec::with_capacity(HeightChunk::SIDE.pow(2));
+        for _ in 0..HeightChunk::SIDE.pow(2) {
             height = height.wrapping_add(reader.signed()?);
-            Ok(from_thousandths(height))
-        });
-        Ok(Self::Heightfield(HeightChunk { key, heights: heights.collect::<Result<_, Close>>()? }))
+            heights.push(from_thousandths(height));
+        }
+        Ok(Self::Heightfield(HeightChunk { key, heights }))
     }
 
     pub(crate) fn from_json(json: &[u8]) -> Result<Self, Close> {

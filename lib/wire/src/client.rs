@@ -12,6 +12,7 @@ use crate::json::{Whole, well_formed};
 use crate::limits;
 use crate::varint::{Reader, write_unsigned};
 
+/// The bits of a packed input's flags.
 const JUMP: u8 = 1;
 const HAS_YAW: u8 = 2;
 const HAS_DATA: u8 = 4;
@@ -113,7 +114,7 @@ impl ClientMessage {
 
     /// Reads one message, or says how to close its sender.
     pub fn decode(encoding: Encoding, message: &[u8]) -> Result<Self, Close> {
-        let decoded = match encoding.open(message)? {
+        let decoded = match encoding.split_tag(message)? {
             (tag::JSON, body) => Self::from_json(body)?,
             (tag::INPUT, body) => Self::Input(Input::unpack(body)?),
             (tag, _) => return Err(malformed(format_args!("unknown tag {tag}"))),
@@ -166,9 +167,16 @@ impl ClientMessage {
 
 impl Input {
     fn pack(&self, out: &mut Vec<u8>) {
-        let flags = (u8::from(self.jump) * JUMP)
-            | (u8::from(self.yaw.is_some()) * HAS_YAW)
-            | (u8::from(self.data.is_some()) * HAS_DATA);
+        let mut flags = 0;
+        if self.jump {
+            flags |= JUMP;
+        }
+        if self.yaw.is_some() {
+            flags |= HAS_YAW;
+        }
+        if self.data.is_some() {
+            flags |= HAS_DATA;
+        }
         out.extend_from_slice(&[tag::INPUT, flags]);
         write_unsigned(out, self.seq);
         for number in self.movement.into_iter().chain(self.yaw) {
@@ -180,14 +188,14 @@ impl Input {
     }
 
     fn unpack(body: &[u8]) -> Result<Self, Close> {
-        let mut reader = Reader(body);
+        let mut reader = Reader::new(body);
         let flags = reader.byte()?;
         let seq = reader.unsigned()?;
         let movement = [reader.finite()?, reader.finite()?];
-        let yaw = (flags & HAS_YAW != 0).then(|| reader.finite()).transpose()?;
+        let yaw = if flags & HAS_YAW != 0 { Some(reader.finite()?) } else { None };
         let data = if flags & HAS_DATA != 0 {
-            check_depth(reader.0)?;
-            Some(serde_json::from_slice(&well_formed(reader.0)).map_err(malformed)?)
+            check_depth(reader.rest())?;
+            Some(serde_json::from_slice(&well_formed(reader.rest())).map_err(malformed)?)
         } else {
             None
         };
@@ -197,7 +205,9 @@ impl Input {
 
 /// Runs before the parser, which does not count the depth of what it keeps raw.
 fn check_depth(json: &[u8]) -> Result<(), Close> {
-    let (mut depth, mut in_string, mut escaped) = (0_usize, false, false);
+    let mut depth = 0_usize;
+    let mut in_string = false;
+    let mut escaped = false;
     for &byte in json {
         match byte {
             _ if escaped => escaped = false,

@@ -32,7 +32,9 @@ impl UnpausedClock {
 
 /// A delay that doubles with each failure in a row, from `first` up to `most`.
 pub fn backoff(first: Duration, most: Duration, failures: u32) -> Duration {
-    first.saturating_mul(1 << failures.saturating_sub(1).min(20)).min(most)
+    // Twenty doublings pass any cap, and more could overflow the shift.
+    let doublings = failures.saturating_sub(1).min(20);
+    first.saturating_mul(1 << doublings).min(most)
 }
 
 /// Whole milliseconds, for events and reports.

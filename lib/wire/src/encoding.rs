@@ -46,7 +46,7 @@ impl Encoding {
     }
 
     /// Splits a message into its tag and its body.
-    pub(crate) fn open(self, message: &[u8]) -> Result<(u8, &[u8]), Close> {
+    pub(crate) fn split_tag(self, message: &[u8]) -> Result<(u8, &[u8]), Close> {
         match (self, message) {
             (Self::Json, _) => Ok((tag::JSON, message)),
             (Self::Binary, [tag, body @ ..]) => Ok((*tag, body)),

@@ -20,7 +20,7 @@ pub struct EntityState {
     pub motion: Option<Motion>,
     /// A quaternion `[x, y, z, w]` in thousandths. Once set, it is never taken away.
     pub rotation: Option<[i64; 4]>,
-    /// Shared, because most changes leave them alone.
+    /// These are shared, because most changes leave them alone.
     pub components: Arc<Components>,
 }
 
@@ -66,19 +66,33 @@ impl EntityState {
         &'a self,
         old: Option<&'a Self>,
     ) -> BTreeMap<&'a str, &'a Value> {
-        let old = old.map(|old| &old.components);
-        if old.is_some_and(|old| Arc::ptr_eq(old, &self.components)) {
-            return BTreeMap::new();
+        let mut changed = BTreeMap::new();
+        if old.is_some_and(|old| Arc::ptr_eq(&old.components, &self.components)) {
+            return changed;
         }
-        let set = (self.components.iter())
-            .filter(|(name, value)| old.and_then(|old| old.get(*name)) != Some(value))
-            .map(|(name, value)| (name.as_str(), value));
-        let gone = (old.into_iter().flat_map(|old| old.keys()))
-            .filter(|name| !self.components.contains_key(*name))
-            .map(|name| (name.as_str(), &Value::Null));
-        set.chain(gone).collect()
+        for (name, value) in self.components.iter() {
+            let old_value = old.and_then(|old| old.components.get(name));
+            if old_value != Some(value) {
+                changed.insert(name.as_str(), value);
+            }
+        }
+        if let Some(old) = old {
+            for name in old.components.keys() {
+                if !self.components.contains_key(name) {
+                    changed.insert(name.as_str(), &Value::Null);
+                }
+            }
+        }
+        changed
     }
 
+    /// The rotation, if it differs from `old`'s.
+    pub(crate) fn changed_rotation(&self, old: Option<&Self>) -> Option<[i64; 4]> {
+        let old_rotation = old.and_then(|old| old.rotation);
+        if self.rotation == old_rotation { None } else { self.rotation }
+    }
+
+    /// Sets a component, or removes it if the value is `null`.
     pub(crate) fn patch_component(&mut self, name: String, value: Value) {
         let components = Arc::make_mut(&mut self.components);
         if value.is_null() {

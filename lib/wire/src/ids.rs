@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+/// Ids go into URLs, logs and the store's keys, so they are short.
 const ID_LENGTH_MAX: usize = 64;
 
 /// The text is not an id of the kind that was asked for.
@@ -26,7 +27,8 @@ fn is_name(text: &str) -> bool {
 macro_rules! text_id {
     ($(#[$doc:meta])* $name:ident, $is_valid:path, $rule:literal) => {
         $(#[$doc])*
-        #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, schemars::JsonSchema)]
+        #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+        #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
         #[serde(transparent)]
         pub struct $name(Arc<str>);
 
@@ -89,7 +91,7 @@ impl RoomId {
 /// Sixteen hexadecimal digits that will not repeat. They are not a secret.
 pub fn random_token() -> String {
     use std::hash::{BuildHasher, RandomState};
-    // Keyed by the operating system, so containers that start in the same instant still differ.
+    // The operating system keys the hash, so containers that start in the same instant still differ.
     format!("{:016x}", RandomState::new().hash_one(0_u8))
 }
 

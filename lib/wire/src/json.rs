@@ -51,11 +51,16 @@ pub struct Whole(pub u64);
 impl<'de> Deserialize<'de> for Whole {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let number = Number::deserialize(deserializer)?;
-        let is_whole =
-            |float: &f64| float.fract() == 0.0 && (0.0..=WHOLE_FLOAT_MAX).contains(float);
-        let whole = number.as_u64().or(number.as_f64().filter(is_whole).map(|float| float as u64));
-        let refusal = || D::Error::custom(format_args!("{number} is not a whole number from 0 up"));
-        whole.map(Self).ok_or_else(refusal)
+        if let Some(whole) = number.as_u64() {
+            return Ok(Self(whole));
+        }
+        if let Some(float) = number.as_f64()
+            && float.fract() == 0.0
+            && (0.0..=WHOLE_FLOAT_MAX).contains(&float)
+        {
+            return Ok(Self(float as u64));
+        }
+        Err(D::Error::custom(format_args!("{number} is not a whole number from 0 up")))
     }
 }
 

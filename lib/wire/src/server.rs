@@ -9,8 +9,8 @@ use serde_json::Value;
 use crate::chunk::Chunk;
 use crate::close::Close;
 use crate::encoding::{Encoding, malformed, tag};
+use crate::ids::{EntityId, PlayerId, RoomId, TileId};
 use crate::state::{self, Entities, StateHeader};
-use crate::{EntityId, PlayerId, RoomId, TileId};
 
 /// Every message from the server but `state` and `chunk`, which have writers of their own.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -161,16 +161,18 @@ impl Received {
             r#type: Cow<'a, str>,
         }
 
-        match encoding.open(message)? {
+        match encoding.split_tag(message)? {
             (tag::STATE, body) => state::apply_packed(body, entities).map(Self::State),
             (tag::HEIGHTS, body) => Chunk::unpack_heights(body).map(Self::Chunk),
             (tag::JSON, json) => {
-                match &*serde_json::from_slice::<Typed<'_>>(json).map_err(malformed)?.r#type {
+                let typed: Typed<'_> = serde_json::from_slice(json).map_err(malformed)?;
+                match &*typed.r#type {
                     "state" => state::apply_json(json, entities).map(Self::State),
                     "chunk" => Chunk::from_json(json).map(Self::Chunk),
                     _ => serde_json::from_slice(json).map(Self::Other).map_err(malformed),
                 }
             }
+            // A later release may add tags.
             _ => Ok(Self::Other(ServerMessage::Unknown)),
         }
     }

@@ -8,16 +8,18 @@ use std::io::Write;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::EntityId;
 use crate::close::Close;
 use crate::encoding::{Encoding, malformed, tag, write_json};
 use crate::entity::{Components, EntityState, from_thousandths, to_thousandths};
+use crate::ids::EntityId;
 use crate::varint::{Reader, write_signed, write_unsigned};
 
 /// A client's copy of the entities that it sees.
 pub type Entities = std::collections::BTreeMap<EntityId, EntityState>;
 
 /// Bits 0 to 5 of an entry's mask stand for x, y, z, yaw, vertical speed and pushes.
+const NUMBER_BITS: usize = 6;
+/// The last three of those, which only a character has.
 const MOTION_BITS: u8 = 0b0011_1000;
 const ROTATION_BIT: u8 = 1 << 6;
 const COMPONENTS_BIT: u8 = 1 << 7;
@@ -66,7 +68,9 @@ impl StateWriter {
                 for number in [epoch, tick, ack, removed.len() as u64] {
                     write_unsigned(out, number);
                 }
-                removed.iter().for_each(|id| write_unsigned(out, id.0));
+                for id in removed {
+                    write_unsigned(out, id.0);
+                }
                 out.extend_from_slice(entries);
             }
             Encoding::Json => {
@@ -83,29 +87,51 @@ impl StateWriter {
     }
 }
 
-fn numbers(state: &EntityState) -> [i64; 6] {
-    let ([x, y, z], motion) = (state.position, state.motion.unwrap_or_default());
+/// An entity's numbers, in the order of the mask's bits.
+fn numbers(state: &EntityState) -> [i64; NUMBER_BITS] {
+    let [x, y, z] = state.position;
+    let motion = state.motion.unwrap_or_default();
     [x, y, z, motion.yaw, motion.vertical_speed, motion.pushes]
 }
 
+/// The indices of the numbers that a mask names.
+fn numbers_in(mask: u8) -> impl Iterator<Item = usize> {
+    (0..NUMBER_BITS).filter(move |bit| mask & (1 << bit) != 0)
+}
+
 fn pack_entry(out: &mut Vec<u8>, id: EntityId, old: Option<&EntityState>, new: &EntityState) {
-    let (before, after) = (old.map_or([0; 6], numbers), numbers(new));
-    let rotation = new.rotation.filter(|_| old.is_none_or(|old| old.rotation != new.rotation));
+    let before = old.map_or([0; NUMBER_BITS], numbers);
+    let after = numbers(new);
+    let rotation = new.changed_rotation(old);
     let components = new.changed_components(old);
 
-    let mut mask = (0..6).fold(0, |mask, bit| mask | u8::from(before[bit] != after[bit]) << bit);
+    let mut mask = 0_u8;
+    for bit in 0..NUMBER_BITS {
+        if before[bit] != after[bit] {
+            mask |= 1 << bit;
+        }
+    }
+    // A reader knows a character by these bits, so a new one has them even for numbers that are 0.
     if old.is_none() && new.motion.is_some() {
         mask |= MOTION_BITS;
     }
-    mask |= u8::from(rotation.is_some()) * ROTATION_BIT;
-    mask |= u8::from(!components.is_empty()) * COMPONENTS_BIT;
+    if rotation.is_some() {
+        mask |= ROTATION_BIT;
+    }
+    if !components.is_empty() {
+        mask |= COMPONENTS_BIT;
+    }
 
     write_unsigned(out, id.0);
     out.push(mask);
-    for bit in (0..6).filter(|bit| mask & (1 << bit) != 0) {
+    for bit in numbers_in(mask) {
         write_signed(out, after[bit].wrapping_sub(before[bit]));
     }
-    rotation.into_iter().flatten().for_each(|part| write_signed(out, part));
+    if let Some(rotation) = rotation {
+        for part in rotation {
+            write_signed(out, part);
+        }
+    }
     if !components.is_empty() {
         let mut json = Vec::new();
         write_json(&mut json, &components);
@@ -138,8 +164,7 @@ fn write_json_entry(out: &mut Vec<u8>, id: EntityId, old: Option<&EntityState>, 
             field(out, "pushes", &motion.pushes);
         }
     }
-    if let Some(rotation) = new.rotation.filter(|_| old.is_none_or(|o| o.rotation != new.rotation))
-    {
+    if let Some(rotation) = new.changed_rotation(old) {
         field(out, "rotation", &rotation.map(from_thousandths));
     }
     for (name, value) in new.changed_components(old) {
@@ -149,7 +174,7 @@ fn write_json_entry(out: &mut Vec<u8>, id: EntityId, old: Option<&EntityState>, 
 }
 
 pub(crate) fn apply_packed(body: &[u8], entities: &mut Entities) -> Result<StateHeader, Close> {
-    let mut reader = Reader(body);
+    let mut reader = Reader::new(body);
     let header = StateHeader {
         epoch: reader.unsigned()?,
         tick: reader.unsigned()?,
@@ -158,10 +183,10 @@ pub(crate) fn apply_packed(body: &[u8], entities: &mut Entities) -> Result<State
     for _ in 0..reader.unsigned()? {
         entities.remove(&EntityId(reader.unsigned()?));
     }
-    while !reader.0.is_empty() {
+    while !reader.rest().is_empty() {
         let entity = entities.entry(EntityId(reader.unsigned()?)).or_default();
         let mask = reader.byte()?;
-        for bit in (0..6).filter(|bit| mask & (1 << bit) != 0) {
+        for bit in numbers_in(mask) {
             let number = match bit {
                 0..3 => &mut entity.position[bit],
                 3 => &mut entity.motion.get_or_insert_default().yaw,
@@ -179,7 +204,9 @@ pub(crate) fn apply_packed(body: &[u8], entities: &mut Entities) -> Result<State
             let length = reader.unsigned()? as usize;
             let patch: Components =
                 serde_json::from_slice(reader.bytes(length)?).map_err(malformed)?;
-            patch.into_iter().for_each(|(name, value)| entity.patch_component(name, value));
+            for (name, value) in patch {
+                entity.patch_component(name, value);
+            }
         }
     }
     Ok(header)
@@ -228,7 +255,9 @@ pub(crate) fn apply_json(json: &[u8], entities: &mut Entities) -> Result<StateHe
         if let Some(rotation) = entry.rotation {
             entity.rotation = Some(rotation.map(to_thousandths));
         }
-        entry.components.into_iter().for_each(|(name, value)| entity.patch_component(name, value));
+        for (name, value) in entry.components {
+            entity.patch_component(name, value);
+        }
     }
     Ok(message.header)
 }
@@ -241,7 +270,11 @@ mod tests {
     fn mutate(rng: &mut fastrand::Rng, state: &mut EntityState) {
         match rng.u8(..5) {
             0 => state.position[rng.usize(..3)] = rng.i64(-1_000_000_000_000..1_000_000_000_000),
-            1 => state.motion.iter_mut().for_each(|motion| motion.yaw = rng.i64(-3142..3142)),
+            1 => {
+                if let Some(motion) = &mut state.motion {
+                    motion.yaw = rng.i64(-3142..3142);
+                }
+            }
             2 => state.rotation = Some([0; 4].map(|_| rng.i64(-1000..=1000))),
             3 => state.patch_component(format!("c\"{}", rng.u8(..3)), rng.u8(..).into()),
             _ => state.patch_component(format!("c\"{}", rng.u8(..3)), Value::Null),

@@ -11,14 +11,24 @@ pub(crate) fn write_unsigned(out: &mut Vec<u8>, mut value: u64) {
     out.push(value as u8);
 }
 
-/// Zigzag, so that small values of either sign stay short.
+/// Uses the zigzag encoding, so that small values of either sign stay short.
 pub(crate) fn write_signed(out: &mut Vec<u8>, value: i64) {
     write_unsigned(out, ((value << 1) ^ (value >> 63)) as u64);
 }
 
-pub(crate) struct Reader<'a>(pub(crate) &'a [u8]);
+/// Takes values from the front of a message.
+pub(crate) struct Reader<'a>(&'a [u8]);
 
 impl<'a> Reader<'a> {
+    pub(crate) fn new(bytes: &'a [u8]) -> Self {
+        Self(bytes)
+    }
+
+    /// What has not been read yet.
+    pub(crate) fn rest(&self) -> &'a [u8] {
+        self.0
+    }
+
     pub(crate) fn bytes(&mut self, count: usize) -> Result<&'a [u8], Close> {
         self.0.split_off(..count).ok_or_else(|| malformed("it ends early"))
     }
@@ -44,6 +54,7 @@ impl<'a> Reader<'a> {
         Ok((value >> 1) as i64 ^ -((value & 1) as i64))
     }
 
+    /// Reads a little-endian `f32`.
     pub(crate) fn finite(&mut self) -> Result<f64, Close> {
         let bytes = self.bytes(4)?;
         let value = f32::from_le_bytes([bytes[0], bytes[1], bytes[2], bytes[3]]);
