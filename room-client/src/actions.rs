@@ -6,18 +6,27 @@ use std::time::Duration;
 
 use serde_json::Value;
 use wire::clock::Time;
-use wire::{Action, ClientMessage, Encoding, SessionSpan, Welcome, limits};
+use wire::{Action, ClientMessage, Encoding, SessionSpan, TokenBucket, Welcome, limits};
 
+/// A long outage fills the queue. Beyond this, the game is told instead of memory running out.
 const QUEUED_MAX: usize = 4096;
 /// Actions take at most half of what a player may send, so that inputs always fit.
 const MESSAGE_COST: Duration =
     Duration::from_micros(2_000_000 / limits::MESSAGES_PER_SECOND as u64);
 const BYTE_COST: Duration = Duration::from_nanos(2_000_000_000 / limits::BYTES_PER_SECOND as u64);
+/// This too is half of what the edge allows.
 const BURST: Duration = Duration::from_secs(1);
 
 /// Names one action within one session.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct ActionId(pub(crate) u64);
+pub struct ActionId(u64);
+
+impl ActionId {
+    /// Numbers rise with each action of a session.
+    pub(crate) fn number(self) -> u64 {
+        self.0
+    }
+}
 
 /// Why an action was not committed.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -48,28 +57,32 @@ pub enum SendError {
     QueueFull,
 }
 
-pub(crate) type Answer = (ActionId, Result<Value, ActionError>);
+/// How one action ended.
+pub(crate) struct Answer {
+    pub id: ActionId,
+    pub outcome: Result<Value, ActionError>,
+}
 
-/// Gives the message's size, if the room would take it.
+/// Returns the message's size, if the room would take it and `queued` leaves space for it.
 pub(crate) fn check(message: &ClientMessage, queued: usize) -> Result<usize, SendError> {
+    if queued >= QUEUED_MAX {
+        return Err(SendError::QueueFull);
+    }
     let mut bytes = Vec::new();
     message.encode(Encoding::Binary, &mut bytes);
-    if queued >= QUEUED_MAX {
-        Err(SendError::QueueFull)
-    } else if bytes.len() > limits::MESSAGE_BYTES {
-        Err(SendError::OverLimit(format!(
-            "a message may be at most {} bytes",
-            limits::MESSAGE_BYTES
-        )))
-    } else {
-        ClientMessage::decode(Encoding::Binary, &bytes)
-            .map(|_| bytes.len())
-            .map_err(|close| SendError::OverLimit(close.reason))
+    if bytes.len() > limits::MESSAGE_BYTES {
+        let reason = format!("a message may be at most {} bytes", limits::MESSAGE_BYTES);
+        return Err(SendError::OverLimit(reason));
+    }
+    // The room's own decoder enforces the other limits.
+    match ClientMessage::decode(Encoding::Binary, &bytes) {
+        Ok(_) => Ok(bytes.len()),
+        Err(close) => Err(SendError::OverLimit(close.reason)),
     }
 }
 
 /// How a welcome says that an action ended.
-fn answer(welcome: &Welcome, id: u64) -> Result<Value, ActionError> {
+fn outcome_in(welcome: &Welcome, id: u64) -> Result<Value, ActionError> {
     let outcome = welcome.outcomes.iter().find(|outcome| outcome.id == id);
     let outcome = outcome.cloned().ok_or(ActionError::Dropped)?;
     match outcome.code {
@@ -87,7 +100,11 @@ struct Pending {
     bytes: usize,
 }
 
-#[derive(Default)]
+/// The client's half of the exactly-once rule.
+///
+/// `push` queues an action. Feed it each welcome, answer and disconnect with `handle_*`. Then call
+/// `poll_send` until it is empty, and again at `poll_deadline`. Each action ends once, in order,
+/// through `handle_answer` or `handle_welcome`.
 pub(crate) struct Actions {
     /// A player's action ids are shared by all its devices. This tells whose each one was.
     session: Arc<str>,
@@ -97,15 +114,24 @@ pub(crate) struct Actions {
     last_answered: u64,
     /// How many of `pending` have been sent since the last welcome.
     sent: usize,
-    /// 0 while there is no welcome.
+    /// How many actions may be sent and unanswered. It is 0 while there is no welcome.
     window: usize,
     incarnation: Option<String>,
-    spent_until: Time,
+    rate_limit: TokenBucket,
 }
 
 impl Actions {
     pub(crate) fn new() -> Self {
-        Self { session: wire::random_token().into(), ..Self::default() }
+        Self {
+            session: wire::random_token().into(),
+            pending: VecDeque::new(),
+            last_local: 0,
+            last_answered: 0,
+            sent: 0,
+            window: 0,
+            incarnation: None,
+            rate_limit: TokenBucket::new(BURST, Time::ZERO),
+        }
     }
 
     pub(crate) fn push(&mut self, name: &str, args: &Value) -> Result<ActionId, SendError> {
@@ -115,10 +141,9 @@ impl Actions {
             args: serde_json::value::to_raw_value(args).ok(),
             session: Some(self.session.clone()),
         };
-        let bytes = check(
-            &ClientMessage::Action(Action { id: u64::MAX, ..action.clone() }),
-            self.pending.len(),
-        )?;
+        // Its id is not known yet, so it is measured with the longest.
+        let longest = ClientMessage::Action(Action { id: u64::MAX, ..action.clone() });
+        let bytes = check(&longest, self.pending.len())?;
         self.last_local += 1;
         self.pending.push_back(Pending { local: ActionId(self.last_local), action, bytes });
         Ok(ActionId(self.last_local))
@@ -136,16 +161,17 @@ impl Actions {
         self.window = 0;
     }
 
-    /// Gives the answers that were missed.
+    /// Returns the answers that were missed.
     pub(crate) fn handle_welcome(
         &mut self,
         welcome: &Welcome,
         sessions: &[SessionSpan],
     ) -> Vec<Answer> {
         let known = self.incarnation.replace(welcome.incarnation.clone());
+        let is_other_history = known.is_some_and(|known| known != welcome.incarnation);
         // A room forgets a player who stays away for long, and then cannot tell what it has applied.
-        let is_cut = known.is_some_and(|known| known != welcome.incarnation)
-            || welcome.last_action < self.last_answered;
+        let is_forgotten = welcome.last_action < self.last_answered;
+        let is_cut = is_other_history || is_forgotten;
         let is_anothers = |id: u64| {
             let span = sessions.iter().find(|span| (span.first..=span.last).contains(&id));
             span.is_some_and(|span| span.session != self.session)
@@ -156,16 +182,19 @@ impl Actions {
         while let Some(Pending { local, action, .. }) =
             self.pending.pop_front_if(|first| is_cut || is_answered(first.action.id))
         {
-            let answer =
-                if is_cut { Err(ActionError::Dropped) } else { answer(welcome, action.id) };
-            answers.push((local, answer));
+            let outcome =
+                if is_cut { Err(ActionError::Dropped) } else { outcome_in(welcome, action.id) };
+            answers.push(Answer { id: local, outcome });
         }
         if self.pending.front().is_some_and(|first| is_anothers(first.action.id)) {
             // Another session has used this id, so none of these was applied. They get new ids.
-            self.pending.iter_mut().for_each(|pending| pending.action.id = 0);
+            for pending in &mut self.pending {
+                pending.action.id = 0;
+            }
         }
-        (self.last_answered, self.sent, self.window) =
-            (welcome.last_action, 0, welcome.max_pending as usize);
+        self.last_answered = welcome.last_action;
+        self.sent = 0;
+        self.window = welcome.max_pending as usize;
         answers
     }
 
@@ -173,23 +202,46 @@ impl Actions {
     /// is sent again, if the first copy was still on its way when the room moved.
     pub(crate) fn handle_answer(&mut self, id: u64) -> Option<ActionId> {
         let answered = self.pending.pop_front_if(|first| first.action.id == id)?;
-        (self.last_answered, self.sent) = (id, self.sent.saturating_sub(1));
+        self.last_answered = id;
+        self.sent = self.sent.saturating_sub(1);
         Some(answered.local)
     }
 
     /// When the next action may go, if one is waiting.
     pub(crate) fn poll_deadline(&self) -> Option<Time> {
-        (self.sent < self.window.min(self.pending.len()))
-            .then(|| self.spent_until.saturating_sub(BURST))
+        let has_unsent = self.sent < self.pending.len();
+        let fits_window = self.sent < self.window;
+        if has_unsent && fits_window { Some(self.rate_limit.debt_paid_at()) } else { None }
     }
 
     pub(crate) fn poll_send(&mut self, now: Time) -> Option<Action> {
-        self.poll_deadline().filter(|deadline| *deadline <= now)?;
+        if now < self.poll_deadline()? {
+            return None;
+        }
         let next = &mut self.pending[self.sent];
         self.sent += 1;
-        self.spent_until =
-            self.spent_until.max(now) + MESSAGE_COST.max(BYTE_COST * next.bytes as u32);
+        let cost = MESSAGE_COST.max(BYTE_COST * next.bytes as u32);
+        self.rate_limit.spend(cost, now);
         next.action.id = self.last_answered + self.sent as u64;
         Some(next.action.clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn actions_go_in_a_burst_of_one_second_and_then_at_half_the_allowed_rate() {
+        let mut actions = Actions::new();
+        actions.window = 1000;
+        for _ in 0..1000 {
+            actions.push("roll", &Value::Null).unwrap();
+        }
+        let mut sent_at = |seconds| {
+            let now = Duration::from_secs(seconds);
+            std::iter::from_fn(|| actions.poll_send(now)).count()
+        };
+        assert_eq!([60, 60, 61].map(&mut sent_at), [121, 0, 120]);
     }
 }

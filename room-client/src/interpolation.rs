@@ -4,27 +4,37 @@ use std::collections::{BTreeMap, VecDeque};
 
 use wire::{Entities, EntityId};
 
-/// Enough to bridge one late state and ordinary jitter.
+/// This is enough to bridge one late state and ordinary jitter.
 const DELAY_TICKS: f64 = 3.0;
+/// This reaches back past the delay even when several states arrive at once.
 const SAMPLES_MAX: usize = 16;
 
+#[derive(Debug, Clone, Copy)]
+struct Sample {
+    tick: f64,
+    position: [f64; 3],
+}
+
+/// The latest positions of each entity, the oldest first.
 #[derive(Debug, Default)]
-pub(crate) struct Tracks(BTreeMap<EntityId, VecDeque<(f64, [f64; 3])>>);
+pub(crate) struct Tracks(BTreeMap<EntityId, VecDeque<Sample>>);
 
 impl Tracks {
     pub(crate) fn handle_state(&mut self, tick: u64, entities: &Entities) {
         let tick = tick as f64;
         for (id, entity) in entities {
-            let (track, position) = (self.0.entry(*id).or_default(), entity.metres());
-            match track.back().copied() {
-                Some((_, last)) if last == position => continue,
-                // States tell only of changes, so it stood still until the tick before.
-                Some((last_tick, last)) if last_tick < tick - 1.0 => {
-                    track.push_back((tick - 1.0, last))
+            let track = self.0.entry(*id).or_default();
+            let position = entity.metres();
+            if let Some(last) = track.back().copied() {
+                if last.position == position {
+                    continue;
                 }
-                Some(_) | None => {}
+                // States tell only of changes, so the entity stood still until the tick before.
+                if last.tick < tick - 1.0 {
+                    track.push_back(Sample { tick: tick - 1.0, position: last.position });
+                }
             }
-            track.push_back((tick, position));
+            track.push_back(Sample { tick, position });
             track.drain(..track.len().saturating_sub(SAMPLES_MAX));
         }
         if self.0.len() > entities.len() {
@@ -33,12 +43,17 @@ impl Tracks {
     }
 
     pub(crate) fn position(&self, id: EntityId, server_tick: f64) -> Option<[f64; 3]> {
-        let (track, tick) = (self.0.get(&id)?, server_tick - DELAY_TICKS);
-        let next = track.partition_point(|(sampled, _)| *sampled <= tick);
-        let ((from_tick, from), (to_tick, to)) =
-            (track.get(next.saturating_sub(1))?, track.get(next).or(track.back())?);
-        let share = ((tick - from_tick) / (to_tick - from_tick).max(1.0)).clamp(0.0, 1.0);
-        Some([0, 1, 2].map(|axis| from[axis] + (to[axis] - from[axis]) * share))
+        let track = self.0.get(&id)?;
+        let tick = server_tick - DELAY_TICKS;
+        let next = track.partition_point(|sample| sample.tick <= tick);
+        let from = track.get(next.saturating_sub(1))?;
+        let to = track.get(next).or(track.back())?;
+        let share = ((tick - from.tick) / (to.tick - from.tick).max(1.0)).clamp(0.0, 1.0);
+        Some(
+            [0, 1, 2].map(|axis| {
+                from.position[axis] + (to.position[axis] - from.position[axis]) * share
+            }),
+        )
     }
 }
 

@@ -23,24 +23,30 @@
 //! }
 //! # }
 //! ```
+//!
+//! The default feature `bots` adds the module of that name, for load tests and drills.
 
-#![allow(clippy::disallowed_methods, reason = "this crate does I/O")]
 #![warn(missing_docs)]
 
 mod actions;
+#[cfg(feature = "bots")]
 pub mod bots;
 mod client;
+mod event;
 mod health;
 mod interpolation;
+mod options;
 mod pacing;
 mod prediction;
 mod session;
 mod socket;
 
 pub use actions::{ActionError, ActionId, SendError};
-pub use client::{BadOptions, Client, Credentials, Options, TokenSource};
+pub use client::Client;
+pub use event::Event;
+pub use options::{BadOptions, Credentials, Options, TokenSource};
 pub use prediction::{Controls, Misprediction, PredictionStats};
-pub use session::{Event, Session};
+pub use session::Session;
 pub use wire::close::Close;
 pub use wire::{Commit, Encoding, Entities, EntityState, StateHeader, Tile, Welcome};
 pub use wire::{EntityId, TileId};

@@ -14,12 +14,20 @@ const TICKS_LOST: f64 = 8.0;
 /// A client that was held up makes up for this many inputs. The room saves up no more for it.
 const CATCH_UP_TICKS: u32 = 6;
 
+/// The inputs sent, less the server's ticks. While the two are in step, this stays as it began.
+#[derive(Debug, Clone, Copy)]
+struct Lead {
+    start: f64,
+    recent: f64,
+}
+
+/// Feed it every state with `handle_state`. From the first one on, call `poll_input` until it is
+/// false, and again at `poll_deadline`.
 #[derive(Debug, Default)]
 pub(crate) struct Pacing {
     tick: Duration,
     next_input: Option<Time>,
-    /// Inputs sent less the server's ticks: at the start, and of late. In step, the two stay equal.
-    lead: Option<(f64, f64)>,
+    lead: Option<Lead>,
     /// The server's tick, as it arrives here, less the local time in ticks.
     offset: f64,
 }
@@ -30,18 +38,26 @@ impl Pacing {
     }
 
     pub(crate) fn handle_state(&mut self, tick: u64, last_sent: u64, now: Time) {
-        self.next_input.get_or_insert(now);
-        let (lead, offset) =
-            (last_sent as f64 - tick as f64, tick as f64 - now.div_duration_f64(self.tick));
-        let is_lost = self.lead.is_none() || (offset - self.offset).abs() > TICKS_LOST;
-        self.offset = if is_lost { offset } else { self.offset + (offset - self.offset) * WEIGHT };
-        self.lead = Some(match self.lead {
-            // Inputs that were never sent are not owed.
-            Some((start, recent)) if lead > start - TICKS_LOST => {
-                (start, recent + (lead - recent) * WEIGHT)
+        let is_first = self.next_input.is_none();
+        if is_first {
+            self.next_input = Some(now);
+        }
+
+        let offset = tick as f64 - now.div_duration_f64(self.tick);
+        if is_first || (offset - self.offset).abs() > TICKS_LOST {
+            self.offset = offset;
+        } else {
+            self.offset += (offset - self.offset) * WEIGHT;
+        }
+
+        let current = last_sent as f64 - tick as f64;
+        match &mut self.lead {
+            Some(lead) if current > lead.start - TICKS_LOST => {
+                lead.recent += (current - lead.recent) * WEIGHT;
             }
-            _ => (lead, lead),
-        });
+            // Inputs that were never sent are not owed.
+            Some(_) | None => self.lead = Some(Lead { start: current, recent: current }),
+        }
     }
 
     pub(crate) fn poll_deadline(&self) -> Option<Time> {
@@ -50,15 +66,14 @@ impl Pacing {
 
     /// Whether an input is due. A client that has run ahead of the server gets longer ticks.
     pub(crate) fn poll_input(&mut self, now: Time) -> bool {
-        let Some((due, (start, recent))) = self.next_input.filter(|due| *due <= now).zip(self.lead)
-        else {
+        let (Some(due), Some(lead)) = (self.next_input, self.lead) else { return false };
+        if now < due {
             return false;
-        };
-        let stretch = ((recent - start) * STRETCH_PER_TICK).clamp(-STRETCH_MAX, STRETCH_MAX);
-        self.next_input = Some(
-            due.max(now.saturating_sub(self.tick * CATCH_UP_TICKS))
-                + self.tick.mul_f64(1.0 + stretch),
-        );
+        }
+        let ticks_ahead = lead.recent - lead.start;
+        let stretch = (ticks_ahead * STRETCH_PER_TICK).clamp(-STRETCH_MAX, STRETCH_MAX);
+        let oldest_owed = now.saturating_sub(self.tick * CATCH_UP_TICKS);
+        self.next_input = Some(due.max(oldest_owed) + self.tick.mul_f64(1.0 + stretch));
         true
     }
 
@@ -75,7 +90,8 @@ mod tests {
     #[test]
     fn a_client_whose_clock_is_off_by_two_percent_stays_within_two_ticks() {
         for speed in [0.98, 1.02] {
-            let (mut pacing, mut sent) = (Pacing::new(30), 0_u64);
+            let mut pacing = Pacing::new(30);
+            let mut sent = 0_u64;
             for tick in 0..30 * 600_u64 {
                 let now = Duration::from_secs_f64(tick as f64 / 30.0 * speed);
                 pacing.handle_state(tick, sent, now);

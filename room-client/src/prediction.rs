@@ -1,21 +1,25 @@
 //! Runs the player's own inputs at once, and replays them when the server disagrees.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use rules::compare::{Component, Sample};
 use rules::{Board, Character, Ground, Mover};
 use serde_json::Value;
 use wire::Input;
 use wire::clock::Time;
-use wire::health::Mismatch;
+use wire::health::{HealthReport, Mismatch};
 
 use crate::health::HealthWindow;
 
 /// The longest replay. With a longer round trip the server's state is adopted as it is.
 const REPLAY_TICKS_MAX: u64 = 45;
-/// Sized by the replay window and not by the round trip, so a replayable mismatch finds its base.
+/// The history is sized by the replay window and not by the round trip, so that a replayable
+/// mismatch always finds its base.
 const HISTORY_TICKS: usize = REPLAY_TICKS_MAX as usize + 16 + 1;
+/// Each input earns this many ticks of replay, which bounds what constant mismatches can cost.
 const BUDGET_PER_TICK: u64 = 3;
+/// This saves up for three of the longest replays.
 const BUDGET_MAX: u64 = 135;
 /// How far either side of a mismatch the classifier looks for the server's value.
 const SKEW_TICKS: usize = 3;
@@ -69,51 +73,79 @@ pub struct PredictionStats {
 }
 
 /// What the mover runs on, and a clock for measuring replays.
-pub(crate) struct Stage<'a> {
-    pub(crate) ground: &'a Ground,
-    pub(crate) board: &'a Board,
-    pub(crate) stopwatch: &'a dyn Fn() -> Time,
+pub(crate) struct Surroundings<'a> {
+    pub ground: &'a Ground,
+    pub board: &'a Board,
+    pub stopwatch: &'a dyn Fn() -> Time,
 }
 
 struct Tick {
     input: Input,
     predicted: Character,
-    /// `predicted` is now the server's word, and so no sign that the client was early or late.
+    /// `predicted` holds the server's state, and so is no sign that the client was early or late.
     is_corrected: bool,
 }
 
+/// The character as the server had it after one input.
+#[derive(Clone, Copy, PartialEq)]
+struct Confirmed {
+    ack: u64,
+    character: Character,
+}
+
+/// The ticks to run again after a correction.
+#[derive(Clone, Copy)]
+struct Replay {
+    /// The index in the history of the tick that the server has confirmed.
+    base: usize,
+    ticks: u64,
+}
+
+/// Predicts the player's own character.
+///
+/// Feed it each welcome, each state and each input that is sent, in their order, with `handle_*`.
+/// It predicts from the first state after a welcome. `poll_health_report` may be called at any time.
 #[derive(Default)]
 pub(crate) struct Predictor {
-    pub(crate) misprediction: Option<Misprediction>,
-    pub(crate) stats: PredictionStats,
-    pub(crate) health: HealthWindow,
+    misprediction: Option<Misprediction>,
+    stats: PredictionStats,
+    health: HealthWindow,
     mover: Mover,
     /// Consecutive ticks. The first after a welcome is the server's own state.
     history: VecDeque<Tick>,
     current: Option<Character>,
-    /// The server's latest word: an input's number, and the state after it.
-    truth: Option<(u64, Character)>,
+    confirmed: Option<Confirmed>,
+    /// The ticks that may be replayed.
     budget: u64,
     /// Where the character is shown, less where it is.
     error: [f64; 3],
 }
 
 impl Predictor {
+    pub(crate) fn mispredict(&mut self, how: Option<Misprediction>) {
+        self.misprediction = how;
+    }
+
+    pub(crate) fn stats(&self) -> PredictionStats {
+        self.stats
+    }
+
     /// The predicted character, with corrections blended in.
     pub(crate) fn position(&self) -> Option<[f64; 3]> {
-        self.current.map(|current| [0, 1, 2].map(|axis| current.metres()[axis] + self.error[axis]))
+        let position = self.current?.metres();
+        Some([0, 1, 2].map(|axis| position[axis] + self.error[axis]))
     }
 
     pub(crate) fn handle_welcome(&mut self) {
         self.history.clear();
         self.history.reserve(HISTORY_TICKS);
-        (self.truth, self.budget, self.stats.settled) = (None, BUDGET_MAX, self.stats.mismatches);
+        self.confirmed = None;
+        self.budget = BUDGET_MAX;
+        self.stats.settled = self.stats.mismatches;
     }
 
-    pub(crate) fn handle_input(&mut self, input: &Input, stage: &Stage<'_>) {
-        if self.truth.is_none() {
-            return;
-        }
+    pub(crate) fn handle_input(&mut self, input: &Input, around: &Surroundings<'_>) {
+        let Some(confirmed) = self.confirmed else { return };
         if self.history.len() == HISTORY_TICKS {
             self.history.pop_front();
         }
@@ -122,49 +154,71 @@ impl Predictor {
             predicted: Character::default(),
             is_corrected: false,
         });
-        self.step(self.history.len() - 1, stage);
+        self.step(self.history.len() - 1, around);
         self.error = self.error.map(|part| part * SMOOTHING);
         self.budget = (self.budget + BUDGET_PER_TICK).min(BUDGET_MAX);
-        self.correct(false, stage);
+
+        let has_deferred = self.stats.settled < self.stats.mismatches;
+        if has_deferred && self.can_afford_correction(confirmed) {
+            self.correct(confirmed, around);
+        }
     }
 
-    /// `ack` is 0 until the room has applied an input; `last_sent` is the client's newest.
+    /// `ack` is 0 until the room has applied an input. `last_sent` is the client's newest.
     pub(crate) fn handle_state(
         &mut self,
         ack: u64,
         last_sent: u64,
         server: Character,
-        stage: &Stage<'_>,
+        around: &Surroundings<'_>,
     ) {
-        let Some((last_ack, last_state)) = self.truth else {
-            self.history.push_back(Tick {
-                input: Input { seq: last_sent, ..Input::default() },
-                predicted: server,
-                is_corrected: false,
-            });
-            self.truth = Some((last_sent, server));
-            return self.blend(|this| this.current = Some(server));
+        let Some(previous) = self.confirmed else {
+            self.start_from(Confirmed { ack: last_sent, character: server });
+            return;
         };
-        let ack = ack.max(last_ack);
-        self.truth = Some((ack, server));
-        if (ack, server) == (last_ack, last_state) {
+        let confirmed = Confirmed { ack: ack.max(previous.ack), character: server };
+        if confirmed == previous {
             return;
         }
+        self.confirmed = Some(confirmed);
 
         self.stats.samples += 1;
-        self.health.report.samples += 1;
-        let class = match self.index_of(ack) {
+        self.health.note_sample();
+        let mismatch = match self.index_of(confirmed.ack) {
             Some(at) => self.compare(at, &server),
             // The prediction is forgotten, and one that cannot be checked is not to be trusted.
             None => Some(Mismatch::Drift),
         };
-        let Some(class) = class else { return };
+        let Some(class) = mismatch else { return };
         self.stats.mismatches += 1;
-        self.health.note_class(class);
-        if !self.correct(class == Mismatch::Push, stage) {
+        self.health.note_mismatch(class);
+        // A push is the game's own doing, so the player must see it at once.
+        if class == Mismatch::Push || self.can_afford_correction(confirmed) {
+            self.correct(confirmed, around);
+        } else {
             self.stats.deferrals += 1;
-            self.health.report.deferrals += 1;
+            self.health.note_deferral();
         }
+    }
+
+    pub(crate) fn poll_health_report(
+        &mut self,
+        interval: Duration,
+        now: Time,
+    ) -> Option<HealthReport> {
+        self.health.poll_report(interval, now)
+    }
+
+    fn start_from(&mut self, confirmed: Confirmed) {
+        self.history.push_back(Tick {
+            input: Input { seq: confirmed.ack, ..Input::default() },
+            predicted: confirmed.character,
+            is_corrected: false,
+        });
+        self.confirmed = Some(confirmed);
+        let shown = self.position();
+        self.current = Some(confirmed.character);
+        self.keep_showing(shown);
     }
 
     fn index_of(&self, seq: u64) -> Option<usize> {
@@ -172,6 +226,7 @@ impl Predictor {
         (at < self.history.len()).then_some(at)
     }
 
+    /// Returns the class of the first component that was predicted wrongly.
     fn compare(&mut self, at: usize, server: &Character) -> Option<Mismatch> {
         let sign =
             if self.misprediction == Some(Misprediction::NegatedRotation) { -1.0 } else { 1.0 };
@@ -179,11 +234,12 @@ impl Predictor {
             let sample = Sample::from(&tick.predicted);
             Sample { rotation: sample.rotation.map(|part| part * sign), ..sample }
         };
-        let (truth, predicted, mut first) = (Sample::from(server), sample(&self.history[at]), None);
+        let truth = Sample::from(server);
+        let predicted = sample(&self.history[at]);
+        let nearby = at.saturating_sub(SKEW_TICKS)..(at + SKEW_TICKS + 1).min(self.history.len());
+        let mut first = None;
         for component in Component::ALL {
-            let neighbours = self.history.range(
-                at.saturating_sub(SKEW_TICKS)..(at + SKEW_TICKS + 1).min(self.history.len()),
-            );
+            let neighbours = self.history.range(nearby.clone());
             let neighbours = neighbours.filter(|tick| !tick.is_corrected).map(sample);
             if let Some(class) = component.classify(&truth, &predicted, neighbours) {
                 self.health.note_component(component, class, &truth, &predicted);
@@ -192,64 +248,63 @@ impl Predictor {
         }
         if first.is_none() && truth.pushes != predicted.pushes {
             // A push that changed nothing must not make the next drift look like one.
-            let predictions = self
-                .history
-                .range_mut(at..)
-                .map(|tick| &mut tick.predicted)
-                .chain(&mut self.current);
-            predictions.for_each(|character| character.motion.pushes = truth.pushes);
+            for tick in self.history.range_mut(at..) {
+                tick.predicted.motion.pushes = truth.pushes;
+            }
+            if let Some(current) = &mut self.current {
+                current.motion.pushes = truth.pushes;
+            }
         }
         first
     }
 
-    /// Settles every open mismatch with one replay from the server's newest state. `false` if it
-    /// does not fit the budget and must wait: a part of a replay would leave a past that never was.
-    fn correct(&mut self, is_urgent: bool, stage: &Stage<'_>) -> bool {
-        let Some((ack, server)) = self.truth.filter(|_| self.stats.settled < self.stats.mismatches)
-        else {
-            return true;
-        };
-        let replayable = self
-            .index_of(ack)
-            .map(|at| (at, (self.history.len() - 1 - at) as u64))
-            .filter(|(_, ticks)| *ticks <= REPLAY_TICKS_MAX);
-        if replayable.is_some_and(|(_, ticks)| ticks > self.budget && !is_urgent) {
-            return false;
-        }
+    /// `None` if the confirmed tick lies too far back, so that its state can only be adopted.
+    fn plan_replay(&self, confirmed: Confirmed) -> Option<Replay> {
+        let base = self.index_of(confirmed.ack)?;
+        let ticks = (self.history.len() - 1 - base) as u64;
+        (ticks <= REPLAY_TICKS_MAX).then_some(Replay { base, ticks })
+    }
 
-        let start = (stage.stopwatch)();
-        self.blend(|this| {
-            this.current = Some(server);
-            let Some((base, ticks)) = replayable else { return };
-            (this.history[base].predicted, this.history[base].is_corrected) = (server, true);
-            (base + 1..this.history.len()).for_each(|at| this.step(at, stage));
-            this.budget = this.budget.saturating_sub(ticks);
-            this.stats.replayed_ticks += ticks;
-        });
+    /// A replay runs whole or waits, because a part of one would leave a past that never was.
+    fn can_afford_correction(&self, confirmed: Confirmed) -> bool {
+        self.plan_replay(confirmed).is_none_or(|replay| replay.ticks <= self.budget)
+    }
+
+    /// Settles every open mismatch with one replay from the server's newest state.
+    fn correct(&mut self, confirmed: Confirmed, around: &Surroundings<'_>) {
+        let start = (around.stopwatch)();
+        let shown = self.position();
+        self.current = Some(confirmed.character);
+        if let Some(Replay { base, ticks }) = self.plan_replay(confirmed) {
+            self.history[base].predicted = confirmed.character;
+            self.history[base].is_corrected = true;
+            for at in base + 1..self.history.len() {
+                self.step(at, around);
+            }
+            self.budget = self.budget.saturating_sub(ticks);
+            self.stats.replayed_ticks += ticks;
+        }
+        self.keep_showing(shown);
         self.stats.settled = self.stats.mismatches;
         self.stats.corrections += 1;
-        self.health.report.corrections += 1;
-        self.health.report.resim_ms +=
-            (stage.stopwatch)().saturating_sub(start).as_secs_f64() * 1000.0;
-        true
+        self.health.note_correction((around.stopwatch)().saturating_sub(start));
     }
 
-    /// Changes the prediction without moving what is shown.
-    fn blend(&mut self, change: impl FnOnce(&mut Self)) {
-        let shown = self.position();
-        change(self);
-        let error = shown
-            .zip(self.current)
-            .map(|(shown, current)| [0, 1, 2].map(|axis| shown[axis] - current.metres()[axis]));
-        self.error = error
-            .filter(|error| error.iter().all(|part| part.abs() <= SMOOTH_MAX))
-            .unwrap_or_default();
+    /// Sets the error so that the character stays where it was `shown`, unless that is too far off.
+    fn keep_showing(&mut self, shown: Option<[f64; 3]>) {
+        self.error = [0.0; 3];
+        let (Some(shown), Some(current)) = (shown, self.current) else { return };
+        let error = [0, 1, 2].map(|axis| shown[axis] - current.metres()[axis]);
+        if error.iter().all(|part| part.abs() <= SMOOTH_MAX) {
+            self.error = error;
+        }
     }
 
-    fn step(&mut self, at: usize, stage: &Stage<'_>) {
-        let (Some(character), tick) = (&mut self.current, &mut self.history[at]) else { return };
+    fn step(&mut self, at: usize, around: &Surroundings<'_>) {
+        let character = self.current.as_mut().expect("prediction starts from a state");
+        let tick = &mut self.history[at];
         let before = character.position;
-        self.mover.step(character, &tick.input, stage.ground, stage.board);
+        self.mover.step(character, &tick.input, around.ground, around.board);
         tick.predicted = *character;
         match self.misprediction {
             Some(Misprediction::Position) => {

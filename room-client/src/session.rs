@@ -14,58 +14,24 @@ use wire::{
     SessionSpan, StateHeader, Tile, Welcome, health,
 };
 
-use crate::actions::{self, ActionError, ActionId, Actions, SendError};
+use crate::actions::{self, ActionError, ActionId, Actions, Answer, SendError};
+use crate::event::Event;
 use crate::interpolation::Tracks;
 use crate::pacing::Pacing;
-use crate::prediction::{Controls, Misprediction, PredictionStats, Predictor, Stage};
+use crate::prediction::{Controls, Misprediction, PredictionStats, Predictor, Surroundings};
 
 /// Chunks this far from the newest one are dropped. A room counts on a client having those within
 /// 5 of its character, and sends those within 4.
 const CHUNKS_KEPT: u32 = 10;
+/// Reports come seldom, because a room drops those that come too fast.
 const HEALTH_INTERVAL: Duration = Duration::from_secs(15);
 
-/// Something that the game may want to act on.
-#[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
-pub enum Event {
-    /// The world starts afresh: on joining, and after each move.
-    Welcome(Box<Welcome>),
-    /// The whole board has arrived.
-    BoardReady,
-    /// Entities have been brought up to date.
-    State(StateHeader),
-    /// It is time for one call of `input`.
-    InputDue,
-    /// Anyone's action is durable.
-    Commit(Commit),
-    /// One of this player's actions has ended. Each ends once, in order.
-    Answer {
-        /// What `act` gave.
-        id: ActionId,
-        /// The game's result, or `null`.
-        outcome: Result<Value, ActionError>,
-    },
-    /// What the game shows this player alone.
-    View(Value),
-    /// An event of the game.
-    Game {
-        /// Its name.
-        name: String,
-        /// Its data.
-        data: Value,
-    },
-    /// The room did not process a message.
-    Error {
-        /// For programs.
-        code: String,
-        /// For people.
-        message: String,
-    },
-    /// The socket was lost, and the client is connecting again.
-    Disconnected(Close),
-}
-
 /// The protocol, with no I/O. Times are since any fixed start.
+///
+/// Feed it with [`Self::handle_message`] and [`Self::handle_disconnect`], and with the player's
+/// [`Self::act`], [`Self::command`] and [`Self::input`]. After any of those, call
+/// [`Self::poll_event`] and [`Self::poll_message`] until both are empty. Call them again at
+/// [`Self::poll_deadline`].
 pub struct Session {
     encoding: Encoding,
     welcome: Option<Box<Welcome>>,
@@ -86,6 +52,21 @@ pub struct Session {
     events: VecDeque<Event>,
 }
 
+/// The binary encoding carries `f32`, and the prediction must run on what the room will get.
+fn as_sent(number: f64) -> f64 {
+    let narrowed = number as f32;
+    if narrowed.is_finite() { narrowed.into() } else { 0.0 }
+}
+
+fn read_place(welcome: &Welcome) -> Result<Place, Close> {
+    let refuse = |cause: String| {
+        Close::new(close::MALFORMED, format!("the room's place is not understood: {cause}"))
+    };
+    let place = Place::deserialize(&*welcome.place).map_err(|error| refuse(error.to_string()))?;
+    place.check().map_err(refuse)?;
+    Ok(place)
+}
+
 impl Session {
     /// `stopwatch` is any rising clock. It only measures how long replays take.
     pub fn new(
@@ -94,16 +75,16 @@ impl Session {
     ) -> Self {
         Self {
             encoding,
-            welcome: Default::default(),
-            is_live: Default::default(),
-            last_commit: Default::default(),
-            last_input: Default::default(),
-            entities: Default::default(),
-            tracks: Default::default(),
-            predictor: Default::default(),
+            welcome: None,
+            is_live: false,
+            last_commit: 0,
+            last_input: 0,
+            entities: Entities::new(),
+            tracks: Tracks::default(),
+            predictor: Predictor::default(),
             actions: Actions::new(),
-            outgoing: Default::default(),
-            events: Default::default(),
+            outgoing: VecDeque::new(),
+            events: VecDeque::new(),
             ground: Ground::new(Arc::default()),
             board: DraftBoard::new(Arc::default()),
             pacing: Pacing::new(1),
@@ -114,7 +95,7 @@ impl Session {
 
     /// Predicts wrongly on purpose.
     pub fn mispredict(&mut self, how: Option<Misprediction>) {
-        self.predictor.misprediction = how;
+        self.predictor.mispredict(how);
     }
 
     /// Reports health at another pace than every 15 s. A room drops reports that come too fast.
@@ -148,7 +129,7 @@ impl Session {
 
     /// What prediction has cost so far.
     pub fn prediction(&self) -> PredictionStats {
-        self.predictor.stats
+        self.predictor.stats()
     }
 
     /// Actions that have not been answered.
@@ -159,8 +140,11 @@ impl Session {
     /// Queues a durable action, which ends in one [`Event::Answer`]. A board edit shows at once.
     pub fn act(&mut self, name: &str, args: Value) -> Result<ActionId, SendError> {
         let id = self.actions.push(name, &args)?;
-        if let Some(Ok(edit)) = Edit::is_named(name).then(|| Edit::parse(name, &args.to_string())) {
-            self.board.propose(id.0, edit);
+        // An edit that cannot be read is still sent, and the room's answer says what is wrong.
+        if Edit::is_named(name)
+            && let Ok(edit) = Edit::parse(name, &args.to_string())
+        {
+            self.board.propose(id.number(), edit);
         }
         Ok(id)
     }
@@ -172,7 +156,9 @@ impl Session {
             args: serde_json::value::to_raw_value(&args).ok(),
         });
         actions::check(&message, self.outgoing.len())?;
-        self.outgoing.extend(self.is_live.then_some(message));
+        if self.is_live {
+            self.outgoing.push_back(message);
+        }
         Ok(())
     }
 
@@ -181,10 +167,6 @@ impl Session {
         if !self.is_live {
             return;
         }
-        // The binary encoding carries `f32`, and the prediction must run on what the room will get.
-        let as_sent = |number: f64| {
-            Some(f64::from(number as f32)).filter(|number| number.is_finite()).unwrap_or(0.0)
-        };
         self.last_input += 1;
         let data = data.and_then(|data| serde_json::value::to_raw_value(&data).ok());
         let input = Input {
@@ -194,10 +176,12 @@ impl Session {
             jump,
             data,
         };
-        self.predictor.handle_input(
-            &input,
-            &Stage { ground: &self.ground, board: self.board.board(), stopwatch: &self.stopwatch },
-        );
+        let around = Surroundings {
+            ground: &self.ground,
+            board: self.board.board(),
+            stopwatch: &self.stopwatch,
+        };
+        self.predictor.handle_input(&input, &around);
         self.outgoing.push_back(ClientMessage::Input(input));
     }
 
@@ -224,17 +208,15 @@ impl Session {
 
     /// The next message for the socket.
     pub fn poll_message(&mut self, now: Duration) -> Option<Vec<u8>> {
-        if let Some(report) = self
-            .is_live
-            .then(|| self.predictor.health.poll_report(self.health_interval, now))
-            .flatten()
+        if self.is_live
+            && let Some(report) = self.predictor.poll_health_report(self.health_interval, now)
         {
             let _ = self.command(health::COMMAND, serde_json::to_value(report).unwrap_or_default());
         }
-        let message = self
-            .outgoing
-            .pop_front()
-            .or_else(|| self.actions.poll_send(now).map(ClientMessage::Action))?;
+        let message = match self.outgoing.pop_front() {
+            Some(message) => message,
+            None => ClientMessage::Action(self.actions.poll_send(now)?),
+        };
         let mut bytes = Vec::with_capacity(32);
         message.encode(self.encoding, &mut bytes);
         Some(bytes)
@@ -242,34 +224,36 @@ impl Session {
 
     /// The next event.
     pub fn poll_event(&mut self, now: Duration) -> Option<Event> {
-        self.events
-            .pop_front()
-            .or_else(|| (self.is_live && self.pacing.poll_input(now)).then_some(Event::InputDue))
+        if let Some(event) = self.events.pop_front() {
+            return Some(event);
+        }
+        let is_input_due = self.is_live && self.pacing.poll_input(now);
+        is_input_due.then_some(Event::InputDue)
     }
 
     /// When there will be a message or an event even if nothing arrives.
     pub fn poll_deadline(&self) -> Option<Duration> {
-        self.pacing
-            .poll_deadline()
-            .filter(|_| self.is_live)
-            .into_iter()
-            .chain(self.actions.poll_deadline())
-            .min()
+        let input = if self.is_live { self.pacing.poll_deadline() } else { None };
+        [input, self.actions.poll_deadline()].into_iter().flatten().min()
+    }
+
+    /// The player's character, as the server last sent it.
+    fn own_character(&self) -> Option<Character> {
+        let id = self.welcome()?.entity?;
+        Character::of(self.entities.get(&id)?)
     }
 
     fn handle_state(&mut self, header: StateHeader, now: Time) {
         self.is_live = true;
         self.pacing.handle_state(header.tick, self.last_input, now);
         self.tracks.handle_state(header.tick, &self.entities);
-        if let Some(server) =
-            self.welcome().and_then(|welcome| Character::of(self.entities.get(&welcome.entity?)?))
-        {
-            let stage = Stage {
+        if let Some(server) = self.own_character() {
+            let around = Surroundings {
                 ground: &self.ground,
                 board: self.board.board(),
                 stopwatch: &self.stopwatch,
             };
-            self.predictor.handle_state(header.ack, self.last_input, server, &stage);
+            self.predictor.handle_state(header.ack, self.last_input, server, &around);
         }
         self.events.push_back(Event::State(header));
     }
@@ -279,21 +263,20 @@ impl Session {
         welcome: Box<Welcome>,
         sessions: &[SessionSpan],
     ) -> Result<(), Close> {
-        let place = Place::deserialize(&*welcome.place)
-            .map_err(|error| error.to_string())
-            .and_then(|place| place.check().map(|()| place));
-        let place = Arc::new(place.map_err(|cause| {
-            Close::new(close::MALFORMED, format!("the room's place is not understood: {cause}"))
-        })?);
+        let place = Arc::new(read_place(&welcome)?);
         self.handle_disconnect();
         let answers = self.actions.handle_welcome(&welcome, sessions);
-        self.board.handle_welcome(place.clone(), self.actions.first_unanswered().0);
+        self.board.handle_welcome(place.clone(), self.actions.first_unanswered().number());
         self.predictor.handle_welcome();
-        (self.entities, self.tracks) = Default::default();
-        (self.ground, self.pacing, self.last_commit) =
-            (Ground::new(place), Pacing::new(welcome.tick_rate), welcome.commit);
+        self.entities.clear();
+        self.tracks = Tracks::default();
+        self.ground = Ground::new(place);
+        self.pacing = Pacing::new(welcome.tick_rate);
+        self.last_commit = welcome.commit;
         self.events.push_back(Event::Welcome(welcome.clone()));
-        self.events.extend(answers.into_iter().map(|(id, outcome)| Event::Answer { id, outcome }));
+        for Answer { id, outcome } in answers {
+            self.events.push_back(Event::Answer { id, outcome });
+        }
         self.welcome = Some(welcome);
         Ok(())
     }
@@ -307,11 +290,14 @@ impl Session {
         }
         self.last_commit = commit.seq;
         let is_own = self.welcome().is_some_and(|welcome| welcome.player_id == commit.player_id);
-        let own = is_own.then(|| self.actions.handle_answer(commit.id)).flatten();
-        self.board.handle_commit(&commit, own.map(|id| id.0));
+        let own = if is_own { self.actions.handle_answer(commit.id) } else { None };
+        self.board.handle_commit(&commit, own.map(ActionId::number));
         let answer = own
             .map(|id| Event::Answer { id, outcome: Ok(commit.result.clone().unwrap_or_default()) });
-        self.events.extend([Event::Commit(commit)].into_iter().chain(answer));
+        self.events.push_back(Event::Commit(commit));
+        if let Some(answer) = answer {
+            self.events.push_back(answer);
+        }
         Ok(())
     }
 
@@ -323,11 +309,13 @@ impl Session {
             ServerMessage::Commit(commit) => self.handle_commit(commit)?,
             ServerMessage::Board { tiles, last } => {
                 self.board.handle_page(tiles);
-                self.events.extend(last.then_some(Event::BoardReady));
+                if last {
+                    self.events.push_back(Event::BoardReady);
+                }
             }
             ServerMessage::Rejected { id, code, message } => {
                 if let Some(id) = self.actions.handle_answer(id) {
-                    self.board.handle_rejected(id.0);
+                    self.board.handle_rejected(id.number());
                     self.events.push_back(Event::Answer {
                         id,
                         outcome: Err(ActionError::Rejected { code, message }),
@@ -338,7 +326,7 @@ impl Session {
             ServerMessage::Event { name, data } => {
                 self.events.push_back(Event::Game { name, data })
             }
-            // An action that crossed a move on its way. All of them go again after the welcome.
+            // A gap is an action that crossed a move on its way. All go again after the welcome.
             ServerMessage::Error { code, .. } if code == "action_gap" => {}
             ServerMessage::Error { code, message } => {
                 self.events.push_back(Event::Error { code, message })

@@ -1,94 +1,112 @@
-//! One bot.
+//! One bot: it walks at random, places tiles at a steady pace, and times what comes back.
 
 use std::collections::VecDeque;
+use std::f64::consts::TAU;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::watch;
-use wire::clock::Time;
+use tokio::time::timeout;
 
-use super::Tally;
-use crate::{ActionError, Client, Close, Controls, Event, PredictionStats, StateHeader};
+use super::audit::Audit;
+use super::tally::{StateSample, Tally};
+use crate::{Client, Close, Controls, Event, PredictionStats, StateHeader};
 
-/// Bots turn back beyond this many metres from where they began, so that all stay in view.
+/// Bots turn back beyond this many metres from the spawn, so that all stay in view.
 const RANGE: f64 = 12.0;
-/// Their tiles hang this high, out of everyone's way.
+/// A bot walks in wide curves. Its turn, in radians a tick, wanders by a step within this limit.
+const TURN_MAX: f64 = 0.06;
+const TURN_STEP: f64 = 0.02;
+/// Bots' tiles hang this high, out of everyone's way.
 const TILE_HEIGHT: f64 = 500.0;
+/// A room takes no more than this from one player at once.
 const UNANSWERED_MAX: usize = 64;
+/// A bot that was held up makes up for this much time, so that no flood of actions follows.
+const CATCH_UP_MAX: Duration = Duration::from_millis(100);
+/// This is several seconds of inputs. Older ones are not timed.
 const INPUTS_TIMED_MAX: usize = 128;
-const FINISH_PATIENCE: Duration = Duration::from_secs(10);
+/// A bot that stops waits this long for its last answers, which outlasts a failover.
+const FINISH_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// Every time in it is on the clock of [`Client::now`].
 pub(super) struct Bot {
     client: Client,
     tally: Arc<Mutex<Tally>>,
-    heading: f64,
-    turn: f64,
     is_connected: bool,
     has_board: bool,
-    last_state: Option<Time>,
-    /// When each unacknowledged input was sent, and how many have been sent in all.
-    inputs: VecDeque<Time>,
-    inputs_sent: u64,
-    counted: (u64, PredictionStats),
+    last_state: Option<Duration>,
+    /// What the client had counted at the last state.
+    bytes_counted: u64,
+    predictions_counted: PredictionStats,
 
+    heading: f64,
+    turn: f64,
+    /// When each unacknowledged input was sent.
+    input_times: VecDeque<Duration>,
+    inputs_sent: u64,
+
+    /// `None` while the bot places no tiles.
     action_interval: Option<Duration>,
-    next_action: Time,
-    /// Names this bot's tiles. The n-th stands at x = n.
+    next_action: Duration,
+    /// The asset of this bot's tiles. The n-th stands at x = n.
     asset: String,
-    /// For each answered action, whether its tile should be on the board.
-    expected: Vec<bool>,
-    unanswered: VecDeque<Time>,
-    doubled: u64,
+    /// When each unanswered action was sent.
+    action_times: VecDeque<Duration>,
+    audit: Audit,
 }
 
 impl Bot {
     pub(super) fn new(client: Client, actions_per_second: f64, tally: Arc<Mutex<Tally>>) -> Self {
         let action_interval = Duration::try_from_secs_f64(1.0 / actions_per_second).ok();
+        // The operating system keys this, so swarms that start in the same instant still differ.
+        let unique = RandomState::new().hash_one(0_u8);
         Self {
-            heading: fastrand::f64() * std::f64::consts::TAU,
-            next_action: action_interval.unwrap_or_default().mul_f64(fastrand::f64()),
-            asset: format!("bot-{}", wire::random_token()),
             client,
             tally,
+            is_connected: false,
+            has_board: false,
+            last_state: None,
+            bytes_counted: 0,
+            predictions_counted: PredictionStats::default(),
+            heading: fastrand::f64() * TAU,
+            turn: 0.0,
+            input_times: VecDeque::new(),
+            inputs_sent: 0,
             action_interval,
-            turn: Default::default(),
-            is_connected: Default::default(),
-            has_board: Default::default(),
-            last_state: Default::default(),
-            inputs: Default::default(),
-            inputs_sent: Default::default(),
-            counted: Default::default(),
-            expected: Default::default(),
-            unanswered: Default::default(),
-            doubled: Default::default(),
+            next_action: action_interval.unwrap_or_default().mul_f64(fastrand::f64()),
+            asset: format!("bot-{unique:016x}"),
+            action_times: VecDeque::new(),
+            audit: Audit::default(),
         }
     }
 
     pub(super) async fn run(mut self, mut stop: watch::Receiver<bool>) {
         tokio::select! {
             () = self.play_while(|_| true) => return,
-            _ = stop.wait_for(|stop| *stop) => self.action_interval = None,
+            _ = stop.wait_for(|stop| *stop) => {}
         }
-        let _ = tokio::time::timeout(
-            FINISH_PATIENCE,
-            self.play_while(|bot| !bot.unanswered.is_empty()),
-        )
-        .await;
-        self.audit();
+        self.action_interval = None;
+        let _ = timeout(FINISH_TIMEOUT, self.play_while(|bot| !bot.action_times.is_empty())).await;
+        self.check_board();
     }
 
+    /// A final close ends it too.
     async fn play_while(&mut self, goes_on: fn(&Self) -> bool) {
         while goes_on(self) {
             match self.client.next_event().await {
-                Ok(event) => self.handle(event),
-                Err(close) => return self.handle_close(&close),
+                Ok(event) => self.handle_event(event),
+                Err(close) => {
+                    self.handle_close(&close);
+                    return;
+                }
             }
         }
     }
 
-    fn handle(&mut self, event: Event) {
+    fn handle_event(&mut self, event: Event) {
         let now = self.client.now();
         match event {
             Event::InputDue => {
@@ -97,64 +115,75 @@ impl Bot {
             }
             Event::State(header) => self.handle_state(header, now),
             Event::Welcome(_) => {
-                self.tally.lock().counts.rewelcomes += u64::from(self.last_state.is_some());
-                self.inputs.clear();
+                if self.last_state.is_some() {
+                    self.tally.lock().note_rewelcome();
+                }
+                self.input_times.clear();
                 self.has_board = false;
             }
             Event::BoardReady => {
                 self.has_board = true;
-                self.audit();
+                self.check_board();
             }
-            Event::Answer { outcome, .. } => self.handle_answer(outcome.map(drop), now),
+            Event::Answer { outcome, .. } => {
+                let sent = self.action_times.pop_front().expect("each action is answered once");
+                self.tally.lock().note_answer(outcome.is_ok(), now - sent);
+                self.audit.handle_answer(outcome.is_ok());
+            }
             Event::Disconnected(close) => self.handle_close(&close),
             Event::Commit(_) | Event::View(_) | Event::Game { .. } | Event::Error { .. } => {}
         }
     }
 
     fn handle_close(&mut self, close: &Close) {
-        let counts = &mut self.tally.lock().counts;
-        counts.connected -= usize::from(std::mem::take(&mut self.is_connected));
-        *counts.closes.entry(close.code).or_default() += 1;
-        counts.last_close = Some(close.to_string());
-    }
-
-    fn handle_state(&mut self, header: StateHeader, now: Time) {
         let mut tally = self.tally.lock();
-        tally.counts.connected += usize::from(!std::mem::replace(&mut self.is_connected, true));
-        let (bytes, stats) = (self.client.bytes_received(), self.client.session().prediction());
-        let (old_bytes, old_stats) = std::mem::replace(&mut self.counted, (bytes, stats));
-        let Some(window) = tally.window() else { return };
-        window.frames += 1;
-        window.bytes += bytes - old_bytes;
-        window.samples += stats.samples - old_stats.samples;
-        window.mismatches += stats.mismatches - old_stats.mismatches;
-        self.last_state.replace(now).into_iter().for_each(|last| window.gaps.record(now - last));
-        let acknowledged =
-            self.inputs.len().saturating_sub(self.inputs_sent.saturating_sub(header.ack) as usize);
-        self.inputs.drain(..acknowledged).for_each(|sent| window.input_to_ack.record(now - sent));
+        if self.is_connected {
+            self.is_connected = false;
+            tally.note_disconnected();
+        }
+        tally.note_close(close);
     }
 
-    fn handle_answer(&mut self, outcome: Result<(), ActionError>, now: Time) {
-        let (mut tally, sent) = (self.tally.lock(), self.unanswered.pop_front().unwrap_or(now));
-        tally.window().into_iter().for_each(|window| window.actions.record(now - sent));
-        *(if outcome.is_ok() {
-            &mut tally.counts.actions_committed
-        } else {
-            &mut tally.counts.actions_rejected
-        }) += 1;
-        self.expected.push(outcome.is_ok());
-    }
+    fn handle_state(&mut self, header: StateHeader, now: Duration) {
+        let mut tally = self.tally.lock();
+        if !self.is_connected {
+            self.is_connected = true;
+            tally.note_connected();
+        }
 
-    fn walk(&mut self, now: Time) {
-        let session = self.client.session();
-        let position = session.welcome().and_then(|welcome| {
-            let [x, _, z] = session.position(welcome.entity?, now)?;
-            Some([x - welcome.place["spawn"][0].as_f64()?, z - welcome.place["spawn"][1].as_f64()?])
+        let bytes = self.client.bytes_received();
+        let predictions = self.client.session().prediction();
+        tally.note_state(StateSample {
+            gap: self.last_state.map(|last| now - last),
+            bytes: bytes - self.bytes_counted,
+            predictions: predictions.samples - self.predictions_counted.samples,
+            mismatches: predictions.mismatches - self.predictions_counted.mismatches,
         });
-        self.turn = (self.turn + (fastrand::f64() - 0.5) * 0.02).clamp(-0.06, 0.06);
-        self.heading = match position {
+        self.last_state = Some(now);
+        self.bytes_counted = bytes;
+        self.predictions_counted = predictions;
+
+        let unacknowledged = self.inputs_sent.saturating_sub(header.ack) as usize;
+        let acknowledged = self.input_times.len().saturating_sub(unacknowledged);
+        for sent in self.input_times.drain(..acknowledged) {
+            tally.note_ack(now - sent);
+        }
+    }
+
+    /// The character's `[x, z]`, measured from the spawn.
+    fn offset_from_spawn(&self, now: Duration) -> Option<[f64; 2]> {
+        let session = self.client.session();
+        let welcome = session.welcome()?;
+        let [x, _, z] = session.position(welcome.entity?, now)?;
+        let spawn = &welcome.place["spawn"];
+        Some([x - spawn[0].as_f64()?, z - spawn[1].as_f64()?])
+    }
+
+    fn walk(&mut self, now: Duration) {
+        self.turn = (self.turn + (fastrand::f64() - 0.5) * TURN_STEP).clamp(-TURN_MAX, TURN_MAX);
+        self.heading = match self.offset_from_spawn(now) {
             Some([x, z]) if x.hypot(z) > RANGE => (-x).atan2(-z),
-            _ => (self.heading + self.turn) % std::f64::consts::TAU,
+            Some(_) | None => (self.heading + self.turn) % TAU,
         };
         let (x, z) = self.heading.sin_cos();
         self.client.input(Controls {
@@ -164,45 +193,37 @@ impl Bot {
             data: None,
         });
         self.inputs_sent += 1;
-        self.inputs.push_back(now);
-        self.inputs.drain(..self.inputs.len().saturating_sub(INPUTS_TIMED_MAX));
+        if self.input_times.len() == INPUTS_TIMED_MAX {
+            self.input_times.pop_front();
+        }
+        self.input_times.push_back(now);
     }
 
-    fn build(&mut self, now: Time) {
-        let may_build = self
-            .client
-            .session()
-            .welcome()
-            .is_some_and(|welcome| welcome.place["editBoard"] == "anyone");
-        let Some(interval) = self.action_interval.filter(|_| may_build) else { return };
-        self.next_action = self.next_action.max(now.saturating_sub(Duration::from_millis(100)));
-        while self.next_action <= now && self.unanswered.len() < UNANSWERED_MAX {
+    fn build(&mut self, now: Duration) {
+        let Some(interval) = self.action_interval else { return };
+        let Some(welcome) = self.client.session().welcome() else { return };
+        if welcome.place["editBoard"] != "anyone" {
+            return;
+        }
+        self.next_action = self.next_action.max(now.saturating_sub(CATCH_UP_MAX));
+        while self.next_action <= now && self.action_times.len() < UNANSWERED_MAX {
             self.next_action += interval;
-            let tile = json!({"asset": self.asset, "position": [self.expected.len() + self.unanswered.len(), TILE_HEIGHT, 0]});
-            if self.client.session_mut().act("engine.place", json!({"tiles": [tile]})).is_ok() {
-                self.unanswered.push_back(now);
-                self.tally.lock().counts.actions_sent += 1;
+            let number = self.audit.answered() + self.action_times.len();
+            let tile = json!({"asset": self.asset, "position": [number, TILE_HEIGHT, 0]});
+            let queued = self.client.session_mut().act("engine.place", json!({"tiles": [tile]}));
+            if queued.is_ok() {
+                self.action_times.push_back(now);
+                self.tally.lock().note_action_sent();
             }
         }
     }
 
-    /// Holds the board against the answers that this bot was given.
-    fn audit(&mut self) {
-        if !self.has_board || self.expected.is_empty() {
+    fn check_board(&mut self) {
+        if !self.has_board || self.audit.answered() == 0 {
             return;
         }
-        let mut copies = vec![0_u64; self.expected.len()];
-        for tile in self.client.session().tiles().filter(|tile| *tile.asset == self.asset) {
-            copies.get_mut(tile.position[0] as usize).into_iter().for_each(|count| *count += 1);
-        }
-        let counts = &mut self.tally.lock().counts;
-        for (is_expected, _) in
-            self.expected.iter_mut().zip(&copies).filter(|(_, copies)| **copies == 0)
-        {
-            counts.actions_lost += u64::from(std::mem::take(is_expected));
-        }
-        let doubled = copies.iter().filter(|copies| **copies > 1).count() as u64;
-        counts.actions_doubled += doubled.saturating_sub(self.doubled);
-        self.doubled = self.doubled.max(doubled);
+        let own_tiles = self.client.session().tiles().filter(|tile| *tile.asset == self.asset);
+        let findings = self.audit.check(own_tiles.map(|tile| tile.position[0] as usize));
+        self.tally.lock().note_audit(findings);
     }
 }

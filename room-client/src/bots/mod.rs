@@ -1,7 +1,12 @@
 //! Real clients that walk, jump, predict and build, for load tests and drills.
 //!
 //! Each bot checks after every welcome that each of its acknowledged tiles is on the board once.
+//!
+//! Bots use only what this crate exports, so they also show how a game drives a [`Client`].
 
+#![expect(clippy::disallowed_methods, reason = "bots run on real time")]
+
+mod audit;
 mod bot;
 mod tally;
 
@@ -12,6 +17,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
+use bot::Bot;
 pub use tally::Summary;
 use tally::Tally;
 
@@ -67,6 +73,19 @@ impl Plan {
     }
 }
 
+fn client_for(plan: &Plan, room: usize, player: usize) -> Result<Client, BadOptions> {
+    let name = format!("bot-{room}-{player}");
+    let room_id = format!("{}{room}", plan.room_prefix);
+    let mut options = Options::new(&plan.url, &room_id, (plan.login)(&name, &room_id));
+    options.encoding = plan.encoding;
+    options.latency = plan.latency;
+    options.jitter = plan.jitter;
+    let mut client = Client::new(options)?;
+    client.session_mut().mispredict(plan.misprediction);
+    client.session_mut().set_health_interval(plan.health_interval);
+    Ok(client)
+}
+
 /// Running bots. Dropping it ends them.
 pub struct Swarm {
     tally: Arc<Mutex<Tally>>,
@@ -78,21 +97,14 @@ impl Swarm {
     /// Starts the bots on the calling tokio runtime.
     pub fn start(plan: &Plan) -> Result<Self, BadOptions> {
         let tally = Arc::new(Mutex::new(Tally::new(plan.rooms, plan.players)));
-        let (stop, mut bots) = (watch::Sender::new(false), JoinSet::new());
-        for (room, player) in
-            (0..plan.rooms).flat_map(|room| (0..plan.players).map(move |player| (room, player)))
-        {
-            let (name, room_id) =
-                (format!("bot-{room}-{player}"), format!("{}{room}", plan.room_prefix));
-            let mut options = Options::new(&plan.url, &room_id, (plan.login)(&name, &room_id));
-            (options.encoding, options.latency, options.jitter) =
-                (plan.encoding, plan.latency, plan.jitter);
-            let mut client = Client::new(options)?;
-            client.session_mut().mispredict(plan.misprediction);
-            client.session_mut().set_health_interval(plan.health_interval);
-            bots.spawn(
-                bot::Bot::new(client, plan.actions_per_second, tally.clone()).run(stop.subscribe()),
-            );
+        let stop = watch::Sender::new(false);
+        let mut bots = JoinSet::new();
+        for room in 0..plan.rooms {
+            for player in 0..plan.players {
+                let client = client_for(plan, room, player)?;
+                let bot = Bot::new(client, plan.actions_per_second, tally.clone());
+                bots.spawn(bot.run(stop.subscribe()));
+            }
         }
         Ok(Self { tally, stop, bots })
     }
