@@ -5,10 +5,12 @@ import { encodeRequest } from "./codec.js";
 import { ClientError } from "./errors.js";
 import { BYTES_PER_SECOND, MESSAGES_PER_SECOND } from "./limits.js";
 
+/** A long outage fills the queue. Beyond this, the page is told instead of memory running out. */
 export const QUEUED_MAX = 4096;
 /** Actions take at most half of what a player may send, so that inputs always fit. */
 const MESSAGE_COST_MS = 2000 / MESSAGES_PER_SECOND;
 const BYTE_COST_MS = 2000 / BYTES_PER_SECOND;
+/** This too is half of what the edge allows. */
 const BURST_MS = 1000;
 
 /**
@@ -22,6 +24,12 @@ const BURST_MS = 1000;
 
 const randomName = () => Array.from(crypto.getRandomValues(new Uint32Array(2)), (part) => part.toString(16)).join("");
 
+/**
+ * The client's half of the exactly-once rule.
+ *
+ * `push` queues an action. Feed it each welcome, answer and disconnect with `handle*`. Then call
+ * `pollSend` until it is empty, and again at `deadline`.
+ */
 export class Actions {
   /** A player's action ids are shared by all its devices. This tells whose each one was. */
   #session = randomName();
@@ -31,10 +39,11 @@ export class Actions {
   #lastAnswered = 0;
   /** How many of the pending have been sent since the last welcome. */
   #sent = 0;
-  /** 0 while there is no welcome. */
+  /** How many actions may be sent and unanswered. It is 0 while there is no welcome. */
   #window = 0;
   /** @type {string | undefined} */
   #incarnation;
+  /** The time by which the rate limit has paid for all that was sent. */
   #spentUntil = 0;
 
   get length() {
@@ -45,7 +54,7 @@ export class Actions {
   push({ name, args, resolve, reject }) {
     if (this.length >= QUEUED_MAX) throw new ClientError("queue_full", `${QUEUED_MAX} actions are waiting already`);
     encodeRequest({ type: "action", id: Number.MAX_SAFE_INTEGER, name, args, session: this.#session });
-    // A copy, because what is sent again must be what was sent first.
+    // The arguments are copied, because what is sent again must be what was sent first.
     const action = { id: 0, name, args: JSON.parse(JSON.stringify({ args })).args, resolve, reject };
     this.#pending.push(action);
     return action;
@@ -57,12 +66,18 @@ export class Actions {
 
   /** Settles the actions whose answers were missed, and gives them. @param {Welcome} welcome */
   handleWelcome({ incarnation, lastAction, maxPending, outcomes, sessions = [] }) {
+    const isOtherHistory = this.#incarnation !== undefined && this.#incarnation !== incarnation;
     // A room forgets a player who stays away for long, and then cannot tell what it has applied.
-    const isCut = (this.#incarnation ?? incarnation) !== incarnation || lastAction < this.#lastAnswered;
+    const isForgotten = lastAction < this.#lastAnswered;
+    const isCut = isOtherHistory || isForgotten;
     /** @param {number} id */
     const isAnothers = (id) => sessions.some(({ session, first, last }) => first <= id && id <= last && session !== this.#session);
-    const firstOpen = isCut ? -1 : this.#pending.findIndex(({ id }) => id === 0 || id > lastAction || isAnothers(id));
-    const answered = this.#pending.splice(0, firstOpen < 0 ? this.length : firstOpen);
+    /** @param {number} id */
+    const isAnswered = (id) => id !== 0 && id <= lastAction && !isAnothers(id);
+
+    let count = 0;
+    while (count < this.length && (isCut || isAnswered(this.#pending[count].id))) count++;
+    const answered = this.#pending.splice(0, count);
     for (const action of answered) {
       const outcome = isCut ? undefined : outcomes.find(({ id }) => id === action.id);
       if (!outcome) action.reject(new ClientError("dropped", "the room's history was cut"));
@@ -73,7 +88,10 @@ export class Actions {
       // Another session has used this id, so none of these was applied. They get new ids.
       for (const action of this.#pending) action.id = 0;
     }
-    [this.#incarnation, this.#lastAnswered, this.#sent, this.#window] = [incarnation, lastAction, 0, maxPending];
+    this.#incarnation = incarnation;
+    this.#lastAnswered = lastAction;
+    this.#sent = 0;
+    this.#window = maxPending;
     return answered;
   }
 
@@ -97,16 +115,19 @@ export class Actions {
 
   /** When the next action may go. */
   get deadline() {
-    return this.#sent < Math.min(this.#window, this.length) ? this.#spentUntil - BURST_MS : Infinity;
+    const maySend = this.#sent < this.length && this.#sent < this.#window;
+    return maySend ? this.#spentUntil - BURST_MS : Infinity;
   }
 
   /** @param {number} now */
   pollSend(now) {
     if (this.deadline > now) return undefined;
-    const action = this.#pending[this.#sent++];
+    const action = this.#pending[this.#sent];
+    this.#sent++;
     action.id = this.#lastAnswered + this.#sent;
     const bytes = encodeRequest({ type: "action", id: action.id, name: action.name, args: action.args, session: this.#session });
-    this.#spentUntil = Math.max(this.#spentUntil, now) + Math.max(MESSAGE_COST_MS, BYTE_COST_MS * bytes.length);
+    const costMs = Math.max(MESSAGE_COST_MS, BYTE_COST_MS * bytes.length);
+    this.#spentUntil = Math.max(this.#spentUntil, now) + costMs;
     return bytes;
   }
 }

@@ -11,7 +11,8 @@
 export function routeOf({ url, player, token }, route) {
   if (!player && !token) throw new TypeError("give `player` or `token`");
   const page = globalThis.location && new URL(".", globalThis.location.href);
-  const edge = url ?? /^(https?:.*\/)v1\/client\/address\.js$/.exec(import.meta.url)?.[1] ?? page;
+  const servingEdge = /^(https?:.*\/)v1\/client\/address\.js$/.exec(import.meta.url)?.[1];
+  const edge = url ?? servingEdge ?? page;
   if (!edge) throw new TypeError("give `url`, the edge's playUrl");
   const base = new URL(String(edge).replace(/^ws(s?):/, "http$1:"), page);
   if (!/^https?:$/.test(base.protocol)) throw new TypeError(`\`${edge}\` is not an http:// or https:// URL`);

@@ -15,10 +15,13 @@ const UNKNOWN_SIZE = [1, 1, 1];
 /** @type {(x: number, y: number, z: number) => number} */
 const cellNumber = (x, y, z) => (x * ZONE_METRES + z) * ZONE_METRES + y;
 
-/** @type {(position: Vector) => [string, number]} */
-function addressOf(position) {
+/** @type {(position: Vector) => string} */
+const zoneKeyOf = (position) => position.map((part) => Math.floor(part / ZONE_METRES)).join();
+
+/** The number of a point's metre cell within its zone. @type {(position: Vector) => number} */
+function cellOf(position) {
   const [x, y, z] = position.map((part) => modulo(Math.floor(part), ZONE_METRES));
-  return [position.map((part) => Math.floor(part / ZONE_METRES)).join(), cellNumber(x, y, z)];
+  return cellNumber(x, y, z);
 }
 
 /** The tiles of one 16 m cube. */
@@ -42,13 +45,15 @@ export class Board {
   #placed = new Map();
   #assets;
   /** How far the largest asset reaches from its position: sideways, and upwards. */
-  #reach = [0, 0];
+  #reach = { side: 0, up: 0 };
 
   /** @param {Record<string, Asset>} assets */
   constructor(assets) {
     this.#assets = new Map(Object.entries(assets));
     for (const [x, y, z] of [UNKNOWN_SIZE, ...Object.values(assets).map((asset) => asset.size)]) {
-      this.#reach = [Math.max(this.#reach[0], Math.sqrt(x * x + z * z) / 2), Math.max(this.#reach[1], y)];
+      // A tile may be turned any way, so its diagonal counts.
+      this.#reach.side = Math.max(this.#reach.side, Math.sqrt(x * x + z * z) / 2);
+      this.#reach.up = Math.max(this.#reach.up, y);
     }
   }
 
@@ -80,12 +85,15 @@ export class Board {
   #insert({ tile, isMine }) {
     this.#remove(tile.id);
     const placed = { tile, isMine, solid: new Solid(tile, this.sizeOf(tile.asset)) };
-    const [key, number] = addressOf(tile.position);
+    const key = zoneKeyOf(tile.position);
+    const number = cellOf(tile.position);
     const zone = this.zones.get(key) ?? new Zone();
     const cell = zone.cells.get(number) ?? [];
-    cell.splice(cell.findLastIndex((other) => Number(other.tile.id) < Number(tile.id)) + 1, 0, placed);
+    const lastLower = cell.findLastIndex((other) => Number(other.tile.id) < Number(tile.id));
+    cell.splice(lastLower + 1, 0, placed);
     zone.cells.set(number, cell);
-    zone.version = ++this.version;
+    this.version++;
+    zone.version = this.version;
     this.zones.set(key, zone);
     this.#placed.set(tile.id, placed);
   }
@@ -94,13 +102,15 @@ export class Board {
   #remove(id) {
     const placed = this.#placed.get(id);
     if (!placed) return;
-    const [key, number] = addressOf(placed.tile.position);
+    const key = zoneKeyOf(placed.tile.position);
+    const number = cellOf(placed.tile.position);
     const zone = /** @type {Zone} */ (this.zones.get(key));
     const cell = /** @type {Placed[]} */ (zone.cells.get(number));
     cell.splice(cell.lastIndexOf(placed), 1);
     if (cell.length === 0) zone.cells.delete(number);
     if (zone.cells.size === 0) this.zones.delete(key);
-    zone.version = ++this.version;
+    this.version++;
+    zone.version = this.version;
     this.#placed.delete(id);
   }
 
@@ -111,8 +121,9 @@ export class Board {
    */
   visitNear(low, high, visit) {
     if (this.size === 0) return;
-    const [side, up] = this.#reach;
-    const [alongY, alongZ] = [spans(low[1] - up, high[1]), spans(low[2] - side, high[2] + side)];
+    const { side, up } = this.#reach;
+    const alongY = spans(low[1] - up, high[1]);
+    const alongZ = spans(low[2] - side, high[2] + side);
     for (const xs of spans(low[0] - side, high[0] + side)) {
       for (const ys of alongY) {
         for (const zs of alongZ) {
@@ -131,7 +142,8 @@ function spans(low, high) {
   const found = [];
   for (let zone = Math.floor(low / ZONE_METRES); zone * ZONE_METRES <= high; zone++) {
     const first = Math.max(Math.floor(low) - zone * ZONE_METRES, 0);
-    found.push({ zone, first, last: Math.min(Math.floor(high) - zone * ZONE_METRES, ZONE_METRES - 1) });
+    const last = Math.min(Math.floor(high) - zone * ZONE_METRES, ZONE_METRES - 1);
+    found.push({ zone, first, last });
   }
   return found;
 }
@@ -141,7 +153,11 @@ function visitCells(zone, xs, ys, zs, visit) {
   for (let x = xs.first; x <= xs.last; x++) {
     for (let z = zs.first; z <= zs.last; z++) {
       for (let y = ys.first; y <= ys.last; y++) {
-        if (zone.cells.get(cellNumber(x, y, z))?.some((placed) => !visit(placed.solid))) return false;
+        const cell = zone.cells.get(cellNumber(x, y, z));
+        if (!cell) continue;
+        for (const placed of cell) {
+          if (!visit(placed.solid)) return false;
+        }
       }
     }
   }

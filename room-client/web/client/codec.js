@@ -11,7 +11,7 @@ export const SUBPROTOCOL = "roomd.v1";
 
 const TAG = { json: 0, input: 1, state: 2, heights: 3 };
 const FLAG = { jump: 1, yaw: 2, data: 4 };
-const MASK = { yaw: 8, verticalSpeed: 16, pushes: 32, rotation: 64, components: 128 };
+const MASK = { x: 1, y: 2, z: 4, yaw: 8, verticalSpeed: 16, pushes: 32, rotation: 64, components: 128 };
 
 const encoder = new TextEncoder();
 const decoder = new TextDecoder();
@@ -35,7 +35,8 @@ function checkedJson(what, value, bytesMax) {
   const json = JSON.stringify(value);
   const bytes = encoder.encode(json);
   if (bytes.length > bytesMax) throw new ClientError("over_limit", `${what} is over ${bytesMax} bytes`);
-  let [depth, inString] = [0, false];
+  let depth = 0;
+  let inString = false;
   for (let at = 0; at < json.length; at++) {
     if (json[at] === "\\") at++;
     else if (json[at] === '"') inString = !inString;
@@ -61,7 +62,10 @@ export function encodeInput({ seq, move, yaw, jump, data }) {
   const floats = new DataView(new ArrayBuffer(4 * numbers.length));
   numbers.forEach((number, at) => floats.setFloat32(4 * at, number, true));
   const json = data === undefined ? new Uint8Array() : checkedJson("input data", data, INPUT_DATA_BYTES);
-  const flags = (jump ? FLAG.jump : 0) | (yaw === undefined ? 0 : FLAG.yaw) | (json.length ? FLAG.data : 0);
+  let flags = 0;
+  if (jump) flags |= FLAG.jump;
+  if (yaw !== undefined) flags |= FLAG.yaw;
+  if (json.length > 0) flags |= FLAG.data;
   return join([TAG.input, flags, ...unsignedBytes(seq), ...new Uint8Array(floats.buffer)], json);
 }
 
@@ -88,7 +92,8 @@ export function decode(bytes, entities) {
 /** @type {(reader: Reader, entities: Map<string, Entity>) => StateHeader} */
 function applyState(reader, entities) {
   const header = { epoch: reader.unsigned(), tick: reader.unsigned(), ack: reader.unsigned() };
-  for (let left = reader.unsigned(); left > 0; left--) entities.delete(String(reader.unsigned()));
+  const removedCount = reader.unsigned();
+  for (let removed = 0; removed < removedCount; removed++) entities.delete(String(reader.unsigned()));
   while (reader.remaining > 0) {
     const id = String(reader.unsigned());
     const entity = entities.get(id) ?? { id, position: [0, 0, 0] };
@@ -102,15 +107,16 @@ function applyState(reader, entities) {
 function applyEntry(reader, entity) {
   const mask = reader.byte();
   const moved = (old = 0) => (toThousandths(old) + reader.signed()) / 1000;
-  // A new array each time, so that whoever kept the old position still has it.
+  // The position is a new array each time, so that whoever kept the old position still has it.
   const [x, y, z] = entity.position;
-  entity.position = [mask & 1 ? moved(x) : x, mask & 2 ? moved(y) : y, mask & 4 ? moved(z) : z];
+  entity.position = [mask & MASK.x ? moved(x) : x, mask & MASK.y ? moved(y) : y, mask & MASK.z ? moved(z) : z];
   if (mask & MASK.yaw) entity.yaw = moved(entity.yaw);
   if (mask & MASK.verticalSpeed) entity.verticalSpeed = moved(entity.verticalSpeed);
   if (mask & MASK.pushes) entity.pushes = (entity.pushes ?? 0) + reader.signed();
   if (mask & MASK.rotation) entity.rotation = [moved(), moved(), moved(), moved()];
   if (!(mask & MASK.components)) return;
-  for (const [name, value] of Object.entries(parse(reader.bytes(reader.unsigned())))) {
+  const patch = parse(reader.bytes(reader.unsigned()));
+  for (const [name, value] of Object.entries(patch)) {
     if (value === null) delete entity[name];
     // A plain assignment to `__proto__` would swap the entity's prototype.
     else Object.defineProperty(entity, name, { value, writable: true, enumerable: true, configurable: true });
@@ -119,8 +125,13 @@ function applyEntry(reader, entity) {
 
 /** @type {(reader: Reader) => HeightChunk} */
 function readHeights(reader) {
-  const [x, z] = [reader.signed(), reader.signed()];
+  const x = reader.signed();
+  const z = reader.signed();
   let height = 0;
-  const heights = Array.from({ length: HEIGHT_SAMPLES ** 2 }, () => (height += reader.signed()) / 1000);
+  const heights = [];
+  for (let sample = 0; sample < HEIGHT_SAMPLES ** 2; sample++) {
+    height += reader.signed();
+    heights.push(height / 1000);
+  }
   return { kind: "heightfield", chunk: [x, z], heights };
 }

@@ -3,7 +3,9 @@
 /** @import { Character } from "./mover.js" */
 import { dot, yawToQuaternion } from "./numbers.js";
 
+/** Both sides round to millimetres, so this is only for a port whose last bit differs. */
 const EPSILON = 0.0025;
+/** This is about half a degree. */
 const ROTATION_EPSILON = 1e-5;
 
 /** @typedef {"drift" | "push" | "skew"} Mismatch */

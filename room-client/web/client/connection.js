@@ -7,6 +7,7 @@ import { SUBPROTOCOL } from "./codec.js";
 import { ClientError } from "./errors.js";
 import { Session } from "./session.js";
 
+/** The wait before connecting again doubles with each failure, from a blink up to this cap. */
 const RETRY_FIRST_MS = 250;
 const RETRY_MAX_MS = 10_000;
 /** A room sends a state at least once a second, so a socket that is silent for this long is lost. */
@@ -35,6 +36,16 @@ function isolate(call) {
       throw error;
     });
   }
+}
+
+/**
+ * The wait that a close asks for. Only a quarantine does, with a number in its reason.
+ * @type {(code: number, reason: string) => number}
+ */
+function requestedWaitMs(code, reason) {
+  if (code !== CLOSE.quarantined) return 0;
+  const number = reason.split(" ").find((word) => /^\d+$/.test(word));
+  return Number(number ?? 0);
 }
 
 /** Joins a room, and stays in it until `close`. @param {Options} options */
@@ -75,7 +86,9 @@ export class Client {
     });
     // A page may listen for `closed` instead.
     this.ready.catch(() => {});
-    this.on("ready", () => (this.#failures = 0));
+    this.on("ready", () => {
+      this.#failures = 0;
+    });
     this.#open();
   }
 
@@ -124,7 +137,8 @@ export class Client {
    */
   on(name, listener) {
     const listeners = this.#listeners.get(name) ?? new Set();
-    this.#listeners.set(name, listeners.add(listener));
+    listeners.add(listener);
+    this.#listeners.set(name, listeners);
     return () => void listeners.delete(listener);
   }
 
@@ -181,11 +195,14 @@ export class Client {
 
   /** @type {<Name extends keyof Events>(name: Name, data: Events[Name]) => void} */
   #emit(name, data) {
-    for (const listener of [...(this.#listeners.get(name) ?? [])]) isolate(() => listener(data));
+    // A listener may add or remove others, so this goes through a copy.
+    const listeners = [...(this.#listeners.get(name) ?? [])];
+    for (const listener of listeners) isolate(() => listener(data));
   }
 
   async #open() {
-    const { signal } = (this.#attempt = new AbortController());
+    this.#attempt = new AbortController();
+    const { signal } = this.#attempt;
     this.#lastHeard = now();
     this.#timer = setTimeout(() => this.#handleClose(CLOSE.lost, "connecting took too long"), SILENCE_MAX_MS);
     try {
@@ -193,8 +210,12 @@ export class Client {
       if (signal.aborted) return;
       const socket = new this.#WebSocket(this.#url, token ? [SUBPROTOCOL, `bearer.${token}`] : [SUBPROTOCOL]);
       socket.binaryType = "arraybuffer";
-      socket.onmessage = ({ data }) => signal.aborted || this.#handleMessage(data);
-      socket.onclose = ({ code, reason }) => signal.aborted || this.#handleClose(code, reason);
+      socket.onmessage = ({ data }) => {
+        if (!signal.aborted) this.#handleMessage(data);
+      };
+      socket.onclose = ({ code, reason }) => {
+        if (!signal.aborted) this.#handleClose(code, reason);
+      };
       // A close follows each error, and says more.
       socket.onerror = () => {};
       this.#socket = socket;
@@ -219,7 +240,8 @@ export class Client {
     if (now() - this.#lastHeard >= SILENCE_MAX_MS) return this.#handleClose(CLOSE.lost, "the edge has fallen silent");
     const due = now();
     while (this.#session.pollInput(due)) {
-      if (this.controls || this.welcome?.entity) isolate(() => this.#session.input(this.controls?.() ?? {}, now()));
+      const hasInputs = this.controls || this.welcome?.entity;
+      if (hasInputs) isolate(() => this.#session.input(this.controls?.() ?? {}, now()));
     }
     this.#flush();
   }
@@ -227,7 +249,11 @@ export class Client {
   #flush() {
     const socket = this.#socket;
     if (!socket || socket.readyState !== socket.OPEN) return;
-    for (let bytes; (bytes = this.#session.pollMessage(now())); ) socket.send(bytes);
+    let message = this.#session.pollMessage(now());
+    while (message) {
+      socket.send(message);
+      message = this.#session.pollMessage(now());
+    }
     clearTimeout(this.#timer);
     const deadline = Math.min(this.#session.deadline, this.#lastHeard + SILENCE_MAX_MS);
     this.#timer = setTimeout(() => this.#tick(), Math.max(Math.ceil(deadline - now()), 0));
@@ -246,10 +272,11 @@ export class Client {
     const isTokenSpent = code === CLOSE.tokenExpired && typeof this.#options.token !== "function";
     if (FINAL_CLOSES.includes(code) || isTokenSpent) return this.#end(code, reason);
     this.#dropSocket();
-    const askedMs = code === CLOSE.quarantined ? Number(/(?:^| )(\d+)(?: |$)/.exec(reason)?.[1] ?? 0) : 0;
-    const backoffMs = Math.min(RETRY_FIRST_MS * 2 ** this.#failures++, RETRY_MAX_MS);
+    const backoffMs = Math.min(RETRY_FIRST_MS * 2 ** this.#failures, RETRY_MAX_MS);
+    this.#failures++;
     // Jitter keeps the players of a restarted edge from all returning at once.
-    this.#timer = setTimeout(() => this.#open(), askedMs + backoffMs * (0.5 + Math.random()));
+    const delayMs = requestedWaitMs(code, reason) + backoffMs * (0.5 + Math.random());
+    this.#timer = setTimeout(() => this.#open(), delayMs);
     this.#emit("disconnected", { code, reason });
   }
 

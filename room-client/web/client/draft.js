@@ -11,7 +11,7 @@ import { History } from "./history.js";
 const FIRST_DRAFT_ID = 2 ** 52;
 
 /**
- * Drafts are lifted off before each change to the committed board, and laid on again after it.
+ * Drafts are reverted before each change to the committed board, and applied again after it.
  * Each is known by its action, which may be any object.
  */
 export class DraftBoard {
@@ -21,12 +21,14 @@ export class DraftBoard {
   #history = new History();
   /** @type {Map<object, Edit>} */
   #pending = new Map();
-  /** @type {Change[]} */
-  #laid = [];
+  /** What the drafts have changed on `board`, in order. @type {Change[]} */
+  #applied = [];
 
   /** Shows an edit that was just sent. @type {(action: object, edit: Edit) => void} */
   propose(action, edit) {
-    this.#underDrafts(() => this.#pending.set(action, edit));
+    this.#revertDrafts();
+    this.#pending.set(action, edit);
+    this.#applyDrafts();
   }
 
   /** Replaces a draft that is still unanswered. @type {(action: object, edit: Edit) => void} */
@@ -36,41 +38,53 @@ export class DraftBoard {
 
   /** @param {object} action */
   withdraw(action) {
-    if (this.#pending.has(action)) this.#underDrafts(() => this.#pending.delete(action));
+    if (!this.#pending.has(action)) return;
+    this.#revertDrafts();
+    this.#pending.delete(action);
+    this.#applyDrafts();
   }
 
   /** Starts again from an empty board. @type {(assets: Record<string, Asset>, answered: object[]) => void} */
   handleWelcome(assets, answered) {
-    this.#underDrafts(() => {
-      // If commits were missed, the steps are no longer the room's.
-      if (answered.filter((action) => this.#pending.delete(action)).length > 0) this.#history = new History();
-      // The version goes on rising, so that a renderer cannot take a new zone for one that it has.
-      this.board = Object.assign(new Board(assets), { version: this.board.version + 1 });
-    });
+    this.#revertDrafts();
+    // If commits were missed, the steps are no longer the room's.
+    if (answered.some((action) => this.#pending.has(action))) this.#history = new History();
+    for (const action of answered) this.#pending.delete(action);
+    // The version goes on rising, so that a renderer cannot take a new zone for one that it has.
+    const version = this.board.version + 1;
+    this.board = new Board(assets);
+    this.board.version = version;
+    this.#applyDrafts();
   }
 
   /** @param {Tile[]} tiles */
   handlePage(tiles) {
+    this.#revertDrafts();
     // Pages do not say who placed a tile, so an undo is expected to succeed.
-    this.#underDrafts(() => this.board.apply({ added: tiles.map((tile) => ({ tile, isMine: true })), removed: [] }));
+    const added = tiles.map((tile) => ({ tile, isMine: true }));
+    this.board.apply({ added, removed: [] });
+    this.#applyDrafts();
   }
 
   /** `own` is the commit's action, if this player sent it. @type {(commit: Commit, own: object | undefined) => void} */
   handleCommit(commit, own) {
-    this.#underDrafts(() => {
-      const added = commit.added.map((tile) => ({ tile, isMine: own !== undefined }));
-      const change = { added, removed: commit.removed.flatMap((id) => this.board.get(id) ?? []) };
-      this.board.apply(change);
-      if (!own || !isBoardAction(commit.name)) return;
-      this.#history.record(stackOf(commit.name), change);
+    this.#revertDrafts();
+    const added = commit.added.map((tile) => ({ tile, isMine: own !== undefined }));
+    const removed = commit.removed.flatMap((id) => this.board.get(id) ?? []);
+    this.board.apply({ added, removed });
+    if (own && isBoardAction(commit.name)) {
+      this.#history.record(stackOf(commit.name), { added, removed });
       this.#pending.delete(own);
-    });
+    }
+    this.#applyDrafts();
   }
 
-  /** @param {() => void} update */
-  #underDrafts(update) {
-    for (const { added, removed } of this.#laid.splice(0).reverse()) this.board.apply({ added: removed, removed: added });
-    update();
+  #revertDrafts() {
+    for (const { added, removed } of this.#applied.reverse()) this.board.apply({ added: removed, removed: added });
+    this.#applied = [];
+  }
+
+  #applyDrafts() {
     if (this.#pending.size === 0) return;
     const history = this.#history.clone();
     let nextId = FIRST_DRAFT_ID;
@@ -80,7 +94,7 @@ export class DraftBoard {
       nextId += change.added.length;
       history.record(edit.revert, change);
       this.board.apply(change);
-      this.#laid.push(change);
+      this.#applied.push(change);
     }
   }
 }

@@ -11,7 +11,11 @@ import { TILES_PER_ACTION, WORLD_RADIUS } from "./limits.js";
 export const isBoardAction = (name) => /^engine\.(place|delete|paste|undo|redo)$/.test(name);
 
 /** @type {(name: string) => Stack | undefined} */
-export const stackOf = (name) => (name === "engine.undo" ? "undo" : name === "engine.redo" ? "redo" : undefined);
+export function stackOf(name) {
+  if (name === "engine.undo") return "undo";
+  if (name === "engine.redo") return "redo";
+  return undefined;
+}
 
 /** @type {(list: any, isItem: (item: any) => boolean) => boolean} */
 const isList = (list, isItem) =>

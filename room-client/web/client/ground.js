@@ -29,7 +29,8 @@ export class Ground {
   insert(chunk) {
     const [x, z] = chunk.chunk;
     for (const [key, { chunk: other }] of this.chunks) {
-      if (Math.max(Math.abs(other[0] - x), Math.abs(other[1] - z)) > CHUNKS_KEPT) this.chunks.delete(key);
+      const distance = Math.max(Math.abs(other[0] - x), Math.abs(other[1] - z));
+      if (distance > CHUNKS_KEPT) this.chunks.delete(key);
     }
     this.chunks.set(`${x},${z}`, chunk);
   }
@@ -43,7 +44,8 @@ export class Ground {
   tileAt(x, y) {
     const chunk = this.#chunkOf(x, y);
     if (chunk?.kind !== "tilemap") return undefined;
-    return chunk.palette[chunk.cells[modulo(y, this.side) * this.side + modulo(x, this.side)] - 1];
+    const cell = chunk.cells[modulo(y, this.side) * this.side + modulo(x, this.side)];
+    return chunk.palette[cell - 1];
   }
 
   /** The height of the ground at a point. @type {(x: number, z: number) => number | "wall" | "unknown"} */
@@ -55,7 +57,8 @@ export class Ground {
     if (!chunk) return "unknown";
     if (chunk.kind === "tilemap") {
       const name = this.tileAt(column, row);
-      return name !== undefined && this.#terrain?.tiles?.[name]?.solid ? "wall" : 0;
+      const isSolid = name !== undefined && this.#terrain?.tiles?.[name]?.solid;
+      return isSolid ? "wall" : 0;
     }
     const first = modulo(row, this.side) * HEIGHT_SAMPLES + modulo(column, this.side);
     return heightIn(chunk.heights, first, x - Math.floor(x), z - Math.floor(z));
@@ -72,8 +75,10 @@ export class Ground {
  * @type {(heights: number[], first: number, u: number, v: number) => number}
  */
 function heightIn(heights, first, u, v) {
-  const [near, alongX] = [heights[first], heights[first + 1]];
-  const [alongZ, far] = [heights[first + HEIGHT_SAMPLES], heights[first + HEIGHT_SAMPLES + 1]];
+  const near = heights[first];
+  const alongX = heights[first + 1];
+  const alongZ = heights[first + HEIGHT_SAMPLES];
+  const far = heights[first + HEIGHT_SAMPLES + 1];
   if (u + v <= 1) return near + (alongX - near) * u + (alongZ - near) * v;
   return far + (alongZ - far) * (1 - u) + (alongX - far) * (1 - v);
 }

@@ -2,12 +2,19 @@
 
 /** @import { Mismatch } from "./compare.js" */
 
+/** Reports come seldom, because a room drops those that come too fast. */
 const INTERVAL_MS = 15_000;
 
 /** @typedef {{name: string, count: number, class: Mismatch, server: number[], client: number[]}} Row */
 
 const emptyReport = () => ({
-  ...{ samples: 0, drift: 0, push: 0, skew: 0, corrections: 0, resimMs: 0, deferrals: 0 },
+  samples: 0,
+  drift: 0,
+  push: 0,
+  skew: 0,
+  corrections: 0,
+  resimMs: 0,
+  deferrals: 0,
   components: /** @type {Row[]} */ ([]),
 });
 
@@ -26,10 +33,12 @@ export class HealthWindow {
 
   /** @param {number} now */
   pollReport(now) {
-    const windowMs = now - (this.#since ??= now);
+    this.#since ??= now;
+    const windowMs = now - this.#since;
     if (windowMs < INTERVAL_MS) return undefined;
     const { report } = this;
-    [this.report, this.#since] = [emptyReport(), now];
+    this.report = emptyReport();
+    this.#since = now;
     // A deferred correction may land in the window after its sample.
     const corrections = Math.min(report.corrections, report.samples);
     return report.samples > 0 ? { ...report, windowMs, corrections } : undefined;

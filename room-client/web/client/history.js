@@ -3,6 +3,7 @@
 /** @import { Change } from "./board.js" */
 /** @import { Tile } from "./types.js" */
 
+/** The room keeps as many. */
 const STEPS_MAX = 100;
 
 /** @typedef {"undo" | "redo"} Stack */
@@ -15,7 +16,10 @@ export class History {
   redo = [];
 
   clone() {
-    return Object.assign(new History(), { undo: [...this.undo], redo: [...this.redo] });
+    const copy = new History();
+    copy.undo = [...this.undo];
+    copy.redo = [...this.redo];
+    return copy;
   }
 
   /**

@@ -3,8 +3,9 @@
 /** @import { Entity, Quaternion, Vector } from "./types.js" */
 import { clamp, dot, mix, yawToQuaternion } from "./numbers.js";
 
-/** Enough to bridge one late state and ordinary jitter. */
+/** This is enough to bridge one late state and ordinary jitter. */
 const DELAY_TICKS = 3;
+/** This reaches back past the delay even when several states arrive at once. */
 const SAMPLES_MAX = 16;
 
 /** @typedef {{position: Vector, rotation: Quaternion}} Pose */
@@ -31,21 +32,26 @@ export class Tracks {
       const track = this.#tracks.get(id) ?? [];
       const last = track.at(-1);
       if (last && isSame(last.position, position) && isSame(last.rotation, rotation)) continue;
-      // States tell only of changes, so it stood still until the tick before.
+      // States tell only of changes, so the entity stood still until the tick before.
       if (last && last.tick < tick - 1) track.push({ ...last, tick: tick - 1 });
       track.push({ tick, position, rotation });
       track.splice(0, track.length - SAMPLES_MAX);
       this.#tracks.set(id, track);
     }
-    for (const id of this.#tracks.keys()) if (!entities.has(id)) this.#tracks.delete(id);
+    for (const id of this.#tracks.keys()) {
+      if (!entities.has(id)) this.#tracks.delete(id);
+    }
   }
 
   /** @type {(id: string, serverTick: number) => Pose | undefined} */
   pose(id, serverTick) {
-    const [track, tick] = [this.#tracks.get(id), serverTick - DELAY_TICKS];
+    const track = this.#tracks.get(id);
+    const tick = serverTick - DELAY_TICKS;
     if (!track) return undefined;
     const at = track.findLastIndex((sample) => sample.tick <= tick);
-    const [from, to] = [track[Math.max(at, 0)], track[Math.min(at + 1, track.length - 1)]];
-    return mixPoses(from, to, clamp((tick - from.tick) / Math.max(to.tick - from.tick, 1), 0, 1));
+    const from = track[Math.max(at, 0)];
+    const to = track[Math.min(at + 1, track.length - 1)];
+    const share = clamp((tick - from.tick) / Math.max(to.tick - from.tick, 1), 0, 1);
+    return mixPoses(from, to, share);
   }
 }

@@ -8,6 +8,7 @@
 import { WORLD_RADIUS } from "./limits.js";
 import { snap } from "./numbers.js";
 
+// The twin gives the reason for each of these.
 const RADIUS = 0.35;
 const HEIGHT = 1.8;
 const STEP_HEIGHT = 0.55;
@@ -51,12 +52,16 @@ export class Mover {
     this.#gather(character.position, walk, speed);
 
     let standing = speed <= 0 && y <= this.#floor(x, y, z);
-    if (standing && input.jump) [standing, speed] = [false, this.#place.jumpSpeed];
+    if (standing && input.jump) {
+      standing = false;
+      speed = this.#place.jumpSpeed;
+    }
 
     const strides = Math.ceil(walk / STRIDE_MAX);
     const [dx, dz] = clampToUnit(input.move).map((part) => (part * walk) / strides);
     for (let stride = 0; stride < strides; stride++) {
-      const [toX, toZ] = [snap(x + dx), snap(z + dz)];
+      const toX = snap(x + dx);
+      const toZ = snap(z + dz);
       // Where the diagonal is blocked, one axis alone slides along the wall.
       if (this.#isOpen(x, z, toX, toZ, y)) [x, z] = [toX, toZ];
       else if (this.#isOpen(x, z, toX, z, y)) x = toX;
@@ -64,7 +69,12 @@ export class Mover {
     }
 
     const floor = this.#floor(x, y, z);
-    [y, speed] = standing && y - floor <= STEP_HEIGHT ? [floor, 0] : this.#fly(x, y, z, speed, floor);
+    if (standing && y - floor <= STEP_HEIGHT) {
+      y = floor;
+      speed = 0;
+    } else {
+      [y, speed] = this.#fly(x, y, z, speed, floor);
+    }
     return { position: [snap(x), snap(y), snap(z)], yaw, verticalSpeed: snap(speed), pushes: character.pushes };
   }
 
@@ -76,14 +86,16 @@ export class Mover {
     this.#board.visitNear(
       [x - reach, y - STEP_HEIGHT - flight, z - reach],
       [x + reach, y + HEIGHT + flight, z + reach],
-      (solid) => this.#solids.push(solid) < SOLIDS_MAX,
+      (solid) => {
+        this.#solids.push(solid);
+        return this.#solids.length < SOLIDS_MAX;
+      },
     );
   }
 
   /** The highest surface that feet at height `y` could stand on. @type {(x: number, y: number, z: number) => number} */
   #floor(x, y, z) {
-    const footing = this.#ground.footing(x, z);
-    let floor = footing === "wall" ? 0 : footing === "unknown" ? -WORLD_RADIUS : footing;
+    let floor = terrainHeight(this.#ground.footing(x, z));
     for (const solid of this.#solids) {
       if (solid.top <= y + STEP_HEIGHT && solid.covers(x, z, RADIUS)) floor = Math.max(floor, solid.top);
     }
@@ -112,7 +124,8 @@ export class Mover {
    */
   #meetsWall(x, z, toX, toZ) {
     const ground = this.#ground;
-    const [low, high] = [ground.cellAt(x - RADIUS, z - RADIUS), ground.cellAt(x + RADIUS, z + RADIUS)];
+    const low = ground.cellAt(x - RADIUS, z - RADIUS);
+    const high = ground.cellAt(x + RADIUS, z + RADIUS);
     return CORNERS.some(([dx, dz]) => {
       const isNew = ground.cellAt(toX + dx, toZ + dz).some((part, axis) => part < low[axis] || part > high[axis]);
       return isNew && ground.footing(toX + dx, toZ + dz) === "wall";
@@ -136,10 +149,18 @@ export class Mover {
   }
 }
 
-/** @type {(move: [number, number]) => [number, number]} */
+/** @type {(footing: number | "wall" | "unknown") => number} */
+function terrainHeight(footing) {
+  if (footing === "wall") return 0;
+  if (footing === "unknown") return -WORLD_RADIUS;
+  return footing;
+}
+
+/** An input's `move`, cut to length 1. @type {(move: [number, number]) => [number, number]} */
 function clampToUnit([x, z]) {
   const larger = Math.max(Math.abs(x), Math.abs(z), 1);
-  [x, z] = [x / larger, z / larger];
+  x = x / larger;
+  z = z / larger;
   const length = Math.max(Math.sqrt(x * x + z * z), 1);
   return [x / length, z / length];
 }

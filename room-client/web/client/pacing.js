@@ -12,6 +12,7 @@ const TICKS_LOST = 8;
 /** A client that was held up makes up for this many inputs. The room saves up no more for it. */
 const CATCH_UP_TICKS = 6;
 
+/** Feed it every state. From the first one on, call `pollInput` until it is false, and again at `deadline`. */
 export class Pacing {
   /** When the next input is due. */
   deadline = Infinity;
@@ -30,8 +31,12 @@ export class Pacing {
   handleState(tick, lastSent, now) {
     const isFirst = this.deadline === Infinity;
     if (isFirst) this.deadline = now;
-    const [lead, error] = [lastSent - tick, tick - this.serverTick(now)];
-    this.#offset += isFirst || Math.abs(error) > TICKS_LOST ? error : error * WEIGHT;
+
+    const error = tick - this.serverTick(now);
+    const isLost = isFirst || Math.abs(error) > TICKS_LOST;
+    this.#offset += isLost ? error : error * WEIGHT;
+
+    const lead = lastSent - tick;
     // Inputs that were never sent are not owed.
     if (isFirst || lead <= this.#lead.start - TICKS_LOST) this.#lead = { start: lead, recent: lead };
     else this.#lead.recent += (lead - this.#lead.recent) * WEIGHT;
@@ -40,8 +45,10 @@ export class Pacing {
   /** Whether an input is due. A client that has run ahead of the server gets longer ticks. @param {number} now */
   pollInput(now) {
     if (this.deadline > now) return false;
-    const stretch = clamp((this.#lead.recent - this.#lead.start) * STRETCH_PER_TICK, -STRETCH_MAX, STRETCH_MAX);
-    this.deadline = Math.max(this.deadline, now - this.#tickMs * CATCH_UP_TICKS) + this.#tickMs * (1 + stretch);
+    const ticksAhead = this.#lead.recent - this.#lead.start;
+    const stretch = clamp(ticksAhead * STRETCH_PER_TICK, -STRETCH_MAX, STRETCH_MAX);
+    const oldestOwed = now - this.#tickMs * CATCH_UP_TICKS;
+    this.deadline = Math.max(this.deadline, oldestOwed) + this.#tickMs * (1 + stretch);
     return true;
   }
 

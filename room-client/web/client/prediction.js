@@ -11,9 +11,11 @@ import { yawToQuaternion } from "./numbers.js";
 
 /** The longest replay. With a longer round trip the server's state is adopted as it is. */
 const REPLAY_TICKS_MAX = 45;
-/** Sized by the replay window and not by the round trip, so a replayable mismatch finds its base. */
+/** The history is sized by the replay window and not by the round trip, so that a replayable mismatch finds its base. */
 const HISTORY_TICKS = REPLAY_TICKS_MAX + 16 + 1;
+/** Each input earns this many ticks of replay, which bounds what constant mismatches can cost. */
 const BUDGET_PER_TICK = 3;
+/** This saves up for three of the longest replays. */
 const BUDGET_MAX = 135;
 /** How far either side of a mismatch the classifier looks for the server's value. */
 const SKEW_TICKS = 3;
@@ -28,6 +30,12 @@ const isSame = (a, b) =>
   a.verticalSpeed === b.verticalSpeed &&
   a.pushes === b.pushes;
 
+/** @typedef {{ack: number, server: Character}} Confirmed The character as the server had it after one input. */
+
+/**
+ * Feed it each welcome, each state and each input that is sent, in their order. It predicts from the
+ * first state after a welcome.
+ */
 export class Predictor {
   /** Counts since the session began. `settled` are the mismatches that have been put right. */
   stats = { samples: 0, mismatches: 0, settled: 0, corrections: 0, deferrals: 0, replayedTicks: 0 };
@@ -39,8 +47,8 @@ export class Predictor {
   #history = [];
   /** @type {Character | undefined} */
   #current;
-  /** The server's latest word: an input's number, and the state after it. @type {{ack: number, server: Character} | undefined} */
-  #truth;
+  /** @type {Confirmed | undefined} */
+  #confirmed;
   #budget = BUDGET_MAX;
   /** Where the character is shown, less where it is. */
   #error = [0, 0, 0];
@@ -66,21 +74,26 @@ export class Predictor {
 
   /** @param {Pick<Mover, "step">} mover */
   handleWelcome(mover) {
-    [this.#mover, this.#history, this.#truth, this.#budget] = [mover, [], undefined, BUDGET_MAX];
+    this.#mover = mover;
+    this.#history = [];
+    this.#confirmed = undefined;
+    this.#budget = BUDGET_MAX;
     this.#previous = undefined;
     this.stats.settled = this.stats.mismatches;
   }
 
   /** @param {Input} input */
   handleInput(input) {
-    if (!this.#truth || !this.#current) return;
+    if (!this.#confirmed || !this.#current) return;
     if (this.#history.length === HISTORY_TICKS) this.#history.shift();
     this.#previous = this.pose();
     this.#history.push({ input, predicted: this.#current });
     this.#runFrom(this.#history.length - 1);
     this.#error = this.#error.map((part) => part * SMOOTHING);
     this.#budget = Math.min(this.#budget + BUDGET_PER_TICK, BUDGET_MAX);
-    this.#correct(false);
+
+    const hasDeferred = this.stats.settled < this.stats.mismatches;
+    if (hasDeferred && this.#canAffordCorrection(this.#confirmed)) this.#correct(this.#confirmed);
   }
 
   /**
@@ -88,14 +101,17 @@ export class Predictor {
    * @type {(ack: number, lastSent: number, server: Character) => void}
    */
   handleState(ack, lastSent, server) {
-    const last = this.#truth;
+    const last = this.#confirmed;
     if (!last) {
       this.#history.push({ input: { seq: lastSent, move: [0, 0] }, predicted: server });
-      this.#truth = { ack: lastSent, server };
-      return this.#blend(() => (this.#current = server));
+      this.#confirmed = { ack: lastSent, server };
+      const shown = this.pose();
+      this.#current = server;
+      this.#keepShowing(shown, server);
+      return;
     }
     ack = Math.max(ack, last.ack);
-    this.#truth = { ack, server };
+    this.#confirmed = { ack, server };
     if (ack === last.ack && isSame(server, last.server)) return;
 
     this.#count("samples");
@@ -105,7 +121,9 @@ export class Predictor {
     if (!mismatch) return;
     this.stats.mismatches++;
     this.health.report[mismatch]++;
-    if (!this.#correct(mismatch === "push")) this.#count("deferrals");
+    // A push is the game's own doing, so the player must see it at once.
+    if (mismatch === "push" || this.#canAffordCorrection(this.#confirmed)) this.#correct(this.#confirmed);
+    else this.#count("deferrals");
   }
 
   /** @param {"samples" | "corrections" | "deferrals"} figure */
@@ -124,7 +142,7 @@ export class Predictor {
   #compare(at, server) {
     const { predicted } = this.#history[at];
     const around = this.#history.slice(Math.max(at - SKEW_TICKS, 0), at + SKEW_TICKS + 1);
-    // A corrected tick holds the room's word, and so is no sign that the client was early or late.
+    // A corrected tick holds the room's state, and so is no sign that the client was early or late.
     const near = around.filter((tick) => !tick.isCorrected).map((tick) => tick.predicted);
     let first;
     for (const component of COMPONENTS) {
@@ -137,52 +155,73 @@ export class Predictor {
     if (!first && server.pushes !== predicted.pushes) {
       // A push that changed nothing must not make the next drift look like one.
       for (const tick of this.#history.slice(at)) tick.predicted = { ...tick.predicted, pushes: server.pushes };
-      this.#current &&= { ...this.#current, pushes: server.pushes };
+      if (this.#current) this.#current = { ...this.#current, pushes: server.pushes };
     }
     return first;
   }
 
   /**
-   * Settles every open mismatch with one replay from the server's newest state. `false` if it does
-   * not fit the budget and must wait: a part of a replay would leave a past that never was.
-   * @param {boolean} isUrgent
+   * The ticks to run again, unless the confirmed one lies so far back that it can only be adopted.
+   * @type {(confirmed: Confirmed) => {base: number, ticks: number} | undefined}
    */
-  #correct(isUrgent) {
-    if (!this.#truth || this.stats.settled === this.stats.mismatches) return true;
-    const { ack, server } = this.#truth;
-    const base = this.#indexOf(ack) ?? -Infinity;
+  #planReplay({ ack }) {
+    const base = this.#indexOf(ack);
+    if (base === undefined) return undefined;
     const ticks = this.#history.length - 1 - base;
-    const isReplayable = ticks <= REPLAY_TICKS_MAX;
-    if (isReplayable && ticks > this.#budget && !isUrgent) return false;
+    return ticks <= REPLAY_TICKS_MAX ? { base, ticks } : undefined;
+  }
 
+  /**
+   * A replay runs whole or waits, because a part of one would leave a past that never was.
+   * @param {Confirmed} confirmed
+   */
+  #canAffordCorrection(confirmed) {
+    const replay = this.#planReplay(confirmed);
+    return !replay || replay.ticks <= this.#budget;
+  }
+
+  /** Settles every open mismatch with one replay from the server's newest state. @param {Confirmed} confirmed */
+  #correct(confirmed) {
     const start = this.#stopwatch();
-    this.#blend(() => {
-      this.#current = server;
-      if (!isReplayable) return;
-      Object.assign(this.#history[base], { predicted: server, isCorrected: true });
-      this.#runFrom(base + 1);
-      this.#budget = Math.max(this.#budget - ticks, 0);
-      this.stats.replayedTicks += ticks;
-    });
+    const shown = this.pose();
+    this.#current = confirmed.server;
+    const replay = this.#planReplay(confirmed);
+    if (replay) {
+      const base = this.#history[replay.base];
+      base.predicted = confirmed.server;
+      base.isCorrected = true;
+      this.#runFrom(replay.base + 1);
+      this.#budget = Math.max(this.#budget - replay.ticks, 0);
+      this.stats.replayedTicks += replay.ticks;
+    }
+    this.#keepShowing(shown, this.#current);
     this.stats.settled = this.stats.mismatches;
     this.#count("corrections");
     this.health.report.resimMs += this.#stopwatch() - start;
-    return true;
   }
 
-  /** Changes the prediction without moving what is shown. @param {() => void} change */
-  #blend(change) {
-    const shown = this.pose();
-    change();
-    const error = this.#current?.position.map((part, axis) => (shown?.position[axis] ?? part) - part);
-    if (error?.every((part) => Math.abs(part) <= SMOOTH_MAX)) this.#error = error;
-    else [this.#error, this.#previous] = [[0, 0, 0], undefined];
+  /**
+   * Sets the error so that the character stays where it was `shown`, unless that is too far off.
+   * @type {(shown: Pose | undefined, current: Character) => void}
+   */
+  #keepShowing(shown, current) {
+    const from = shown?.position ?? current.position;
+    const error = current.position.map((part, axis) => from[axis] - part);
+    if (error.every((part) => Math.abs(part) <= SMOOTH_MAX)) {
+      this.#error = error;
+    } else {
+      this.#error = [0, 0, 0];
+      this.#previous = undefined;
+    }
   }
 
-  /** @param {number} first */
+  /** Predicts each tick of the history from the index `first` on. @param {number} first */
   #runFrom(first) {
-    for (let at = first; this.#mover && this.#current && at < this.#history.length; at++) {
-      this.#current = this.#history[at].predicted = this.#mover.step(this.#current, this.#history[at].input);
+    if (!this.#mover || !this.#current) return;
+    for (let at = first; at < this.#history.length; at++) {
+      const tick = this.#history[at];
+      tick.predicted = this.#mover.step(this.#current, tick.input);
+      this.#current = tick.predicted;
     }
   }
 }

@@ -14,13 +14,21 @@ import { Pacing } from "./pacing.js";
 import { Predictor } from "./prediction.js";
 import { decodeSlab } from "./slab.js";
 
+/** This is several seconds of inputs. While the room acknowledges none, later ones are not timed. */
 const TIMED_INPUTS_MAX = 256;
+/** Each measurement moves the round trip this far, which keeps the figure readable. */
 const ROUND_TRIP_WEIGHT = 0.1;
 
 /** The wire carries 32-bit floats, and the prediction must run on what the room will get. @param {number} number */
 const asSent = (number) => (Number.isFinite(Math.fround(number)) ? Math.fround(number) : 0);
 
-/** The protocol, with no socket and no timer. Times are milliseconds since any fixed start. */
+/**
+ * The protocol, with no socket and no timer. Times are milliseconds since any fixed start.
+ *
+ * Feed it with `handleMessage` and `handleDisconnect`, and with the player's `act` and `command`.
+ * After any of those, and again at `deadline`, call `input` for as long as `pollInput` is true, and
+ * then `pollMessage` until it is empty. Events go to `emit` as they happen.
+ */
 export class Session {
   /** The latest welcome. @type {Welcome | undefined} */
   welcome;
@@ -148,19 +156,22 @@ export class Session {
       case "rejected":
         return this.#handleRejected(message);
       case "view":
-        return this.#emit("view", (this.view = message.data));
+        this.view = message.data;
+        return this.#emit("view", this.view);
       case "event":
         return this.#emit(type, message);
       case "error":
         // A gap is an action that crossed a move on its way. All of them go again after the welcome.
-        return message.code === "action_gap" ? undefined : this.#emit(type, message);
+        if (message.code !== "action_gap") this.#emit(type, message);
     }
   }
 
   /** The socket has closed. */
   handleDisconnect() {
     this.#actions.handleDisconnect();
-    [this.#outgoing, this.#timedInputs, this.isLive] = [[], [], false];
+    this.#outgoing = [];
+    this.#timedInputs = [];
+    this.isLive = false;
   }
 
   /** There will be no other socket, so no action will be answered. @param {ClientError} error */
@@ -175,9 +186,14 @@ export class Session {
   /** @param {Welcome} welcome */
   #handleWelcome(welcome) {
     this.handleDisconnect();
-    this.#drafts.handleWelcome(welcome.place.assets, this.#actions.handleWelcome(welcome));
-    [this.welcome, this.#lastCommit, this.#pacing] = [welcome, welcome.commit, new Pacing(welcome.tickRate)];
-    [this.entities, this.#tracks, this.ground] = [new Map(), new Tracks(), new Ground(welcome.place)];
+    const answered = this.#actions.handleWelcome(welcome);
+    this.#drafts.handleWelcome(welcome.place.assets, answered);
+    this.welcome = welcome;
+    this.#lastCommit = welcome.commit;
+    this.#pacing = new Pacing(welcome.tickRate);
+    this.entities = new Map();
+    this.#tracks = new Tracks();
+    this.ground = new Ground(welcome.place);
     this.#predictor.handleWelcome(new Mover(welcome.place, this.ground, this.board));
     this.#emit("welcome", welcome);
   }
@@ -201,9 +217,10 @@ export class Session {
 
   /** @type {(ack: number, now: number) => void} */
   #timeRoundTrip(ack, now) {
-    const newest = this.#timedInputs.splice(0, this.#timedInputs.findLastIndex(({ seq }) => seq <= ack) + 1).at(-1);
-    if (!newest) return;
-    const took = now - newest.sentAt;
+    const newest = this.#timedInputs.findLastIndex(({ seq }) => seq <= ack);
+    if (newest < 0) return;
+    const took = now - this.#timedInputs[newest].sentAt;
+    this.#timedInputs.splice(0, newest + 1);
     this.roundTripMs = (this.roundTripMs ?? took) * (1 - ROUND_TRIP_WEIGHT) + took * ROUND_TRIP_WEIGHT;
   }
 
@@ -217,7 +234,8 @@ export class Session {
   #handleCommit(commit) {
     if (commit.seq !== this.#lastCommit + 1) throw new RangeError(`commit ${commit.seq} follows commit ${this.#lastCommit}`);
     this.#lastCommit = commit.seq;
-    const own = commit.playerId === this.welcome?.playerId ? this.#actions.handleAnswer(commit.id) : undefined;
+    const isOwn = commit.playerId === this.welcome?.playerId;
+    const own = isOwn ? this.#actions.handleAnswer(commit.id) : undefined;
     this.#drafts.handleCommit(commit, own);
     own?.resolve(commit.result ?? null);
     this.#emit("commit", commit);

@@ -19,7 +19,7 @@ async function inflate(text) {
   const bytes = new Uint8Array(INFLATED_BYTES_MAX);
   let length = 0;
   for (let part = await reader.read(); !part.done; part = await reader.read()) {
-    // Throws past the limit.
+    // `set` throws past the end of `bytes`, which enforces the limit.
     bytes.set(part.value, length);
     length += part.value.length;
   }
@@ -32,10 +32,14 @@ async function inflate(text) {
  */
 export async function decodeSlab(text, origin) {
   const view = await inflate(text);
-  if (view.getUint32(0, true) !== MAGIC || view.getUint16(4, true) !== VERSION || view.getUint16(8) !== 0) {
+  const magic = view.getUint32(0, true);
+  const version = view.getUint16(4, true);
+  const layoutCount = view.getUint16(6, true);
+  const creatureCount = view.getUint16(8, true);
+  if (magic !== MAGIC || version !== VERSION || creatureCount !== 0) {
     throw new RangeError("this is not a version 2 slab without creatures");
   }
-  const layoutsEnd = HEADER_BYTES + view.getUint16(6, true) * LAYOUT_BYTES;
+  const layoutsEnd = HEADER_BYTES + layoutCount * LAYOUT_BYTES;
   /** @type {NewTile[]} */
   const tiles = [];
   for (let layout = HEADER_BYTES; layout < layoutsEnd; layout += LAYOUT_BYTES) {
@@ -44,7 +48,8 @@ export async function decodeSlab(text, origin) {
     for (let left = view.getUint16(layout + 16, true); left > 0; left--) {
       const packed = view.getBigUint64(layoutsEnd + tiles.length * ASSET_BYTES, true);
       const along = (/** @type {number} */ axis) => Number((packed >> BigInt(18 * axis)) & 0x3ffffn) / 100 + origin[axis];
-      tiles.push({ asset, position: [along(0), along(1), along(2)], rotation: Number((packed >> 54n) & 0x1fn) * 15 });
+      const rotation = Number((packed >> 54n) & 0x1fn) * 15;
+      tiles.push({ asset, position: [along(0), along(1), along(2)], rotation });
     }
   }
   return tiles;

@@ -2,7 +2,9 @@
 
 /** @import { Client } from "./connection.js" */
 
+/** A game may name clips without end, so the cache starts afresh beyond this many. */
 const CLIPS_MAX = 1024;
+/** Beyond this many, the oldest sound is stopped. */
 const SOUNDS_MAX = 256;
 
 /** @typedef {{id: number, clip: string, pitch: number, volume: number, loop: boolean}} Sound */
@@ -22,7 +24,10 @@ export function playSounds(client, urlOf = (clip) => clip, context = new AudioCo
 
   /** @param {string} clip */
   function load(clip) {
-    if (clips.size >= CLIPS_MAX) [clips, reported].forEach((table) => table.clear());
+    if (clips.size >= CLIPS_MAX) {
+      clips.clear();
+      reported.clear();
+    }
     const loading =
       clips.get(clip) ??
       fetch(urlOf(clip))
@@ -39,12 +44,16 @@ export function playSounds(client, urlOf = (clip) => clip, context = new AudioCo
     const buffer = await load(clip);
     if (!reported.has(clip)) client.reportSoundDuration(clip, buffer.duration * 1000);
     if (client.stats.isLive) reported.add(clip);
-    if (!playing.has(id) || playing.get(id)) return;
+    const wasStopped = !playing.has(id);
+    const wasStarted = playing.get(id) !== undefined;
+    if (wasStopped || wasStarted) return;
     // A browser holds audio back until the player touches the page, and would then play it all at once.
     if (context.state !== "running" && !loop) return stop(id);
     const source = new AudioBufferSourceNode(context, { buffer, loop, playbackRate: pitch });
     source.connect(new GainNode(context, { gain: volume })).connect(context.destination);
-    source.onended = () => playing.get(id) === source && playing.delete(id);
+    source.onended = () => {
+      if (playing.get(id) === source) playing.delete(id);
+    };
     source.start();
     playing.set(id, source);
   }
@@ -57,13 +66,13 @@ export function playSounds(client, urlOf = (clip) => clip, context = new AudioCo
 
   /** After a welcome, the room sends its looping sounds again. */
   function reset() {
-    [...playing.keys()].forEach(stop);
+    for (const id of [...playing.keys()]) stop(id);
     reported.clear();
   }
 
   const gestures = new AbortController();
   for (const name of ["pointerdown", "keydown"]) addEventListener(name, () => context.resume(), { signal: gestures.signal });
-  const endings = [
+  const cleanups = [
     client.on("event", ({ name, data }) => {
       if (name === "engine.soundStop") stop(data.id);
       if (name === "engine.sound") play(data).catch((error) => console.warn(`cannot play ${data.clip}:`, error));
@@ -73,5 +82,7 @@ export function playSounds(client, urlOf = (clip) => clip, context = new AudioCo
     () => gestures.abort(),
     reset,
   ];
-  return () => endings.forEach((end) => end());
+  return () => {
+    for (const cleanup of cleanups) cleanup();
+  };
 }

@@ -3,7 +3,10 @@
 /** @type {(value: number) => number[]} */
 export function unsignedBytes(value) {
   const bytes = [];
-  for (; value >= 0x80; value = Math.floor(value / 0x80)) bytes.push((value % 0x80) + 0x80);
+  while (value >= 0x80) {
+    bytes.push((value % 0x80) + 0x80);
+    value = Math.floor(value / 0x80);
+  }
   return [...bytes, value];
 }
 
@@ -24,7 +27,9 @@ export class Reader {
   /** @param {number} count */
   bytes(count) {
     if (count > this.remaining) throw new RangeError("a message ends early");
-    return this.#bytes.subarray(this.#at, (this.#at += count));
+    const start = this.#at;
+    this.#at += count;
+    return this.#bytes.subarray(start, this.#at);
   }
 
   byte() {
@@ -33,7 +38,8 @@ export class Reader {
   }
 
   unsigned() {
-    for (let value = 0, scale = 1; scale < 2 ** 64; scale *= 0x80) {
+    let value = 0;
+    for (let scale = 1; scale < 2 ** 64; scale *= 0x80) {
       const byte = this.byte();
       value += (byte & 0x7f) * scale;
       if (byte < 0x80) return value;
@@ -41,7 +47,7 @@ export class Reader {
     throw new RangeError("an integer is too long");
   }
 
-  /** Zigzag. */
+  /** Reads the zigzag encoding, in which odd numbers are negative. */
   signed() {
     const value = this.unsigned();
     return value % 2 ? -(value + 1) / 2 : value / 2;
