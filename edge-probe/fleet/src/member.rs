@@ -1,43 +1,31 @@
-//! One instance, as one edge sees it.
+//! One instance, as one edge sees it. Every change of its phase is made here.
 
 use std::time::Duration;
 
-use link::liveness::WorkerLiveness;
-use store::{Death, InstanceRow};
+use link::DeathReport;
+use link::liveness::{Liveness, WorkerLiveness};
+use store::InstanceRow;
 use wire::InstanceId;
-use wire::clock::Time;
+use wire::clock::{Time, millis};
 
-/// Where an instance is in its life.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Phase {
-    /// Registered, but this edge has never had a link to it.
-    Unheard,
-    Ready,
-    Draining,
-    /// Declared dead. Its rooms can be taken once its lease is revoked.
-    Condemned,
-    /// It has had no rooms since then, after a death or after a drain.
-    Gone {
-        since: Time,
-        died: bool,
-    },
+use crate::death::{DeathReason, Verdict};
+use crate::exchange::{InstanceView, LinkState, Phase, ShardId};
+use crate::lease::Lease;
+
+/// How one probe ended.
+#[derive(Debug, Clone)]
+pub enum Probe {
+    Answered(Liveness),
+    Failed,
 }
 
-/// This edge's link to an instance.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Link {
-    Untried,
-    Up,
-    Down { since: Time },
-}
-
-/// How the last probe of an instance ended.
+/// What the probes of an instance have shown so far.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) enum Probed {
-    NotYet,
+enum ProbeState {
+    Untried,
     Answered,
     Failed,
-    /// Another instance answers at its address. It may have drained, so a roster that is
+    /// Another instance answers at its address. This one may have drained, so a roster that is
     /// read afterwards must confirm that it is still registered.
     Replaced {
         by: InstanceId,
@@ -45,70 +33,282 @@ pub(super) enum Probed {
     },
 }
 
+/// What a probe has found that the fleet must act on.
+pub(crate) enum Finding {
+    Replaced,
+    Stalled(WorkerLiveness),
+}
+
 /// What an edge knows of an instance.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Member {
-    pub row: InstanceRow,
-    pub phase: Phase,
-    /// The version that its last link agreed on.
-    pub link_version: u32,
-    /// As of the last probe that it answered.
-    pub workers: Vec<WorkerLiveness>,
-    /// When it last answered a probe, or else was first seen.
-    pub last_heard: Time,
-    /// Whether this edge has ever seen a sign of its life.
-    pub was_seen_alive: bool,
-    pub(super) link: Link,
-    pub(super) probed: Probed,
-    pub(super) has_ever_renewed: bool,
-    /// For how long its lease has stood still while the store took this edge's writes.
-    pub(super) lease_still: Duration,
-    /// The last part of that time in which another instance renewed its own.
-    pub(super) alone_without_store: Duration,
-    /// Its lease has stood still for `lease.ttl_ms`.
-    pub(super) is_cut_off: bool,
-    /// The account of its death, and when it was last known to be well.
-    pub(super) death: Option<(Death, Time)>,
+    row: InstanceRow,
+    phase: Phase,
+    lease: Lease,
+    /// Each shard's link, by the shard's number. A link that is down is no evidence of death.
+    links: Vec<LinkState>,
+    /// The most failed attempts to link that have been logged since all links were last up.
+    link_failures_logged: u32,
+    probe_state: ProbeState,
+    workers: Vec<WorkerLiveness>,
+    last_heard: Time,
+    was_seen_alive: bool,
+    verdict: Option<Verdict>,
 }
 
 impl Member {
-    pub(super) fn new(row: InstanceRow, now: Time) -> Self {
+    pub(crate) fn new(row: InstanceRow, lease_ttl: Duration, shards: usize, now: Time) -> Self {
         Self {
             phase: if row.status.draining { Phase::Draining } else { Phase::Unheard },
             row,
-            link_version: 1,
+            lease: Lease::new(lease_ttl),
+            links: vec![LinkState::Untried; shards],
+            link_failures_logged: 0,
+            probe_state: ProbeState::Untried,
             workers: Vec::new(),
             last_heard: now,
             was_seen_alive: false,
-            link: Link::Untried,
-            probed: Probed::NotYet,
-            has_ever_renewed: false,
-            lease_still: Duration::ZERO,
-            alone_without_store: Duration::ZERO,
-            is_cut_off: false,
-            death: None,
+            verdict: None,
         }
+    }
+
+    pub fn id(&self) -> &InstanceId {
+        &self.row.id
+    }
+
+    /// Its registration and its status, as of the last roster.
+    pub fn row(&self) -> &InstanceRow {
+        &self.row
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.phase
+    }
+
+    /// Its workers, as of the last probe that it answered.
+    pub fn workers(&self) -> &[WorkerLiveness] {
+        &self.workers
+    }
+
+    /// Whether this edge has ever seen a sign of its life.
+    pub fn was_seen_alive(&self) -> bool {
+        self.was_seen_alive
     }
 
     /// Whether it may still be running rooms.
     pub fn is_alive(&self) -> bool {
-        matches!(self.phase, Phase::Unheard | Phase::Ready | Phase::Draining)
+        self.phase.is_alive()
     }
 
-    /// Whether this edge has a link to it.
+    /// The version of this edge's links to it, while there is one.
+    pub fn link_version(&self) -> Option<u32> {
+        self.links.iter().find_map(|link| match link {
+            LinkState::Up { version } => Some(*version),
+            LinkState::Untried | LinkState::Down => None,
+        })
+    }
+
+    /// Whether any shard has a link to it.
     pub fn is_linked(&self) -> bool {
-        self.link == Link::Up
+        self.link_version().is_some()
     }
 
-    /// Whether it can be given a room.
+    /// Whether it can be given a room, by a shard that has a link to it.
     pub fn takes_rooms(&self) -> bool {
-        self.phase == Phase::Ready && self.is_linked() && !self.is_cut_off
+        self.phase == Phase::Ready && self.is_linked() && !self.lease.has_lapsed()
     }
 
-    /// Starts its lease afresh.
-    pub(super) fn clear_lease_still(&mut self) {
-        self.lease_still = Duration::ZERO;
-        self.alone_without_store = Duration::ZERO;
-        self.is_cut_off = false;
+    pub(crate) fn is_linked_to(&self, shard: ShardId) -> bool {
+        matches!(self.links[shard.0], LinkState::Up { .. })
     }
+
+    pub(crate) fn have_all_shards_tried(&self) -> bool {
+        !self.links.contains(&LinkState::Untried)
+    }
+
+    pub(crate) fn was_probed(&self) -> bool {
+        self.probe_state != ProbeState::Untried
+    }
+
+    pub(crate) fn lease(&self) -> &Lease {
+        &self.lease
+    }
+
+    /// The time since it last answered a probe, or else since it was first seen.
+    pub(crate) fn silence(&self, now: Time) -> Duration {
+        now - self.last_heard
+    }
+
+    pub(crate) fn verdict(&self) -> Option<&Verdict> {
+        self.verdict.as_ref()
+    }
+
+    pub(crate) fn view(&self) -> InstanceView {
+        InstanceView {
+            link_address: self.row.registration.link_address.clone(),
+            phase: self.phase,
+            verdict: self.verdict.clone(),
+        }
+    }
+
+    /// The reason and the detail of its death, if its probes and its lease are evidence enough.
+    pub(crate) fn evidence_of_death(&self, cut_off: Duration) -> Option<(DeathReason, String)> {
+        let age_ms = millis(self.lease.age());
+        if let ProbeState::Replaced { by, is_roster_asked: true } = &self.probe_state {
+            return Some((DeathReason::Replaced, format!("instance {by} answers at its address")));
+        }
+        if self.probe_state == ProbeState::Failed && self.lease.has_lapsed() {
+            let detail = format!("probes fail, and its lease has stood still for {age_ms} ms");
+            return Some((DeathReason::LeaseLapsed, detail));
+        }
+        if self.lease.age_while_others_renew() >= cut_off {
+            let detail =
+                format!("it has not written to the store for {age_ms} ms, while others have");
+            return Some((DeathReason::StoreLost, detail));
+        }
+        None
+    }
+
+    pub(crate) fn handle_roster_asked(&mut self) {
+        if let ProbeState::Replaced { is_roster_asked, .. } = &mut self.probe_state {
+            *is_roster_asked = true;
+        }
+    }
+
+    /// `elapsed` is the time since the last roster in which the store took writes.
+    pub(crate) fn handle_row(&mut self, row: InstanceRow, elapsed: Duration) {
+        if row.lease == self.row.lease {
+            self.lease.handle_no_renewal(elapsed);
+        } else {
+            self.lease.handle_renewal();
+            self.was_seen_alive = true;
+        }
+        if row.status.draining {
+            self.handle_draining();
+        }
+        self.row = row;
+    }
+
+    pub(crate) fn compare_lease(&mut self, is_any_renewed: bool, elapsed: Duration) {
+        self.lease.compare_with_others(is_any_renewed, elapsed);
+    }
+
+    /// No one can renew during an outage, so everyone gets a whole lease once the store is back.
+    pub(crate) fn handle_store_outage(&mut self) {
+        self.lease.restart();
+    }
+
+    pub(crate) fn handle_probe(&mut self, probe: Probe, now: Time) -> Option<Finding> {
+        if matches!(self.probe_state, ProbeState::Replaced { .. }) {
+            return None;
+        }
+        let Probe::Answered(Liveness { instance_id, workers, .. }) = probe else {
+            self.probe_state = ProbeState::Failed;
+            return None;
+        };
+        if instance_id != self.row.id {
+            self.probe_state = ProbeState::Replaced { by: instance_id, is_roster_asked: false };
+            return Some(Finding::Replaced);
+        }
+        self.probe_state = ProbeState::Answered;
+        self.workers = workers;
+        self.last_heard = now;
+        self.was_seen_alive = true;
+
+        let stalled = self.workers.iter().find(|worker| worker.stalled)?;
+        self.last_heard = now.saturating_sub(Duration::from_millis(stalled.silent_ms));
+        Some(Finding::Stalled(stalled.clone()))
+    }
+
+    pub(crate) fn handle_link(&mut self, shard: ShardId, link: LinkState) {
+        if !self.is_alive() {
+            return;
+        }
+        self.links[shard.0] = link;
+        if !self.is_linked() {
+            return;
+        }
+        self.was_seen_alive = true;
+        // It waits for the slowest shard, so that a ready instance is one that all rooms can use.
+        if self.phase == Phase::Unheard && self.have_all_shards_tried() {
+            self.phase = Phase::Ready;
+        }
+        if self.links.iter().all(|link| matches!(link, LinkState::Up { .. })) {
+            self.link_failures_logged = 0;
+        }
+    }
+
+    /// Says whether the failure is to be logged, which it is not if another shard has got as far.
+    pub(crate) fn handle_link_failures(&mut self, attempts: u32) -> bool {
+        let is_first = attempts > self.link_failures_logged;
+        if is_first {
+            self.link_failures_logged = attempts;
+        }
+        is_first
+    }
+
+    pub(crate) fn handle_draining(&mut self) {
+        if self.is_alive() {
+            self.phase = Phase::Draining;
+        }
+    }
+
+    pub(crate) fn handle_drained(&mut self, now: Time) {
+        self.end(Phase::Drained { since: now });
+    }
+
+    pub(crate) fn condemn(
+        &mut self,
+        reason: DeathReason,
+        detail: String,
+        report: Option<DeathReport>,
+        now: Time,
+    ) -> &Verdict {
+        self.end(Phase::Condemned);
+        let detection_time = match reason {
+            DeathReason::Reported | DeathReason::Exited => Duration::ZERO,
+            DeathReason::StoreLost => self.lease.age(),
+            DeathReason::Stalled
+            | DeathReason::Silent
+            | DeathReason::Replaced
+            | DeathReason::LeaseLapsed
+            | DeathReason::Revoked => self.silence(now),
+        };
+        self.verdict.insert(Verdict {
+            instance: self.row.id.clone(),
+            name: self.row.registration.name.clone(),
+            reason,
+            detail,
+            report,
+            detection_time,
+        })
+    }
+
+    /// Takes a report that comes after the verdict. Gives the amended verdict if it tells more.
+    pub(crate) fn amend_verdict(&mut self, report: Option<DeathReport>) -> Option<&Verdict> {
+        let verdict = self.verdict.as_mut()?;
+        if fullness(report.as_ref()) <= fullness(verdict.report.as_ref()) {
+            return None;
+        }
+        verdict.report = report;
+        Some(verdict)
+    }
+
+    pub(crate) fn handle_revoked(&mut self, now: Time) {
+        if self.phase == Phase::Condemned {
+            self.phase = Phase::Dead { since: now };
+        }
+    }
+
+    fn end(&mut self, phase: Phase) {
+        assert!(self.is_alive(), "instance {} has ended twice", self.row.id);
+        self.phase = phase;
+        self.links.fill(LinkState::Down);
+    }
+}
+
+/// Orders reports by how much they tell.
+fn fullness(report: Option<&DeathReport>) -> Option<usize> {
+    let stack = &report?.stack;
+    Some(stack.as_ref().map_or(0, String::len))
 }

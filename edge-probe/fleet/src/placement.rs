@@ -1,64 +1,107 @@
-//! Which instance gets a room.
+//! Which instance gets a room. Every placement rule is in this file.
+//!
+//! - A rule that **forbids** an instance goes in [`is_eligible`].
+//! - A rule that **prefers** one is a field of [`Rank`], at the place of its priority.
+//!
+//! A rule may read the [`Member`], which has the instance's registration and status, and the
+//! [`PlacementRequest`], which describes the room. Its test goes in `tests/placement.rs`.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use wire::InstanceId;
 
-use super::{Fleet, Member};
+use crate::exchange::{InstanceLoad, Load, PlacementRequest, ShardId};
+use crate::fleet::Fleet;
+use crate::member::Member;
 
-/// What placement knows beside the fleet.
-pub(super) struct Request<'a> {
-    /// Instances that have just turned this room away. They come last.
-    pub(super) avoid: &'a [InstanceId],
-    /// The room has lost its owner, so it may have a spare.
-    pub(super) is_moving: bool,
-    /// How many empty instances to hold back, as long as `active` others remain.
-    pub(super) spares: usize,
-    pub(super) active: usize,
-    /// For each instance, this edge's rooms there, and how many of them are on their way.
-    pub(super) routed: &'a dyn Fn(&InstanceId) -> (usize, usize),
+/// How many empty instances are held back for the rooms of one that dies.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Spares {
+    pub count: usize,
+    /// None is held back if that leaves fewer instances than this for new rooms.
+    pub active_min: usize,
 }
 
+/// All that the rules may look at, beside the request.
+pub(crate) struct Situation<'a> {
+    pub fleet: &'a Fleet,
+    /// The rooms of all shards, including those that were placed a moment ago.
+    pub load: &'a Load,
+    pub spares: Spares,
+    /// The shard that holds the room's sockets.
+    pub shard: ShardId,
+}
+
+/// Of the eligible instances, the one with the least rank gets the room. Fields are compared in
+/// this order, and `false` is less than `true`.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    has_declined: bool,
+    /// The latest release comes first, so that a room moves once in an upgrade.
+    deployed_at: Reverse<u64>,
+    is_spare: bool,
+    /// Rooms that move together are spread out, in case one of them caused the move.
+    arriving: usize,
+    rooms: usize,
+}
+
+/// The best instance for a room, if any can have it now.
+pub(crate) fn place(situation: &Situation<'_>, request: &PlacementRequest) -> Option<InstanceId> {
+    let spares = if request.is_moving { Vec::new() } else { spares(situation) };
+    let release_dates = release_dates(situation.fleet);
+    let rank = |member: &Member| Rank {
+        has_declined: request.declined_by.contains(member.id()),
+        deployed_at: Reverse(release_dates[&release_of(member)]),
+        is_spare: spares.contains(&member.id()),
+        arriving: if request.is_moving { own_load(situation, member).arriving } else { 0 },
+        rooms: rooms_on(situation, member),
+    };
+    let eligible =
+        situation.fleet.members().filter(|member| is_eligible(situation, request, member));
+    let best = eligible.min_by_key(|member| rank(member))?;
+    Some(best.id().clone())
+}
+
+fn is_eligible(situation: &Situation<'_>, request: &PlacementRequest, member: &Member) -> bool {
+    let has_space = rooms_on(situation, member) < member.row().registration.capacity;
+    let is_backing_off = request.declined_by.contains(member.id()) && !request.is_retry_due;
+    member.takes_rooms() && member.is_linked_to(situation.shard) && has_space && !is_backing_off
+}
+
+fn own_load(situation: &Situation<'_>, member: &Member) -> InstanceLoad {
+    situation.load.by_instance.get(member.id()).copied().unwrap_or_default()
+}
+
+/// The store's count lags, and this edge's own count misses the rooms of other edges.
+fn rooms_on(situation: &Situation<'_>, member: &Member) -> usize {
+    member.row().status.rooms.max(own_load(situation, member).rooms)
+}
+
+/// A version of the game, and the rollout that started it.
 fn release_of(member: &Member) -> (&str, &str) {
-    (&member.row.status.game_version, &member.row.registration.deployment)
+    (&member.row().status.game_version, &member.row().registration.deployment)
 }
 
-pub(super) fn place(fleet: &Fleet, request: &Request<'_>) -> Option<InstanceId> {
-    // A release dates from its first instance, so one that restarts late does not look new.
-    let mut deployed_at = BTreeMap::new();
+/// A release dates from its first instance, so that one that restarts late does not look new.
+fn release_dates(fleet: &Fleet) -> BTreeMap<(&str, &str), u64> {
+    let mut dates = BTreeMap::new();
     for member in fleet.alive() {
-        let started_at = member.row.registration.started_at;
-        deployed_at
-            .entry(release_of(member))
-            .and_modify(|first| *first = started_at.min(*first))
-            .or_insert(started_at);
+        let started_at = member.row().registration.started_at;
+        let date = dates.entry(release_of(member)).or_insert(started_at);
+        *date = started_at.min(*date);
     }
+    dates
+}
 
-    // Counts from the store lag, and this edge's own miss the rooms of other edges.
-    let load = |member: &Member| member.row.status.rooms.max((request.routed)(&member.row.id).0);
-    let ready: Vec<_> = fleet.members().values().filter(|member| member.takes_rooms()).collect();
-    let mut empty: Vec<_> = ready.iter().filter(|member| load(member) == 0).collect();
-    empty.sort_by_key(|member| Reverse(member.row.registration.started_at));
-    empty.truncate(if request.is_moving {
-        0
-    } else {
-        request.spares.min(ready.len().saturating_sub(request.active))
-    });
+/// The empty instances that are held back. They are those that started last.
+fn spares<'a>(situation: &Situation<'a>) -> Vec<&'a InstanceId> {
+    let mut members: Vec<_> =
+        situation.fleet.members().filter(|member| member.takes_rooms()).collect();
+    let surplus = members.len().saturating_sub(situation.spares.active_min);
 
-    let with_space = ready.iter().filter(|member| load(member) < member.row.registration.capacity);
-    let best = with_space.min_by_key(|member| {
-        let id = &member.row.id;
-        let is_spare = empty.iter().any(|spare| spare.row.id == *id);
-        // Rooms that move together are spread out, in case one of them caused the move.
-        let arriving = if request.is_moving { (request.routed)(id).1 } else { 0 };
-        (
-            request.avoid.contains(id),
-            Reverse(deployed_at.get(&release_of(member))),
-            is_spare,
-            arriving,
-            load(member),
-        )
-    });
-    best.map(|member| member.row.id.clone())
+    members.retain(|member| rooms_on(situation, member) == 0);
+    members.sort_by_key(|member| Reverse(member.row().registration.started_at));
+    members.truncate(situation.spares.count.min(surplus));
+    members.into_iter().map(Member::id).collect()
 }

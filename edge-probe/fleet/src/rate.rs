@@ -3,71 +3,61 @@
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
+use wire::TokenBucket;
 use wire::clock::Time;
 use wire::limits::{BURST, STALL};
 
 const MINUTE: Duration = Duration::from_secs(60);
 /// Beyond this many clients in one minute, the newest go uncounted until the others expire.
 const CLIENTS_MAX: usize = 100_000;
+/// A sweep visits every client, so it is not done for each room.
+const SWEEP_INTERVAL: Duration = Duration::from_secs(5);
 
-/// A token bucket, kept as the time until which its tokens are spent.
-#[derive(Debug, Default, Clone, Copy)]
-struct Allowance {
-    spent_until: Time,
-}
-
-impl Allowance {
-    /// `cost` is the time in which the rate earns what is asked for.
-    fn try_spend(&mut self, cost: Duration, burst: Duration, now: Time) -> bool {
-        let until = self.spent_until.max(now) + cost;
-        (until <= now + burst).then(|| self.spent_until = until).is_some()
-    }
-}
-
-/// One socket's token bucket for messages or for bytes. Tokens are the time in which the rate earns them.
+/// One socket's limit on messages or on bytes.
 ///
 /// A network may hold a client's packets for seconds, and then deliver them all at once. So while
 /// nothing gets through, the bucket fills beyond its usual size.
 #[derive(Debug, Clone, Copy)]
 pub struct SendRate {
-    tokens: Duration,
-    filled_at: Time,
+    bucket: TokenBucket,
+    last_heard: Time,
 }
 
 impl SendRate {
     pub fn new(now: Time) -> Self {
-        Self { tokens: BURST, filled_at: now }
+        Self { bucket: TokenBucket::new(BURST, now), last_heard: now }
     }
 
-    /// `backlog` is how far behind the client's stream is known to be.
+    /// `cost` is the time in which the rate earns what was sent. `backlog` is how far behind the
+    /// client's stream is known to be.
     pub fn try_spend(&mut self, cost: Duration, backlog: Duration, now: Time) -> bool {
-        let silence = now - std::mem::replace(&mut self.filled_at, now);
-        // A backlog takes many reads, so what the bucket has gained for it stays.
-        let size = silence.max(backlog).max(self.tokens).clamp(BURST, STALL);
-        self.tokens = (self.tokens + silence).min(size);
-        self.tokens.checked_sub(cost).map(|left| self.tokens = left).is_some()
+        let silence = now - self.last_heard;
+        self.last_heard = now;
+        // A backlog takes many reads, and the bucket keeps what it has gained for it until then.
+        self.bucket.set_capacity(silence.max(backlog).clamp(BURST, STALL));
+        self.bucket.try_spend(cost, now)
     }
 }
 
-/// Each client's allowance of new rooms.
+/// Each client's limit on new rooms.
 #[derive(Debug, Default)]
 pub struct NewRooms {
-    clients: FxHashMap<String, Allowance>,
+    clients: FxHashMap<String, TokenBucket>,
     next_sweep: Time,
 }
 
 impl NewRooms {
+    /// Counts one more room against a client, if it may have one.
     pub fn try_open(&mut self, client: &str, per_minute: u32, now: Time) -> bool {
         if now >= self.next_sweep {
-            self.next_sweep = now + Duration::from_secs(5);
-            self.clients.retain(|_, allowance| allowance.spent_until > now);
+            self.next_sweep = now + SWEEP_INTERVAL;
+            self.clients.retain(|_, bucket| !bucket.is_full(now));
         }
-        (self.clients.len() >= CLIENTS_MAX && !self.clients.contains_key(client))
-            || self.clients.entry(client.into()).or_default().try_spend(
-                MINUTE / per_minute,
-                MINUTE,
-                now,
-            )
+        if self.clients.len() >= CLIENTS_MAX && !self.clients.contains_key(client) {
+            return true;
+        }
+        let bucket = self.clients.entry(client.into()).or_insert(TokenBucket::new(MINUTE, now));
+        bucket.try_spend(MINUTE / per_minute, now)
     }
 }
 
@@ -98,7 +88,9 @@ mod tests {
     #[test]
     fn a_trickle_during_a_stall_does_not_forfeit_the_backlog() {
         let mut rate = SendRate::new(Time::ZERO);
-        (1..=20).for_each(|now| assert_eq!(accepted(&mut rate, 1, now, now), 1));
+        for now in 1..=20 {
+            assert_eq!(accepted(&mut rate, 1, now, now), 1);
+        }
         assert_eq!(accepted(&mut rate, 20 * 60, 20, 20), 20 * 60);
     }
 

@@ -1,7 +1,9 @@
-use link::liveness::WorkerLiveness;
-use store::Durability;
+use link::ToEdge;
+use link::liveness::{Liveness, WorkerLiveness};
+use store::{Durability, Roster};
 
-use super::*;
+use super::bench::{Bench, MS, SECOND, answer_of, id};
+use crate::{Command, DeathReason, Probe};
 
 const NONE: [&str; 0] = [];
 
@@ -58,14 +60,14 @@ fn an_outage_of_every_instance_kills_none_though_one_comes_back_seconds_before_t
 #[test]
 fn a_lease_that_stands_still_is_counted_only_while_the_store_takes_durable_writes() {
     let mut bench = Bench::with(&["a", "b"]);
-    assert_eq!(bench.router.fleet.begin_roster().durability, Durability::Lazy);
+    assert_eq!(bench.control.begin_roster().durability, Durability::Lazy);
     bench.without_store.insert(id("a"));
     bench.run_for(SECOND);
-    assert_eq!(bench.router.fleet.begin_roster().durability, Durability::Durable);
+    assert_eq!(bench.control.begin_roster().durability, Durability::Durable);
 
     bench.is_store_away = true;
     bench.run_for(SECOND);
-    assert_eq!(bench.router.fleet.begin_roster().durability, Durability::Durable);
+    assert_eq!(bench.control.begin_roster().durability, Durability::Durable);
 }
 
 #[test]
@@ -81,10 +83,10 @@ fn a_missing_registration_is_a_death_only_if_an_edge_has_recorded_one() {
 fn another_instance_at_an_address_is_a_death_only_if_a_later_roster_still_lists_the_old_one() {
     for (has_drained, deaths) in [(true, &NONE[..]), (false, &["old replaced"])] {
         let mut bench = Bench::with(&["old"]);
-        bench.router.fleet.begin_roster();
+        bench.control.begin_roster();
         let stale = bench.roster.clone();
-        bench.router.fleet.handle_probe(&id("old"), answer_of("new"), bench.now);
-        bench.router.fleet.handle_roster(Some(stale), bench.now);
+        bench.control.handle_probe(&id("old"), answer_of("new"), bench.now);
+        bench.control.handle_roster(Some(stale), bench.now);
         assert_eq!(bench.commands(), [Command::ReadRoster]);
 
         if has_drained {
@@ -120,20 +122,21 @@ fn a_stall_is_a_death_whose_report_has_the_stack() {
         stack: Some("spin".into()),
     };
     let liveness = Liveness { live: false, instance_id: id("a"), workers: vec![sim] };
-    bench.router.fleet.handle_probe(&id("a"), Probe::Answered(liveness), bench.now);
+    bench.control.handle_probe(&id("a"), Probe::Answered(liveness), bench.now);
 
     let Some(Command::Revoke(death)) = bench.commands().pop() else { panic!("no revocation") };
-    assert_eq!((&*death.reason, death.report.unwrap().stack), ("stalled", Some("spin".into())));
+    assert_eq!(death.reason, DeathReason::Stalled);
+    assert_eq!(death.report.unwrap().stack, Some("spin".into()));
 }
 
 #[test]
 fn an_edge_is_shut_out_only_by_a_live_instance_and_only_while_it_has_no_link_at_all() {
     let mut bench = Bench::with(&[]);
     bench.register("refusing");
-    bench.router.handle_link_down(&id("refusing"), bench.now);
-    assert!(!bench.router.fleet.is_shut_out());
+    bench.lose_link(0, "refusing");
+    assert!(!bench.control.fleet().is_shut_out());
     bench.run_for(SECOND);
-    assert!(bench.router.fleet.is_shut_out());
+    assert!(bench.control.fleet().is_shut_out());
     bench.start("willing");
-    assert!(!bench.router.fleet.is_shut_out());
+    assert!(!bench.control.fleet().is_shut_out());
 }

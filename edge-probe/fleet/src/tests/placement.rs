@@ -1,73 +1,102 @@
-use super::super::placement::{Request, place};
-use super::*;
+use link::ToEdge;
 
-const NEW_ROOM: Request<'static> =
-    Request { avoid: &[], is_moving: false, spares: 0, active: 0, routed: &|_| (0, 0) };
+use super::bench::{Bench, SECOND, id};
+use crate::exchange::{InstanceLoad, Load, PlacementRequest, ShardId};
+use crate::placement::{Situation, Spares, place};
 
-impl Bench {
+/// A new room, and all that decides where it goes.
+struct Case {
+    bench: Bench,
+    load: Load,
+    spares: Spares,
+    request: PlacementRequest,
+}
+
+impl Case {
     /// Instances named a, b and so on, with this many rooms each.
     fn loaded(rooms: &[usize]) -> Self {
-        let mut bench = Self::with(&["a", "b", "c"][..rooms.len()]);
+        let mut bench = Bench::with(&["a", "b", "c"][..rooms.len()]);
         for (row, rooms) in bench.roster.instances.iter_mut().zip(rooms) {
             row.status.rooms = *rooms;
         }
-        bench
+        let request = PlacementRequest {
+            room: "r".parse().unwrap(),
+            is_moving: false,
+            declined_by: Vec::new(),
+            is_retry_due: true,
+        };
+        Self { bench, load: Load::default(), spares: Spares::default(), request }
     }
 
-    fn choose(&mut self, request: &Request<'_>) -> String {
-        self.read_roster();
-        place(&self.router.fleet, request).map_or("none".into(), |id| id.to_string())
+    fn choice(&mut self) -> String {
+        self.bench.read_roster();
+        let fleet = self.bench.control.fleet();
+        let situation =
+            Situation { fleet, load: &self.load, spares: self.spares, shard: ShardId(0) };
+        place(&situation, &self.request).map_or("none".into(), |id| id.to_string())
     }
 }
 
 #[test]
 fn a_room_goes_to_the_emptiest_instance_that_has_space() {
-    assert_eq!(Bench::loaded(&[3, 1, 2]).choose(&NEW_ROOM), "b");
-    assert_eq!(Bench::loaded(&[10, 10]).choose(&NEW_ROOM), "none");
+    assert_eq!(Case::loaded(&[3, 1, 2]).choice(), "b");
+    assert_eq!(Case::loaded(&[10, 10]).choice(), "none");
 }
 
 #[test]
 fn rooms_that_this_edge_has_just_sent_count_before_the_store_knows_of_them() {
-    let routed = |instance: &InstanceId| (if *instance == id("b") { 5 } else { 0 }, 0);
-    assert_eq!(Bench::loaded(&[3, 1]).choose(&Request { routed: &routed, ..NEW_ROOM }), "a");
+    let mut case = Case::loaded(&[3, 1]);
+    case.load.by_instance.insert(id("b"), InstanceLoad { rooms: 5, arriving: 0 });
+    assert_eq!(case.choice(), "a");
 }
 
 #[test]
 fn a_spare_is_kept_for_rooms_that_move_until_the_others_are_full() {
-    let keeping_one = Request { spares: 1, active: 1, ..NEW_ROOM };
-    assert_eq!(Bench::loaded(&[3, 0]).choose(&keeping_one), "a");
-    assert_eq!(Bench::loaded(&[10, 0]).choose(&keeping_one), "b");
-    assert_eq!(Bench::loaded(&[3, 0]).choose(&Request { is_moving: true, ..keeping_one }), "b");
+    let keeping_one =
+        |rooms| Case { spares: Spares { count: 1, active_min: 1 }, ..Case::loaded(rooms) };
+    assert_eq!(keeping_one(&[3, 0]).choice(), "a");
+    assert_eq!(keeping_one(&[10, 0]).choice(), "b");
+
+    let mut moving = keeping_one(&[3, 0]);
+    moving.request.is_moving = true;
+    assert_eq!(moving.choice(), "b");
 }
 
 #[test]
 fn rooms_that_move_together_are_spread_out() {
-    let routed = |instance: &InstanceId| if *instance == id("a") { (1, 1) } else { (0, 0) };
-    let moving = Request { is_moving: true, routed: &routed, ..NEW_ROOM };
-    assert_eq!(Bench::loaded(&[0, 5]).choose(&moving), "b");
+    let mut case = Case::loaded(&[0, 5]);
+    case.load.by_instance.insert(id("a"), InstanceLoad { rooms: 1, arriving: 1 });
+    case.request.is_moving = true;
+    assert_eq!(case.choice(), "b");
 }
 
 #[test]
 fn the_release_that_was_deployed_last_wins_over_an_emptier_instance() {
-    let mut bench = Bench::loaded(&[0, 5, 0]);
-    bench.row("b").status.game_version = "new".into();
-    assert_eq!(bench.choose(&NEW_ROOM), "b");
+    let mut case = Case::loaded(&[0, 5, 0]);
+    case.bench.row("b").status.game_version = "new".into();
+    assert_eq!(case.choice(), "b");
 }
 
 #[test]
-fn an_instance_that_has_declined_the_room_comes_last() {
-    let avoiding = Request { avoid: &[id("a")], ..NEW_ROOM };
-    assert_eq!(Bench::loaded(&[0, 9]).choose(&avoiding), "b");
-    assert_eq!(Bench::loaded(&[0, 10]).choose(&avoiding), "a");
+fn an_instance_that_has_declined_the_room_comes_last_and_only_after_the_backoff() {
+    let choice = |rooms, is_retry_due| {
+        let mut case = Case::loaded(rooms);
+        case.request.declined_by.push(id("a"));
+        case.request.is_retry_due = is_retry_due;
+        case.choice()
+    };
+    assert_eq!(choice(&[0, 9], true), "b");
+    assert_eq!(choice(&[0, 10], true), "a");
+    assert_eq!(choice(&[0, 10], false), "none");
 }
 
 #[test]
 fn an_instance_that_drains_has_no_link_or_has_lost_the_store_gets_no_room() {
-    let mut bench = Bench::loaded(&[0, 0, 0]);
-    bench.hear("a", ToEdge::Draining);
-    bench.router.handle_link_down(&id("b"), bench.now);
-    assert_eq!(bench.choose(&NEW_ROOM), "c");
-    bench.without_store.insert(id("c"));
-    bench.run_for(2 * SECOND);
-    assert_eq!(bench.choose(&NEW_ROOM), "none");
+    let mut case = Case::loaded(&[0, 0, 0]);
+    case.bench.hear("a", ToEdge::Draining);
+    case.bench.lose_link(0, "b");
+    assert_eq!(case.choice(), "c");
+    case.bench.without_store.insert(id("c"));
+    case.bench.run_for(2 * SECOND);
+    assert_eq!(case.choice(), "none");
 }

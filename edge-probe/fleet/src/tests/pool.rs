@@ -1,6 +1,11 @@
-use super::*;
+use std::time::Duration;
 
-const RULES: PoolRules = PoolRules {
+use wire::InstanceId;
+
+use super::bench::{Bench, MS, SECOND};
+use crate::{Exit, Pool, PoolCommand, PoolConfig};
+
+const CONFIG: PoolConfig = PoolConfig {
     instances: 1,
     spares: 0,
     max_instances: 4,
@@ -13,22 +18,30 @@ const RULES: PoolRules = PoolRules {
 
 struct Launcher {
     bench: Bench,
-    pool: Pool,
 }
 
 impl Launcher {
+    fn empty() -> Self {
+        Self { bench: Bench::new(1, Some(CONFIG), &[]) }
+    }
+
+    fn pool(&self) -> &Pool {
+        self.bench.control.pool().unwrap()
+    }
+
     /// A pool whose one instance serves, and that instance.
     fn filled() -> (Self, InstanceId) {
-        let mut launcher = Self { bench: Bench::with(&[]), pool: Pool::new(RULES) };
+        let mut launcher = Self::empty();
         let first = launcher.expect_start();
         launcher.boot(&first);
         assert_eq!(launcher.poll(), []);
-        assert!(launcher.pool.is_filled());
+        assert!(launcher.pool().is_filled());
         (launcher, first)
     }
 
     fn poll(&mut self) -> Vec<PoolCommand> {
-        self.pool.poll_commands(&mut self.bench.router, self.bench.now)
+        self.bench.control.advance(self.bench.now);
+        self.bench.control.poll_pool_commands()
     }
 
     fn poll_after(&mut self, time: Duration) -> Vec<PoolCommand> {
@@ -45,12 +58,12 @@ impl Launcher {
 
     fn boot(&mut self, id: &InstanceId) {
         self.bench.start(id.as_str());
-        self.pool.handle_announcement(id);
+        self.bench.control.handle_announcement(id);
     }
 
     fn exit(&mut self, id: &InstanceId, code: i64) {
         let exit = Exit { code: Some(code), ..Exit::default() };
-        self.pool.handle_exit(id, exit, &mut self.bench.router, self.bench.now);
+        self.bench.control.handle_exit(id, exit, self.bench.now);
     }
 }
 
@@ -91,16 +104,16 @@ fn a_lone_instance_that_loses_the_store_gets_a_stand_in_and_is_killed_once_that_
 
 #[test]
 fn boots_that_fail_are_retried_ever_more_slowly_and_then_reported() {
-    let mut launcher = Launcher { bench: Bench::with(&[]), pool: Pool::new(RULES) };
+    let mut launcher = Launcher::empty();
     for wait in [250, 500, 1000].map(|ms| ms * MS) {
-        assert!(!launcher.pool.cannot_boot());
+        assert!(!launcher.pool().cannot_boot());
         let child = launcher.expect_start();
         launcher.exit(&child, 2);
         launcher.bench.now += wait - MS;
         assert_eq!(launcher.poll(), []);
         launcher.bench.now += MS;
     }
-    assert!(launcher.pool.cannot_boot());
+    assert!(launcher.pool().cannot_boot());
 }
 
 #[test]
@@ -121,7 +134,7 @@ fn the_pool_grows_with_its_rooms_and_much_later_drains_its_emptiest() {
 #[test]
 fn a_rollout_drains_the_old_only_once_the_new_serve_and_kills_what_does_not_end() {
     let (mut launcher, old) = Launcher::filled();
-    assert!(launcher.pool.start_rollout(&launcher.bench.router));
+    launcher.bench.control.handle_rollout_order().unwrap();
     let new = launcher.expect_start();
     assert_eq!(launcher.poll_after(5 * SECOND), []);
 
