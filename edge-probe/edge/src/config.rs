@@ -1,6 +1,6 @@
 //! What an edge is started with. `docs/settings.md` describes each setting.
 
-use std::net::TcpListener;
+use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use link::Secret;
 use store::Store;
 use telemetry::Log;
 
-use fleet::{PoolRules, Rules};
+use fleet::{FailoverConfig, PoolConfig};
 use launcher::Launcher;
 
 /// Everything that an edge needs.
@@ -19,15 +19,17 @@ pub struct Config {
     pub player_listener: TcpListener,
     /// If present, the player listener speaks only TLS.
     pub tls: Option<tls::Acceptor>,
-    pub admin_listener: TcpListener,
-    pub rules: Rules,
+    /// Where the admin API listens. The edge only announces it.
+    pub admin_address: SocketAddr,
+    /// The number of shards, each of which is a thread. It is at least 1.
+    pub threads: usize,
+    pub failover: FailoverConfig,
     /// Present if this edge starts its own instances.
-    pub pool: Option<(PoolRules, Arc<dyn Launcher>)>,
+    pub pool: Option<(PoolConfig, Arc<dyn Launcher>)>,
     pub auth: Auth,
     pub limits: Limits,
     /// How long a room that no one uses is kept. `None` is for ever.
     pub retention: Option<Duration>,
-    pub allow_faults: bool,
     /// Gives a module of the browser client by its path under `/v1/`.
     pub client_module: fn(&str) -> Option<&'static [u8]>,
 }
@@ -44,7 +46,7 @@ pub struct Auth {
     pub origins: Vec<String>,
 }
 
-/// Bounds on what players together may hold.
+/// Bounds on what players together may hold. They hold for the whole edge, not for each shard.
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
     pub sockets: usize,

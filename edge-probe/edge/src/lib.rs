@@ -1,23 +1,33 @@
 //! The edge. It owns the players' sockets, so that they outlive any instance, and keeps nothing
 //! that it cannot rebuild from the store.
 //!
-//! The crate `fleet` holds the state machines; everything else is their I/O.
+//! The crate `fleet` holds the state machines, and this crate is their I/O, on two kinds of thread:
+//!
+//! - The **control thread** is the caller's. It runs the control task, which owns the fleet, and it
+//!   answers HTTP. Once a join has become a WebSocket, it hands the connection to the room's shard.
+//! - Each **shard** is a thread with its own sockets, routes and links. A player's message meets
+//!   no lock and no other thread on its way to an instance, and neither does the answer.
 //!
 //! Internal to roomd: nothing here is a stable Rust API.
 
 #![allow(clippy::disallowed_methods, reason = "this crate does I/O")]
 
-mod admin;
+mod admission;
 mod config;
+mod connection;
+mod control;
+mod handle;
+mod housekeeping;
 mod lifecycle;
-mod links;
 mod serve;
-mod state;
-mod supervise;
+mod shard;
+mod store_client;
 mod token;
-mod watch;
+mod transport;
+mod websocket;
 
 pub use config::{Auth, Config, Limits};
+pub use handle::{FleetStatus, Handle, NotReady};
 pub use lifecycle::{EdgeError, Running, start};
-pub use serve::{FrameReader, Incoming};
 pub use token::sign_token;
+pub use websocket::{FrameReader, Incoming};

@@ -8,106 +8,101 @@ use serde_json::{Value, json};
 use wire::close::{self, Close};
 use wire::{PlayerId, RoomId};
 
-use crate::Config;
-use crate::state::Edge;
+use crate::config::Auth;
 use crate::token::verify;
 
+/// A browser cannot set a header on a WebSocket, so it offers its token as a subprotocol with this prefix.
+pub(super) const BEARER_PROTOCOL: &str = "bearer.";
+
 pub(super) struct Identity {
-    pub(super) player: PlayerId,
-    pub(super) claims: Value,
+    pub player: PlayerId,
+    pub claims: Value,
     /// Whom to count new rooms against. A name without a token costs nothing, so it is no one.
-    client: Option<String>,
-}
-
-/// The subprotocols that a client offers, in its order.
-pub(super) fn offered_protocols(headers: &HeaderMap) -> impl Iterator<Item = &str> {
-    let lists = headers
-        .get_all(header::SEC_WEBSOCKET_PROTOCOL)
-        .iter()
-        .filter_map(|list| list.to_str().ok());
-    lists.flat_map(|list| list.split(',')).map(str::trim)
-}
-
-/// A value that is not UTF-8 comes out empty, which is no valid id or token.
-fn query_value(request: &Parts, key: &str) -> Option<String> {
-    let (_, value) = request
-        .uri
-        .query()?
-        .split('&')
-        .filter_map(|pair| pair.split_once('='))
-        .find(|(name, _)| *name == key)?;
-    Some(percent_decode_str(&value.replace('+', " ")).decode_utf8().unwrap_or_default().into())
-}
-
-fn refused(reason: &str) -> Close {
-    Close::new(close::REFUSED, reason)
-}
-
-pub(super) fn is_origin_allowed(config: &Config, headers: &HeaderMap) -> bool {
-    let is_listed = |origin: &[u8]| {
-        config
-            .auth
-            .origins
-            .iter()
-            .any(|listed| listed.trim_end_matches('/').as_bytes().eq_ignore_ascii_case(origin))
-    };
-    config.auth.origins.is_empty()
-        || headers.get(header::ORIGIN).is_none_or(|origin| is_listed(origin.as_bytes()))
+    pub client: Option<String>,
 }
 
 /// `room` is `None` for quick-match, which a token for one room may not use.
 pub(super) fn identify(
-    config: &Config,
+    auth: &Auth,
+    app_id: &str,
     request: &Parts,
     room: Option<&RoomId>,
 ) -> Result<Identity, Close> {
-    if !is_origin_allowed(config, &request.headers) {
+    if !is_origin_allowed(auth, &request.headers) {
         return Err(refused("this site is not in auth.origins"));
     }
-    let offered =
-        offered_protocols(&request.headers).find_map(|protocol| protocol.strip_prefix("bearer."));
-    let token = query_value(request, "token")
-        .or(offered.or(roomd_http::bearer(&request.headers)).map(Into::into));
-    let bad_id = |error: wire::BadId| Close::new(close::POLICY, error.to_string());
-
-    match (token, &config.auth.join_secret) {
-        (Some(token), Some(secret)) => {
-            let claims = verify(&token, secret, &config.app_id)?;
-            if !claims["room"].is_null() && room.is_none_or(|room| claims["room"] != room.as_str())
-            {
-                return Err(refused("the token is for another room"));
-            }
-            let player: PlayerId =
-                claims["sub"].as_str().unwrap_or_default().parse().map_err(bad_id)?;
-            Ok(Identity { client: Some(format!("player {player}")), player, claims })
+    let name = query_value(request, "player");
+    let Some(token) = find_token(request) else {
+        if !auth.anonymous {
+            return Err(refused("a join token is needed"));
         }
-        (None, _) if !config.auth.anonymous => Err(refused("a join token is needed")),
-        (Some(_), None) if !config.auth.anonymous || query_value(request, "player").is_none() => {
-            Err(refused("this edge has no auth.join_secret, so it cannot check a token"))
-        }
-        _ => {
-            let name = query_value(request, "player")
-                .ok_or_else(|| Close::new(close::POLICY, "`?player=NAME` is missing"))?;
-            let address = request.extensions.get().map(|Peer(address)| address.to_canonical());
-            let client = address
-                .filter(|address| !address.is_loopback())
-                .map(|address| format!("address {address}"));
-            Ok(Identity { player: name.parse().map_err(bad_id)?, claims: json!({}), client })
-        }
+        return identify_by_name(request, name);
+    };
+    match &auth.join_secret {
+        Some(secret) => identify_by_claims(verify(&token, secret, app_id)?, room),
+        None if auth.anonymous && name.is_some() => identify_by_name(request, name),
+        None => Err(refused("this edge has no auth.join_secret, so it cannot check a token")),
     }
 }
 
-impl Identity {
-    /// Counts one more room against this client.
-    pub(super) fn open_room(&self, edge: &Edge) -> Result<(), Close> {
-        let (per_minute, now) = (edge.config.limits.new_rooms_per_minute, edge.started.elapsed());
-        if self
-            .client
-            .as_ref()
-            .is_none_or(|client| edge.state.lock().new_rooms.try_open(client, per_minute, now))
-        {
-            return Ok(());
-        }
-        Err(Close::new(close::POLICY, format!("one client may open {per_minute} rooms a minute")))
+/// The subprotocols that a client offers, in its order.
+pub(super) fn offered_protocols(headers: &HeaderMap) -> impl Iterator<Item = &str> {
+    let values = headers.get_all(header::SEC_WEBSOCKET_PROTOCOL);
+    let lists = values.into_iter().filter_map(|list| list.to_str().ok());
+    lists.flat_map(|list| list.split(',')).map(str::trim)
+}
+
+/// Only a browser sends an origin, and only a browser's is to be believed.
+fn is_origin_allowed(auth: &Auth, headers: &HeaderMap) -> bool {
+    let Some(origin) = headers.get(header::ORIGIN) else { return true };
+    let is_origin = |listed: &String| {
+        listed.trim_end_matches('/').as_bytes().eq_ignore_ascii_case(origin.as_bytes())
+    };
+    auth.origins.is_empty() || auth.origins.iter().any(is_origin)
+}
+
+/// The query comes first, then a subprotocol, and then the `Authorization` header.
+fn find_token(request: &Parts) -> Option<String> {
+    if let Some(token) = query_value(request, "token") {
+        return Some(token);
     }
+    let offered =
+        offered_protocols(&request.headers).find_map(|name| name.strip_prefix(BEARER_PROTOCOL));
+    offered.or(roomd_http::bearer(&request.headers)).map(Into::into)
+}
+
+fn identify_by_claims(claims: Value, room: Option<&RoomId>) -> Result<Identity, Close> {
+    let is_for_any_room = claims["room"].is_null();
+    let is_for_this_room = room.is_some_and(|room| claims["room"] == room.as_str());
+    if !is_for_any_room && !is_for_this_room {
+        return Err(refused("the token is for another room"));
+    }
+    let player = parse_player(claims["sub"].as_str().unwrap_or_default())?;
+    Ok(Identity { client: Some(format!("player {player}")), player, claims })
+}
+
+fn identify_by_name(request: &Parts, name: Option<String>) -> Result<Identity, Close> {
+    let name = name.ok_or_else(|| Close::new(close::POLICY, "`?player=NAME` is missing"))?;
+    let address = request.extensions.get().map(|Peer(address)| address.to_canonical());
+    let client = match address {
+        Some(address) if !address.is_loopback() => Some(format!("address {address}")),
+        _ => None,
+    };
+    Ok(Identity { player: parse_player(&name)?, claims: json!({}), client })
+}
+
+fn parse_player(name: &str) -> Result<PlayerId, Close> {
+    name.parse().map_err(|error: wire::BadId| Close::new(close::POLICY, error.to_string()))
+}
+
+/// A value that is not UTF-8 comes out empty, which is no valid id or token.
+fn query_value(request: &Parts, key: &str) -> Option<String> {
+    let mut pairs = request.uri.query()?.split('&').filter_map(|pair| pair.split_once('='));
+    let (_, value) = pairs.find(|(name, _)| *name == key)?;
+    let value = value.replace('+', " ");
+    Some(percent_decode_str(&value).decode_utf8().unwrap_or_default().into())
+}
+
+fn refused(reason: &str) -> Close {
+    Close::new(close::REFUSED, reason)
 }

@@ -1,92 +1,138 @@
-//! The WebSocket handshake. A refused join is upgraded and then closed, because browsers hide statuses.
+//! The WebSocket handshake, and handing the connection to its room's shard.
+//!
+//! A refused join is upgraded and then closed, because browsers hide statuses.
 
+use std::fmt::Display;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::UNIX_EPOCH;
 
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::request::Parts;
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::Response;
 use hyper::upgrade::OnUpgrade;
+use hyper_util::rt::TokioIo;
 use link::Join;
 use percent_encoding::percent_decode_str;
 use roomd_http::ApiError;
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::task::spawn_local;
+use tokio::time::timeout;
 use tungstenite::handshake::server::create_response_with_body;
 use wire::close::{self, Close};
 use wire::{Encoding, RoomId, limits};
 
-use super::websocket::WebSocket;
-use super::{REFUSALS_MAX, auth, socket};
-use crate::state::Edge;
+use super::auth::{self, BEARER_PROTOCOL, offered_protocols};
+use super::context::Context;
+use crate::admission::Assignment;
+use crate::connection::Connection;
+use crate::websocket::{self, WebSocket};
+
+/// A player who may come in.
+struct Admitted {
+    /// It is boxed, so that the socket's task does not carry room for it while the player plays.
+    join: Box<Join>,
+    assignment: Assignment,
+}
 
 pub(super) async fn join(
-    State(edge): State<Arc<Edge>>,
+    State(context): State<Arc<Context>>,
     request: Request,
 ) -> Result<Response, ApiError> {
-    let not_websocket = |cause: &dyn std::fmt::Display| {
-        ApiError::new(
-            StatusCode::UPGRADE_REQUIRED,
-            "websocket_required",
-            format!("a room is joined by WebSocket: {cause}"),
-        )
-    };
-    let mut response =
-        create_response_with_body(&request, Body::empty).map_err(|error| not_websocket(&error))?;
+    let mut response = create_response_with_body(&request, Body::empty).map_err(not_websocket)?;
     let (mut request, _) = request.into_parts();
-    let upgrade: OnUpgrade = request
-        .extensions
-        .remove()
-        .ok_or_else(|| not_websocket(&"the connection cannot be upgraded"))?;
-    let slot = edge
-        .sockets
-        .clone()
-        .try_acquire_owned()
-        .map_err(|_| ApiError::unavailable("this edge has too many sockets"))?;
+    let Some(upgrade) = request.extensions.remove::<OnUpgrade>() else {
+        return Err(not_websocket("the connection cannot be upgraded"));
+    };
+    let Some(permit) = context.admission.try_open_socket() else {
+        return Err(ApiError::unavailable("this edge has too many sockets"));
+    };
 
-    let offered = || auth::offered_protocols(&request.headers);
-    let encoding = offered()
-        .find_map(|name| Encoding::ALL.into_iter().find(|encoding| encoding.subprotocol() == name));
-    // A browser drops a socket on which none of its offers was taken up.
-    let chosen =
-        encoding.map(Encoding::subprotocol).or(offered().find(|name| name.starts_with("bearer.")));
-    if let Some(value) = chosen.and_then(|name| name.parse().ok()) {
-        response.headers_mut().insert(header::SEC_WEBSOCKET_PROTOCOL, value);
+    let offered = offered_encoding(&request.headers);
+    if let Some(protocol) = choose_protocol(&request.headers, offered) {
+        response.headers_mut().insert(header::SEC_WEBSOCKET_PROTOCOL, protocol);
     }
+    let encoding = offered.unwrap_or(Encoding::Json);
+    let admitted = admit(&context, &request, encoding);
 
-    let encoding = encoding.unwrap_or(Encoding::Json);
-    let admission = admit(&edge, &request, encoding);
     tokio::spawn(async move {
-        if let Ok(Ok(upgraded)) = tokio::time::timeout(limits::HANDSHAKE, upgrade).await {
-            socket::run(edge, WebSocket::new(upgraded, encoding), admission).await;
+        let Some(socket) = finish_upgrade(upgrade, encoding).await else { return };
+        match admitted {
+            Ok(admitted) => hand_over(&context, socket, admitted, permit).await,
+            Err(close) => {
+                websocket::refuse(socket, close, &context.metrics).await;
+                drop(permit);
+            }
         }
-        drop(slot);
     });
     Ok(response)
 }
 
-fn admit(edge: &Edge, request: &Parts, encoding: Encoding) -> Result<Box<Join>, Close> {
-    let room = percent_decode_str(request.uri.path().split('/').nth(3).unwrap_or_default())
-        .decode_utf8_lossy();
-    let room: RoomId =
-        room.parse().map_err(|error: wire::BadId| Close::new(close::POLICY, error.to_string()))?;
-    let identity = auth::identify(&edge.config, request, Some(&room))?;
-    if edge.is_closing.load(Ordering::Acquire) {
-        return Err(crate::lifecycle::restarting());
-    }
-    if edge.sockets.available_permits() < REFUSALS_MAX {
-        return Err(Close::new(close::TRY_LATER, "this edge has too many sockets"));
-    }
-    if !edge.state.lock().router.has_room(&room) {
-        identity.open_room(edge)?;
-    }
-    Ok(Box::new(Join {
+fn not_websocket(cause: impl Display) -> ApiError {
+    let message = format!("a room is joined by WebSocket: {cause}");
+    ApiError::new(StatusCode::UPGRADE_REQUIRED, "websocket_required", message)
+}
+
+/// The first encoding that the client offers.
+fn offered_encoding(headers: &HeaderMap) -> Option<Encoding> {
+    let named = |name| Encoding::ALL.into_iter().find(|encoding| encoding.subprotocol() == name);
+    offered_protocols(headers).find_map(named)
+}
+
+/// A browser drops a socket on which none of its offers was taken up, so a token will do.
+fn choose_protocol(headers: &HeaderMap, encoding: Option<Encoding>) -> Option<HeaderValue> {
+    let name = match encoding {
+        Some(encoding) => encoding.subprotocol(),
+        None => offered_protocols(headers).find(|name| name.starts_with(BEARER_PROTOCOL))?,
+    };
+    name.parse().ok()
+}
+
+fn admit(context: &Context, request: &Parts, encoding: Encoding) -> Result<Admitted, Close> {
+    let room = room_in(request.uri.path())?;
+    let identity = auth::identify(&context.auth, &context.app_id, request, Some(&room))?;
+    let assignment = context.admission.admit(&room, identity.client.as_deref())?;
+    let join = Join {
         room,
         player: identity.player,
         encoding,
         claims: identity.claims,
         ticket: None,
         opened_at_micros: UNIX_EPOCH.elapsed().ok().map(|time| time.as_micros() as u64),
-    }))
+    };
+    Ok(Admitted { join: Box::new(join), assignment })
+}
+
+/// Reads `/v1/rooms/{room}/join` itself, so that a bad name gets a close and not an HTTP error.
+fn room_in(path: &str) -> Result<RoomId, Close> {
+    let segment = path.split('/').nth(3).unwrap_or_default();
+    let name = percent_decode_str(segment).decode_utf8_lossy();
+    name.parse().map_err(|error: wire::BadId| Close::new(close::POLICY, error.to_string()))
+}
+
+/// Takes the connection back from hyper, once the response has been written.
+async fn finish_upgrade(upgrade: OnUpgrade, encoding: Encoding) -> Option<WebSocket> {
+    let Ok(Ok(upgraded)) = timeout(limits::HANDSHAKE, upgrade).await else { return None };
+    let parts = upgraded.downcast::<TokioIo<Connection>>().expect("hyper was given a Connection");
+    Some(WebSocket::new(parts.io.into_inner(), parts.read_buf.to_vec(), encoding))
+}
+
+/// If this fails, the connection is dropped, and the client connects again.
+async fn hand_over(
+    context: &Context,
+    socket: WebSocket,
+    Admitted { join, assignment }: Admitted,
+    permit: OwnedSemaphorePermit,
+) {
+    let shard = context.shards.get(assignment.shard());
+    let handing_over = shard.run(move |shard| {
+        let Ok(socket) = socket.move_to_this_thread() else { return };
+        let shard = shard.clone();
+        spawn_local(async move {
+            websocket::play(shard, socket, join, assignment).await;
+            drop(permit);
+        });
+    });
+    handing_over.await;
 }

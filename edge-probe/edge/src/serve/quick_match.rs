@@ -1,4 +1,4 @@
-//! `POST /v1/match`.
+//! `POST /v1/match`, which reserves a seat in a room that has one.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,10 +12,12 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use store::{MatchRequest, unix_millis};
 use tokio::time::{sleep, timeout};
-use wire::{RoomId, close};
+use wire::RoomId;
+use wire::close::{self, Close};
 
 use super::auth;
-use crate::state::Edge;
+use super::context::Context;
+use crate::control::ControlHandle;
 
 /// No cookie is involved, so any page may read the answer. `auth.origins` decides who gets a seat.
 const CORS: [(HeaderName, &str); 3] = [
@@ -25,9 +27,10 @@ const CORS: [(HeaderName, &str); 3] = [
 ];
 
 /// An edge that has just started, or has lost its one instance, has another in a moment.
-const INSTANCE_PATIENCE: Duration = Duration::from_secs(5);
-const INSTANCE_POLL: Duration = Duration::from_millis(20);
+const INSTANCE_TIMEOUT: Duration = Duration::from_secs(5);
+const INSTANCE_POLL_INTERVAL: Duration = Duration::from_millis(20);
 
+/// The body of a request. Its name appears in the error for a body of another shape.
 #[derive(Deserialize)]
 struct Wish {
     queue: String,
@@ -38,45 +41,49 @@ pub(super) async fn preflight() -> impl IntoResponse {
     (StatusCode::NO_CONTENT, CORS)
 }
 
-pub(super) async fn reserve(State(edge): State<Arc<Edge>>, request: Request) -> impl IntoResponse {
-    (CORS, find_room(&edge, request).await.map(|room| Json(json!({"roomId": room}))))
+pub(super) async fn reserve(
+    State(context): State<Arc<Context>>,
+    request: Request,
+) -> impl IntoResponse {
+    let room = find_room(&context, request).await;
+    (CORS, room.map(|room| Json(json!({"roomId": room}))))
 }
 
-/// Only an instance knows the game.
-async fn seats_in_a_room(edge: &Edge) -> usize {
-    loop {
-        if let Some(member) = edge.state.lock().router.fleet.newest() {
-            return member.row.status.seats;
-        }
-        sleep(INSTANCE_POLL).await;
+async fn find_room(context: &Context, request: Request) -> Result<RoomId, ApiError> {
+    let (request, body) = request.into_parts();
+    let identity =
+        auth::identify(&context.auth, &context.app_id, &request, None).map_err(unidentified)?;
+    let Wish { queue, options } = read_json(body).await?;
+    if queue.parse::<RoomId>().is_err() {
+        return Err(ApiError::bad_request("queue is 1 to 64 of A-Z, a-z, 0-9, _ and -"));
+    }
+    if let Err(close) = context.admission.count_new_room(identity.client.as_deref()) {
+        return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_exceeded", close.reason));
+    }
+    let Ok(seats) = timeout(INSTANCE_TIMEOUT, seats_in_a_room(&context.control)).await else {
+        return Err(ApiError::unavailable("no instance is ready"));
+    };
+    let options = Value::from(options.unwrap_or_default()).to_string();
+    let request = MatchRequest { queue, player: identity.player, options, seats };
+    context.store.ask(move |store| store.reserve_seat(&request, unix_millis())).await
+}
+
+/// The HTTP error that stands for the close which a join would have got.
+fn unidentified(Close { code, reason }: Close) -> ApiError {
+    match code {
+        close::POLICY => ApiError::bad_request(reason),
+        close::TOKEN_EXPIRED => ApiError::new(StatusCode::UNAUTHORIZED, "token_expired", reason),
+        _ => ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", reason),
     }
 }
 
-async fn find_room(edge: &Edge, request: Request) -> Result<RoomId, ApiError> {
-    let (request, body) = request.into_parts();
-    let identity =
-        auth::identify(&edge.config, &request, None).map_err(|refusal| match refusal.code {
-            close::POLICY => ApiError::bad_request(refusal.reason),
-            close::TOKEN_EXPIRED => {
-                ApiError::new(StatusCode::UNAUTHORIZED, "token_expired", refusal.reason)
-            }
-            _ => ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", refusal.reason),
-        })?;
-    let Wish { queue, options } = read_json(body).await?;
-    queue
-        .parse::<RoomId>()
-        .map_err(|_| ApiError::bad_request("queue is 1 to 64 of A-Z, a-z, 0-9, _ and -"))?;
-    identity.open_room(edge).map_err(|refusal| {
-        ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_exceeded", refusal.reason)
-    })?;
-
-    let seats = timeout(INSTANCE_PATIENCE, seats_in_a_room(edge)).await;
-    let seats = seats.map_err(|_| ApiError::unavailable("no instance is ready"))?;
-    let request = MatchRequest {
-        queue,
-        player: identity.player,
-        options: Value::from(options.unwrap_or_default()).to_string(),
-        seats,
-    };
-    edge.ask_store(move |store| store.reserve_seat(&request, unix_millis())).await
+/// Only an instance knows the game, so this waits for one.
+async fn seats_in_a_room(control: &ControlHandle) -> usize {
+    loop {
+        let seats = control.call(|control, _| Some(control.fleet().newest()?.row().status.seats));
+        match seats.await {
+            Some(seats) => return seats,
+            None => sleep(INSTANCE_POLL_INTERVAL).await,
+        }
+    }
 }

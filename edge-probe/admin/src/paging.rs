@@ -13,8 +13,8 @@ pub(super) struct Paging {
     limit: Option<usize>,
     /// The key under which a page gives it is accepted too.
     #[serde(alias = "next")]
-    pub(super) cursor: Option<String>,
-    pub(super) player: Option<String>,
+    cursor: Option<String>,
+    player: Option<String>,
 }
 
 impl<S: Sync> FromRequestParts<S> for Paging {
@@ -32,6 +32,14 @@ impl<S: Sync> FromRequestParts<S> for Paging {
 }
 
 impl Paging {
+    pub(super) fn cursor(&self) -> Option<&str> {
+        self.cursor.as_deref()
+    }
+
+    pub(super) fn player(&self) -> Option<&str> {
+        self.player.as_deref()
+    }
+
     /// One more than a page, to learn whether there is a next.
     pub(super) fn wanted(&self) -> usize {
         self.limit.unwrap_or(LIMIT_MAX).min(LIMIT_MAX) + 1

@@ -12,7 +12,7 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Value, json};
 
-use crate::state::Edge;
+use crate::context::Admin;
 
 /// A handler whose answer has a schema. `Args` only tells the implementations apart.
 pub(super) trait Described<Args> {
@@ -31,7 +31,7 @@ described!(A, B);
 described!(A, B, C);
 
 pub(super) struct Api {
-    router: Router<Arc<Edge>>,
+    router: Router<Arc<Admin>>,
     paths: Value,
     schemas: SchemaGenerator,
     /// The path and method that were added last.
@@ -55,7 +55,7 @@ impl Default for Api {
 /// Each method has one status of success: a `POST` starts something that ends later.
 macro_rules! methods {
     ($($name:ident => $filter:ident, $status:ident;)+) => {$(
-        pub(super) fn $name<H: Handler<T, Arc<Edge>> + Described<A>, T: 'static, A>(&mut self, path: &'static str, summary: &str, handler: H) -> &mut Self {
+        pub(super) fn $name<H: Handler<T, Arc<Admin>> + Described<A>, T: 'static, A>(&mut self, path: &'static str, summary: &str, handler: H) -> &mut Self {
             let succeed = async |mut response: Response| {
                 if response.status().is_success() {
                     *response.status_mut() = StatusCode::$status;
@@ -126,7 +126,7 @@ impl Api {
             .query("cursor", "The `next` of the page before.")
     }
 
-    pub(super) fn into_router(mut self) -> Router<Arc<Edge>> {
+    pub(super) fn into_router(mut self) -> Router<Arc<Admin>> {
         let document = json!({
             "openapi": "3.1.0",
             "info": {"title": "roomd admin API", "version": telemetry::ENGINE_VERSION},

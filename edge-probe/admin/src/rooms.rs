@@ -1,8 +1,11 @@
 //! Admin routes for rooms. Orders go through the store, so they hold wherever the room runs.
 
+use std::collections::BTreeSet;
+
 use axum::Json;
 use axum::body::Body;
 use axum::extract::{Path, State};
+use edge::{FleetStatus, Handle};
 use link::save::RoomFault;
 use roomd_http::{ApiError, parse_id, read_json};
 use schemars::JsonSchema;
@@ -13,10 +16,9 @@ use telemetry::events::RoomDeleted;
 use wire::close::{self, Close};
 use wire::{InstanceId, RoomId};
 
-use super::instances::call_instance;
-use super::paging::Paging;
-use super::{Answer, Done, Shared, timestamp};
-use crate::state::Edge;
+use crate::context::{Answer, Done, Shared, timestamp};
+use crate::instances::call_instance;
+use crate::paging::Paging;
 
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -76,19 +78,15 @@ pub(super) struct FaultOrder {
     fault: RoomFault,
 }
 
-fn describe(edge: &Edge, row: RoomRow) -> Room {
-    let router = &edge.state.lock().router;
+fn describe(row: RoomRow, fleet: &FleetStatus, moving: &BTreeSet<RoomId>) -> Room {
     let retry_ms = row.quarantined_until.checked_sub(unix_millis());
     let is_dead = |owner| {
-        router
-            .fleet
-            .members()
-            .get(owner)
-            .is_some_and(|member| !member.is_alive() || !member.was_seen_alive)
+        let member = fleet.members.iter().find(|member| member.id() == owner);
+        member.is_some_and(|member| !member.is_alive() || !member.was_seen_alive())
     };
     let state = match &row.owner {
         None if retry_ms.is_some() => RoomState::Quarantined,
-        _ if router.is_moving(&row.id) => RoomState::Moving,
+        _ if moving.contains(&row.id) => RoomState::Moving,
         Some(owner) if is_dead(owner) => RoomState::Moving,
         Some(_) => RoomState::Running,
         None => RoomState::Unloaded,
@@ -123,14 +121,14 @@ fn no_such_room(room: &str) -> ApiError {
     ApiError::not_found(format!("there is no room {room}"))
 }
 
-async fn find(edge: &Edge, room: &str) -> Result<RoomRow, ApiError> {
+async fn find(edge: &Handle, room: &str) -> Result<RoomRow, ApiError> {
     let id = parse_id(room)?;
     edge.ask_store(move |store| store.room(&id)).await?.ok_or_else(|| no_such_room(room))
 }
 
 /// Makes a change that says whether the room exists.
 async fn change(
-    edge: &Edge,
+    edge: &Handle,
     room: &str,
     call: impl FnOnce(&Store, &RoomId) -> Result<bool, StoreError> + Send + 'static,
 ) -> Answer<Done> {
@@ -141,33 +139,34 @@ async fn change(
         .ok_or_else(|| no_such_room(room))
 }
 
-pub(super) async fn list(State(edge): Shared, paging: Paging) -> Answer<Rooms> {
-    let (after, player) = (
-        paging.cursor.as_deref().map(parse_id).transpose()?,
-        paging.player.as_deref().map(parse_id).transpose()?,
-    );
+pub(super) async fn list(State(admin): Shared, paging: Paging) -> Answer<Rooms> {
+    let (after, player) =
+        (paging.cursor().map(parse_id).transpose()?, paging.player().map(parse_id).transpose()?);
     let query = RoomQuery { after, player, limit: paging.wanted() };
-    let mut rows = edge.ask_store(move |store| store.rooms(&query)).await?;
+    let mut rows = admin.edge.ask_store(move |store| store.rooms(&query)).await?;
     let next = paging.cut(&mut rows, |row| row.id.to_string());
-    Ok(Json(Rooms { rooms: rows.into_iter().map(|row| describe(&edge, row)).collect(), next }))
+    let fleet = admin.edge.fleet().await;
+    let moving = admin.edge.moving_rooms().await;
+    let rooms = rows.into_iter().map(|row| describe(row, &fleet, &moving)).collect();
+    Ok(Json(Rooms { rooms, next }))
 }
 
-pub(super) async fn one(State(edge): Shared, Path(room): Path<String>) -> Answer<Room> {
-    Ok(Json(describe(&edge, find(&edge, &room).await?)))
+pub(super) async fn one(State(admin): Shared, Path(room): Path<String>) -> Answer<Room> {
+    let row = find(&admin.edge, &room).await?;
+    Ok(Json(describe(row, &admin.edge.fleet().await, &admin.edge.moving_rooms().await)))
 }
 
 pub(super) async fn logs(
-    State(edge): Shared,
+    State(admin): Shared,
     Path(room): Path<String>,
     paging: Paging,
 ) -> Answer<Logs> {
     let after = paging
-        .cursor
-        .as_deref()
+        .cursor()
         .map_or(Ok(0), str::parse)
         .map_err(|_| ApiError::bad_request("cursor is not one that this route gave"))?;
-    let (id, wanted) = (find(&edge, &room).await?.id, paging.wanted());
-    let mut lines = edge.ask_store(move |store| store.room_log(&id, after, wanted)).await?;
+    let (id, wanted) = (find(&admin.edge, &room).await?.id, paging.wanted());
+    let mut lines = admin.edge.ask_store(move |store| store.room_log(&id, after, wanted)).await?;
     let next = paging.cut(&mut lines, |(number, _)| number.to_string());
     let cursor = lines.last().map_or(after, |(number, _)| *number).to_string();
     Ok(Json(Logs {
@@ -177,9 +176,9 @@ pub(super) async fn logs(
     }))
 }
 
-pub(super) async fn moves(State(edge): Shared) -> Answer<Moves> {
-    let moves =
-        edge.state.lock().moves.iter().filter_map(|line| serde_json::from_str(line).ok()).collect();
+pub(super) async fn moves(State(admin): Shared) -> Answer<Moves> {
+    let lines = admin.edge.recent_moves().await;
+    let moves = lines.iter().filter_map(|line| serde_json::from_str(line).ok()).collect();
     Ok(Json(Moves { moves }))
 }
 
@@ -188,53 +187,48 @@ fn not_running(room: &str) -> ApiError {
 }
 
 pub(super) async fn inspect(
-    State(edge): Shared,
+    State(admin): Shared,
     Path(room): Path<String>,
 ) -> Answer<Map<String, Value>> {
-    let owner = find(&edge, &room).await?.owner.ok_or_else(|| not_running(&room))?;
+    let owner = find(&admin.edge, &room).await?.owner.ok_or_else(|| not_running(&room))?;
     let mut report =
-        call_instance(&edge, &owner, &format!("/v1/rooms/{room}/inspect"), None).await?;
+        call_instance(&admin.edge, &owner, &format!("/v1/rooms/{room}/inspect"), None).await?;
     report["instanceId"] = json!(owner);
 
     // Only the edge that holds a socket knows its round trip.
-    let state = edge.state.lock();
-    let sockets: Vec<_> =
-        state.router.sockets().filter(|(_, join, _)| join.room.as_str() == room).collect();
+    let sockets = admin.edge.round_trips(parse_id(&room)?).await;
     for player in report["players"].as_array_mut().into_iter().flatten() {
-        let socket = sockets.iter().find(|(_, join, _)| player["playerId"] == join.player.as_str());
-        let round_trip = socket.and_then(|(id, ..)| state.outboxes.get(id)?.round_trip());
+        let newest = sockets.iter().rfind(|(id, _)| player["playerId"] == id.as_str());
+        let round_trip = newest.and_then(|(_, round_trip)| *round_trip);
         player["roundTripMs"] = json!(round_trip.map(|time| time.as_micros() as f64 / 1000.0));
     }
     Ok(Json(report.as_object_mut().map(std::mem::take).unwrap_or_default()))
 }
 
-pub(super) async fn delete(State(edge): Shared, Path(room): Path<String>) -> Answer<Done> {
-    let done = change(&edge, &room, Store::delete_room).await?;
-    edge.config.log.for_room(&parse_id(&room)?).emit(RoomDeleted { reason: "operator" });
+pub(super) async fn delete(State(admin): Shared, Path(room): Path<String>) -> Answer<Done> {
+    let done = change(&admin.edge, &room, Store::delete_room).await?;
+    let room: RoomId = parse_id(&room)?;
+    admin.edge.log().for_room(&room).emit(RoomDeleted { reason: "operator" });
     // Other edges' players hear when the owner finds its pin gone.
-    let state = edge.state.lock();
-    let sockets = state.router.sockets().filter(|(_, join, _)| join.room.as_str() == room);
-    sockets
-        .filter_map(|(id, ..)| state.outboxes.get(&id))
-        .for_each(|outbox| outbox.close(Close::new(close::GONE, "the room was deleted")));
+    admin.edge.close_room(room, Close::new(close::GONE, "the room was deleted")).await;
     Ok(done)
 }
 
-pub(super) async fn release(State(edge): Shared, Path(room): Path<String>) -> Answer<Done> {
-    change(&edge, &room, Store::lift_quarantine).await
+pub(super) async fn release(State(admin): Shared, Path(room): Path<String>) -> Answer<Done> {
+    change(&admin.edge, &room, Store::lift_quarantine).await
 }
 
-pub(super) async fn relocate(State(edge): Shared, Path(room): Path<String>) -> Answer<Done> {
-    find(&edge, &room).await?.owner.ok_or_else(|| not_running(&room))?;
-    change(&edge, &room, Store::ask_move).await
+pub(super) async fn relocate(State(admin): Shared, Path(room): Path<String>) -> Answer<Done> {
+    find(&admin.edge, &room).await?.owner.ok_or_else(|| not_running(&room))?;
+    change(&admin.edge, &room, Store::ask_move).await
 }
 
 pub(super) async fn fault(
-    State(edge): Shared,
+    State(admin): Shared,
     Path(room): Path<String>,
     body: Body,
 ) -> Answer<Done> {
-    ApiError::unless_faults_allowed(edge.config.allow_faults)?;
+    ApiError::unless_faults_allowed(admin.allow_faults)?;
     let FaultOrder { fault } = read_json(body).await?;
-    change(&edge, &room, move |store, id| store.set_fault(id, fault)).await
+    change(&admin.edge, &room, move |store, id| store.set_fault(id, fault)).await
 }

@@ -5,7 +5,9 @@ use std::time::Duration;
 use axum::Json;
 use axum::body::Body;
 use axum::extract::{Path, State};
-use hyper::Method;
+use axum::http::Method;
+use edge::{FleetStatus, Handle};
+use fleet::{Member, Phase, RolloutError, ShardStatus};
 use link::DeathReport;
 use link::liveness::WorkerLiveness;
 use roomd_http::{ApiError, parse_id, read_json};
@@ -14,12 +16,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use wire::InstanceId;
 
-use super::paging::Paging;
-use super::{Answer, Done, Shared, timestamp};
-use crate::state::{self, Edge};
-use fleet::{Member, Phase};
+use crate::context::{Answer, Done, Shared, timestamp};
+use crate::paging::Paging;
 
-const CALL_PATIENCE: Duration = Duration::from_secs(3);
+const CALL_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -39,7 +39,7 @@ impl InstanceState {
 pub(super) struct Instance {
     instance_id: InstanceId,
     name: String,
-    pub(super) state: InstanceState,
+    state: InstanceState,
     game_version: String,
     /// As the instance sees it, so 1 in a container.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -54,6 +54,12 @@ pub(super) struct Instance {
     busy: f64,
     /// As of the last probe.
     workers: Vec<WorkerLiveness>,
+}
+
+impl Instance {
+    pub(super) fn state(&self) -> InstanceState {
+        self.state
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -96,22 +102,23 @@ pub(super) struct WorkerFault {
     fault: String,
 }
 
-fn describe(member: &Member, state: &state::State) -> Option<Instance> {
-    let (id, registration, status) = (&member.row.id, &member.row.registration, &member.row.status);
-    let listed_as = match member.phase {
+fn describe(member: &Member, shards: &[ShardStatus]) -> Option<Instance> {
+    let (id, registration, status) =
+        (member.id(), &member.row().registration, &member.row().status);
+    let listed_as = match member.phase() {
         // What a crashed fleet left in the store is cleared away without ever being listed.
-        _ if !member.was_seen_alive => return None,
-        Phase::Gone { died: false, .. } => return None,
+        _ if !member.was_seen_alive() => return None,
+        Phase::Drained { .. } => return None,
         Phase::Unheard => InstanceState::Starting,
         Phase::Ready => InstanceState::Ready,
         Phase::Draining => InstanceState::Draining,
-        Phase::Condemned | Phase::Gone { died: true, .. } => InstanceState::Dead,
+        Phase::Condemned | Phase::Dead { .. } => InstanceState::Dead,
     };
     // The store's counts lag a little, so what this edge knows for itself is the least.
-    let own_players = state.router.sockets().filter(|(.., instance)| *instance == Some(id)).count();
-    let (rooms, players) =
-        (status.rooms.max(state.router.rooms_on(id)), status.players.max(own_players));
-    let (rooms, players) = if member.is_alive() { (rooms, players) } else { (0, 0) };
+    let own_rooms = shards.iter().filter_map(|shard| shard.rooms_by_instance.get(id)).sum();
+    let own_players = shards.iter().filter_map(|shard| shard.sockets_by_instance.get(id)).sum();
+    let rooms = if member.is_alive() { status.rooms.max(own_rooms) } else { 0 };
+    let players = if member.is_alive() { status.players.max(own_players) } else { 0 };
     Some(Instance {
         instance_id: id.clone(),
         name: registration.name.clone(),
@@ -120,23 +127,18 @@ fn describe(member: &Member, state: &state::State) -> Option<Instance> {
         // In a container it is 1, which anywhere else is another process.
         pid: Some(registration.pid).filter(|pid| *pid != 1),
         admin_url: registration.admin_url.clone(),
-        link_version: member.is_linked().then_some(member.link_version),
+        link_version: member.link_version(),
         busy: status.busy,
-        workers: member.workers.clone(),
+        workers: member.workers().to_vec(),
         rooms,
         players,
     })
 }
 
-pub(super) fn describe_all(state: &state::State) -> Vec<Instance> {
-    let mut all: Vec<_> = state
-        .router
-        .fleet
-        .members()
-        .values()
-        .filter_map(|member| describe(member, state))
-        .collect();
-    for id in state.pool.iter().flat_map(|pool| pool.booting()) {
+pub(super) fn describe_all(fleet: &FleetStatus, shards: &[ShardStatus]) -> Vec<Instance> {
+    let mut all: Vec<_> =
+        fleet.members.iter().filter_map(|member| describe(member, shards)).collect();
+    for id in &fleet.booting {
         if !all.iter().any(|listed| listed.instance_id == *id) {
             let (instance_id, state) = (id.clone(), InstanceState::Starting);
             all.push(Instance {
@@ -157,10 +159,11 @@ pub(super) fn describe_all(state: &state::State) -> Vec<Instance> {
     all
 }
 
-pub(super) async fn list(State(edge): Shared, paging: Paging) -> Answer<Instances> {
-    let mut instances = describe_all(&edge.state.lock());
+pub(super) async fn list(State(admin): Shared, paging: Paging) -> Answer<Instances> {
+    let shards = admin.edge.shards().await;
+    let mut instances = describe_all(&admin.edge.fleet().await, &shards);
     let next = paging.page(&mut instances, |instance| instance.instance_id.to_string());
-    Ok(Json(Instances { instances, allow_faults: edge.config.allow_faults, next }))
+    Ok(Json(Instances { instances, allow_faults: admin.allow_faults, next }))
 }
 
 fn no_such_instance(id: &InstanceId) -> ApiError {
@@ -169,24 +172,21 @@ fn no_such_instance(id: &InstanceId) -> ApiError {
 
 /// Calls an instance's own admin listener, and passes its refusal on.
 pub(super) async fn call_instance(
-    edge: &Edge,
+    edge: &Handle,
     id: &InstanceId,
     path: &str,
     body: Option<&Value>,
 ) -> Result<Value, ApiError> {
-    let base = edge
-        .state
-        .lock()
-        .router
-        .fleet
-        .members()
-        .get(id)
-        .filter(|member| member.is_alive())
-        .map(|member| member.row.registration.admin_url.clone());
-    let url = base.ok_or_else(|| no_such_instance(id))? + path;
+    let fleet = edge.fleet().await;
+    let member = fleet.members.iter().find(|member| member.id() == id && member.is_alive());
+    let member = member.ok_or_else(|| no_such_instance(id))?;
+    let url = format!("{}{path}", member.row().registration.admin_url);
     let method = if body.is_some() { Method::POST } else { Method::GET };
-    let reply =
-        edge.client.call(method, &url, body, CALL_PATIENCE).await.map_err(ApiError::unavailable)?;
+    let reply = edge
+        .instance_client()
+        .call(method, &url, body, CALL_TIMEOUT)
+        .await
+        .map_err(ApiError::unavailable)?;
     match reply.error_message() {
         Some(message) => Err(ApiError::new(
             reply.status,
@@ -197,37 +197,40 @@ pub(super) async fn call_instance(
     }
 }
 
-pub(super) async fn drain(State(edge): Shared, Path(id): Path<String>) -> Answer<Done> {
+pub(super) async fn drain(State(admin): Shared, Path(id): Path<String>) -> Answer<Done> {
     let id: InstanceId = parse_id(&id)?;
     let asked = id.clone();
-    if !edge.ask_store(move |store| store.ask_drain(&asked)).await? {
+    if !admin.edge.ask_store(move |store| store.ask_drain(&asked)).await? {
         return Err(no_such_instance(&id));
     }
-    edge.update(|state, _| state.router.fleet.handle_draining(&id));
+    admin.edge.mark_draining(id).await;
     Ok(Json(Done {}))
 }
 
-pub(super) async fn fault(State(edge): Shared, Path(id): Path<String>, body: Body) -> Answer<Done> {
-    ApiError::unless_faults_allowed(edge.config.allow_faults)?;
+pub(super) async fn fault(
+    State(admin): Shared,
+    Path(id): Path<String>,
+    body: Body,
+) -> Answer<Done> {
+    ApiError::unless_faults_allowed(admin.allow_faults)?;
     let fault: WorkerFault = read_json(body).await?;
-    call_instance(&edge, &parse_id(&id)?, "/v1/faults", Some(&json!(fault)))
+    call_instance(&admin.edge, &parse_id(&id)?, "/v1/faults", Some(&json!(fault)))
         .await
         .map(|_| Json(Done {}))
 }
 
-pub(super) async fn rollout(State(edge): Shared) -> Answer<Done> {
-    match edge.update(|state, _| state.pool.as_mut().map(|pool| pool.start_rollout(&state.router)))
-    {
-        Some(true) => Ok(Json(Done {})),
-        Some(false) => Err(ApiError::conflict("a rollout is under way")),
-        None => Err(ApiError::conflict(
+pub(super) async fn rollout(State(admin): Shared) -> Answer<Done> {
+    match admin.edge.start_rollout().await {
+        Ok(()) => Ok(Json(Done {})),
+        Err(RolloutError::UnderWay) => Err(ApiError::conflict("a rollout is under way")),
+        Err(RolloutError::NoPool) => Err(ApiError::conflict(
             "this edge launches no instances; roll out with the engine that runs them",
         )),
     }
 }
 
-pub(super) async fn deaths(State(edge): Shared, paging: Paging) -> Answer<Deaths> {
-    let stored = edge.ask_store(store::Store::deaths).await?.into_iter();
+pub(super) async fn deaths(State(admin): Shared, paging: Paging) -> Answer<Deaths> {
+    let stored = admin.edge.ask_store(store::Store::deaths).await?.into_iter();
     let describe = |store::Death { instance_id, name, at, reason, detail, report }| Death {
         instance_id,
         name,

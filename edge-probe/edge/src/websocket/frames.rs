@@ -15,13 +15,17 @@ pub(super) const IDLE_BYTES: usize = 256;
 /// Frames are gathered into one write until there is this much.
 pub(super) const WRITE_BYTES: usize = 32 * 1024;
 
-/// The first byte of a frame, and the second.
+// Values of a frame's first byte, which holds the final bit and the opcode.
 const FINAL: u8 = 0x80;
 const WHOLE_BINARY: u8 = FINAL | 2;
 const WHOLE_PONG: u8 = FINAL | 10;
+// Values of its second byte, which holds the mask bit and the length, or the length's size.
 const MASKED: u8 = 0x80;
 const MASKED_SHORT_MAX: u8 = MASKED | 125;
 const MASKED_MEDIUM: u8 = MASKED | 126;
+/// A header has those two bytes and the mask. A medium one also has two bytes of length.
+const SHORT_HEADER_BYTES: usize = 6;
+const MEDIUM_HEADER_BYTES: usize = 8;
 
 /// What a client has sent. Its pings are answered by the reader.
 pub enum Incoming<'a> {
@@ -36,7 +40,7 @@ pub enum Incoming<'a> {
 pub struct FrameReader {
     encoding: Encoding,
     parser: Box<WebSocketContext>,
-    /// False once a frame has come in parts, after which only the parser knows where one starts.
+    /// It turns false once a frame has come in parts, after which only the parser knows where one starts.
     is_between_messages: bool,
 }
 
@@ -58,7 +62,8 @@ impl Read for Pipe<'_> {
 impl Write for Pipe<'_> {
     /// The parser writes only pongs and closes. A client that does not read gets no more pongs.
     fn write(&mut self, frames: &[u8]) -> io::Result<usize> {
-        if self.unsent.len() < WRITE_BYTES || frames.first() != Some(&WHOLE_PONG) {
+        let is_pong = frames.first() == Some(&WHOLE_PONG);
+        if !is_pong || self.unsent.len() < WRITE_BYTES {
             self.unsent.extend_from_slice(frames);
         }
         Ok(frames.len())
@@ -90,7 +95,8 @@ impl FrameReader {
         handle: &mut impl FnMut(Incoming<'_>) -> Result<(), Close>,
     ) -> Result<(), Option<Close>> {
         handle(Incoming::Bytes(arrived.len()))?;
-        while let Some(frame) = self.is_between_messages.then(|| take_frame(&mut arrived)).flatten()
+        while self.is_between_messages
+            && let Some(frame) = take_frame(&mut arrived)
         {
             match (frame, self.encoding) {
                 // Nearly every input looks like this, and needs no check.
@@ -99,7 +105,9 @@ impl FrameReader {
                     Encoding::Binary,
                 ) => {
                     let mask = [*a, *b, *c, *d].into_iter().cycle();
-                    payload.iter_mut().zip(mask).for_each(|(byte, mask)| *byte ^= mask);
+                    for (byte, mask) in payload.iter_mut().zip(mask) {
+                        *byte ^= mask;
+                    }
                     handle(Incoming::Message(payload))?;
                 }
                 (frame, _) => self.parse(frame, unsent, handle)?,
@@ -160,16 +168,17 @@ impl FrameReader {
 fn take_frame<'a>(bytes: &mut &'a mut [u8]) -> Option<&'a mut [u8]> {
     let length = match **bytes {
         [FINAL..=u8::MAX, length @ MASKED..=MASKED_SHORT_MAX, ..] => {
-            6 + usize::from(length - MASKED)
+            SHORT_HEADER_BYTES + usize::from(length - MASKED)
         }
         [FINAL..=u8::MAX, MASKED_MEDIUM, high, low, ..] => {
-            8 + usize::from(u16::from_be_bytes([high, low]))
+            MEDIUM_HEADER_BYTES + usize::from(u16::from_be_bytes([high, low]))
         }
         _ => return None,
     };
     bytes.split_off_mut(..length)
 }
 
+/// The close that tells a client what was wrong with its frame, if the error is its fault.
 fn close_for(error: Error) -> Option<Close> {
     Some(match error {
         Error::Capacity(_) => {

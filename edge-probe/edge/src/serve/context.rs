@@ -1,0 +1,26 @@
+//! What the handlers of the player listener work with.
+
+use std::sync::Arc;
+
+use telemetry::metrics::EdgeMetrics;
+
+use super::page_cache::PageCache;
+use crate::admission::Admission;
+use crate::config::Auth;
+use crate::control::ControlHandle;
+use crate::shard::Shards;
+use crate::store_client::StoreClient;
+
+/// It is built once, and only read.
+pub(crate) struct Context {
+    pub app_id: String,
+    pub auth: Auth,
+    /// Gives a module of the browser client by its path under `/v1/`.
+    pub client_module: fn(&str) -> Option<&'static [u8]>,
+    pub admission: Arc<Admission>,
+    pub control: ControlHandle,
+    pub shards: Shards,
+    pub store: StoreClient,
+    pub pages: Arc<PageCache>,
+    pub metrics: Arc<EdgeMetrics>,
+}
