@@ -1,23 +1,31 @@
-//! A simulated edge: the loops around a router, and their troubles.
+//! A simulated edge: the loops around its control and its shards' routers, and their troubles.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use bytes::BytesMut;
 use fastrand::Rng;
-use fleet::{Command, Probe, Router, Rules};
+use fleet::{
+    Command, Control, DeathReason, FailoverConfig, FleetView, Placement, Probe, Router,
+    RouterCommand, ShardId, ShardMap, SocketId, Verdict,
+};
 use link::worker::LinkId;
-use link::{Frame, ToEdge};
+use link::{Frame, Join, ToEdge};
 use store::{Death, Roster, RosterQuery, Store};
 use telemetry::metrics::EdgeMetrics;
-use wire::InstanceId;
 use wire::clock::{Time, UnpausedClock, millis};
+use wire::{InstanceId, RoomId};
 
 use super::instance::Instance;
 use super::network::{Arrival, Network, Way};
 use super::players::Players;
 use super::store_line::{InFlight, StoreLine};
-use super::{STEP, quiet_log};
+use super::{EDGES, STEP, quiet_log};
+
+/// How many shards each edge has, by its index.
+const SHARDS: [usize; EDGES] = [3, 1];
+/// The chance that a message between control and a shard waits for the next step.
+const LATE_CHANCE: f64 = 0.2;
 
 /// What an edge deals with in one step.
 pub(super) struct Surroundings<'a> {
@@ -33,22 +41,36 @@ pub(super) struct Surroundings<'a> {
 enum StoreEvent {
     RosterAsked(RosterQuery),
     RosterRead(Option<Roster>),
-    Revocation(Death),
+    Revocation { verdict: Verdict, at: Time },
 }
 
 pub(super) struct Edge {
-    pub(super) router: Router,
     pub(super) line: StoreLine,
     pub(super) paused_until: Time,
-    pub(super) clock: UnpausedClock,
+    clock: UnpausedClock,
     index: usize,
-    rules: Rules,
-    /// Every instance that it watches, with its link if it has one.
-    contacts: BTreeMap<InstanceId, Option<LinkId>>,
+    config: FailoverConfig,
+    control: Control,
+    shards: Vec<Shard>,
+    shard_map: ShardMap,
+    /// The room of each socket that is open, by its edge-wide id.
+    rooms: BTreeMap<SocketId, RoomId>,
+    probed: BTreeSet<InstanceId>,
     store_events: InFlight<StoreEvent>,
     next_probe: Time,
     /// `None` while a roster is being read.
     next_roster: Option<Time>,
+}
+
+struct Shard {
+    edge: usize,
+    id: ShardId,
+    router: Router,
+    /// Every instance that it keeps a link to, with that link while it is up.
+    links: BTreeMap<InstanceId, Option<LinkId>>,
+    view: FleetView,
+    /// Control's answer to its last report, until it has taken that.
+    answer: Option<Vec<Placement>>,
 }
 
 impl Surroundings<'_> {
@@ -56,20 +78,35 @@ impl Surroundings<'_> {
         let connects = self.network.connects(edge, id, self.now);
         self.instances.get_mut(id).filter(|instance| connects && instance.paused_until <= self.now)
     }
+
+    fn is_on_time(&mut self) -> bool {
+        self.rng.f64() >= LATE_CHANCE
+    }
 }
 
 impl Edge {
-    pub(super) fn start(index: usize, rules: Rules, store: &Store) -> Self {
+    pub(super) fn start(index: usize, config: FailoverConfig, store: &Store) -> Self {
         let log = quiet_log();
         let metrics = Arc::new(EdgeMetrics::new(log.registry()));
+        let shard = |number| Shard {
+            edge: index,
+            id: ShardId(number),
+            router: Router::new(config, log.clone(), metrics.clone()),
+            links: BTreeMap::new(),
+            view: FleetView::default(),
+            answer: None,
+        };
         Self {
-            router: Router::new(rules, (0, 0), log, metrics),
             line: StoreLine::new(store),
             paused_until: Time::ZERO,
             clock: UnpausedClock::new(2 * STEP),
             index,
-            rules,
-            contacts: BTreeMap::new(),
+            config,
+            shards: (0..SHARDS[index]).map(shard).collect(),
+            control: Control::new(config, None, SHARDS[index], log, metrics),
+            shard_map: ShardMap::new(SHARDS[index]),
+            rooms: BTreeMap::new(),
+            probed: BTreeSet::new(),
             store_events: InFlight::default(),
             next_probe: Time::ZERO,
             next_roster: Some(Time::ZERO),
@@ -77,7 +114,17 @@ impl Edge {
     }
 
     pub(super) fn links(&self) -> impl Iterator<Item = LinkId> {
-        self.contacts.values().flatten().copied()
+        self.shards.iter().flat_map(|shard| shard.links.values().flatten().copied())
+    }
+
+    /// Gives the socket's edge-wide id.
+    pub(super) fn join(&mut self, join: Join, real_time: Time) -> SocketId {
+        let room = join.room.clone();
+        let shard = &mut self.shards[self.shard_map.add_socket(&room).0];
+        let socket = shard.router.handle_join(join, self.clock.read(real_time));
+        let id = shard.edge_wide(socket);
+        self.rooms.insert(id, room);
+        id
     }
 
     pub(super) fn step(&mut self, around: &mut Surroundings<'_>) {
@@ -85,29 +132,170 @@ impl Edge {
             return;
         }
         let now = self.clock.read(around.now);
-        for (id, link) in self.contacts.clone() {
+        for shard in &mut self.shards {
+            shard.read_links(around, now);
+        }
+        self.probe(around, now);
+        self.use_store(around, now);
+        for (SocketId(id), message) in around.players.take_sent(self.index) {
+            let shards = self.shards.len() as u64;
+            self.shards[(id % shards) as usize].forward(SocketId(id / shards), &message, around);
+        }
+
+        let view = self.control.view();
+        for number in 0..self.shards.len() {
+            self.shards[number].exchange(&mut self.control, &view, around, now);
+            for command in self.shards[number].router.poll_commands() {
+                self.obey_shard(number, command, around);
+            }
+        }
+        self.control.advance(now);
+        for command in self.control.poll_commands() {
+            self.obey(command, around);
+        }
+    }
+
+    fn probe(&mut self, around: &mut Surroundings<'_>, now: Time) {
+        if now < self.next_probe {
+            return;
+        }
+        self.next_probe = now + self.config.probe_interval;
+        let real_time = around.now;
+        for id in &self.probed {
+            let answer = around.reach(self.index, id).map(|instance| instance.liveness(real_time));
+            self.control.handle_probe(id, answer.map_or(Probe::Failed, Probe::Answered), now);
+        }
+    }
+
+    fn use_store(&mut self, around: &mut Surroundings<'_>, now: Time) {
+        if self.next_roster.take_if(|due| *due <= now).is_some() {
+            let query = self.control.begin_roster();
+            self.delay(StoreEvent::RosterAsked(query), around);
+        }
+        while let Some(event) = self.store_events.pop_arrived(around.now) {
+            let store = self.line.at(around.now);
+            match event {
+                StoreEvent::RosterAsked(query) => {
+                    let roster =
+                        store.check_in(&self.index.to_string(), &query, millis(around.now));
+                    self.delay(StoreEvent::RosterRead(roster.ok()), around);
+                }
+                StoreEvent::RosterRead(roster) => {
+                    self.next_roster = Some(now + self.config.probe_interval);
+                    self.control.handle_roster(roster, now);
+                }
+                StoreEvent::Revocation { verdict, at } => {
+                    let death = verdict.to_death(millis(at));
+                    if store.revoke(&verdict.instance, Some(&death)).is_err() {
+                        let again = StoreEvent::Revocation { verdict, at };
+                        self.store_events.push(around.now + STEP, again);
+                        continue;
+                    }
+                    self.control.handle_revoked(&verdict.instance, now);
+                    if let Some(instance) = around.reach(self.index, &verdict.instance) {
+                        instance.is_dead |= verdict.reason == DeathReason::StoreLost;
+                    }
+                }
+            }
+        }
+    }
+
+    fn delay(&mut self, event: StoreEvent, around: &mut Surroundings<'_>) {
+        self.store_events.push(self.line.arrival(around.rng, around.now), event);
+    }
+
+    fn obey(&mut self, command: Command, around: &mut Surroundings<'_>) {
+        match command {
+            Command::StartProbing { instance, .. } => _ = self.probed.insert(instance),
+            Command::StopProbing(instance) => assert!(self.probed.remove(&instance)),
+            Command::Revoke(verdict) => {
+                around.deaths.push(verdict.to_death(millis(around.now)));
+                self.delay(StoreEvent::Revocation { verdict: *verdict, at: around.now }, around);
+            }
+            Command::Deregister(instance) => _ = self.line.at(around.now).revoke(&instance, None),
+            Command::ReadRoster | Command::RecordMove(_) => {}
+        }
+    }
+
+    fn obey_shard(&mut self, number: usize, command: RouterCommand, around: &mut Surroundings<'_>) {
+        let shard = &mut self.shards[number];
+        let store = self.line.at(around.now);
+        match command {
+            RouterCommand::Connect { instance, .. } => _ = shard.links.insert(instance, None),
+            RouterCommand::Disconnect(instance) => {
+                if let Some(Some(link)) = shard.links.remove(&instance) {
+                    around.network.close(link, Way::ToEdge, around.now);
+                }
+            }
+            RouterCommand::Send(instance, message) => {
+                shard.send(&instance, around, |frames| link::write_control(frames, &message));
+            }
+            RouterCommand::Close(socket, close) => {
+                let id = shard.edge_wide(socket);
+                self.shard_map.remove_socket(&self.rooms.remove(&id).unwrap());
+                around.players.handle_close((self.index, id), &close);
+            }
+            RouterCommand::AskMove(room) => _ = store.ask_move_if_empty(&room),
+            RouterCommand::LookUp(room) => {
+                if let Some(owner) = store.room(&room).ok().flatten().and_then(|row| row.owner) {
+                    shard.router.handle_owner(&room, owner);
+                }
+            }
+        }
+    }
+}
+
+impl Shard {
+    /// Each router numbers its own sockets, and players need one id for the whole edge.
+    fn edge_wide(&self, SocketId(id): SocketId) -> SocketId {
+        SocketId(id * SHARDS[self.edge] as u64 + self.id.0 as u64)
+    }
+
+    /// Trades with control. The view, the report and its answer may each be late.
+    fn exchange(
+        &mut self,
+        control: &mut Control,
+        view: &FleetView,
+        around: &mut Surroundings<'_>,
+        now: Time,
+    ) {
+        if self.view != *view && around.is_on_time() {
+            self.view = view.clone();
+            self.router.handle_view(view, now);
+        }
+        self.router.advance(now);
+        if self.answer.is_none() && self.router.has_report() && around.is_on_time() {
+            let report = self.router.poll_report().unwrap();
+            self.answer = Some(control.handle_report(self.id, report, now));
+        }
+        if let Some(placements) = self.answer.take_if(|_| around.is_on_time()) {
+            self.router.handle_placements(placements, now);
+            self.router.advance(now);
+        }
+    }
+
+    fn forward(&self, socket: SocketId, message: &[u8], around: &mut Surroundings<'_>) {
+        let Some(attachment) = self.router.attachment(socket) else { return };
+        assert!(self.links.contains_key(&attachment.instance), "an attachment has a link");
+        self.send(&attachment.instance, around, |frames| {
+            link::write_data(frames, &[attachment.conn], message, false);
+        });
+    }
+
+    fn read_links(&mut self, around: &mut Surroundings<'_>, now: Time) {
+        for (id, link) in self.links.clone() {
             match link {
                 Some(link) => self.read_link(&id, link, around, now),
                 None => self.connect(&id, around, now),
             }
         }
-        self.probe(around, now);
-        self.use_store(around, now);
-        for (socket, message) in around.players.take_sent(self.index) {
-            if let Some((id, conn)) = self.router.attachment(socket) {
-                self.send(id, around, |frames| link::write_data(frames, &[*conn], &message, false));
-            }
-        }
-        for command in self.router.poll_commands(now) {
-            self.obey(command, around);
-        }
     }
 
     fn connect(&mut self, id: &InstanceId, around: &mut Surroundings<'_>, now: Time) {
-        if around.reach(self.index, id).is_none() {
+        if around.reach(self.edge, id).is_none() {
             return self.router.handle_link_down(id, now);
         }
-        self.contacts.insert(id.clone(), Some(around.network.open(self.index, id, around.now)));
+        self.links.insert(id.clone(), Some(around.network.open(self.edge, id, around.now)));
         self.router.handle_message(id, ToEdge::Alive, now);
     }
 
@@ -121,7 +309,7 @@ impl Edge {
         while let Some(arrival) = around.network.read(link, Way::ToEdge, around.now) {
             let Arrival::Bytes(bytes) = arrival else {
                 around.network.close(link, Way::ToEdge, around.now);
-                self.contacts.insert(id.clone(), None);
+                self.links.insert(id.clone(), None);
                 return self.router.handle_link_down(id, now);
             };
             let mut frames = BytesMut::from(&bytes[..]);
@@ -132,7 +320,7 @@ impl Edge {
                         for conn in conns {
                             let Some(socket) = self.router.socket_of(conn) else { continue };
                             around.players.handle_message(
-                                (self.index, socket),
+                                (self.edge, self.edge_wide(socket)),
                                 &payload,
                                 around.now,
                             );
@@ -155,90 +343,9 @@ impl Edge {
         around: &mut Surroundings<'_>,
         write: impl FnOnce(&mut Vec<u8>),
     ) {
-        let Some(Some(link)) = self.contacts.get(id) else { return };
+        let Some(Some(link)) = self.links.get(id) else { return };
         let mut frames = Vec::new();
         write(&mut frames);
         around.network.send(*link, Way::ToInstance, frames, around.rng, around.now);
-    }
-
-    fn probe(&mut self, around: &mut Surroundings<'_>, now: Time) {
-        if now < self.next_probe {
-            return;
-        }
-        self.next_probe = now + self.rules.probe_interval;
-        let real_time = around.now;
-        for id in self.contacts.keys() {
-            let answer = around.reach(self.index, id).map(|instance| instance.liveness(real_time));
-            self.router.fleet.handle_probe(id, answer.map_or(Probe::Failed, Probe::Answered), now);
-        }
-    }
-
-    fn use_store(&mut self, around: &mut Surroundings<'_>, now: Time) {
-        if self.next_roster.take_if(|due| *due <= now).is_some() {
-            let query = self.router.fleet.begin_roster();
-            self.delay(StoreEvent::RosterAsked(query), around);
-        }
-        while let Some(event) = self.store_events.pop_arrived(around.now) {
-            let store = self.line.at(around.now);
-            match event {
-                StoreEvent::RosterAsked(query) => {
-                    let roster =
-                        store.check_in(&self.index.to_string(), &query, millis(around.now));
-                    self.delay(StoreEvent::RosterRead(roster.ok()), around);
-                }
-                StoreEvent::RosterRead(roster) => {
-                    self.next_roster = Some(now + self.rules.probe_interval);
-                    self.router.fleet.handle_roster(roster, now);
-                }
-                StoreEvent::Revocation(death)
-                    if store.revoke(&death.instance_id, Some(&death)).is_err() =>
-                {
-                    self.store_events.push(around.now + STEP, StoreEvent::Revocation(death));
-                }
-                StoreEvent::Revocation(Death { instance_id, reason, .. }) => {
-                    self.router.fleet.handle_revoked(&instance_id, now);
-                    if let Some(instance) = around.reach(self.index, &instance_id) {
-                        instance.is_dead |= reason == "store_lost";
-                    }
-                }
-            }
-        }
-    }
-
-    fn delay(&mut self, event: StoreEvent, around: &mut Surroundings<'_>) {
-        self.store_events.push(self.line.arrival(around.rng, around.now), event);
-    }
-
-    fn obey(&mut self, command: Command, around: &mut Surroundings<'_>) {
-        let store = self.line.at(around.now);
-        match command {
-            Command::Connect(id) => _ = self.contacts.insert(id, None),
-            Command::Disconnect(id) => {
-                if let Some(Some(link)) = self.contacts.remove(&id) {
-                    around.network.close(link, Way::ToEdge, around.now);
-                }
-            }
-            Command::Send(id, message) => {
-                self.send(&id, around, |frames| link::write_control(frames, &message));
-            }
-            Command::Close(socket, close) => {
-                around.players.handle_close((self.index, socket), &close)
-            }
-            Command::Revoke(death) => {
-                around.deaths.push((*death).clone());
-                self.delay(
-                    StoreEvent::Revocation(Death { at: millis(around.now), ..*death }),
-                    around,
-                );
-            }
-            Command::Deregister(id) => _ = store.revoke(&id, None),
-            Command::AskMove(room) => _ = store.ask_move_if_empty(&room),
-            Command::LookUp(room) => {
-                if let Some(owner) = store.room(&room).ok().flatten().and_then(|row| row.owner) {
-                    self.router.handle_owner(&room, owner);
-                }
-            }
-            Command::ReadRoster | Command::RecordMove(..) => {}
-        }
     }
 }
