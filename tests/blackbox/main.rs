@@ -30,6 +30,7 @@ mod rooms;
 mod scripts;
 mod secure;
 mod sessions;
+mod shards;
 mod startup;
 mod supervision;
 mod terrain;

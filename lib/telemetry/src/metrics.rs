@@ -142,6 +142,8 @@ metrics! {
         edge_rooms: IntGauge,
         /// Players' sockets open on this edge.
         edge_sockets: IntGauge,
+        /// Players' sockets open on this edge, by the thread that serves them.
+        edge_shard_sockets[shard]: IntGaugeVec,
         /// Players' sockets that wait for a room's owner.
         edge_sockets_waiting: IntGauge,
         /// Sockets that this edge closed, by close code.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use edge::{Config, Running};
-use fleet::PoolRules;
+use fleet::PoolConfig;
 use include_dir::{Dir, File, include_dir};
 use launcher::{Launcher, ProcessLauncher};
 use link::exit;
@@ -13,7 +13,7 @@ use telemetry::events::EdgeDeath;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::early_exit::EarlyExit;
-use super::{containers, one_thread, reload, run_on, server};
+use super::{block_on, containers, reload, server};
 use crate::cli::{Server, Up};
 use crate::failure::{Failure, Result};
 use crate::games::GameSource;
@@ -71,8 +71,8 @@ fn process_launcher(
 fn configure(
     args: &Server,
     settings: &mut Settings,
-    pool: Option<(PoolRules, Arc<dyn Launcher>)>,
-) -> Result<Config> {
+    pool: Option<(PoolConfig, Arc<dyn Launcher>)>,
+) -> Result<(Config, admin::Config)> {
     let _early_exit = EarlyExit::watch();
     let no_app = || {
         Failure::usage(
@@ -96,21 +96,28 @@ fn configure(
     server::raise_descriptor_limit();
     let (player_listener, admin_listener, log) =
         (players.bind()?, admins.bind()?, server::start_log(args, &app_id)?);
-    Ok(Config {
+    let admin_address = admin_listener.local_addr().map_err(Failure::failed)?;
+    let admin = admin::Config {
+        listener: admin_listener,
+        token: auth.admin_token.clone(),
+        allow_faults: args.allow_faults,
+    };
+    let edge = Config {
         store: server::open_store(settings, &app_id, &log)?,
-        rules: settings.failover_rules(),
+        threads: settings.edge_threads(),
+        failover: settings.failover_rules(),
         limits: settings.edge_limits(),
         retention: Some(settings.time("room.retention_ms")).filter(|time| !time.is_zero()),
-        allow_faults: args.allow_faults,
         client_module,
         app_id,
         log,
         player_listener,
         tls,
-        admin_listener,
+        admin_address,
         pool,
         auth,
-    })
+    };
+    Ok((edge, admin))
 }
 
 fn client_module(path: &str) -> Option<&'static [u8]> {
@@ -133,13 +140,17 @@ fn die_on_panic(log: Log) {
 }
 
 /// Serves until a signal comes. `beside` runs for as long as the edge is ready.
-fn serve(config: Config, beside: impl AsyncFnOnce(&Running, &Log)) -> Result {
+fn serve(
+    (config, admin): (Config, admin::Config),
+    beside: impl AsyncFnOnce(&Running, &Log),
+) -> Result {
     let log = config.log.clone();
     die_on_panic(log.clone());
-    let (runtime, edge) = edge::start(config, &mut one_thread()).map_err(Failure::failed)?;
-    let result = run_on(runtime, async {
+    let result = block_on(async {
         let mut terminate = signal(SignalKind::terminate()).map_err(Failure::failed)?;
         let mut interrupt = signal(SignalKind::interrupt()).map_err(Failure::failed)?;
+        let edge = edge::start(config).map_err(Failure::failed)?;
+        admin::start(admin, edge.handle()).map_err(Failure::failed)?;
         let serving = async {
             edge.become_ready().await.map_err(Failure::failed)?;
             beside(&edge, &log).await;

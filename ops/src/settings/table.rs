@@ -44,6 +44,7 @@ pub(super) const SETTINGS: &[(&str, Kind)] = &[
     ("pool.shrink_after_ms", ms(30_000)),
     ("container.cpu_millis", Kind::Number(10, 1_024_000, None)),
     ("container.memory_bytes", Kind::Number(32 << 20, 1 << 40, None)),
+    ("edge.threads", Kind::Number(1, 64, None)),
     ("edge.max_sockets", count(1, 1_000_000, 16_384)),
     ("edge.new_rooms_per_minute", count(1, 1_000_000, 120)),
     ("edge.silence_ms", Kind::Number(100, DAY_MS, Some(30_000))),

@@ -1,7 +1,7 @@
 //! Turns settings into the plain values that the other crates take.
 
 use edge::{Auth, Limits};
-use fleet::{PoolRules, Rules};
+use fleet::{FailoverConfig, PoolConfig};
 use rooms::{RescueConfig, ResimConfig, ScriptLimits};
 use supervisor::Deadlines;
 
@@ -48,16 +48,16 @@ impl Settings {
         }
     }
 
-    pub(crate) fn failover_rules(&self) -> Rules {
-        Rules::new(
+    pub(crate) fn failover_rules(&self) -> FailoverConfig {
+        FailoverConfig::new(
             self.time("probe.interval_ms"),
             self.time("lease.ttl_ms"),
             self.time("failover.hold_ms"),
         )
     }
 
-    pub(crate) fn pool_rules(&self, instances: usize, spares: usize) -> PoolRules {
-        PoolRules {
+    pub(crate) fn pool_rules(&self, instances: usize, spares: usize) -> PoolConfig {
+        PoolConfig {
             instances,
             spares,
             max_instances: self.size("pool.max_instances"),
@@ -89,6 +89,14 @@ impl Settings {
                 })
             }
             _ => Err(Failure::usage("TLS needs both tls.cert_file and tls.key_file")),
+        }
+    }
+
+    /// Unless it is set, each core gets a shard, up to four.
+    pub(crate) fn edge_threads(&self) -> usize {
+        match self.size("edge.threads") {
+            0 => std::thread::available_parallelism().map_or(1, usize::from).min(4),
+            threads => threads,
         }
     }
 

@@ -13,7 +13,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use fastrand::Rng;
-use fleet::Rules;
+use fleet::FailoverConfig;
 use rooms::Game;
 use store::Store;
 use telemetry::{Log, Sink};
@@ -109,7 +109,7 @@ pub(crate) struct Fleet {
     /// An outage also meets the processes that start during it.
     outage_until: Time,
     game: Arc<Game>,
-    rules: Rules,
+    rules: FailoverConfig,
     sabotage: Option<Sabotage>,
     instances_started: usize,
 }
@@ -127,7 +127,7 @@ impl Promise {
 impl Fleet {
     pub(crate) fn new(seed: u64, sabotage: Option<Sabotage>) -> Self {
         let store = Store::in_memory("simulation").unwrap();
-        let mut rules = Rules::new(PROBE_INTERVAL, LEASE_TTL, HOLD);
+        let mut rules = FailoverConfig::new(PROBE_INTERVAL, LEASE_TTL, HOLD);
         if sabotage == Some(Sabotage::StoreLost) {
             rules.cut_off = Duration::MAX;
         }

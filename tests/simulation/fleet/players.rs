@@ -86,8 +86,7 @@ impl Player {
         let index = self.next_edge;
         self.next_edge = (index + 1) % EDGES;
         let join = Join { opened_at_micros: Some(now.as_micros() as u64), ..self.join.clone() };
-        let edge = &mut edges[index];
-        *self.socket.insert((index, edge.router.handle_join(join, edge.clock.read(now))))
+        *self.socket.insert((index, edges[index].join(join, now)))
     }
 }
 
