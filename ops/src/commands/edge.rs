@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use edge::{Config, Running};
-use fleet::PoolRules;
+use fleet::PoolConfig;
 use include_dir::{Dir, File, include_dir};
 use launcher::{Launcher, ProcessLauncher};
 use link::exit;
@@ -13,7 +13,7 @@ use telemetry::events::EdgeDeath;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::early_exit::EarlyExit;
-use super::{containers, one_thread, reload, run_on, server};
+use super::{block_on, containers, reload, server};
 use crate::cli::{Server, Up};
 use crate::failure::{Failure, Result};
 use crate::games::GameSource;
@@ -26,26 +26,32 @@ const LOG_FLUSH_TIMEOUT: Duration = Duration::from_millis(500);
 const CLIENT_ENTRY: &[u8] = include_bytes!("../../../room-client/web/client.js");
 static CLIENT_MODULES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../room-client/web/client");
 
+/// What the two parts of an edge's process are started with.
+struct Configs {
+    edge: Config,
+    admin: admin::Config,
+}
+
 pub(super) fn edge(args: &Server) -> Result {
     let settings = settings::load(&args.settings)?;
-    let config = configure(args, &settings, None)?;
-    serve(config, async |_, _| std::future::pending().await)
+    let configs = configure(args, &settings, None)?;
+    serve(configs, async |_, _| std::future::pending().await)
 }
 
 pub(super) fn up(args: &Up) -> Result {
     let mut settings = settings::load(&args.server.settings)?;
-    let rules = settings.pool_rules(args.instances, args.spares);
-    if args.instances > rules.max_instances {
+    let pool = settings.pool_config(args.instances, args.spares);
+    if args.instances > pool.max_instances {
         return Err(Failure::usage(format!(
             "--instances is {}, but pool.max_instances is {}",
-            args.instances, rules.max_instances
+            args.instances, pool.max_instances
         )));
     }
 
     if let Some(image) = &args.image {
         let launcher = Arc::new(containers::launcher(args, image, &mut settings)?);
-        let config = configure(&args.server, &settings, Some((rules, launcher)))?;
-        return serve(config, async |_, _| std::future::pending().await);
+        let configs = configure(&args.server, &settings, Some((pool, launcher)))?;
+        return serve(configs, async |_, _| std::future::pending().await);
     }
 
     let source = GameSource::choose(&args.game, &settings)?;
@@ -54,8 +60,8 @@ pub(super) fn up(args: &Up) -> Result {
     // A broken game is reported once, here, before any instance starts.
     source.load(settings.script_limits())?;
     let launcher = process_launcher(args, &source, &settings)?;
-    let config = configure(&args.server, &settings, Some((rules, launcher)))?;
-    serve(config, async |edge, log| watch.keep_reloading(edge, log, settings.script_limits()).await)
+    let configs = configure(&args.server, &settings, Some((pool, launcher)))?;
+    serve(configs, async |edge, log| watch.keep_reloading(edge, log, settings.script_limits()).await)
 }
 
 fn process_launcher(
@@ -72,8 +78,8 @@ fn process_launcher(
 fn configure(
     args: &Server,
     settings: &Settings,
-    pool: Option<(PoolRules, Arc<dyn Launcher>)>,
-) -> Result<Config> {
+    pool: Option<(PoolConfig, Arc<dyn Launcher>)>,
+) -> Result<Configs> {
     let _early_exit = EarlyExit::watch();
     let Some(app_id) = settings.app.id.get().map(str::to_owned) else {
         return Err(Failure::usage(
@@ -93,21 +99,28 @@ fn configure(
     let player_listener = players.bind()?;
     let admin_listener = admins.bind()?;
     let log = server::start_log(args, &app_id)?;
-    Ok(Config {
+    let admin_address = admin_listener.local_addr().map_err(Failure::failed)?;
+    let admin = admin::Config {
+        listener: admin_listener,
+        token: auth.admin_token.clone(),
+        allow_faults: args.allow_faults,
+    };
+    let edge = Config {
         store: server::open_store(settings, &app_id, &log)?,
-        rules: settings.failover_rules(),
+        threads: settings.edge_threads(),
+        failover: settings.failover_config(),
         limits: settings.edge_limits(),
         retention: settings.room.retention_ms.get().map(Duration::from_millis),
-        allow_faults: args.allow_faults,
         client_module,
         app_id,
         log,
         player_listener,
         tls,
-        admin_listener,
+        admin_address,
         pool,
         auth,
-    })
+    };
+    Ok(Configs { edge, admin })
 }
 
 /// A file of the browser client, which is built into the binary.
@@ -132,13 +145,14 @@ fn die_on_panic(log: Log) {
 }
 
 /// Serves until a signal comes. `while_ready` runs for as long as the edge is ready.
-fn serve(config: Config, while_ready: impl AsyncFnOnce(&Running, &Log)) -> Result {
-    let log = config.log.clone();
+fn serve(configs: Configs, while_ready: impl AsyncFnOnce(&Running, &Log)) -> Result {
+    let log = configs.edge.log.clone();
     die_on_panic(log.clone());
-    let (runtime, edge) = edge::start(config, &mut one_thread()).map_err(Failure::failed)?;
-    let result = run_on(runtime, async {
+    let result = block_on(async {
         let mut terminate = signal(SignalKind::terminate()).map_err(Failure::failed)?;
         let mut interrupt = signal(SignalKind::interrupt()).map_err(Failure::failed)?;
+        let edge = edge::start(configs.edge).map_err(Failure::failed)?;
+        admin::start(configs.admin, edge.handle()).map_err(Failure::failed)?;
         let serving = async {
             edge.become_ready().await.map_err(Failure::failed)?;
             while_ready(&edge, &log).await;

@@ -2,7 +2,7 @@
 //! depend on the machine or the command.
 
 use edge::{Auth, Limits};
-use fleet::{PoolRules, Rules};
+use fleet::{FailoverConfig, PoolConfig};
 use rooms::{RescueConfig, ResimConfig, ScriptLimits};
 use supervisor::Deadlines;
 
@@ -57,16 +57,16 @@ impl Settings {
         }
     }
 
-    pub(crate) fn failover_rules(&self) -> Rules {
-        Rules::new(
+    pub(crate) fn failover_config(&self) -> FailoverConfig {
+        FailoverConfig::new(
             self.probe.interval_ms.get(),
             self.lease.ttl_ms.get(),
             self.failover.hold_ms.get(),
         )
     }
 
-    pub(crate) fn pool_rules(&self, instances: usize, spares: usize) -> PoolRules {
-        PoolRules {
+    pub(crate) fn pool_config(&self, instances: usize, spares: usize) -> PoolConfig {
+        PoolConfig {
             instances,
             spares,
             max_instances: self.pool.max_instances.get(),
@@ -112,7 +112,6 @@ impl Settings {
         }
     }
 
-    #[cfg_attr(not(test), expect(dead_code, reason = "`edge::Config` takes no thread count"))]
     pub(crate) fn edge_threads(&self) -> usize {
         if let Some(threads) = self.edge.threads.get() {
             return threads as usize;
