@@ -9,6 +9,7 @@ use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use axum::{Json, Router};
+use link::inspection::{HealthList, HealthQuery, RoomReport};
 use roomd_http::{ApiError, Guard, parse_id, read_json};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -30,7 +31,7 @@ const IMPOSSIBLE_STACK_BYTES: usize = 1 << 60;
 const INSPECT_TIMEOUT: Duration = Duration::from_secs(2);
 
 type Shared = State<Arc<Supervisor>>;
-type Answer = Result<Json<Value>, ApiError>;
+type Answer<T = Value> = Result<Json<T>, ApiError>;
 
 pub(crate) fn router(supervisor: Arc<Supervisor>) -> Router {
     let config = &supervisor.instance().config;
@@ -45,6 +46,7 @@ pub(crate) fn router(supervisor: Arc<Supervisor>) -> Router {
         .route("/v1/revoked", post(revoked))
         .route("/v1/reload", post(reload))
         .route("/v1/rooms/{room}/inspect", get(inspect))
+        .route("/v1/room-health", post(room_health))
         .route("/v1/public/{*path}", get(public_file));
     guard.protect(roomd_http::with_error_pages(router.with_state(supervisor)))
 }
@@ -140,14 +142,26 @@ async fn reload(State(supervisor): Shared) -> Answer {
     Ok(Json(json!({"gameVersion": game_version})))
 }
 
-async fn inspect(State(supervisor): Shared, Path(room): Path<String>) -> Answer {
+async fn inspect(State(supervisor): Shared, Path(room): Path<String>) -> Answer<RoomReport> {
+    let room = parse_id(&room)?;
+    match ask_sim(&supervisor, |reply| SimMessage::Inspect(room, reply)).await? {
+        Some(report) => Ok(Json(report)),
+        None => Err(ApiError::not_found("the room is not running here")),
+    }
+}
+
+async fn room_health(State(supervisor): Shared, body: Body) -> Answer<HealthList> {
+    let query: HealthQuery = read_json(body).await?;
+    let rooms = ask_sim(&supervisor, |reply| SimMessage::Health(query.rooms, reply)).await?;
+    Ok(Json(HealthList { rooms }))
+}
+
+async fn ask_sim<T>(supervisor: &Supervisor, question: impl FnOnce(oneshot::Sender<T>) -> SimMessage) -> Result<T, ApiError> {
     let (reply, answer) = oneshot::channel();
-    let message = SimMessage::Inspect(parse_id(&room)?, reply);
     // If the inbox is full, the message is dropped, and the wait ends at once.
-    let _ = supervisor.instance().sim.sender.try_send(message);
+    let _ = supervisor.instance().sim.sender.try_send(question(reply));
     match tokio::time::timeout(INSPECT_TIMEOUT, answer).await {
-        Ok(Ok(Some(report))) => Ok(Json(report)),
-        Ok(Ok(None)) => Err(ApiError::not_found("the room is not running here")),
+        Ok(Ok(answer)) => Ok(answer),
         Ok(Err(_)) | Err(_) => Err(ApiError::unavailable("the sim does not answer")),
     }
 }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use link::inspection::{RoomHealth, RoomReport};
 use link::worker::{Inbound, Outbound};
 use net_worker::Links;
 use rooms::{Activity, Game, Intake, Job, JobResult, StoreReply, StoreRequest};
-use serde_json::Value;
 use store::Status;
 use telemetry::metrics::InstanceMetrics;
 use tokio::sync::oneshot;
@@ -30,7 +30,8 @@ pub(crate) enum SimMessage {
     /// The sender is told once there are no rooms.
     Intake(Intake, oneshot::Sender<()>),
     Reload,
-    Inspect(RoomId, oneshot::Sender<Option<Value>>),
+    Inspect(RoomId, oneshot::Sender<Option<RoomReport>>),
+    Health(Vec<RoomId>, oneshot::Sender<Vec<RoomHealth>>),
 }
 
 impl From<Vec<Inbound>> for SimMessage {

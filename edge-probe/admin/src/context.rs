@@ -5,10 +5,8 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use roomd_http::ApiError;
-use schemars::JsonSchema;
-use serde::Serialize;
 
-/// It is built once, and only read.
+/// The state of the admin listener, which is built once and then only read.
 pub(crate) struct Admin {
     pub edge: edge::Handle,
     pub allow_faults: bool,
@@ -17,11 +15,7 @@ pub(crate) struct Admin {
 pub(crate) type Shared = State<Arc<Admin>>;
 pub(crate) type Answer<T> = Result<Json<T>, ApiError>;
 
-/// An answer with nothing to say.
-#[derive(Serialize, JsonSchema)]
-pub(crate) struct Done {}
-
-/// RFC 3339.
+/// Writes a time as RFC 3339.
 pub(crate) fn timestamp(unix_millis: u64) -> String {
     format!("{:.3}", jiff::Timestamp::from_millisecond(unix_millis as i64).unwrap_or_default())
 }

@@ -6,8 +6,9 @@ use axum::response::IntoResponse;
 use edge::NotReady;
 use serde_json::json;
 
+use crate::answers::InstanceState;
 use crate::context::Shared;
-use crate::instances::{InstanceState, describe_all};
+use crate::instances::describe_all;
 
 /// A yes proves that every thread that serves players runs.
 pub(crate) async fn livez(State(admin): Shared) -> impl IntoResponse {
@@ -32,8 +33,8 @@ pub(crate) async fn metrics(State(admin): Shared) -> impl IntoResponse {
     let instances = describe_all(&admin.edge.fleet().await, &shards);
     let metrics = admin.edge.metrics();
 
-    for state in InstanceState::ALL {
-        let count = instances.iter().filter(|instance| instance.state() == state).count();
+    for state in InstanceState::KNOWN {
+        let count = instances.iter().filter(|instance| instance.state == state).count();
         let name = json!(state);
         let gauge = metrics.edge_instances.with_label_values(&[name.as_str().unwrap_or_default()]);
         gauge.set(count as i64);

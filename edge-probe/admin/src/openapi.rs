@@ -7,7 +7,7 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use axum::routing::{MethodFilter, get, on};
 use axum::{Json, Router};
-use roomd_http::ApiError;
+use roomd_http::{ApiError, Failure};
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Value, json};
@@ -126,8 +126,9 @@ impl Api {
             .query("cursor", "The `next` of the page before.")
     }
 
-    pub(super) fn into_router(mut self) -> Router<Arc<Admin>> {
-        let document = json!({
+    /// The OpenAPI document of the routes so far.
+    pub(super) fn document(&mut self) -> Value {
+        json!({
             "openapi": "3.1.0",
             "info": {"title": "roomd admin API", "version": telemetry::ENGINE_VERSION},
             "security": [{"adminToken": []}, {}],
@@ -136,27 +137,14 @@ impl Api {
                 "schemas": self.schemas.take_definitions(true),
                 "securitySchemes": {"adminToken": {"type": "http", "scheme": "bearer"}},
             },
-        });
-        let text = bytes::Bytes::from(document.to_string());
+        })
+    }
+
+    pub(super) fn into_router(mut self) -> Router<Arc<Admin>> {
+        let text = bytes::Bytes::from(self.document().to_string());
         self.router.route(
             "/v1/openapi.json",
             get(async || ([(axum::http::header::CONTENT_TYPE, "application/json")], text)),
         )
     }
-}
-
-/// Any answer other than success.
-#[derive(JsonSchema)]
-#[expect(dead_code, reason = "it describes what `ApiError` writes")]
-struct Failure {
-    error: Problem,
-}
-
-#[derive(JsonSchema)]
-#[expect(dead_code, reason = "it describes what `ApiError` writes")]
-struct Problem {
-    /// For programs.
-    code: String,
-    /// For people.
-    message: String,
 }

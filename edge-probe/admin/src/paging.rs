@@ -53,10 +53,10 @@ impl Paging {
     ) -> Option<String> {
         let has_more = items.len() >= self.wanted();
         items.truncate(self.wanted() - 1);
-        items.last().filter(|_| has_more).map(cursor_of)
+        if has_more { items.last().map(cursor_of) } else { None }
     }
 
-    /// The same, for a whole list.
+    /// Cuts a whole list down to the page that follows the cursor, and gives the next cursor.
     pub(super) fn page<T>(
         &self,
         items: &mut Vec<T>,

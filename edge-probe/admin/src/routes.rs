@@ -9,6 +9,7 @@ use axum::routing::get;
 use link::Secret;
 use roomd_http::Guard;
 
+use crate::answers::{FaultOrder, WorkerFault};
 use crate::context::Admin;
 use crate::openapi::Api;
 use crate::{health, instances, page, rooms};
@@ -30,7 +31,8 @@ pub fn start(config: Config, edge: edge::Handle) -> io::Result<()> {
     Ok(())
 }
 
-fn router(admin: Admin) -> Router {
+/// Every route under `/v1`.
+pub(crate) fn api() -> Api {
     let mut api = Api::default();
     api.get("/v1/instances", "Lists the instances.", instances::list).paged();
     api.post(
@@ -43,7 +45,7 @@ fn router(admin: Admin) -> Router {
         "Breaks one worker of an instance. Needs --allow-faults.",
         instances::fault,
     )
-    .body::<instances::WorkerFault>();
+    .body::<WorkerFault>();
     api.post("/v1/rollout", "Replaces every instance that this edge launched.", instances::rollout);
     api.get("/v1/deaths", "Lists recent deaths of instances, the newest first.", instances::deaths)
         .paged();
@@ -67,9 +69,12 @@ fn router(admin: Admin) -> Router {
         "Breaks one room until `clear`. Needs --allow-faults.",
         rooms::fault,
     )
-    .body::<rooms::FaultOrder>();
+    .body::<FaultOrder>();
+    api
+}
 
-    let router = api
+fn router(admin: Admin) -> Router {
+    let router = api()
         .into_router()
         .merge(page::router())
         .route("/livez", get(health::livez))

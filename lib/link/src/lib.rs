@@ -10,6 +10,7 @@ mod control;
 pub mod exit;
 mod frames;
 mod interest;
+pub mod inspection;
 pub mod liveness;
 pub mod save;
 mod secret;

@@ -1,11 +1,13 @@
-//! The admin API from a shell.
+//! The commands that call an edge's admin API, and `roomd probe`.
 
 use std::io::IsTerminal;
 use std::time::Duration;
 
+use admin::answers::{Done, Logs, WorkerFault};
 use hyper::Method;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use roomd_http::Client;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::tables;
@@ -13,24 +15,114 @@ use crate::cli::{Admin, AdminCommand, OneRoom};
 use crate::failure::{Failure, Result, print};
 use crate::settings;
 
-const PATIENCE: Duration = Duration::from_secs(15);
-const PROBE_PATIENCE: Duration = Duration::from_secs(2);
-/// For all rooms together: `status` must answer while an instance hangs.
-const INSPECT_PATIENCE: Duration = Duration::from_secs(2);
+/// Longer than the edge's own wait for the store, so that its error arrives first.
+const CALL_TIMEOUT: Duration = Duration::from_secs(15);
+/// Shorter than the timeout of the image's health check.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(250);
 
+pub(super) async fn run(command: AdminCommand) -> Result {
+    match command {
+        AdminCommand::Status(args) => {
+            let api = Api::new(&args)?;
+            let instances = api.list("instances", "").await?;
+            let rooms = api.list("rooms", "").await?;
+            api.show(json!({"instances": instances, "rooms": rooms}), tables::status)
+        }
+        AdminCommand::Rooms { player: None, admin } => {
+            Api::new(&admin)?.show_list("rooms", "", tables::rooms).await
+        }
+        AdminCommand::Rooms { player: Some(player), admin } => {
+            let query = format!("player={}", escaped(&player));
+            Api::new(&admin)?.show_list("rooms", &query, tables::rooms_of_player).await
+        }
+        AdminCommand::Deaths(args) => Api::new(&args)?.show_list("deaths", "", tables::deaths).await,
+        AdminCommand::Inspect(OneRoom { room, admin }) => {
+            let api = Api::new(&admin)?;
+            let answer = api.call(Method::GET, &format!("rooms/{room}/inspect"), None).await?;
+            api.show(answer, tables::inspection)
+        }
+        AdminCommand::Logs { room, follow } => logs(&room, follow).await,
+        AdminCommand::Drain { instance, admin } => {
+            let path = format!("instances/{instance}/drain");
+            Api::new(&admin)?.order(Method::POST, &path, None, &format!("{instance} is draining")).await
+        }
+        AdminCommand::Rollout(args) => {
+            Api::new(&args)?.order(Method::POST, "rollout", None, "the rollout has started").await
+        }
+        AdminCommand::Move(OneRoom { room, admin }) => {
+            let path = format!("rooms/{room}/move");
+            Api::new(&admin)?.order(Method::POST, &path, None, &format!("{room} is moving")).await
+        }
+        AdminCommand::Release(OneRoom { room, admin }) => {
+            let path = format!("rooms/{room}/release");
+            let done = format!("{room} is not in quarantine now; players who wait return within 30 s");
+            Api::new(&admin)?.order(Method::POST, &path, None, &done).await
+        }
+        AdminCommand::Delete(OneRoom { room, admin }) => {
+            let path = format!("rooms/{room}");
+            Api::new(&admin)?.order(Method::DELETE, &path, None, &format!("{room} is deleted")).await
+        }
+        AdminCommand::Fault { words, admin } => fault(&admin, &words).await,
+    }
+}
+
+/// The edge checks the fault's name, because it may know more of them than this build does.
+async fn fault(args: &Admin, words: &[String]) -> Result {
+    let (path, body) = match words {
+        [room, fault] => (format!("rooms/{}/faults", escaped(room)), json!({"fault": fault})),
+        [instance, worker, fault] => {
+            let body = WorkerFault { worker: worker.clone(), fault: fault.clone() };
+            (format!("instances/{}/faults", escaped(instance)), json!(body))
+        }
+        _ => return Err(Failure::usage("fault takes INSTANCE WORKER FAULT, or ROOM FAULT")),
+    };
+    let is_clear = body["fault"] == "clear";
+    let done = if is_clear { "its faults are cleared" } else { "the fault is on its way" };
+    Api::new(args)?.order(Method::POST, &path, Some(&body), done).await
+}
+
+async fn logs(OneRoom { room, admin }: &OneRoom, follow: bool) -> Result {
+    let api = Api::new(admin)?;
+    let colour = std::io::stdout().is_terminal();
+    let mut cursor = "0".to_owned();
+    loop {
+        let path = format!("rooms/{room}/logs?cursor={}", escaped(&cursor));
+        let page: Logs = api.read(api.call(Method::GET, &path, None).await?)?;
+        for line in page.logs {
+            api.show(line.into(), |line| telemetry::pretty(&line, colour))?;
+        }
+        cursor = page.cursor;
+        if page.next.is_none() {
+            if !follow {
+                return Ok(());
+            }
+            tokio::time::sleep(FOLLOW_INTERVAL).await;
+        }
+    }
+}
+
+pub(super) async fn probe(url: &str) -> Result {
+    let mut url = with_scheme(url);
+    let has_path = url.matches('/').count() > 2;
+    if !has_path {
+        url += "/livez";
+    }
+    let reply = Client::new(None).get(&url, PROBE_TIMEOUT).await.map_err(Failure::failed)?;
+    if reply.status.is_success() {
+        return Ok(());
+    }
+    let body = String::from_utf8_lossy(&reply.body);
+    Err(Failure::failed(format!("{url} answers {}: {body}", reply.status)))
+}
+
+/// One edge's admin API.
+///
+/// An answer stays plain JSON until it is shown, so that `--json` prints even the keys of a newer edge.
 struct Api {
     client: Client,
     base: String,
     is_json: bool,
-}
-
-fn with_scheme(url: &str) -> String {
-    format!("{}{}", if url.contains("://") { "" } else { "http://" }, url.trim_end_matches('/'))
-}
-
-fn escaped(text: &str) -> impl std::fmt::Display {
-    utf8_percent_encode(text, NON_ALPHANUMERIC)
 }
 
 impl Api {
@@ -40,9 +132,8 @@ impl Api {
     }
 
     async fn call(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value> {
-        let reply =
-            self.client.call(method, &format!("{}/v1/{path}", self.base), body, PATIENCE).await;
-        let reply = reply.map_err(|error| {
+        let url = format!("{}/v1/{path}", self.base);
+        let reply = self.client.call(method, &url, body, CALL_TIMEOUT).await.map_err(|error| {
             Failure::failed(format!("cannot reach the edge's admin listener at {error}"))
         })?;
         if let Some(message) = reply.error_message() {
@@ -52,166 +143,49 @@ impl Api {
             .map_err(|_| Failure::failed(format!("{} is not an edge's admin listener", self.base)))
     }
 
-    /// Every page of a list.
+    /// The items of every page of a list.
     async fn list(&self, name: &str, query: &str) -> Result<Vec<Value>> {
-        let (mut all, mut cursor) = (Vec::new(), String::new());
+        let mut items = Vec::new();
+        let mut path = format!("{name}?{query}");
         loop {
-            let mut page = self.call(Method::GET, &format!("{name}?{query}{cursor}"), None).await?;
-            all.extend(page[name].as_array_mut().map(std::mem::take).unwrap_or_default());
-            let Some(next) = page["next"].as_str() else { return Ok(all) };
-            cursor = format!("&cursor={}", escaped(next));
+            let page = self.call(Method::GET, &path, None).await?;
+            items.extend(self.read::<Vec<Value>>(page[name].clone())?);
+            let Some(next) = page["next"].as_str() else { return Ok(items) };
+            path = format!("{name}?{query}&cursor={}", escaped(next));
         }
     }
 
-    fn show(&self, data: &Value, for_people: impl FnOnce(&Value) -> String) {
-        print(if self.is_json { data.to_string() } else { for_people(data) });
+    fn read<T: DeserializeOwned>(&self, answer: Value) -> Result<T> {
+        serde_json::from_value(answer).map_err(|error| {
+            Failure::failed(format!("cannot read the answer of {}: {error}", self.base))
+        })
     }
-}
 
-async fn order(
-    args: &Admin,
-    method: Method,
-    path: &str,
-    body: Option<Value>,
-    done: &str,
-) -> Result {
-    let api = Api::new(args)?;
-    api.show(&api.call(method, path, body.as_ref()).await?, |_| done.into());
-    Ok(())
-}
-
-async fn show_list(args: &Admin, name: &str, query: &str, table: fn(&Value) -> String) -> Result {
-    let api = Api::new(args)?;
-    api.show(&json!({name: api.list(name, query).await?}), table);
-    Ok(())
-}
-
-pub(super) async fn run(command: AdminCommand) -> Result {
-    match command {
-        AdminCommand::Status(args) => status(&Api::new(&args)?).await,
-        AdminCommand::Rooms { player: None, admin } => {
-            show_list(&admin, "rooms", "", tables::rooms).await
+    fn show<T: DeserializeOwned>(&self, answer: Value, for_people: impl FnOnce(T) -> String) -> Result {
+        if self.is_json {
+            print(answer.to_string());
+        } else {
+            print(for_people(self.read(answer)?));
         }
-        AdminCommand::Rooms { player: Some(player), admin } => {
-            let query = format!("player={}", escaped(&player));
-            show_list(&admin, "rooms", &query, tables::rooms_of_player).await
-        }
-        AdminCommand::Deaths(args) => show_list(&args, "deaths", "", tables::deaths).await,
-        AdminCommand::Inspect(OneRoom { room, admin }) => {
-            let api = Api::new(&admin)?;
-            api.show(
-                &api.call(Method::GET, &format!("rooms/{room}/inspect"), None).await?,
-                tables::inspection,
-            );
-            Ok(())
-        }
-        AdminCommand::Logs { room, follow } => logs(&room, follow).await,
-        AdminCommand::Drain { instance, admin } => {
-            order(
-                &admin,
-                Method::POST,
-                &format!("instances/{instance}/drain"),
-                None,
-                &format!("{instance} is draining"),
-            )
-            .await
-        }
-        AdminCommand::Rollout(args) => {
-            order(&args, Method::POST, "rollout", None, "the rollout has started").await
-        }
-        AdminCommand::Move(OneRoom { room, admin }) => {
-            order(
-                &admin,
-                Method::POST,
-                &format!("rooms/{room}/move"),
-                None,
-                &format!("{room} is moving"),
-            )
-            .await
-        }
-        AdminCommand::Release(OneRoom { room, admin }) => {
-            order(
-                &admin,
-                Method::POST,
-                &format!("rooms/{room}/release"),
-                None,
-                &format!("{room} is not in quarantine now; players who wait return within 30 s"),
-            )
-            .await
-        }
-        AdminCommand::Delete(OneRoom { room, admin }) => {
-            order(
-                &admin,
-                Method::DELETE,
-                &format!("rooms/{room}"),
-                None,
-                &format!("{room} is deleted"),
-            )
-            .await
-        }
-        AdminCommand::Fault { words, admin } => {
-            let (path, body) = match &words[..] {
-                [room, fault] => {
-                    (format!("rooms/{}/faults", escaped(room)), json!({"fault": fault}))
-                }
-                [instance, worker, fault] => (
-                    format!("instances/{}/faults", escaped(instance)),
-                    json!({"worker": worker, "fault": fault}),
-                ),
-                _ => {
-                    return Err(Failure::usage("fault takes INSTANCE WORKER FAULT, or ROOM FAULT"));
-                }
-            };
-            let done = if body["fault"] == "clear" {
-                "its faults are cleared"
-            } else {
-                "the fault is on its way"
-            };
-            order(&admin, Method::POST, &path, Some(body), done).await
-        }
-    }
-}
-
-async fn status(api: &Api) -> Result {
-    let (instances, mut rooms) = (api.list("instances", "").await?, api.list("rooms", "").await?);
-    let inspections = async {
-        for room in rooms.iter_mut().filter(|room| !api.is_json && room["state"] == "running") {
-            let path = format!("rooms/{}/inspect", room["roomId"].as_str().unwrap_or_default());
-            room["inspection"] = api.call(Method::GET, &path, None).await.unwrap_or_default();
-        }
-    };
-    let _ = tokio::time::timeout(INSPECT_PATIENCE, inspections).await;
-    api.show(&json!({"instances": instances, "rooms": rooms}), tables::status);
-    Ok(())
-}
-
-async fn logs(OneRoom { room, admin }: &OneRoom, follow: bool) -> Result {
-    let (api, mut cursor) = (Api::new(admin)?, "0".to_owned());
-    loop {
-        let page =
-            api.call(Method::GET, &format!("rooms/{room}/logs?cursor={cursor}"), None).await?;
-        for line in page["logs"].as_array().into_iter().flatten() {
-            api.show(line, |line| telemetry::pretty(line, std::io::stdout().is_terminal()));
-        }
-        cursor = page["cursor"].as_str().unwrap_or(&cursor).to_owned();
-        match (page["next"].is_null(), follow) {
-            (true, false) => return Ok(()),
-            (true, true) => tokio::time::sleep(FOLLOW_INTERVAL).await,
-            (false, _) => {}
-        }
-    }
-}
-
-pub(super) async fn probe(url: &str) -> Result {
-    let mut url = with_scheme(url);
-    if url.matches('/').count() == 2 {
-        url += "/livez";
-    }
-    let reply = Client::new(None).get(&url, PROBE_PATIENCE).await.map_err(Failure::failed)?;
-    let body = String::from_utf8_lossy(&reply.body);
-    if reply.status.is_success() {
         Ok(())
-    } else {
-        Err(Failure::failed(format!("{url} answers {}: {body}", reply.status)))
     }
+
+    async fn show_list<T: DeserializeOwned>(&self, name: &str, query: &str, table: fn(T) -> String) -> Result {
+        let items = self.list(name, query).await?;
+        self.show(json!({name: items}), table)
+    }
+
+    async fn order(&self, method: Method, path: &str, body: Option<&Value>, done: &str) -> Result {
+        let answer = self.call(method, path, body).await?;
+        self.show(answer, |Done {}| done.into())
+    }
+}
+
+fn with_scheme(url: &str) -> String {
+    let url = url.trim_end_matches('/');
+    if url.contains("://") { url.into() } else { format!("http://{url}") }
+}
+
+fn escaped(text: &str) -> impl std::fmt::Display {
+    utf8_percent_encode(text, NON_ALPHANUMERIC)
 }

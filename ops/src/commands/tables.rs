@@ -1,48 +1,123 @@
-//! The admin API's answers, for people.
+//! The admin API's answers as tables, for people.
 
-use serde_json::Value;
-
-/// A heading, and a JSON pointer into each row.
-type Column = (&'static str, &'static str);
+use admin::answers::{Death, Deaths, Inspection, Instance, Room, RoomState, Rooms};
+use link::inspection::PlayerReport;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 /// Of a longer list, the rest is only counted.
 const LISTED_MAX: usize = 5;
 
-const INSTANCES: &[Column] = &[
-    ("INSTANCE", "/instanceId"),
-    ("NAME", "/name"),
-    ("STATE", "/state"),
-    ("GAME", "/gameVersion"),
-    ("PID", "/pid"),
-    ("ROOMS", "/rooms"),
-    ("PLAYERS", "/players"),
-    ("BUSY", "/busy"),
+/// What `roomd status` gathers from two routes.
+#[derive(Deserialize)]
+pub(super) struct Status {
+    instances: Vec<Instance>,
+    rooms: Vec<Room>,
+}
+
+/// A heading, and the cell that a row has under it.
+type Column<Row> = (&'static str, fn(&Row) -> Value);
+
+const INSTANCE_COLUMNS: &[Column<Instance>] = &[
+    ("INSTANCE", |instance| json!(instance.instance_id)),
+    ("NAME", |instance| json!(instance.name)),
+    ("STATE", |instance| json!(instance.state)),
+    ("GAME", |instance| json!(instance.game_version)),
+    ("PID", |instance| json!(instance.pid)),
+    ("ROOMS", |instance| json!(instance.rooms)),
+    ("PLAYERS", |instance| json!(instance.players)),
+    ("BUSY", |instance| json!(instance.busy)),
 ];
-const ROOMS: &[Column] = &[
-    ("ROOM", "/roomId"),
-    ("STATE", "/state"),
-    ("INSTANCE", "/instanceId"),
-    ("EPOCH", "/epoch"),
-    ("PLAYERS", "/players"),
-    ("BYTES", "/bytes"),
-    ("LAST ACTIVE", "/lastActiveAt"),
-    ("TROUBLE", "/trouble"),
+
+const ROOM_COLUMNS: &[Column<Room>] = &[
+    ("ROOM", |room| json!(room.room_id)),
+    ("STATE", |room| json!(room.state)),
+    ("INSTANCE", |room| json!(room.instance_id)),
+    ("EPOCH", |room| json!(room.epoch)),
+    ("PLAYERS", |room| json!(room.players)),
+    ("BYTES", |room| json!(room.bytes)),
+    ("LAST ACTIVE", |room| json!(room.last_active_at)),
+    ("TROUBLE", |room| room.troubles.iter().map(|trouble| trouble.message.as_str()).collect()),
 ];
-const DEATHS: &[Column] = &[
-    ("TIME", "/timestamp"),
-    ("INSTANCE", "/instanceId"),
-    ("REASON", "/reason"),
-    ("EXIT", "/report/exitCode"),
-    ("ROOM", "/report/roomId"),
-    ("SYSTEM", "/report/system"),
-    ("DETAIL", "/detail"),
+
+const DEATH_COLUMNS: &[Column<Death>] = &[
+    ("TIME", |death| json!(death.timestamp)),
+    ("INSTANCE", |death| json!(death.instance_id)),
+    ("REASON", |death| json!(death.reason)),
+    ("EXIT", |death| json!(death.report.as_ref().map(|report| report.exit_code))),
+    ("ROOM", |death| json!(death.report.as_ref().map(|report| &report.room_id))),
+    ("SYSTEM", |death| json!(death.report.as_ref().map(|report| &report.system))),
+    ("DETAIL", |death| json!(death.detail)),
 ];
-const PLAYERS: &[Column] = &[
-    ("PLAYER", "/playerId"),
-    ("CONNECTED", "/connected"),
-    ("ROUND TRIP MS", "/roundTripMs"),
-    ("POSITION", "/position"),
+
+const PLAYER_COLUMNS: &[Column<PlayerReport>] = &[
+    ("PLAYER", |player| json!(player.player_id)),
+    ("CONNECTED", |player| json!(player.connected)),
+    ("ROUND TRIP MS", |player| json!(player.round_trip_ms)),
+    ("POSITION", |player| json!(player.position)),
 ];
+
+pub(super) fn status(status: Status) -> String {
+    let is_at_rest = |room: &Room| room.state == RoomState::Unloaded && room.troubles.is_empty();
+    let (at_rest, in_use): (Vec<_>, Vec<_>) = status.rooms.into_iter().partition(is_at_rest);
+    let mut paragraphs = vec![
+        table(INSTANCE_COLUMNS, &status.instances, "no instances"),
+        table(ROOM_COLUMNS, &in_use, "no rooms are running"),
+    ];
+
+    let is_silent = |room: &&Room| room.state == RoomState::Running && room.tick_micros.is_none();
+    let silent = in_use.iter().filter(is_silent).count();
+    if silent > 0 {
+        paragraphs.push(format!("{silent} did not answer in time, and may have more trouble than shown"));
+    }
+    if !at_rest.is_empty() {
+        paragraphs.push(format!("{} more are saved and unloaded; see `roomd rooms`", at_rest.len()));
+    }
+    paragraphs.join("\n\n")
+}
+
+pub(super) fn rooms(answer: Rooms) -> String {
+    table(ROOM_COLUMNS, &answer.rooms, "no rooms")
+}
+
+pub(super) fn rooms_of_player(answer: Rooms) -> String {
+    let none = "that player is connected to no room; `roomd status` shows rooms that cannot run";
+    table(ROOM_COLUMNS, &answer.rooms, none)
+}
+
+pub(super) fn deaths(answer: Deaths) -> String {
+    let mut text = table(DEATH_COLUMNS, &answer.deaths, "no deaths");
+    let latest_stack = answer.deaths.iter().find_map(|death| death.report.as_ref()?.stack.as_ref());
+    if let Some(stack) = latest_stack {
+        text += "\n\nThe latest stack; --json has all:";
+        for frame in stack.lines() {
+            text += &format!("\n  {}", printable(frame));
+        }
+    }
+    text
+}
+
+pub(super) fn inspection(answer: Inspection) -> String {
+    let mut facts = Vec::new();
+    for (key, value) in json!(answer).as_object().into_iter().flatten() {
+        if key != "players" {
+            facts.push(vec![key.clone(), cell(value)]);
+        }
+    }
+    let players = table(PLAYER_COLUMNS, &answer.report.players, "no players");
+    format!("{}\n\n{players}", align(&facts))
+}
+
+fn table<Row>(columns: &[Column<Row>], rows: &[Row], if_empty: &str) -> String {
+    if rows.is_empty() {
+        return if_empty.into();
+    }
+    let mut lines = vec![columns.iter().map(|(heading, _)| heading.to_string()).collect()];
+    for row in rows {
+        lines.push(columns.iter().map(|(_, value_of)| cell(&value_of(row))).collect());
+    }
+    align(&lines)
+}
 
 fn cell(value: &Value) -> String {
     match value {
@@ -52,8 +127,7 @@ fn cell(value: &Value) -> String {
             format!("{}, and {} more", cell(&items[..LISTED_MAX].into()), items.len() - LISTED_MAX)
         }
         Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join(", "),
-        // Players choose some of this text, and must not be able to steer a terminal.
-        Value::String(text) => text.replace(char::is_control, " "),
+        Value::String(text) => printable(text),
         Value::Number(number) if number.is_f64() => {
             format!("{:.2}", number.as_f64().unwrap_or_default())
         }
@@ -61,94 +135,22 @@ fn cell(value: &Value) -> String {
     }
 }
 
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
+/// Players choose some of this text, and must not be able to steer a terminal.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
 }
 
+/// Pads each cell to the width of its column. All lines have the same number of cells.
 fn align(lines: &[Vec<String>]) -> String {
-    let width =
-        |column: usize| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0);
-    let widths: Vec<_> = (0..lines.first().map_or(0, Vec::len)).map(width).collect();
-    let padded = |line: &Vec<String>| {
-        line.iter().zip(&widths).map(|(text, width)| format!("{text:width$}  ")).collect::<String>()
-    };
-    lines.iter().map(|line| padded(line).trim_end().to_owned()).collect::<Vec<_>>().join("\n")
-}
-
-fn table<'a>(columns: &[Column], rows: impl Iterator<Item = &'a Value>, if_empty: &str) -> String {
-    let mut lines = vec![columns.iter().map(|(heading, _)| heading.to_string()).collect()];
-    lines.extend(rows.map(|row| {
-        columns
-            .iter()
-            .map(|(_, pointer)| cell(row.pointer(pointer).unwrap_or(&Value::Null)))
-            .collect()
-    }));
-    if lines.len() == 1 { if_empty.into() } else { align(&lines) }
-}
-
-/// What is wrong with a room, as far as its row and its inspection tell.
-fn troubles(room: &Value) -> Vec<String> {
-    let report = &room["inspection"];
-    let count = |key: &str| Some(items(&report[key]).count()).filter(|count| *count > 0);
-    let found = [
-        room["retryMs"].as_u64().map(|ms| format!("quarantined for {} s more", ms.div_ceil(1000))),
-        count("rescueChunks").map(|chunks| format!("players fall through {chunks} chunk(s)")),
-        count("failingChunks").map(|chunks| format!("{chunks} chunk(s) do not build")),
-        count("parkedHooks").map(|_| format!("parked: {}", cell(&report["parkedHooks"]))),
-        (report["resim"]["hot"] == true).then(|| "rubber-banding".into()),
-    ];
-    let faults = items(&room["faults"]).map(|fault| format!("fault {}", cell(fault)));
-    faults.chain(found.into_iter().flatten()).collect()
-}
-
-fn rooms_table<'a>(rooms: impl Iterator<Item = &'a Value>, if_empty: &str) -> String {
-    let mut rooms: Vec<_> = rooms.cloned().collect();
-    rooms.iter_mut().for_each(|room| room["trouble"] = troubles(room).into());
-    table(ROOMS, rooms.iter(), if_empty)
-}
-
-pub(super) fn status(data: &Value) -> String {
-    let (unloaded, in_use): (Vec<_>, Vec<_>) = items(&data["rooms"])
-        .partition(|room| room["state"] == "unloaded" && troubles(room).is_empty());
-    let instances = table(INSTANCES, items(&data["instances"]), "no instances");
-    let rest = if unloaded.is_empty() {
-        String::new()
-    } else {
-        format!("\n\n{} more are saved and unloaded; see `roomd rooms`", unloaded.len())
-    };
-    let is_unseen = |room: &&&Value| room["state"] == "running" && room["inspection"].is_null();
-    let unseen = match in_use.iter().filter(is_unseen).count() {
-        0 => String::new(),
-        count => {
-            format!("\n\n{count} did not answer in time, and may have more trouble than shown")
+    let mut widths = vec![0; lines.first().map_or(0, Vec::len)];
+    for line in lines {
+        for (width, text) in widths.iter_mut().zip(line) {
+            *width = text.chars().count().max(*width);
         }
-    };
-    let rooms = rooms_table(in_use.into_iter(), "no rooms are running");
-    format!("{instances}\n\n{rooms}{unseen}{rest}")
-}
-
-pub(super) fn rooms(data: &Value) -> String {
-    rooms_table(items(&data["rooms"]), "no rooms")
-}
-
-pub(super) fn rooms_of_player(data: &Value) -> String {
-    let none = "that player is connected to no room; `roomd status` shows rooms that cannot run";
-    rooms_table(items(&data["rooms"]), none)
-}
-
-pub(super) fn deaths(data: &Value) -> String {
-    let deaths = table(DEATHS, items(&data["deaths"]), "no deaths");
-    match items(&data["deaths"]).find_map(|death| death["report"]["stack"].as_str()) {
-        Some(stack) => {
-            let frames: Vec<_> = stack.lines().map(|frame| cell(&frame.into())).collect();
-            format!("{deaths}\n\nThe latest stack; --json has all:\n  {}", frames.join("\n  "))
-        }
-        None => deaths,
     }
-}
-
-pub(super) fn inspection(data: &Value) -> String {
-    let facts = data.as_object().into_iter().flatten().filter(|(key, _)| *key != "players");
-    let facts: Vec<_> = facts.map(|(key, value)| vec![key.clone(), cell(value)]).collect();
-    format!("{}\n\n{}", align(&facts), table(PLAYERS, items(&data["players"]), "no players"))
+    let pad = |line: &Vec<String>| {
+        let cells = line.iter().zip(&widths).map(|(text, width)| format!("{text:width$}  "));
+        cells.collect::<String>().trim_end().to_owned()
+    };
+    lines.iter().map(pad).collect::<Vec<_>>().join("\n")
 }

@@ -95,6 +95,10 @@ impl Sim<'_> {
             }
             SimMessage::Reload => self.host.set_game(self.instance.game.get()),
             SimMessage::Inspect(room, reply) => _ = reply.send(self.host.inspect(&room)),
+            SimMessage::Health(rooms, reply) => {
+                let health = rooms.iter().filter_map(|room| self.host.health(room));
+                let _ = reply.send(health.collect());
+            }
         }
     }
 

@@ -1,0 +1,76 @@
+//! Makes a room's row in the API from its row in the store, and from what the fleet knows now.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use edge::{FleetStatus, Handle};
+use link::inspection::RoomHealth;
+use store::{RoomRow, Store, unix_millis};
+use wire::clock::millis;
+use wire::{InstanceId, RoomId};
+
+use crate::answers::{Room, RoomState};
+use crate::context::timestamp;
+use crate::instance_calls::health_of;
+use crate::troubles::{self, Evidence, KILL_WINDOW};
+
+/// What is known about some rooms at one moment, gathered once for all of them.
+pub(crate) struct Survey {
+    unix_millis: u64,
+    fleet: FleetStatus,
+    moving: BTreeSet<RoomId>,
+    health: BTreeMap<RoomId, RoomHealth>,
+    recent_kills: BTreeMap<RoomId, usize>,
+}
+
+impl Survey {
+    pub(crate) async fn take(edge: &Handle, rows: &[RoomRow]) -> Self {
+        let unix_millis = unix_millis();
+        let fleet = edge.fleet().await;
+        let moving = edge.moving_rooms().await;
+        let (health, deaths) = tokio::join!(health_of(edge, &fleet, rows), edge.ask_store(Store::deaths));
+
+        // The rows are worth showing even if the deaths cannot be read.
+        let mut recent_kills = BTreeMap::new();
+        for death in deaths.unwrap_or_default() {
+            let is_recent = unix_millis.saturating_sub(death.at) < millis(KILL_WINDOW);
+            if is_recent && let Some(room) = death.report.and_then(|report| report.room_id) {
+                *recent_kills.entry(room).or_default() += 1;
+            }
+        }
+        Self { unix_millis, fleet, moving, health, recent_kills }
+    }
+
+    pub(crate) fn describe(&self, row: RoomRow) -> Room {
+        let retry_ms = row.quarantined_until.checked_sub(self.unix_millis);
+        let state = match &row.owner {
+            None if retry_ms.is_some() => RoomState::Quarantined,
+            _ if self.moving.contains(&row.id) => RoomState::Moving,
+            Some(owner) if self.is_dead(owner) => RoomState::Moving,
+            Some(_) => RoomState::Running,
+            None => RoomState::Unloaded,
+        };
+        let health = self.health.get(&row.id);
+        let kills = self.recent_kills.get(&row.id).copied().unwrap_or(0);
+        let troubles = troubles::derive(&Evidence { faults: &row.faults, retry_ms, health, kills });
+        Room {
+            room_id: row.id,
+            state,
+            instance_id: row.owner,
+            epoch: row.epoch,
+            players: row.players.len(),
+            created_at: timestamp(row.created_at),
+            last_active_at: timestamp(row.last_active_at),
+            bytes: row.bytes,
+            faults: row.faults,
+            retry_ms,
+            tick_micros: health.map(|health| health.tick_micros),
+            mismatch_pct: health.map(|health| health.mismatch_pct),
+            troubles,
+        }
+    }
+
+    fn is_dead(&self, instance: &InstanceId) -> bool {
+        let member = self.fleet.members.iter().find(|member| member.id() == instance);
+        member.is_some_and(|member| !member.is_alive() || !member.was_seen_alive())
+    }
+}
