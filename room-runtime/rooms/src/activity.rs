@@ -6,6 +6,39 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use wire::RoomId;
 
+use crate::system::System;
+
+/// The sim thread holds the lock only to write two words, so a longer wait means that it is frozen.
+const LOCK_TIMEOUT: Duration = Duration::from_millis(10);
+
+/// A part of a room's work.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Work {
+    Load,
+    /// The start of a tick, before its first system.
+    Tick,
+    /// A system, or the same kind of work between ticks.
+    System(System),
+    Commands,
+    Orders,
+    Views,
+    Save,
+}
+
+impl Work {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Load => "load",
+            Self::Tick => "tick",
+            Self::System(system) => system.name(),
+            Self::Commands => "commands",
+            Self::Orders => "orders",
+            Self::Views => "views",
+            Self::Save => "save",
+        }
+    }
+}
+
 /// A room's own work, and which part of it.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Doing {
@@ -13,7 +46,7 @@ pub struct Doing {
     pub system: Option<&'static str>,
 }
 
-/// Written by the sim thread, read by any.
+/// The sim thread writes this, and any thread may read it.
 #[derive(Debug, Clone, Default)]
 pub struct Activity(Arc<Mutex<Doing>>);
 
@@ -23,19 +56,19 @@ pub(crate) struct InRoom<'a>(&'a Activity);
 impl Activity {
     /// What is running now. It gives up rather than wait for a thread that froze holding the lock.
     pub fn current(&self) -> Doing {
-        self.0
-            .try_lock_for(Duration::from_millis(10))
-            .map(|doing| doing.clone())
-            .unwrap_or_default()
+        match self.0.try_lock_for(LOCK_TIMEOUT) {
+            Some(doing) => doing.clone(),
+            None => Doing::default(),
+        }
     }
 
-    pub(crate) fn enter(&self, room: &RoomId, system: &'static str) -> InRoom<'_> {
-        *self.0.lock() = Doing { room: Some(room.clone()), system: Some(system) };
+    pub(crate) fn enter(&self, room: &RoomId, work: Work) -> InRoom<'_> {
+        *self.0.lock() = Doing { room: Some(room.clone()), system: Some(work.name()) };
         InRoom(self)
     }
 
-    pub(crate) fn set_system(&self, system: &'static str) {
-        self.0.lock().system = Some(system);
+    pub(crate) fn switch_to(&self, work: Work) {
+        self.0.lock().system = Some(work.name());
     }
 }
 

@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use script::ScriptLimits;
+use world::RescueConfig;
+
 /// The same for every room of an instance.
 #[derive(Debug, Clone)]
 pub struct Config {
@@ -16,33 +19,12 @@ pub struct Config {
     pub script: ScriptLimits,
 }
 
-/// The pace of the rescue ladder.
-#[derive(Debug, Clone, Copy)]
-pub struct RescueConfig {
-    pub cooldown: Duration,
-    pub warn_interval: Duration,
-    pub self_heal: Duration,
-}
-
 /// The pace of resim telemetry.
 #[derive(Debug, Clone, Copy)]
 pub struct ResimConfig {
     pub window: Duration,
     pub recording_interval: Duration,
     pub report_min_interval: Duration,
-}
-
-/// What one room's scripts may use.
-#[derive(Debug, Clone, Copy)]
-pub struct ScriptLimits {
-    /// For one call of a hook.
-    pub time: Duration,
-    pub memory_bytes: usize,
-    /// For `room.state`, as JSON.
-    pub state_bytes: usize,
-    /// Reads the processor time of the calling thread. Budgets use it, so that a pause or a busy
-    /// machine counts against no script.
-    pub cpu_clock: fn() -> Duration,
 }
 
 impl Config {

@@ -1,31 +1,39 @@
-//! Rooms, and everything that runs in them: the fixed step, terrain, physics, scripts and telemetry.
+//! Rooms: their seats, actions and saves, and the fixed step that runs their game and their world.
 //!
 //! [`Host`] is a plain state machine. It is handed the time and its messages, and says what to send
 //! to the egress thread, the store and the job pool. There are no sockets and no SQL here.
+//!
+//! To read it from the top: `host` holds an instance's rooms, `room` orders the work of one, and
+//! `players` holds all that a room keeps for each player.
 //!
 //! Internal to roomd: nothing here is a stable Rust API.
 
 mod activity;
 mod config;
+mod context;
 mod format;
 mod game;
+mod hooks;
 mod host;
-mod inputs;
-mod ledger;
+mod jobs;
+mod messages;
+mod outbox;
 mod pacer;
-mod physics;
-mod precedence;
-mod resim;
+mod phase;
+mod players;
 mod room;
-mod script;
-mod terrain;
+mod saved;
+mod saver;
+mod system;
 mod trial;
-mod world;
 
 pub use activity::{Activity, Doing};
-pub use config::{Config, RescueConfig, ResimConfig, ScriptLimits};
+pub use config::{Config, ResimConfig};
 pub use format::{RoomData, Unreadable};
-pub use game::{BadGame, Game};
-pub use host::{Host, Intake, Outputs, StoreReply, StoreRequest};
-pub use terrain::{Job, JobFailure, JobResult, JobRunner};
+pub use game::Game;
+pub use host::{Host, Intake};
+pub use jobs::{Job, JobResult, JobRunner};
+pub use messages::{Outputs, StoreReply, StoreRequest};
+pub use script::{BadGame, ScriptLimits};
 pub use trial::try_out;
+pub use world::{JobFailure, RescueConfig};

@@ -10,24 +10,38 @@ use telemetry::metrics::InstanceMetrics;
 use telemetry::{Log, Sink};
 use wire::{ConnId, Encoding, RoomId};
 
-use crate::{Activity, Config, Game, Host, JobRunner, RoomData, StoreReply, StoreRequest};
+use crate::activity::Activity;
+use crate::config::Config;
+use crate::format::RoomData;
+use crate::game::Game;
+use crate::host::Host;
+use crate::jobs::JobRunner;
+use crate::messages::{StoreReply, StoreRequest};
 
+/// About a second, which is enough to build the spawn area and to seat a player.
 const TICKS: u32 = 30;
 const CONN: Conn = Conn { link: LinkId(1), id: ConnId(1) };
+/// The events that mean that the game is broken.
 const PROBLEMS: [&str; 3] = ["script_error", "chunk_build_failed", "room_declined"];
+const FIRST_EPOCH: u64 = 1;
+const RESTORED_EPOCH: u64 = 2;
 
 /// Creates a room, builds its terrain, seats a player and ticks. Then restores the room from its
-/// saves, and has the player leave. Gives the message of each different error.
+/// saves, and has the player leave. Returns the message of each different error.
 pub fn try_out(game: Game, mut config: Config) -> Vec<String> {
-    (config.save_interval, config.rejoin) = (Duration::ZERO, Duration::ZERO);
-    let (game, mut records) = (Arc::new(game), Records::new());
-    let (mut sources, mut problems) = (Vec::new(), Vec::new());
-    for epoch in [1, 2] {
+    config.save_interval = Duration::ZERO;
+    config.rejoin = Duration::ZERO;
+    let game = Arc::new(game);
+    let mut records = Records::new();
+    let mut sources = Vec::new();
+    let mut problems = Vec::new();
+    for epoch in [FIRST_EPOCH, RESTORED_EPOCH] {
         let log = Log::new(Sink::memory(), "", "");
         play(&game, &config, epoch, &mut records, &log);
         for line in log.sink().take_lines() {
             let source = (line["event"].clone(), line["hook"].clone());
-            if PROBLEMS.iter().any(|event| line["event"] == *event) && !sources.contains(&source) {
+            let is_problem = PROBLEMS.iter().any(|event| line["event"] == *event);
+            if is_problem && !sources.contains(&source) {
                 sources.push(source);
                 problems.extend(line["message"].as_str().map(str::to_owned));
             }
@@ -37,11 +51,9 @@ pub fn try_out(game: Game, mut config: Config) -> Vec<String> {
 }
 
 fn play(game: &Arc<Game>, config: &Config, epoch: u64, records: &mut Records, log: &Log) {
-    let (Ok(room), Ok(player), Ok(data)) =
-        ("check".parse::<RoomId>(), "check".parse(), RoomData::restore(FORMAT, records.clone()))
-    else {
-        unreachable!("the ids are valid, and this build wrote the records")
-    };
+    let room: RoomId = "check".parse().expect("this id is valid");
+    let player = "check".parse().expect("this id is valid");
+    let data = RoomData::restore(FORMAT, records.clone()).expect("this build wrote the records");
     let metrics = Arc::new(InstanceMetrics::new(log.registry()));
     let mut host =
         Host::new(game.clone(), config.clone(), log.clone(), metrics, Activity::default());
@@ -61,15 +73,18 @@ fn play(game: &Arc<Game>, config: &Config, epoch: u64, records: &mut Records, lo
     host.handle_store(loaded, Duration::ZERO);
 
     for tick in 1..=TICKS {
-        let now = Duration::from_secs_f64(game.place.dt()) * tick;
-        let outputs = std::mem::take(host.poll_outputs(now));
-        outputs.jobs.into_iter().for_each(|job| host.handle_job(jobs.run(job), now));
+        let now = Duration::from_secs_f64(game.place().dt()) * tick;
+        host.handle_batch_end(now);
+        let outputs = host.poll_outputs();
+        for job in outputs.jobs {
+            host.handle_job(jobs.run(job), now);
+        }
         for request in outputs.store {
             let StoreRequest::Save(save) = request else { continue };
             save.apply_to(records);
             host.handle_store(StoreReply::Saved { room: room.clone(), epoch }, now);
         }
-        if (epoch, tick) == (2, TICKS / 2) {
+        if epoch == RESTORED_EPOCH && tick == TICKS / 2 {
             host.handle_inbound(Inbound::Detach(CONN), now);
         }
         host.tick(&room, now);

@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use link::save::Records;
-use rules::{Author, PlacedTile, Stack, Step};
+use rules::{Author, Board, History, PlacedTile, Stack, Step};
 use serde::de::DeserializeOwned;
 use wire::{EntityId, EntityState, Motion, Outcome, PlayerId, Tile, TileId};
+use world::{Agenda, BodyState, Counters, Entity, SavedWorld, Sound, Timer};
 
-use super::{Meta, RoomData, Unreadable, v1};
-use crate::ledger::{Account, Answer, Seat, Standing};
-use crate::physics::BodyState;
-use crate::world::{Agenda, Entity, Scalars, Sound, Timer};
+use super::{Unreadable, v1};
+use crate::saved::{Answer, Meta, PlayerRecord, RosterEntry, SavedPlayer, SavedRoom, SavedSeat};
 
 fn unreadable(cause: impl ToString) -> Unreadable {
     Unreadable(cause.to_string())
@@ -26,99 +25,109 @@ fn from_json<T: DeserializeOwned>(json: &str) -> Result<T, Unreadable> {
     serde_json::from_str(json).map_err(unreadable)
 }
 
-pub(super) fn version_1(records: Records) -> Result<RoomData, Unreadable> {
+pub(super) fn version_1(records: Records) -> Result<SavedRoom, Unreadable> {
     // In the order of the keys, a player comes before its answers and its steps.
-    let keyed = records.into_iter().map(|(key, value)| Ok((from_postcard(&key)?, value)));
-    let keyed = keyed.collect::<Result<BTreeMap<v1::Key, _>, Unreadable>>()?;
-    let mut data = RoomData::empty();
+    let mut keyed = BTreeMap::<v1::Key, _>::new();
+    for (key, value) in records {
+        keyed.insert(from_postcard(&key)?, value);
+    }
+    // A new room starts in this format, the oldest, which every release in a fleet can read.
+    let mut data = SavedRoom {
+        format: 1,
+        meta: None,
+        world: SavedWorld::default(),
+        players: BTreeMap::new(),
+        state: "{}".into(),
+    };
     for (key, value) in keyed {
         add_record(&mut data, key, &value)?;
     }
     Ok(data)
 }
 
-fn add_record(data: &mut RoomData, key: v1::Key, value: &[u8]) -> Result<(), Unreadable> {
+fn add_record(data: &mut SavedRoom, key: v1::Key, value: &[u8]) -> Result<(), Unreadable> {
     match key {
-        v1::Key::Meta => data.meta = Some(meta(from_postcard(value)?)),
+        v1::Key::Meta => add_meta(data, from_postcard(value)?),
         v1::Key::Player(id) => {
             let id = id.parse().map_err(unreadable)?;
-            data.ledger.accounts.insert(id, Account::new(standing(value)?));
+            let player = SavedPlayer {
+                record: player_record(value)?,
+                answers: BTreeMap::new(),
+                history: History::default(),
+            };
+            data.players.insert(id, player);
         }
         v1::Key::Outcome(player, action) => {
             let json: String = from_postcard(value)?;
             let v1::Outcome { id, result, code, message, session } = from_json(&json)?;
             let answer = Answer { outcome: Outcome { id, result, code, message }, session };
-            account(data, &player)?.answers.insert(action, answer);
+            find_player(data, &player)?.answers.insert(action, answer);
         }
         v1::Key::Step(player, stack, number) => {
             let stack = match stack {
                 v1::Stack::Undo => Stack::Undo,
                 v1::Stack::Redo => Stack::Redo,
             };
-            account(data, &player)?.history.insert(stack, number, step(from_postcard(value)?));
+            find_player(data, &player)?.history.insert(stack, number, step(from_postcard(value)?));
         }
         v1::Key::Entity(id) => {
             let mut entity = entity(from_postcard(value)?)?;
-            entity.share_with_last(&data.entities);
-            data.entities.insert(EntityId(id), entity);
+            entity.share_components(&data.world.entities);
+            data.world.entities.insert(EntityId(id), entity);
         }
-        v1::Key::Page(_) => add_page(data, from_postcard(value)?),
+        v1::Key::Page(_) => add_page(&mut data.world.board, from_postcard(value)?),
         v1::Key::Overrides(chunk) => {
-            data.overrides.insert(chunk, from_postcard::<v1::Overrides>(value)?);
+            data.world.overrides.insert(chunk, from_postcard::<v1::Overrides>(value)?);
         }
-        v1::Key::Agenda => data.agenda = agenda(from_postcard(value)?),
+        v1::Key::Agenda => data.world.agenda = agenda(from_postcard(value)?),
         v1::Key::State => data.state = from_postcard(value)?,
     }
     Ok(())
 }
 
-fn account<'a>(data: &'a mut RoomData, player: &str) -> Result<&'a mut Account, Unreadable> {
+fn find_player<'a>(
+    data: &'a mut SavedRoom,
+    player: &str,
+) -> Result<&'a mut SavedPlayer, Unreadable> {
     let player: PlayerId = player.parse().map_err(unreadable)?;
-    data.ledger.accounts.get_mut(&player).ok_or_else(|| unreadable("a player's record is missing"))
+    data.players.get_mut(&player).ok_or_else(|| unreadable("a player's record is missing"))
 }
 
-fn meta(saved: v1::Meta) -> (Meta, Scalars) {
-    let meta = Meta {
+fn add_meta(data: &mut SavedRoom, saved: v1::Meta) {
+    data.meta = Some(Meta {
         commit: saved.commit,
-        last_tile: saved.last_tile,
         last_ticket: saved.last_ticket,
         game_version: saved.game_version,
         closed: saved.closed,
-    };
-    let scalars = Scalars {
+    });
+    data.world.counters = Counters {
         tick: saved.tick,
         time_ms: saved.time_ms,
         last_entity: saved.last_entity,
         last_sound: saved.last_sound,
+        last_tile: saved.last_tile,
         random: saved.random,
         locked: saved.locked,
         component_bytes: saved.component_bytes,
         overridden_cells: saved.overridden_cells,
     };
-    (meta, scalars)
 }
 
-fn standing(value: &[u8]) -> Result<Standing, Unreadable> {
+fn player_record(value: &[u8]) -> Result<PlayerRecord, Unreadable> {
     let (player, tail) = postcard::take_from_bytes(value).map_err(unreadable)?;
     let v1::Player { author, last_action, ticket, seat } = player;
     let v1::PlayerTail { opened_at_micros, kick_reason } = match tail {
         [] => v1::PlayerTail::default(),
         json => serde_json::from_slice(json).map_err(unreadable)?,
     };
-    let seat = seat.map(|v1::Seat { number, entity, claims, away_since_ms }| Seat {
+    let seat = seat.map(|v1::Seat { number, entity, claims, away_since_ms }| SavedSeat {
         number,
         entity: entity.map(EntityId),
         claims,
         away_since_ms,
     });
-    Ok(Standing {
-        author: Author(author),
-        last_action,
-        ticket,
-        opened_at_micros,
-        kick_reason,
-        seat,
-    })
+    let entry = RosterEntry { author: Author(author), ticket, opened_at_micros, kick_reason };
+    Ok(PlayerRecord { entry, last_action, seat })
 }
 
 fn step(v1::Step { remove, restore }: v1::Step) -> Step {
@@ -132,7 +141,7 @@ fn tile(v1::Tile { id, asset, position, rotation }: v1::Tile) -> Tile {
     Tile { id: TileId(id), asset, position, rotation }
 }
 
-fn add_page(data: &mut RoomData, page: Vec<v1::PlacedTile>) {
+fn add_page(board: &mut Board, page: Vec<v1::PlacedTile>) {
     let mut asset: Arc<str> = "".into();
     for placed in page {
         let mut tile = tile(placed.tile);
@@ -141,7 +150,7 @@ fn add_page(data: &mut RoomData, page: Vec<v1::PlacedTile>) {
             asset = tile.asset;
         }
         tile.asset = asset.clone();
-        data.board.insert(PlacedTile { tile, author: Author(placed.author) });
+        board.insert(PlacedTile { tile, author: Author(placed.author) });
     }
 }
 

@@ -1,5 +1,6 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rules::Stack;
+use world::Record;
 
 use super::*;
 
@@ -11,23 +12,22 @@ fn released_records() -> Records {
     pairs.map(|(key, value)| (bytes(key), bytes(value))).collect()
 }
 
-fn write_all(data: &RoomData) -> Records {
-    let (meta, scalars) = data.meta.as_ref().unwrap();
-    let mut writes = vec![
-        write::meta(meta, *scalars),
-        write::agenda(&data.agenda),
-        write::state(&data.state.as_str().into()),
-        write::page(0, data.board.page(0)),
-    ];
-    writes.extend(data.entities.iter().map(|(id, entity)| write::entity(*id, Some(entity))));
-    writes
-        .extend(data.overrides.iter().map(|(chunk, cells)| write::overrides(*chunk, Some(cells))));
-    for (player, account) in &data.ledger.accounts {
-        writes.push(write::player(player, Some(&account.standing)));
-        let answers = account.answers.iter();
+fn write_all(RoomData(data): &RoomData) -> Records {
+    let world = &data.world;
+    let mut records = vec![Record::Agenda(&world.agenda), Record::Page(0, world.board.page(0))];
+    records.extend(world.entities.iter().map(|(id, entity)| Record::Entity(*id, Some(entity))));
+    records.extend(
+        world.overrides.iter().map(|(chunk, cells)| Record::Overrides(*chunk, Some(cells))),
+    );
+    let mut writes: Vec<_> = records.into_iter().map(write::world_record).collect();
+    writes.push(write::meta(data.meta.clone().unwrap(), world.counters));
+    writes.push(write::state(&data.state.as_str().into()));
+    for (player, saved) in &data.players {
+        writes.push(write::player(player, Some(saved.record.clone())));
+        let answers = saved.answers.iter();
         writes.extend(answers.map(|(id, answer)| write::answer(player, *id, Some(answer))));
         for (stack, number) in (0..10).flat_map(|at| [(Stack::Undo, at), (Stack::Redo, at)]) {
-            writes.push(write::step(player, stack, number, account.history.get(stack, number)));
+            writes.push(write::step(player, stack, number, saved.history.get(stack, number)));
         }
     }
     writes.into_iter().filter_map(|(key, value)| Some((key.into(), value?.into()))).collect()
@@ -45,21 +45,19 @@ fn every_kind_of_released_record_is_written_again_to_the_byte() {
 
 #[test]
 fn a_players_tail_follows_the_released_bytes_and_is_read_back() {
-    let (released, ada) = (released_records(), "ada".parse().unwrap());
+    let released = released_records();
+    let ada: wire::PlayerId = "ada".parse().unwrap();
     let mut data = RoomData::restore(1, released.clone()).unwrap();
-    let standing = data.ledger.standing_mut(&ada, 0);
-    standing.opened_at_micros = Some(5);
-    standing.kick_reason = Some("bye".into());
+    let entry = &mut data.0.players.get_mut(&ada).unwrap().record.entry;
+    entry.opened_at_micros = Some(5);
+    entry.kick_reason = Some("bye".into());
 
     let written = write_all(&data);
 
     assert!(released.iter().all(|(key, value)| written[key].starts_with(value)));
     let read = RoomData::restore(1, written).unwrap();
-    let standing = read.ledger.standing(&ada).unwrap();
-    assert_eq!(
-        (standing.opened_at_micros, standing.kick_reason.as_deref()),
-        (Some(5), Some("bye"))
-    );
+    let entry = &read.0.players[&ada].record.entry;
+    assert_eq!((entry.opened_at_micros, entry.kick_reason.as_deref()), (Some(5), Some("bye")));
 }
 
 #[test]

@@ -40,36 +40,36 @@ pub(super) enum Stack {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Meta {
-    pub(super) commit: u64,
-    pub(super) last_tile: u64,
-    pub(super) last_ticket: u64,
-    pub(super) game_version: String,
-    pub(super) closed: bool,
-    pub(super) tick: u64,
-    pub(super) time_ms: f64,
-    pub(super) last_entity: u64,
-    pub(super) last_sound: u64,
-    pub(super) random: u64,
-    pub(super) locked: bool,
-    pub(super) component_bytes: usize,
-    pub(super) overridden_cells: usize,
+    pub commit: u64,
+    pub last_tile: u64,
+    pub last_ticket: u64,
+    pub game_version: String,
+    pub closed: bool,
+    pub tick: u64,
+    pub time_ms: f64,
+    pub last_entity: u64,
+    pub last_sound: u64,
+    pub random: u64,
+    pub locked: bool,
+    pub component_bytes: usize,
+    pub overridden_cells: usize,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Player {
-    pub(super) author: u64,
-    pub(super) last_action: u64,
-    pub(super) ticket: u64,
-    pub(super) seat: Option<Seat>,
+    pub author: u64,
+    pub last_action: u64,
+    pub ticket: u64,
+    pub seat: Option<Seat>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Seat {
-    pub(super) number: u64,
-    pub(super) entity: Option<u64>,
+    pub number: u64,
+    pub entity: Option<u64>,
     /// JSON.
-    pub(super) claims: String,
-    pub(super) away_since_ms: Option<f64>,
+    pub claims: String,
+    pub away_since_ms: Option<f64>,
 }
 
 /// What a room can do without. A release that does not know a key drops it when it writes the record.
@@ -77,57 +77,57 @@ pub(super) struct Seat {
 #[serde(rename_all = "camelCase")]
 pub(super) struct PlayerTail {
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) opened_at_micros: Option<u64>,
+    pub opened_at_micros: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) kick_reason: Option<String>,
+    pub kick_reason: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Outcome {
-    pub(super) id: u64,
+    pub id: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) result: Option<Value>,
+    pub result: Option<Value>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) code: Option<String>,
+    pub code: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) message: Option<String>,
+    pub message: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) session: Option<Arc<str>>,
+    pub session: Option<Arc<str>>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Step {
-    pub(super) remove: Vec<u64>,
-    pub(super) restore: Vec<Tile>,
+    pub remove: Vec<u64>,
+    pub restore: Vec<Tile>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Tile {
-    pub(super) id: u64,
-    pub(super) asset: Arc<str>,
-    pub(super) position: [f64; 3],
-    pub(super) rotation: f64,
+    pub id: u64,
+    pub asset: Arc<str>,
+    pub position: [f64; 3],
+    pub rotation: f64,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct PlacedTile {
-    pub(super) tile: Tile,
-    pub(super) author: u64,
+    pub tile: Tile,
+    pub author: u64,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Entity {
-    pub(super) position: [i64; 3],
+    pub position: [i64; 3],
     /// Yaw, vertical speed and pushes.
-    pub(super) motion: Option<[i64; 3]>,
-    pub(super) rotation: Option<[i64; 4]>,
-    pub(super) velocity: [f32; 3],
-    pub(super) spin: [f32; 3],
-    pub(super) asleep: bool,
-    pub(super) rested_at: Option<[i64; 3]>,
-    pub(super) bytes: usize,
+    pub motion: Option<[i64; 3]>,
+    pub rotation: Option<[i64; 4]>,
+    pub velocity: [f32; 3],
+    pub spin: [f32; 3],
+    pub asleep: bool,
+    pub rested_at: Option<[i64; 3]>,
+    pub bytes: usize,
     /// JSON.
-    pub(super) components: String,
+    pub components: String,
 }
 
 /// By a cell's index in its chunk.
@@ -135,25 +135,25 @@ pub(super) type Overrides = BTreeMap<u16, Option<Arc<str>>>;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Agenda {
-    pub(super) timers: BTreeMap<String, Timer>,
-    pub(super) sounds: BTreeMap<u64, Sound>,
-    pub(super) clip_ms: BTreeMap<String, f64>,
+    pub timers: BTreeMap<String, Timer>,
+    pub sounds: BTreeMap<u64, Sound>,
+    pub clip_ms: BTreeMap<String, f64>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Timer {
-    pub(super) due_ms: f64,
-    pub(super) every_ms: Option<f64>,
+    pub due_ms: f64,
+    pub every_ms: Option<f64>,
     /// JSON.
-    pub(super) data: Arc<str>,
+    pub data: Arc<str>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Sound {
-    pub(super) clip: String,
-    pub(super) pitch: f64,
-    pub(super) volume: f64,
-    pub(super) looping: bool,
-    pub(super) object: Option<u64>,
-    pub(super) started_ms: f64,
+    pub clip: String,
+    pub pitch: f64,
+    pub volume: f64,
+    pub looping: bool,
+    pub object: Option<u64>,
+    pub started_ms: f64,
 }

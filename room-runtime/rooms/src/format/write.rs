@@ -10,11 +10,10 @@ use link::save::Write;
 use rules::{PlacedTile, Stack, Step};
 use serde::Serialize;
 use wire::{ChunkKey, EntityId, EntityState, Motion, Outcome, PlayerId, Tile};
+use world::{Agenda, BodyState, Counters, Entity, Overrides, Record, Sound, Timer};
 
-use super::{Meta, v1};
-use crate::ledger::{Answer, Seat, Standing};
-use crate::physics::BodyState;
-use crate::world::{Agenda, Entity, Overrides, Scalars, Sound, Timer};
+use super::v1;
+use crate::saved::{Answer, Meta, PlayerRecord, RosterEntry, SavedSeat};
 
 fn to_postcard(value: &impl Serialize) -> Vec<u8> {
     postcard::to_stdvec(value).expect("saved types have known lengths")
@@ -28,18 +27,19 @@ fn record(key: v1::Key, value: Option<impl Serialize>) -> Write {
     (to_postcard(&key).into(), value.map(|value| to_postcard(&value).into()))
 }
 
-pub(crate) fn meta(meta: &Meta, scalars: Scalars) -> Write {
-    let Meta { commit, last_tile, last_ticket, game_version, closed } = meta.clone();
-    let Scalars {
+pub(crate) fn meta(meta: Meta, counters: Counters) -> Write {
+    let Meta { commit, last_ticket, game_version, closed } = meta;
+    let Counters {
         tick,
         time_ms,
         last_entity,
         last_sound,
+        last_tile,
         random,
         locked,
         component_bytes,
         overridden_cells,
-    } = scalars;
+    } = counters;
     let saved = v1::Meta {
         commit,
         last_tile,
@@ -58,14 +58,15 @@ pub(crate) fn meta(meta: &Meta, scalars: Scalars) -> Write {
     record(v1::Key::Meta, Some(saved))
 }
 
-pub(crate) fn player(id: &PlayerId, standing: Option<&Standing>) -> Write {
+pub(crate) fn player(id: &PlayerId, record: Option<PlayerRecord>) -> Write {
     let key = to_postcard(&v1::Key::Player(id.to_string()));
-    (key.into(), standing.cloned().map(player_with_tail))
+    (key.into(), record.map(player_with_tail))
 }
 
-fn player_with_tail(standing: Standing) -> Bytes {
-    let Standing { author, last_action, ticket, opened_at_micros, kick_reason, seat } = standing;
-    let seat = seat.map(|Seat { number, entity, claims, away_since_ms }| v1::Seat {
+fn player_with_tail(record: PlayerRecord) -> Bytes {
+    let PlayerRecord { entry, last_action, seat } = record;
+    let RosterEntry { author, ticket, opened_at_micros, kick_reason } = entry;
+    let seat = seat.map(|SavedSeat { number, entity, claims, away_since_ms }| v1::Seat {
         number,
         entity: entity.map(|id| id.0),
         claims,
@@ -104,16 +105,25 @@ fn tile(tile: &Tile) -> v1::Tile {
     v1::Tile { id: id.0, asset, position, rotation }
 }
 
-pub(crate) fn page(number: u64, tiles: &[PlacedTile]) -> Write {
+pub(crate) fn world_record(record: Record<'_>) -> Write {
+    match record {
+        Record::Entity(id, saved) => entity(id, saved),
+        Record::Overrides(chunk, cells) => overrides(chunk, cells),
+        Record::Page(number, tiles) => page(number, tiles),
+        Record::Agenda(saved) => agenda(saved),
+    }
+}
+
+fn page(number: u64, tiles: &[PlacedTile]) -> Write {
     let save = |PlacedTile { tile: placed, author }: &PlacedTile| v1::PlacedTile {
         tile: tile(placed),
         author: author.0,
     };
     let saved: Vec<_> = tiles.iter().map(save).collect();
-    record(v1::Key::Page(number), Some(saved).filter(|page| !page.is_empty()))
+    record(v1::Key::Page(number), if saved.is_empty() { None } else { Some(saved) })
 }
 
-pub(crate) fn entity(id: EntityId, entity: Option<&Entity>) -> Write {
+fn entity(id: EntityId, entity: Option<&Entity>) -> Write {
     let saved = entity.map(|Entity { state, body, bytes }| {
         let EntityState { position, motion, rotation, components } = state;
         let BodyState { velocity, spin, asleep, rested_at } = *body;
@@ -133,12 +143,12 @@ pub(crate) fn entity(id: EntityId, entity: Option<&Entity>) -> Write {
     record(v1::Key::Entity(id.0), saved)
 }
 
-pub(crate) fn overrides(chunk: ChunkKey, cells: Option<&Overrides>) -> Write {
+fn overrides(chunk: ChunkKey, cells: Option<&Overrides>) -> Write {
     let saved: Option<&v1::Overrides> = cells;
     record(v1::Key::Overrides(chunk), saved)
 }
 
-pub(crate) fn agenda(agenda: &Agenda) -> Write {
+fn agenda(agenda: &Agenda) -> Write {
     let Agenda { timers, sounds, clip_ms } = agenda.clone();
     let timers = timers.into_iter().map(|(name, Timer { due_ms, every_ms, data })| {
         (name, v1::Timer { due_ms, every_ms, data })

@@ -4,77 +4,31 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use link::save::{Claim, Pin, Save};
-use link::worker::{Conn, Inbound, Outbound};
-use link::{Detach, Join};
+use link::Detach;
+use link::save::{Claim, Pin};
+use link::worker::{Conn, Inbound, LinkId, Outbound};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 use telemetry::Log;
 use telemetry::events::{RoomDeclined, RoomFenced};
 use telemetry::metrics::InstanceMetrics;
-use wire::RoomId;
 use wire::clock::Time;
 use wire::close::{self, Close};
+use wire::{ClientMessage, RoomId};
 
-use crate::room::{Room, Shared};
-use crate::{Activity, Config, Game, Job, JobResult, RoomData};
+use crate::activity::{Activity, Work};
+use crate::config::Config;
+use crate::context::Shared;
+use crate::game::Game;
+use crate::jobs::JobResult;
+use crate::messages::{Outputs, StoreReply, StoreRequest, WaitingJoin};
+use crate::phase::Departure;
+use crate::room::Room;
+use crate::saved::SavedRoom;
+use crate::system::System;
 
-/// Connections that may wait for one room to load.
+/// Connections that may wait for one room to load. It is far more than any room seats.
 const WAITING_MAX: usize = 4096;
-
-/// What the host needs from the store.
-#[derive(Debug)]
-pub enum StoreRequest {
-    /// Claim the room, and load it. `create` makes it if it does not exist.
-    Claim {
-        room: RoomId,
-        create: bool,
-    },
-    Save(Save),
-    /// Give up a claim without saving.
-    Abandon {
-        room: RoomId,
-        epoch: u64,
-    },
-}
-
-/// What the store has to say.
-#[derive(Debug)]
-pub enum StoreReply {
-    Loaded {
-        room: RoomId,
-        claim: Claim,
-        data: Box<RoomData>,
-    },
-    /// The room will not run here. `why` is for those who wait for it.
-    NotLoaded {
-        room: RoomId,
-        why: Detach,
-    },
-    /// The room does not exist, and was not to be made.
-    Missing {
-        room: RoomId,
-    },
-    /// The room's save in flight is durable.
-    Saved {
-        room: RoomId,
-        epoch: u64,
-    },
-    /// The room's save in flight was refused.
-    Fenced {
-        room: RoomId,
-        epoch: u64,
-    },
-    /// The room's save in flight keeps failing, while the store takes others.
-    Unsavable {
-        room: RoomId,
-        epoch: u64,
-    },
-    /// Every room that is pinned to this instance.
-    Pins(Vec<Pin>),
-    /// A write has failed. The next `Pins` says that the store is back.
-    Away,
-}
 
 /// Whether the host takes rooms. If it does not, it also gives up those that it has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -86,25 +40,35 @@ pub enum Intake {
     Closed,
 }
 
-/// What the host's thread must pass on.
-#[derive(Default)]
-pub struct Outputs {
-    pub egress: Vec<Outbound>,
-    pub store: Vec<StoreRequest>,
-    pub jobs: Vec<Job>,
-    /// Slow to free, so to be dropped on another thread.
-    pub rubbish: Vec<Box<dyn Send>>,
+impl Intake {
+    /// Why rooms must leave, if they must.
+    fn departure(self) -> Option<Departure> {
+        match self {
+            Self::Open => None,
+            Self::Paused => Some(Departure::Restart),
+            Self::Closed => Some(Departure::Drain),
+        }
+    }
 }
 
 /// A room that is loading, running or leaving.
 #[derive(Default)]
 struct Slot {
+    /// This is `None` while the room is loading.
     room: Option<Box<Room>>,
     /// Joins that came while the room was loading or leaving.
-    waiting: Vec<(Conn, Box<Join>)>,
+    waiting: Vec<WaitingJoin>,
 }
 
-/// Every room of one instance.
+/// Every room of one instance. Its thread goes round this loop:
+///
+/// 1. Wait for a message, or until `poll_deadline`.
+/// 2. Feed the messages to `handle_inbound`, `handle_store`, `handle_job` and the `set_*` methods.
+/// 3. Call `tick` for each of `due_rooms`.
+/// 4. Call `handle_batch_end`, which runs the games' views and cuts saves.
+/// 5. Take `poll_outputs`, and pass them on in order.
+///
+/// Steps 4 and 5 may also come between any two other calls. A `poll_*` method runs no game code.
 pub struct Host {
     shared: Rc<Shared>,
     game: Arc<Game>,
@@ -112,7 +76,7 @@ pub struct Host {
     is_store_up: bool,
     slots: FxHashMap<RoomId, Slot>,
     conns: FxHashMap<Conn, RoomId>,
-    /// Rooms that have been called since their last flush.
+    /// The rooms that have been called in this batch.
     touched: FxHashSet<RoomId>,
     outputs: Outputs,
 }
@@ -126,16 +90,15 @@ impl Host {
         metrics: Arc<InstanceMetrics>,
         activity: Activity,
     ) -> Self {
-        let shared = Rc::new(Shared { config, log, metrics, activity });
         Self {
-            shared,
+            shared: Rc::new(Shared { config, log, metrics, activity }),
             game,
             intake: Intake::Open,
             is_store_up: true,
-            slots: Default::default(),
-            conns: Default::default(),
-            touched: Default::default(),
-            outputs: Default::default(),
+            slots: FxHashMap::default(),
+            conns: FxHashMap::default(),
+            touched: FxHashSet::default(),
+            outputs: Outputs::default(),
         }
     }
 
@@ -146,7 +109,7 @@ impl Host {
 
     /// Connections that have a seat.
     pub fn players(&self) -> usize {
-        self.running().map(|(_, room)| room.connections().count()).sum()
+        self.loaded().map(Room::connection_count).sum()
     }
 
     /// A running room's inner figures.
@@ -168,154 +131,157 @@ impl Host {
 
     /// When the next room is due to tick.
     pub fn poll_deadline(&self) -> Option<Time> {
-        self.ticking().map(|(_, room)| room.pacer.deadline()).min()
+        self.running().map(Room::next_tick).min()
     }
 
     /// The rooms that are due to tick.
     pub fn due_rooms(&self, now: Time) -> Vec<RoomId> {
-        self.ticking()
-            .filter(|(_, room)| room.pacer.deadline() <= now)
-            .map(|(id, _)| id.clone())
-            .collect()
+        let due = self.running().filter(|room| room.next_tick() <= now);
+        due.map(|room| room.info().id.clone()).collect()
     }
 
     /// Runs one tick of one room.
     pub fn tick(&mut self, id: &RoomId, now: Time) {
-        self.with_room(id, "tick", now, |room| {
-            if room.leaving.is_none() {
-                room.tick();
-            }
-        });
+        self.with_room(id, Work::Tick, |room| room.handle_tick(now));
     }
 
-    /// Books the time that a tick took, which only the caller can measure.
+    /// Records the time that a tick took, which only the caller can measure.
     pub fn note_tick_cost(&mut self, id: &RoomId, cost: Duration) {
         self.shared.metrics.tick_duration_seconds.observe(cost.as_secs_f64());
-        if let Some(room) = self.slots.get_mut(id).and_then(|slot| slot.room.as_mut()) {
-            room.tick_cost = (room.tick_cost * 15 + cost) / 16;
+        if let Some(room) = find_room(&mut self.slots, id) {
+            room.handle_tick_cost(cost);
         }
     }
 
     /// Takes one message from the network thread.
     pub fn handle_inbound(&mut self, message: Inbound, now: Time) {
         match message {
-            Inbound::Attach(conn, join) => self.attach(conn, join, now),
-            Inbound::Message(conn, message) => {
-                let Some(id) = self.conns.get(&conn) else { return };
-                let Some(room) = self.slots.get_mut(id).and_then(|slot| slot.room.as_mut()) else {
-                    return;
-                };
-                // Inputs and actions only join a queue. What a command does goes out with the next tick.
-                let is_command = matches!(message, wire::ClientMessage::Command(_));
-                let _in_room = is_command.then(|| self.shared.activity.enter(id, "commands"));
-                room.at(now).handle_message(conn, message);
-            }
+            Inbound::Attach(conn, join) => self.attach(WaitingJoin { conn, join }, now),
+            Inbound::Message(conn, message) => self.deliver(conn, message, now),
             Inbound::Detach(conn) => self.detach(conn, Outbound::Forget(conn), now),
             Inbound::Expel(conn, why) => self.detach(conn, Outbound::Detach(conn, why), now),
-            Inbound::LinkDown(link) => {
-                for conn in
-                    self.conns.keys().filter(|conn| conn.link == link).copied().collect::<Vec<_>>()
-                {
-                    self.detach(conn, Outbound::Forget(conn), now);
-                }
-            }
+            Inbound::LinkDown(link) => self.detach_link(link, now),
         }
     }
 
-    /// Takes one reply from the store's thread.
+    /// Takes one reply from the store's thread. One about an earlier epoch changes nothing.
     pub fn handle_store(&mut self, reply: StoreReply, now: Time) {
         match reply {
-            StoreReply::Loaded { room, claim, data } => self.start_room(&room, claim, *data, now),
+            StoreReply::Loaded { room, claim, data } => {
+                self.start_room(&room, claim, data.into_saved(), now)
+            }
             StoreReply::NotLoaded { room, why } => self.remove(&room, &why, now),
-            StoreReply::Missing { room } => {
-                // A first join that came meanwhile makes the room anew.
-                let waiting = self.slots.remove(&room).map(|slot| slot.waiting).unwrap_or_default();
-                for (conn, join) in waiting {
-                    match join.ticket {
-                        Some(_) => self.turn_away(
-                            conn,
-                            Detach::Close(Close::new(close::GONE, "the room was deleted")),
-                        ),
-                        None => self.attach(conn, join, now),
-                    }
+            StoreReply::Missing { room } => self.answer_missing(&room, now),
+            StoreReply::Saved { room, epoch } if self.holds(&room, epoch) => {
+                if let Some(Some(departure)) = self.with_room(&room, Work::Save, Room::handle_saved)
+                {
+                    self.remove(&room, &departure.detach(), now);
                 }
             }
-            StoreReply::Saved { room, epoch } if self.epoch_of(&room) == Some(epoch) => {
-                let left = self.with_room(&room, "save", now, |room| {
-                    room.handle_saved().then(|| room.leaving.take())
-                });
-                if let Some(leaving) = left.flatten().flatten() {
-                    self.remove(&room, &leaving.why, now);
-                }
-            }
-            StoreReply::Fenced { room, epoch } if self.epoch_of(&room) == Some(epoch) => {
+            StoreReply::Fenced { room, epoch } if self.holds(&room, epoch) => {
                 self.fence(&room, epoch, now)
             }
-            StoreReply::Unsavable { room, epoch } if self.epoch_of(&room) == Some(epoch) => {
+            StoreReply::Unsavable { room, epoch } if self.holds(&room, epoch) => {
                 // Nothing since its last save was acknowledged, so the next owner loses nothing.
-                self.outputs.store.push(StoreRequest::Abandon { room: room.clone(), epoch });
-                self.remove(&room, &Detach::Declined { reason: "unsavable".into() }, now);
+                self.abandon(&room, epoch, &declined("unsavable"), now);
             }
             StoreReply::Saved { .. } | StoreReply::Fenced { .. } | StoreReply::Unsavable { .. } => {
             }
-            StoreReply::Pins(pins) => self.handle_pins(pins, now),
+            StoreReply::Pins(pins) => self.reconcile_pins(pins, now),
             StoreReply::Away => self.is_store_up = false,
         }
     }
 
     /// Takes one result from the job pool.
     pub fn handle_job(&mut self, result: JobResult, now: Time) {
-        let id = result.job.room.clone();
-        if self.epoch_of(&id) == Some(result.job.epoch) {
-            self.with_room(&id, "terrain", now, |room| room.handle_job(result));
+        let id = result.room().clone();
+        if self.holds(&id, result.epoch()) {
+            self.with_room(&id, Work::System(System::Terrain), |room| room.handle_job(result, now));
         }
     }
 
-    /// Ends a run of calls. The caller empties what it gets.
-    pub fn poll_outputs(&mut self, now: Time) -> &mut Outputs {
+    /// Ends a run of calls. Each room that took part refreshes its views, cuts a save if one is due,
+    /// and moves what it has to say to the outputs.
+    pub fn handle_batch_end(&mut self, now: Time) {
         for id in self.touched.drain() {
-            if let Some(room) = self.slots.get_mut(&id).and_then(|slot| slot.room.as_mut()) {
-                let _in_room = self.shared.activity.enter(&id, "views");
-                room.at(now).flush(&mut self.outputs);
+            if let Some(room) = find_room(&mut self.slots, &id) {
+                let _in_room = self.shared.activity.enter(&id, Work::Views);
+                room.handle_batch_end(&mut self.outputs, now);
             }
         }
-        &mut self.outputs
     }
 
-    fn running(&self) -> impl Iterator<Item = (&RoomId, &Room)> {
-        self.slots.iter().filter_map(|(id, slot)| Some((id, &**slot.room.as_ref()?)))
+    /// Hands over what is ready for the other threads.
+    pub fn poll_outputs(&mut self) -> Outputs {
+        std::mem::take(&mut self.outputs)
     }
 
-    fn ticking(&self) -> impl Iterator<Item = (&RoomId, &Room)> {
-        self.running().filter(|(_, room)| room.leaving.is_none())
+    /// Rooms that are running or leaving.
+    fn loaded(&self) -> impl Iterator<Item = &Room> {
+        self.slots.values().filter_map(|slot| slot.room.as_deref())
+    }
+
+    fn running(&self) -> impl Iterator<Item = &Room> {
+        self.loaded().filter(|room| room.is_running())
     }
 
     fn room(&self, id: &RoomId) -> Option<&Room> {
         self.slots.get(id)?.room.as_deref()
     }
 
-    fn epoch_of(&self, id: &RoomId) -> Option<u64> {
-        Some(self.room(id)?.epoch)
+    fn holds(&self, id: &RoomId, epoch: u64) -> bool {
+        self.room(id).is_some_and(|room| room.info().epoch == epoch)
     }
 
+    /// Calls a room, if it is loaded, so that a stall is blamed on it and the batch's end visits it.
     fn with_room<T>(
         &mut self,
         id: &RoomId,
-        system: &'static str,
-        now: Time,
-        work: impl FnOnce(&mut Room) -> T,
+        work: Work,
+        call: impl FnOnce(&mut Room) -> T,
     ) -> Option<T> {
-        let room = self.slots.get_mut(id)?.room.as_mut()?;
-        let _in_room = self.shared.activity.enter(id, system);
+        let room = find_room(&mut self.slots, id)?;
+        let _in_room = self.shared.activity.enter(id, work);
         self.touched.insert(id.clone());
-        Some(work(room.at(now)))
+        Some(call(room))
     }
 
-    fn refusal(&self) -> Option<Detach> {
-        match self.intake {
-            Intake::Open => None,
-            Intake::Paused => Some(Detach::Retry),
-            Intake::Closed => Some(Detach::Declined { reason: "drain".into() }),
+    /// Inputs and actions only join a queue, and what a command does goes out with the next tick. So
+    /// this path, which every input takes, leaves the room out of the batch.
+    fn deliver(&mut self, conn: Conn, message: ClientMessage, now: Time) {
+        let Some(id) = self.conns.get(&conn) else { return };
+        let Some(room) = find_room(&mut self.slots, id) else { return };
+        let _in_room = match message {
+            ClientMessage::Command(_) => Some(self.shared.activity.enter(id, Work::Commands)),
+            ClientMessage::Input(_) | ClientMessage::Action(_) => None,
+        };
+        room.handle_message(conn, message, now);
+    }
+
+    fn attach(&mut self, waiting: WaitingJoin, now: Time) {
+        let conn = waiting.conn;
+        let id = waiting.join.room.clone();
+        if !self.slots.contains_key(&id) {
+            if let Some(departure) = self.intake.departure() {
+                return self.turn_away(conn, departure.detach());
+            }
+            if self.slots.len() >= self.shared.config.capacity {
+                return self.turn_away(conn, declined("full"));
+            }
+            let create = waiting.join.ticket.is_none();
+            self.outputs.store.push(StoreRequest::Claim { room: id.clone(), create });
+        }
+        self.conns.insert(conn, id.clone());
+        let slot = self.slots.entry(id.clone()).or_default();
+        if slot.room.as_deref().is_some_and(Room::is_running) {
+            self.with_room(&id, Work::System(System::Seats), |room| {
+                room.handle_attach(waiting, now)
+            });
+        } else if slot.waiting.len() < WAITING_MAX {
+            slot.waiting.push(waiting);
+        } else {
+            let close = Close::new(close::TRY_LATER, "too many are waiting for this room");
+            self.turn_away(conn, Detach::Close(close));
         }
     }
 
@@ -324,111 +290,117 @@ impl Host {
         self.outputs.egress.push(Outbound::Detach(conn, why));
     }
 
-    fn attach(&mut self, conn: Conn, join: Box<Join>, now: Time) {
-        let id = join.room.clone();
-        if !self.slots.contains_key(&id) {
-            let is_full = self.slots.len() >= self.shared.config.capacity;
-            if let Some(why) =
-                self.refusal().or(is_full.then(|| Detach::Declined { reason: "full".into() }))
-            {
-                return self.turn_away(conn, why);
-            }
-            self.outputs
-                .store
-                .push(StoreRequest::Claim { room: id.clone(), create: join.ticket.is_none() });
-        }
-        self.conns.insert(conn, id.clone());
-        let slot = self.slots.entry(id.clone()).or_default();
-        if slot.room.as_ref().is_some_and(|room| room.leaving.is_none()) {
-            self.with_room(&id, "seats", now, |room| room.handle_attach(conn, join));
-        } else if slot.waiting.len() < WAITING_MAX {
-            slot.waiting.push((conn, join));
-        } else {
-            self.turn_away(
-                conn,
-                Detach::Close(Close::new(close::TRY_LATER, "too many are waiting for this room")),
-            );
-        }
-    }
-
     fn detach(&mut self, conn: Conn, for_egress: Outbound, now: Time) {
         if let Some(id) = self.conns.remove(&conn) {
-            self.slots
-                .entry(id.clone())
-                .and_modify(|slot| slot.waiting.retain(|(waiting, _)| *waiting != conn));
-            self.with_room(&id, "seats", now, |room| room.handle_detach(conn));
+            if let Some(slot) = self.slots.get_mut(&id) {
+                slot.waiting.retain(|waiting| waiting.conn != conn);
+            }
+            self.with_room(&id, Work::System(System::Seats), |room| room.handle_detach(conn, now));
             // The egress thread must hear of the connection before it is told to forget it.
-            self.poll_outputs(now);
+            self.handle_batch_end(now);
         }
         self.outputs.egress.push(for_egress);
     }
 
-    fn start_room(&mut self, id: &RoomId, claim: Claim, data: RoomData, now: Time) {
-        let epoch = claim.epoch;
-        let started = self.refusal().map_or(Ok(()), Err).and_then(|()| {
-            let _in_room = self.shared.activity.enter(id, "load");
-            Room::start(id.clone(), claim, data, self.game.clone(), self.shared.clone(), now)
-                .map_err(|failure| {
-                    self.shared.log.for_room(id).emit(RoomDeclined { reason: failure.to_string() });
-                    Detach::Declined { reason: "the game does not start".into() }
-                })
-        });
-        match started {
-            Ok(room) => {
-                let slot =
-                    self.slots.insert(id.clone(), Slot { room: Some(room), waiting: Vec::new() });
-                self.touched.insert(id.clone());
-                for (conn, join) in slot.into_iter().flat_map(|slot| slot.waiting) {
-                    self.attach(conn, join, now);
-                }
-            }
-            Err(why) => {
-                self.outputs.store.push(StoreRequest::Abandon { room: id.clone(), epoch });
-                self.remove(id, &why, now);
+    fn detach_link(&mut self, link: LinkId, now: Time) {
+        let conns: Vec<_> = self.conns.keys().filter(|conn| conn.link == link).copied().collect();
+        for conn in conns {
+            self.detach(conn, Outbound::Forget(conn), now);
+        }
+    }
+
+    fn answer_missing(&mut self, id: &RoomId, now: Time) {
+        let Some(slot) = self.slots.remove(id) else { return };
+        for waiting in slot.waiting {
+            if waiting.join.ticket.is_some() {
+                let close = Close::new(close::GONE, "the room was deleted");
+                self.turn_away(waiting.conn, Detach::Close(close));
+            } else {
+                // A first join that came meanwhile makes the room anew.
+                self.attach(waiting, now);
             }
         }
     }
 
-    fn remove(&mut self, id: &RoomId, why: &Detach, now: Time) {
-        let Some(Slot { room, waiting }) = self.slots.remove(id) else { return };
-        self.conns.retain(|_, room| room != id);
-        // So a join that met an idle room on its way out brings the room straight back.
-        let tries_again = room.is_some() && *why == Detach::Retry;
-        let lobby = room.map(|room| room.dismantle(why.clone(), &mut self.outputs));
-        for (conn, join) in lobby.into_iter().flatten().chain(waiting) {
-            if tries_again {
-                self.attach(conn, join, now)
-            } else {
-                self.turn_away(conn, why.clone())
-            }
+    fn start_room(&mut self, id: &RoomId, claim: Claim, saved: SavedRoom, now: Time) {
+        let epoch = claim.epoch;
+        if let Some(departure) = self.intake.departure() {
+            return self.abandon(id, epoch, &departure.detach(), now);
         }
+        let started = {
+            let _in_room = self.shared.activity.enter(id, Work::Load);
+            Room::start(id.clone(), claim, saved, self.game.clone(), self.shared.clone(), now)
+        };
+        let room = match started {
+            Ok(room) => room,
+            Err(failure) => {
+                self.shared.log.for_room(id).emit(RoomDeclined { reason: failure.to_string() });
+                return self.abandon(id, epoch, &declined("the game does not start"), now);
+            }
+        };
+        self.touched.insert(id.clone());
+        let slot = self.slots.entry(id.clone()).or_default();
+        slot.room = Some(room);
+        for waiting in std::mem::take(&mut slot.waiting) {
+            self.attach(waiting, now);
+        }
+    }
+
+    /// Gives up a claim without a save.
+    fn abandon(&mut self, id: &RoomId, epoch: u64, why: &Detach, now: Time) {
+        self.outputs.store.push(StoreRequest::Abandon { room: id.clone(), epoch });
+        self.remove(id, why, now);
     }
 
     fn fence(&mut self, id: &RoomId, epoch: u64, now: Time) {
         self.shared.log.for_room(id).emit(RoomFenced { epoch });
-        self.remove(id, &Detach::Declined { reason: "fenced".into() }, now);
+        self.remove(id, &declined("fenced"), now);
     }
 
-    fn handle_pins(&mut self, pins: Vec<Pin>, now: Time) {
+    fn remove(&mut self, id: &RoomId, why: &Detach, now: Time) {
+        let Some(slot) = self.slots.remove(id) else { return };
+        self.conns.retain(|_, room| room != id);
+        // A join that met an idle room on its way out brings the room straight back.
+        let tries_again = slot.room.is_some() && *why == Detach::Retry;
+        let mut unanswered = match slot.room {
+            Some(room) => room.dismantle(why.clone(), &mut self.outputs),
+            None => Vec::new(),
+        };
+        unanswered.extend(slot.waiting);
+        for waiting in unanswered {
+            if tries_again {
+                self.attach(waiting, now);
+            } else {
+                self.turn_away(waiting.conn, why.clone());
+            }
+        }
+    }
+
+    /// Makes the rooms here agree with those that the store has pinned to this instance.
+    fn reconcile_pins(&mut self, pins: Vec<Pin>, now: Time) {
         self.is_store_up = true;
         let mut pins: FxHashMap<_, _> =
             pins.into_iter().map(|pin| ((pin.room, pin.epoch), pin.orders)).collect();
         // A leaving room's last save may have unpinned it already. Its reply will tell.
-        for key in self.ticking().map(|(id, room)| (id.clone(), room.epoch)).collect::<Vec<_>>() {
-            match pins.remove(&key) {
+        let running: Vec<_> =
+            self.running().map(|room| (room.info().id.clone(), room.info().epoch)).collect();
+        for (id, epoch) in running {
+            match pins.remove(&(id.clone(), epoch)) {
+                Some(Ok(orders)) => {
+                    if self.room(&id).is_some_and(|room| *room.orders() != orders) {
+                        self.with_room(&id, Work::Orders, |room| room.handle_orders(orders));
+                    }
+                }
                 // The room plays on under the orders that it has.
                 Some(Err(_unreadable)) => {}
-                Some(Ok(orders)) if self.room(&key.0).is_some_and(|room| room.orders == orders) => {
-                }
-                Some(Ok(orders)) => {
-                    _ = self.with_room(&key.0, "orders", now, |room| room.handle_orders(orders))
-                }
-                None => self.fence(&key.0, key.1, now),
+                None => self.fence(&id, epoch, now),
             }
         }
         // A pin outlives its room when a load fails, or when the reply to a claim is lost.
-        for (room, epoch) in pins.into_keys().filter(|(room, _)| !self.slots.contains_key(room)) {
-            self.outputs.store.push(StoreRequest::Abandon { room, epoch });
+        for (room, epoch) in pins.into_keys() {
+            if !self.slots.contains_key(&room) {
+                self.outputs.store.push(StoreRequest::Abandon { room, epoch });
+            }
         }
         self.release_unwanted();
     }
@@ -438,21 +410,26 @@ impl Host {
         if !self.is_store_up {
             return;
         }
-        let refusal = self.refusal();
-        for (id, room) in
-            self.slots.iter_mut().filter_map(|(id, slot)| Some((id, slot.room.as_mut()?)))
-        {
-            match &refusal {
-                Some(why) => room.leave(
-                    if self.intake == Intake::Closed { "drain" } else { "restart" },
-                    why.clone(),
-                ),
-                None if !Arc::ptr_eq(&room.game, &self.game) => room.leave("reload", Detach::Retry),
+        for (id, slot) in &mut self.slots {
+            let Some(room) = &mut slot.room else { continue };
+            let runs_old_game = !Arc::ptr_eq(&room.info().game, &self.game);
+            match self.intake.departure() {
+                Some(departure) => room.leave(departure),
+                None if runs_old_game => room.leave(Departure::Reload),
                 None => continue,
             }
             self.touched.insert(id.clone());
         }
     }
+}
+
+/// This takes the map and not the host, so that the caller can go on using its other fields.
+fn find_room<'a>(slots: &'a mut FxHashMap<RoomId, Slot>, id: &RoomId) -> Option<&'a mut Room> {
+    slots.get_mut(id)?.room.as_deref_mut()
+}
+
+fn declined(reason: &str) -> Detach {
+    Detach::Declined { reason: reason.into() }
 }
 
 #[cfg(test)]

@@ -1,12 +1,13 @@
 //! A host with a store and an egress thread that the test plays.
 
-use link::Ticket;
 use link::save::{FORMAT, Orders, Records};
 use link::worker::{Gated, LinkId, RoomOutput};
+use link::{Join, Ticket};
 use telemetry::Sink;
-use wire::{ClientMessage, ConnId, Encoding};
+use wire::{ConnId, Encoding};
 
 use super::*;
+use crate::format::RoomData;
 
 const GAME: &str = "export const apiVersion = 1;
     export const onCommand = (player, name, args, room) =>
@@ -102,7 +103,8 @@ impl Bench {
 
     /// Requests to the store, and then the ends of rooms and attachments.
     fn outputs(&mut self) -> Vec<String> {
-        let Outputs { store, egress, .. } = std::mem::take(self.host.poll_outputs(Time::ZERO));
+        self.host.handle_batch_end(Time::ZERO);
+        let Outputs { store, egress, .. } = self.host.poll_outputs();
         for request in &store {
             let StoreRequest::Save(save) = request else { continue };
             save.apply_to(&mut self.records);
@@ -231,4 +233,28 @@ fn a_socket_whose_kick_was_saved_hears_of_it_from_the_next_owner() {
 
     assert!(next.outputs().contains(&"conn 1 closed: 4007".into()));
     assert_eq!(next.host.players(), 0);
+}
+
+#[test]
+fn polling_hands_over_only_what_the_end_of_a_batch_has_made() {
+    let (mut bench, conn) = Bench::running();
+    bench.command(conn, "won");
+    assert!(bench.host.poll_outputs().store.is_empty());
+
+    bench.host.handle_batch_end(Time::ZERO);
+
+    assert_eq!(bench.host.poll_outputs().store.len(), 1);
+}
+
+#[test]
+fn a_connection_that_attaches_again_as_another_player_holds_one_seat() {
+    let (mut bench, conn) = Bench::running();
+    let join = Join::anonymous(room("r"), "other".parse().unwrap(), Encoding::Json);
+
+    bench.host.handle_inbound(Inbound::Attach(conn, Box::new(join)), Time::ZERO);
+    assert_eq!(bench.host.players(), 1);
+
+    bench.host.handle_inbound(Inbound::Detach(conn), Time::ZERO);
+    bench.host.tick(&room("r"), Time::ZERO);
+    assert_eq!(bench.host.players(), 0);
 }

@@ -1,404 +1,513 @@
-//! One running room: its parts, and the order of its systems.
+//! One running room. It owns the parts and decides the order of their work; the rules are in them.
 
-mod actions;
-mod hooks;
-mod movement;
-mod saving;
-mod seats;
+mod lobby;
+mod scripts;
+mod snapshot;
 
-use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use link::save::{Claim, Orders, RoomFault};
-use link::worker::{Conn, Gated, Outbound, RoomOutput, TickOutput};
-use link::{Detach, Join};
-use rules::Mover;
-use rustc_hash::FxHashMap;
+use link::Detach;
+use link::save::{Claim, Orders, RoomFault, Save};
+use link::worker::{Conn, Gated, Outbound, RoomOutput};
+use script::{Failure, Hook, HookKind};
 use serde_json::{Value, json};
-use telemetry::events::{ResimTelemetry, RoomLoaded};
-use telemetry::metrics::InstanceMetrics;
-use telemetry::{Log, RoomLog};
+use telemetry::RoomLog;
+use telemetry::events::{RoomClosed, RoomLoaded, RoomUnloaded};
 use wire::clock::Time;
-use wire::{Action, Chunk, ChunkKey, ClientMessage, EntityId, PlayerId, RoomId};
+use wire::{ClientMessage, RoomId, ServerMessage};
+use world::{Effect, TerrainFaults, TerrainStreamer, World};
 
-use hooks::LineBudget;
-use saving::Saver;
+use lobby::Lobby;
 
-use crate::format::{Meta, RoomData};
-use crate::inputs::InputQueue;
-use crate::ledger::Ledger;
+use crate::activity::Work;
+use crate::context::{Context, RoomInfo, Shared};
+use crate::game::Game;
+use crate::hooks::{GameState, Hooks, Lifecycle, ScriptLogger};
+use crate::jobs::{Job, JobResult};
+use crate::messages::{Outputs, StoreRequest, WaitingJoin};
+use crate::outbox::Outbox;
 use crate::pacer::Pacer;
-use crate::physics::Physics;
-use crate::resim::HealthMirror;
-use crate::script::{Failure, Script};
-use crate::terrain::Terrain;
-use crate::world::{Table, World};
-use crate::{Activity, Config, Game, JobResult, Outputs};
+use crate::phase::{Departure, Phase, PhaseEvent};
+use crate::players::{Players, Turns};
+use crate::saved::SavedRoom;
+use crate::saver::{Saver, Urgency};
+use crate::system::System;
 
-/// One part of a tick, which runs every so many ticks.
-struct System {
-    name: &'static str,
-    every: u64,
-    run: fn(&mut Room),
-}
+/// Once one tick's actions have taken this long the rest wait, and other rooms get a turn.
+const ACTION_TIME_MAX: Duration = Duration::from_millis(5);
+/// What the fault `slow_ticks` adds to each tick.
+const SLOW_TICK: Duration = Duration::from_millis(20);
 
-const SYSTEMS: [System; 11] = [
-    System { name: "faults", every: 1, run: Room::obey_faults },
-    System { name: "seats", every: 1, run: Room::tend_seats },
-    System { name: "movement", every: 1, run: Room::move_characters },
-    System { name: "actions", every: 1, run: Room::apply_actions },
-    System { name: "timers", every: 1, run: Room::fire_timers },
-    System { name: "scripts", every: 1, run: Room::tick_scripts },
-    System { name: "physics", every: 1, run: Room::step_physics },
-    System { name: "terrain", every: 1, run: Room::stream_terrain },
-    System { name: "replication", every: 1, run: Room::replicate },
-    System {
-        name: "terrain_upkeep",
-        every: 4,
-        run: |room| room.terrain.handle_tick(&room.world, room.now),
-    },
-    System { name: "resim", every: 4, run: Room::report_resim },
-];
-
-/// What all rooms of an instance share.
-pub(crate) struct Shared {
-    pub(crate) config: Config,
-    pub(crate) log: Log,
-    pub(crate) metrics: Arc<InstanceMetrics>,
-    pub(crate) activity: Activity,
-}
-
-/// Someone who holds a seat.
-struct Player {
-    id: PlayerId,
-    entity: Option<EntityId>,
-    connection: Option<Connection>,
-    /// When the seat's absence is next acted on, on the room's clock.
-    absent_until_ms: f64,
-    ticks_without_input: u32,
-}
-
-struct Connection {
-    conn: Conn,
-    may_edit_board: bool,
-    /// The save that its welcome waits for.
-    welcome_save: u64,
-    inputs: InputQueue,
-    actions: VecDeque<Action>,
-    /// The player's last action as of now, of the save in flight, and of the last durable save.
-    applied: u64,
-    saving: u64,
-    answered: u64,
-    /// The last view that it was sent, as JSON.
-    view: Option<String>,
-    chunks: FxHashMap<ChunkKey, Arc<Chunk>>,
-    /// Where it stood, and the terrain's version, when it last had every chunk.
-    chunks_as_of: Option<(ChunkKey, u64)>,
-    sound_reports: LineBudget,
-}
-
-/// A room on its way off this instance.
-pub(crate) struct Leaving {
-    pub(crate) why: Detach,
-    pub(crate) reason: &'static str,
-}
-
+/// Feed a room with `handle_*` and `leave`. After a run of such calls, `handle_batch_end` refreshes
+/// views, cuts a save if one is due, and hands over the outputs. When `handle_saved` returns a
+/// departure, or the room is fenced, `dismantle` ends it.
 pub(crate) struct Room {
-    id: RoomId,
-    pub(crate) epoch: u64,
-    incarnation: String,
-    pub(crate) game: Arc<Game>,
-    shared: Rc<Shared>,
-    pub(crate) log: Log,
-    room_log: RoomLog,
-    line_budget: LineBudget,
-    pub(crate) orders: Orders,
-    /// The time of the call that is under way.
-    now: Time,
-    started: Time,
-    pub(crate) pacer: Pacer,
-    pub(crate) leaving: Option<Leaving>,
-    empty_since: Option<Time>,
-    pub(crate) tick_cost: Duration,
-
-    meta: Meta,
+    info: RoomInfo,
+    orders: Orders,
+    phase: Phase,
+    pacer: Pacer,
     world: Box<World>,
-    ledger: Ledger,
-    script: Script,
-    terrain: Terrain,
-    physics: Option<Box<Physics>>,
-    mover: Mover,
-    health: HealthMirror,
-    last_resim: Option<ResimTelemetry>,
+    terrain: TerrainStreamer,
+    hooks: Hooks,
+    lobby: Lobby,
+    players: Players,
     saver: Saver,
-
-    /// In the order in which they took their seats.
-    players: Vec<Player>,
-    /// Newcomers who wait for the ground at the spawn point.
-    lobby: Vec<(Conn, Box<Join>)>,
-    are_views_stale: bool,
-    acks: Vec<(Conn, u64)>,
-    out: Vec<Outbound>,
+    /// The lines of the room's own log that wait for the next save.
+    room_log: RoomLog,
+    outbox: Outbox,
 }
 
 impl Room {
     pub(crate) fn start(
         id: RoomId,
         claim: Claim,
-        data: RoomData,
+        mut saved: SavedRoom,
         game: Arc<Game>,
         shared: Rc<Shared>,
         now: Time,
     ) -> Result<Box<Self>, Failure> {
         let config = &shared.config;
+        let logic = game.program().start_logic(config.script, &id, &saved.state)?;
         let (log, room_log) = shared.log.for_room(&id).with_room_log();
-        let script = Script::start(&game, config.script, id.as_str(), data.state.into())?;
 
-        let is_new = data.meta.is_none();
-        let mut world = Box::new(World::new(game.place.clone()));
-        let meta;
-        (meta, world.scalars) = data.meta.unwrap_or_default();
-        if is_new {
+        if saved.meta.is_none() {
             // The incarnation is sent to players, so it must not be the seed.
-            world.scalars.random = fastrand::u64(..);
+            saved.world.counters.random = fastrand::u64(..);
         }
-        world.disturbed = data.entities.keys().copied().collect();
-        (world.entities, world.overrides) = (Table::new(data.entities), Table::new(data.overrides));
-        (world.agenda, world.board) = (Arc::new(data.agenda), data.board);
-        world.board.set_place(game.place.clone());
-        world.hears_sounds = script.exports.on_sound_end;
-        world.notes = script.take_load_notes();
-
-        let (tick_rate, view_distance) = (game.place.tick_rate, game.place.view_distance);
+        let meta = saved.meta.unwrap_or_default();
+        let mut world = Box::new(World::new(game.place().clone(), saved.world));
+        let players = Players::restore(saved.players, &meta, config, world.time_ms(), now);
+        let hooks = Hooks::new(
+            logic,
+            Lifecycle::restore(meta.game_version, meta.closed),
+            GameState::new(saved.state.into(), config.script.state_bytes),
+            ScriptLogger::new(log.clone(), shared.metrics.clone(), now),
+            &mut world,
+        );
         let opened = Outbound::Opened {
             room: id.clone(),
             epoch: claim.epoch,
             save_seq: claim.save_seq,
-            tick_rate,
-            view_distance,
+            tick_rate: game.place().tick_rate,
+            view_distance: game.place().view_distance,
         };
         let mut room = Box::new(Self {
-            id,
-            epoch: claim.epoch,
-            incarnation: claim.incarnation,
-            terrain: Terrain::new(&world, config.rescue, log.clone(), shared.metrics.clone()),
-            health: HealthMirror::new(config.resim, now),
-            saver: Saver::new(claim.save_seq, data.format, &world, &script, now),
-            pacer: Pacer::new(tick_rate, now),
-            line_budget: LineBudget::new(now),
-            out: vec![opened],
-            ledger: data.ledger,
             orders: Orders::default(),
-            started: now,
-            leaving: None,
-            empty_since: None,
-            tick_cost: Duration::ZERO,
-            physics: None,
-            mover: Mover::default(),
-            last_resim: None,
-            players: Vec::new(),
-            lobby: Vec::new(),
-            are_views_stale: false,
-            acks: Vec::new(),
-            game,
-            shared,
-            log,
-            room_log,
-            now,
-            meta,
+            phase: Phase::START,
+            pacer: Pacer::new(game.place().tick_rate, now),
+            terrain: TerrainStreamer::new(
+                &world,
+                config.rescue,
+                log.clone(),
+                shared.metrics.clone(),
+            ),
             world,
-            script,
+            hooks,
+            lobby: Lobby::new(now),
+            players,
+            saver: Saver::new(claim.save_seq, config.save_interval, now),
+            room_log,
+            outbox: Outbox::new(id.clone(), opened),
+            info: RoomInfo {
+                id,
+                epoch: claim.epoch,
+                incarnation: claim.incarnation,
+                format: saved.format,
+                game,
+                shared,
+                log,
+            },
         });
-        room.log.emit(RoomLoaded { epoch: room.epoch });
+
+        room.info.log.emit(RoomLoaded { epoch: claim.epoch });
         room.handle_orders(claim.orders);
-        room.restore_seats();
-        room.run_first_hook(&claim.options);
-        room.stream_terrain();
+        for seat in room.players.seats().iter() {
+            room.hooks.set_player(seat.info(), now);
+        }
+        room.hooks.open(room.info.game.version(), &claim.options, &mut room.world, now);
+        room.settle(now);
+        room.run_system(System::Terrain, now);
         Ok(room)
     }
 
-    /// Every call from outside starts here.
-    pub(crate) fn at(&mut self, now: Time) -> &mut Self {
-        self.now = now;
-        self
+    pub(crate) fn info(&self) -> &RoomInfo {
+        &self.info
     }
 
-    pub(crate) fn tick(&mut self) {
-        if let skipped @ 1.. = self.pacer.handle_tick(self.now) {
-            self.shared.metrics.ticks_skipped_total.inc_by(skipped);
-            let connections = self.players.iter_mut().flat_map(|player| &mut player.connection);
-            connections.for_each(|connection| connection.inputs.handle_skipped(skipped));
-        }
-        self.world.scalars.tick += 1;
-        self.world.scalars.time_ms += self.world.place.dt() * 1000.0;
-        let tick = self.world.scalars.tick;
-        for system in SYSTEMS.iter().filter(|system| tick.is_multiple_of(system.every)) {
-            self.shared.activity.set_system(system.name);
-            (system.run)(self);
-            self.settle();
-        }
+    pub(crate) fn orders(&self) -> &Orders {
+        &self.orders
     }
 
-    pub(crate) fn handle_message(&mut self, conn: Conn, message: ClientMessage) {
-        let Some(seat) = self.seat_of(conn).filter(|_| self.leaving.is_none()) else { return };
-        match message {
-            ClientMessage::Input(input) => self.queue_input(seat, input),
-            ClientMessage::Action(action) => self.queue_action(seat, action),
-            ClientMessage::Command(command) => self.handle_command(seat, &command),
-        }
+    /// Whether it ticks and takes joins. If not, it is leaving.
+    pub(crate) fn is_running(&self) -> bool {
+        self.phase.is_running()
     }
 
-    pub(crate) fn handle_job(&mut self, result: JobResult) {
-        self.terrain.handle_result(result, &mut self.world, self.now);
-        self.admit_lobby();
+    pub(crate) fn next_tick(&self) -> Time {
+        self.pacer.deadline()
     }
 
-    pub(crate) fn handle_orders(&mut self, orders: Orders) {
-        if self.world.place.terrain.is_some() {
-            self.terrain.set_faults(&orders.faults, &mut self.world);
-        }
-        if orders.move_asked {
-            self.leave("move", Detach::Declined { reason: "move".into() });
-        }
-        self.orders = orders;
-    }
-
-    /// Stops the room. Its last save gives it up.
-    pub(crate) fn leave(&mut self, reason: &'static str, why: Detach) {
-        self.leaving.get_or_insert(Leaving { why, reason });
-    }
-
-    /// Ends a run of calls: cuts a save if one is due, and hands over what the room has to say.
-    pub(crate) fn flush(&mut self, outputs: &mut Outputs) {
-        self.settle();
-        self.refresh_views();
-        outputs.store.extend(self.poll_save().map(crate::StoreRequest::Save));
-        while let Some((start, must_fail)) = self.terrain.poll_job(self.now) {
-            let crate::terrain::Start { key, ticket, is_rebuild } = start;
-            let (room, epoch, game) = (self.id.clone(), self.epoch, self.game.clone());
-            outputs.jobs.push(crate::Job { room, epoch, ticket, key, game, is_rebuild, must_fail });
-        }
-        outputs.egress.append(&mut self.out);
-    }
-
-    /// Takes the room apart. Freeing a large board is slow, so that is left to another thread.
-    pub(crate) fn dismantle(
-        mut self: Box<Self>,
-        why: Detach,
-        outputs: &mut Outputs,
-    ) -> Vec<(Conn, Box<Join>)> {
-        outputs.egress.append(&mut self.out);
-        outputs.egress.push(Outbound::Closed { room: self.id, why });
-        outputs.rubbish.push(Box::new((self.world, self.ledger)));
-        self.lobby
-    }
-
-    pub(crate) fn connections(&self) -> impl Iterator<Item = Conn> {
-        self.players.iter().filter_map(|player| Some(player.connection.as_ref()?.conn))
+    pub(crate) fn connection_count(&self) -> usize {
+        self.players.seats().connection_count()
     }
 
     pub(crate) fn inspect(&self) -> Value {
-        let describe = |player: &Player| {
-            let position = player
-                .entity
-                .and_then(|id| self.world.entities.get(id))
-                .map(|entity| entity.state.metres());
-            json!({"playerId": player.id, "connected": player.connection.is_some(), "position": position})
-        };
         let mut report = json!({
-            "roomId": self.id,
-            "epoch": self.epoch,
-            "gameVersion": self.game.version(),
-            "tick": self.world.scalars.tick,
-            "tickMicros": self.tick_cost.as_secs_f64() * 1e6,
-            "heapBytes": self.script.heap_bytes(),
-            "stateBytes": self.script.state().len(),
-            "entities": self.world.entities.rows().len(),
-            "tiles": self.world.board.len(),
-            "parkedHooks": self.script.parked().collect::<Vec<_>>(),
+            "roomId": self.info.id,
+            "epoch": self.info.epoch,
+            "gameVersion": self.info.game.version(),
+            "tick": self.world.tick(),
+            "tickMicros": self.pacer.mean_cost().as_secs_f64() * 1e6,
+            "heapBytes": self.hooks.heap_bytes(),
+            "stateBytes": self.hooks.state_bytes(),
+            "entities": self.world.entities().len(),
+            "tiles": self.world.board().len(),
+            "parkedHooks": self.hooks.parked_names(),
             "faults": self.orders.faults,
-            "resim": self.last_resim,
-            "players": self.players.iter().map(describe).collect::<Value>(),
+            "resim": self.players.last_resim(),
+            "players": self.players.inspect(&self.world),
         });
-        if let (Value::Object(report), Value::Object(terrain)) =
-            (&mut report, self.terrain.describe(&self.world))
-        {
-            report.extend(terrain);
+        for (key, value) in self.terrain.inspect(&self.world) {
+            report[key] = value;
         }
         report
     }
 
-    fn seat_of(&self, conn: Conn) -> Option<usize> {
-        self.players
-            .iter()
-            .position(|player| player.connection.as_ref().is_some_and(|own| own.conn == conn))
-    }
-
-    fn send(&mut self, output: RoomOutput) {
-        self.out.push(Outbound::Room(self.id.clone(), output));
-    }
-
-    /// Holds an item until a save that covers this moment is durable, and asks for that save.
-    fn send_gated(&mut self, item: Gated) {
-        let save_seq = self.saver.demand_save();
-        self.send(RoomOutput::Gated { save_seq, item });
-    }
-
-    fn obey_faults(&mut self) {
-        assert!(!self.orders.faults.contains(&RoomFault::Poison), "the fault poison is in force");
-        if self.orders.faults.contains(&RoomFault::SlowTicks) {
-            std::thread::sleep(Duration::from_millis(20));
+    pub(crate) fn handle_tick(&mut self, now: Time) {
+        if !self.is_running() {
+            return;
         }
-    }
-
-    fn step_physics(&mut self) {
-        let characters = self.players.iter().filter_map(|player| player.entity);
-        for id in
-            crate::physics::step(&mut self.physics, &mut self.world, &self.terrain, characters)
-        {
-            self.run_on_rest(id);
+        let skipped = self.pacer.handle_tick(now);
+        if skipped > 0 {
+            self.info.shared.metrics.ticks_skipped_total.inc_by(skipped);
+            self.players.handle_skipped_ticks(skipped);
         }
-    }
-
-    fn replicate(&mut self) {
-        let changes = self.world.entities.drain_changed();
-        let (tick, acks) = (self.world.scalars.tick, std::mem::take(&mut self.acks));
-        let mut output = TickOutput {
-            tick,
-            changed: Vec::with_capacity(changes.len()),
-            removed: Vec::new(),
-            acks,
-        };
-        for (id, entity) in changes {
-            match entity {
-                Some(entity) => output.changed.push((id, entity.state.clone())),
-                None => output.removed.push(id),
+        self.world.advance_clock();
+        for system in System::IN_ORDER {
+            if system.runs_in(self.world.tick()) {
+                self.info.shared.activity.switch_to(Work::System(system));
+                self.run_system(system, now);
+                self.settle(now);
             }
         }
-        self.send(RoomOutput::Tick(output));
     }
 
-    fn report_resim(&mut self) {
-        let Some(window) = self.health.poll_window(self.now) else { return };
-        self.shared.metrics.resim_hot_windows_total.inc_by(window.telemetry.hot.into());
-        self.log.emit(window.telemetry.clone());
-        self.last_resim = Some(window.telemetry);
-        window.recording.into_iter().for_each(|recording| self.log.emit(recording));
+    pub(crate) fn handle_tick_cost(&mut self, cost: Duration) {
+        self.pacer.handle_cost(cost);
     }
 
-    /// The chunks in which characters stand, and those of the spawn area.
-    fn anchors(&self) -> BTreeSet<ChunkKey> {
-        let grid = self.world.ground.grid();
-        let characters =
-            self.players.iter().filter_map(|player| self.world.entities.get(player.entity?));
-        let standing =
-            characters.map(|entity| entity.state.metres()).map(|[x, _, z]| grid.chunk_at(x, z));
-        let [x, z] = self.world.place.spawn;
-        // Collecting would sort them all first, and most are the same.
-        let mut anchors = BTreeSet::from([grid.chunk_at(x, z)]);
-        anchors.extend(standing);
-        anchors
+    pub(crate) fn handle_attach(&mut self, waiting: WaitingJoin, now: Time) {
+        // An edge never uses a number twice. If a broken one does, the number must not hold two seats.
+        if self.players.seats().is_held_by_other(waiting.conn, &waiting.join.player) {
+            self.handle_detach(waiting.conn, now);
+        }
+        let is_newcomer = self.players.seats().get(&waiting.join.player).is_none();
+        if is_newcomer && self.lobby.must_wait(&self.world, now) {
+            self.lobby.add(waiting);
+        } else {
+            let WaitingJoin { conn, join } = waiting;
+            let (players, mut cx) = self.lend(now);
+            match players.handle_join(&mut cx, conn, &join) {
+                Ok(()) => self.phase.handle(PhaseEvent::PlayerWelcomed),
+                Err(close) => {
+                    cx.outbox.send(RoomOutput::Refused { conn });
+                    // The reason may be a lock or a seat that a crash would take back.
+                    cx.send_gated(Gated::Detach(conn, Detach::Close(close)));
+                }
+            }
+        }
+        self.settle(now);
+    }
+
+    /// A connection has ended. Its player keeps the seat for a while.
+    pub(crate) fn handle_detach(&mut self, conn: Conn, now: Time) {
+        self.lobby.remove(conn);
+        let Some(player) = self.players.handle_detach(conn) else { return };
+        if self.is_running() {
+            let (players, mut cx) = self.lend(now);
+            players.mark_away(&mut cx, &player);
+            self.settle(now);
+        }
+    }
+
+    pub(crate) fn handle_message(&mut self, conn: Conn, message: ClientMessage, now: Time) {
+        if !self.is_running() {
+            return;
+        }
+        let (players, mut cx) = self.lend(now);
+        match message {
+            ClientMessage::Input(input) => players.handle_input(&cx, conn, input),
+            ClientMessage::Action(action) => players.handle_action(&mut cx, conn, action),
+            ClientMessage::Command(command) => {
+                players.handle_command(&mut cx, conn, &command);
+                self.settle(now);
+            }
+        }
+    }
+
+    pub(crate) fn handle_job(&mut self, result: JobResult, now: Time) {
+        self.terrain.handle_result(result.order(), result.into_chunk(), &mut self.world, now);
+        self.admit_lobby(now);
+    }
+
+    pub(crate) fn handle_orders(&mut self, orders: Orders) {
+        if self.world.place().terrain.is_some() {
+            let faults = TerrainFaults {
+                lose_colliders: orders.faults.contains(&RoomFault::LoseColliders),
+                fail_builds: orders.faults.contains(&RoomFault::FailBuilds),
+                no_job_pool: orders.faults.contains(&RoomFault::RemoveJobPool),
+            };
+            self.terrain.handle_faults(faults, &mut self.world);
+        }
+        if orders.move_asked {
+            self.leave(Departure::Move);
+        }
+        self.orders = orders;
+    }
+
+    /// The save in flight is durable. If it was the room's last, this returns why the room left.
+    pub(crate) fn handle_saved(&mut self) -> Option<Departure> {
+        let durable = self.saver.handle_saved();
+        for fact in durable.facts {
+            self.info.log.publish(fact);
+        }
+        self.players.handle_saved();
+        self.outbox.send(RoomOutput::Durable(durable.seq));
+        match self.phase {
+            Phase::Running { .. } | Phase::Leaving(_) => None,
+            Phase::Releasing(departure) => Some(departure),
+        }
+    }
+
+    /// Stops the room. Its last save gives it up.
+    pub(crate) fn leave(&mut self, departure: Departure) {
+        self.phase.handle(PhaseEvent::AskedToLeave(departure));
+    }
+
+    pub(crate) fn handle_batch_end(&mut self, outputs: &mut Outputs, now: Time) {
+        self.settle(now);
+        self.refresh_views(now);
+        if self.saver.is_due(self.save_urgency(now), now) {
+            outputs.store.push(StoreRequest::Save(self.cut_save(now)));
+        }
+        let RoomInfo { id, epoch, game, .. } = &self.info;
+        while let Some(order) = self.terrain.poll_order(now) {
+            outputs.jobs.push(Job::new(id.clone(), *epoch, game.clone(), order));
+        }
+        self.outbox.drain_into(&mut outputs.egress);
+    }
+
+    /// Takes the room apart, and returns the joins that were in its lobby.
+    pub(crate) fn dismantle(mut self, why: Detach, outputs: &mut Outputs) -> Vec<WaitingJoin> {
+        self.outbox.drain_into(&mut outputs.egress);
+        outputs.egress.push(Outbound::Closed { room: self.info.id, why });
+        // Freeing a large board is slow, so that is left to another thread.
+        outputs.rubbish.push(Box::new((self.world, self.players)));
+        self.lobby.take_all()
+    }
+
+    fn lend(&mut self, now: Time) -> (&mut Players, Context<'_>) {
+        let cx = Context {
+            now,
+            room: &self.info,
+            orders: &self.orders,
+            world: &mut self.world,
+            terrain: &mut self.terrain,
+            hooks: &mut self.hooks,
+            saver: &mut self.saver,
+            outbox: &mut self.outbox,
+        };
+        (&mut self.players, cx)
+    }
+
+    fn run_system(&mut self, system: System, now: Time) {
+        let (players, mut cx) = self.lend(now);
+        match system {
+            System::Faults => obey_faults(cx.orders),
+            System::Seats => self.update_seats(now),
+            System::Movement => players.move_characters(&mut cx),
+            System::Actions => self.apply_actions(now),
+            System::Timers => self.fire_timers(now),
+            System::Scripts => scripts::run_tick_hooks(&mut cx),
+            System::Physics => {
+                for object in cx.world.step_physics(players.seats().characters()) {
+                    scripts::run_rest_hooks(&mut cx, object);
+                }
+            }
+            System::Terrain => {
+                if cx.world.place().terrain.is_some() {
+                    cx.terrain.handle_tick(cx.world, players.seats().characters());
+                    players.send_chunks(&mut cx);
+                }
+            }
+            System::Replication => {
+                cx.outbox.send(RoomOutput::Tick(snapshot::take_tick_output(cx.world, players)));
+            }
+            System::TerrainUpkeep => cx.terrain.handle_upkeep(cx.world, now),
+            System::Resim => players.report_resim(&cx),
+        }
+    }
+
+    fn update_seats(&mut self, now: Time) {
+        self.admit_lobby(now);
+        let (players, mut cx) = self.lend(now);
+        players.expire_seats(&mut cx);
+
+        if self.connection_count() > 0 || !self.lobby.is_empty() {
+            return;
+        }
+        if self.hooks.lifecycle().is_closed() {
+            self.leave(Departure::AlreadyClosed);
+        } else {
+            let idle_timeout = self.info.shared.config.idle;
+            self.phase.handle(PhaseEvent::SeenEmpty { now, idle_timeout });
+        }
+    }
+
+    fn admit_lobby(&mut self, now: Time) {
+        if self.lobby.is_empty() || !self.is_running() || self.lobby.must_wait(&self.world, now) {
+            return;
+        }
+        for waiting in self.lobby.take_all() {
+            self.handle_attach(waiting, now);
+        }
+    }
+
+    fn apply_actions(&mut self, now: Time) {
+        let cpu_clock = self.info.shared.config.script.cpu_clock;
+        // Reading the clock is a system call, so a tick without actions does not.
+        let mut started = None;
+        let mut turns = Turns::new(self.world.tick());
+        while let Some((conn, action)) = self.players.poll_action(&mut turns) {
+            let started = *started.get_or_insert_with(cpu_clock);
+            let (players, mut cx) = self.lend(now);
+            players.apply_action(&mut cx, conn, action);
+            self.settle(now);
+            if cpu_clock() >= started + ACTION_TIME_MAX {
+                return;
+            }
+        }
+    }
+
+    fn fire_timers(&mut self, now: Time) {
+        for name in &self.world.due_timers() {
+            // Timers wait for a parked hook, so that they fire once the game is mended.
+            if self.hooks.is_parked(HookKind::Timer) {
+                break;
+            }
+            if let Some(data) = &self.world.fire_timer(name) {
+                self.hooks.run(Hook::Timer { name, data }, &mut self.world, now);
+                self.settle(now);
+            }
+        }
+        let (_, mut cx) = self.lend(now);
+        scripts::run_sound_end_hooks(&mut cx);
+    }
+
+    /// Does what hooks have asked for. A kick runs more hooks, but it frees a seat, so this ends.
+    fn settle(&mut self, now: Time) {
+        while !self.world.is_settled() {
+            self.hooks.log_notes(&mut self.world, now);
+            for effect in self.world.take_effects() {
+                self.apply_effect(effect, now);
+            }
+        }
+    }
+
+    fn apply_effect(&mut self, effect: Effect, now: Time) {
+        let (players, mut cx) = self.lend(now);
+        match effect {
+            Effect::Event { to, name, data, cosmetic } => {
+                let conn = to.as_ref().and_then(|player| players.seats().get(player)?.conn());
+                if to.is_some() && conn.is_none() {
+                    return;
+                }
+                let event = ServerMessage::Event { name, data };
+                if cosmetic {
+                    cx.outbox.send(RoomOutput::Now(conn, event));
+                } else {
+                    cx.send_gated(Gated::Message(conn, event));
+                }
+            }
+            Effect::Kick { player, reason } => players.kick(&mut cx, &player, reason),
+            Effect::Close(result) => self.close(result, now),
+        }
+    }
+
+    fn close(&mut self, result: Value, now: Time) {
+        if self.hooks.lifecycle().is_closed() {
+            return;
+        }
+        self.hooks.close();
+        self.saver.add_fact(self.info.log.draft(RoomClosed { result }));
+        // Players see how it ended before their sockets close.
+        self.refresh_views(now);
+        let (players, mut cx) = self.lend(now);
+        players.unseat_all(&mut cx);
+        self.leave(Departure::Closed);
+    }
+
+    fn refresh_views(&mut self, now: Time) {
+        // After the last save, no other would let a view through the gate.
+        if !matches!(self.phase, Phase::Releasing(_)) {
+            let (players, mut cx) = self.lend(now);
+            players.refresh_views(&mut cx);
+        }
+    }
+
+    fn save_urgency(&self, now: Time) -> Urgency {
+        if !self.is_running() {
+            return Urgency::Immediate;
+        }
+        // The room's log takes a lock, so we look for changes only when the answer matters.
+        if self.saver.has_interval_passed(now) && self.has_unsaved() {
+            return Urgency::Routine;
+        }
+        Urgency::None
+    }
+
+    fn has_unsaved(&self) -> bool {
+        self.world.has_unsaved()
+            || self.players.has_unsaved()
+            || self.hooks.has_unsaved()
+            || !self.room_log.is_empty()
+    }
+
+    fn cut_save(&mut self, now: Time) -> Save {
+        self.info.shared.activity.switch_to(Work::Save);
+        if let Phase::Leaving(departure) = self.phase {
+            self.saver.add_fact(self.info.log.draft(RoomUnloaded { reason: departure.reason() }));
+        }
+        self.phase.handle(PhaseEvent::SaveCut);
+
+        let (players, mut cx) = self.lend(now);
+        let writes = snapshot::take_writes(&mut cx, players);
+        let summary = snapshot::summary(&cx, players);
+        let cut = self.saver.handle_cut(now);
+        let mut log = self.room_log.take();
+        log.extend(cut.fact_lines);
+        Save {
+            room: self.info.id.clone(),
+            epoch: self.info.epoch,
+            seq: cut.seq,
+            format: self.info.format,
+            writes,
+            log,
+            summary,
+            release: !self.is_running(),
+        }
+    }
+}
+
+fn obey_faults(orders: &Orders) {
+    assert!(!orders.faults.contains(&RoomFault::Poison), "the fault poison is in force");
+    if orders.faults.contains(&RoomFault::SlowTicks) {
+        #[expect(
+            clippy::disallowed_methods,
+            reason = "this fault exists to stall the real thread"
+        )]
+        std::thread::sleep(SLOW_TICK);
     }
 }

@@ -1,0 +1,83 @@
+//! What a room lends to the code that works for it, for the length of one call.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use link::save::Orders;
+use link::worker::{Conn, Gated, RoomOutput};
+use script::Hook;
+use serde_json::Value;
+use telemetry::Log;
+use telemetry::metrics::InstanceMetrics;
+use wire::clock::Time;
+use wire::{RoomId, ServerMessage};
+use world::{TerrainStreamer, World};
+
+use crate::activity::Activity;
+use crate::config::Config;
+use crate::game::Game;
+use crate::hooks::{HookResult, Hooks};
+use crate::outbox::Outbox;
+use crate::saver::Saver;
+
+/// What all rooms of an instance share.
+pub(crate) struct Shared {
+    pub config: Config,
+    pub log: Log,
+    pub metrics: Arc<InstanceMetrics>,
+    pub activity: Activity,
+}
+
+/// What stays the same for as long as a room runs here.
+pub(crate) struct RoomInfo {
+    pub id: RoomId,
+    pub epoch: u64,
+    pub incarnation: String,
+    /// The format of the room's records.
+    pub format: u32,
+    pub game: Arc<Game>,
+    pub shared: Rc<Shared>,
+    pub log: Log,
+}
+
+/// Borrows of a room's parts, and the time of the call. It has no state of its own.
+pub(crate) struct Context<'a> {
+    pub now: Time,
+    pub room: &'a RoomInfo,
+    pub orders: &'a Orders,
+    pub world: &'a mut Box<World>,
+    pub terrain: &'a mut TerrainStreamer,
+    pub hooks: &'a mut Hooks,
+    pub saver: &'a mut Saver,
+    pub outbox: &'a mut Outbox,
+}
+
+impl Context<'_> {
+    pub(crate) fn config(&self) -> &Config {
+        &self.room.shared.config
+    }
+
+    pub(crate) fn metrics(&self) -> &InstanceMetrics {
+        &self.room.shared.metrics
+    }
+
+    pub(crate) fn run_hook(&mut self, hook: Hook<'_>) -> HookResult<String> {
+        self.hooks.run(hook, self.world, self.now)
+    }
+
+    pub(crate) fn run_staged(&mut self, hook: Hook<'_>) -> HookResult<Value> {
+        self.hooks.run_staged(hook, self.world, self.now)
+    }
+
+    /// Holds an item until a save that covers this moment is durable, and asks for that save.
+    pub(crate) fn send_gated(&mut self, item: Gated) {
+        let save_seq = self.saver.demand();
+        self.outbox.send(RoomOutput::Gated { save_seq, item });
+    }
+
+    /// An error acknowledges nothing, so it skips the gate.
+    pub(crate) fn send_error(&mut self, conn: Conn, code: &str, message: String) {
+        let error = ServerMessage::Error { code: code.into(), message };
+        self.outbox.send(RoomOutput::Now(Some(conn), error));
+    }
+}

@@ -1,0 +1,249 @@
+//! Runs a game's hooks by the room's rules: when each may run, staging, parking, and logging failures.
+//!
+//! This is the only holder of a room's [`GameLogic`], and it is the same for every engine.
+
+mod lifecycle;
+mod log;
+mod parking;
+mod state;
+
+use std::sync::Arc;
+
+use rules::Refusal;
+use script::{Cause, Failure, GameLogic, Hook, HookId, HookKind, PlayerInfo, read_output};
+use serde_json::Value;
+use wire::PlayerId;
+use wire::clock::Time;
+use world::World;
+
+pub(crate) use lifecycle::Lifecycle;
+pub(crate) use log::ScriptLogger;
+use parking::Parking;
+pub(crate) use state::GameState;
+
+/// The last 64 results of each player are saved.
+const RESULT_BYTES_MAX: usize = 16 * 1024;
+
+/// How a call of a hook ended.
+#[derive(Debug)]
+pub(crate) enum HookResult<T> {
+    /// The game lacks the hook, or the room is at a point in its life at which the hook does not run.
+    NotRun,
+    Returned(Option<T>),
+    /// It refused, failed or is parked. A player may be told the refusal.
+    Failed(Refusal),
+}
+
+/// A room's game.
+///
+/// A hook leaves its effects and notes in the world, so the room must settle after running any.
+/// `room.state` is read lazily: call `sync_state` before asking what has changed.
+pub(crate) struct Hooks {
+    logic: Box<dyn GameLogic>,
+    lifecycle: Lifecycle,
+    state: GameState,
+    parking: Parking,
+    logger: ScriptLogger,
+    may_have_changed_views: bool,
+}
+
+impl Hooks {
+    pub(crate) fn new(
+        mut logic: Box<dyn GameLogic>,
+        lifecycle: Lifecycle,
+        state: GameState,
+        logger: ScriptLogger,
+        world: &mut World,
+    ) -> Self {
+        for note in logic.take_load_notes() {
+            world.add_note(note);
+        }
+        if logic.exports_any(HookKind::SoundEnd) || logic.exports_any(HookKind::BehaviourSoundEnd) {
+            world.track_sound_ends();
+        }
+        let parking = Parking::default();
+        Self { logic, lifecycle, state, parking, logger, may_have_changed_views: false }
+    }
+
+    pub(crate) fn lifecycle(&self) -> &Lifecycle {
+        &self.lifecycle
+    }
+
+    pub(crate) fn exports(&self, kind: HookKind) -> bool {
+        self.logic.exports_any(kind)
+    }
+
+    pub(crate) fn is_parked(&self, kind: HookKind) -> bool {
+        self.parking.is_parked(kind.into())
+    }
+
+    /// Runs `onCreate`, or `onLoad` if the room has been created.
+    pub(crate) fn open(&mut self, version: &str, options: &str, world: &mut Box<World>, now: Time) {
+        let from_version = self.lifecycle.version().map(str::to_owned);
+        let hook = match &from_version {
+            Some(from_version) => Hook::Load { from_version },
+            None => Hook::Create { options },
+        };
+        match self.run_staged(hook, world, now) {
+            HookResult::NotRun | HookResult::Returned(_) => self.lifecycle.handle_opened(version),
+            // After a failed migration the state is still the old version's, and a fix can migrate it.
+            HookResult::Failed(_) => {}
+        }
+    }
+
+    /// From here on, only `view` runs.
+    pub(crate) fn close(&mut self) {
+        self.lifecycle.handle_closed();
+    }
+
+    /// Runs a hook, and returns its result as JSON. What it wrote before a failure stays.
+    pub(crate) fn run(
+        &mut self,
+        hook: Hook<'_>,
+        world: &mut Box<World>,
+        now: Time,
+    ) -> HookResult<String> {
+        let id = hook.id();
+        if !self.may_run(id) {
+            return HookResult::NotRun;
+        }
+        if self.parking.is_parked(id) {
+            return HookResult::Failed(Refusal::new("hook_parked", format!("{id} is parked")));
+        }
+        // A view only reads. If it counted as a change, every view would call for the next.
+        if id.kind() != HookKind::View {
+            self.state.handle_hook();
+            // A frequent hook changes a view only through `room.state`, which is compared.
+            self.may_have_changed_views |= !id.kind().is_frequent();
+        }
+        match self.logic.run(hook, world) {
+            Ok(json) => {
+                self.parking.handle_success(id);
+                HookResult::Returned(json)
+            }
+            Err(failure) => {
+                self.parking.handle_failure(id, &failure.cause);
+                HookResult::Failed(self.report(id, failure, now))
+            }
+        }
+    }
+
+    /// Runs a hook whose writes, to the world and to `room.state`, stand only if it succeeds.
+    pub(crate) fn run_staged(
+        &mut self,
+        hook: Hook<'_>,
+        world: &mut Box<World>,
+        now: Time,
+    ) -> HookResult<Value> {
+        let id = hook.id();
+        if !self.may_run(id) {
+            return HookResult::NotRun;
+        }
+        self.sync_state(now);
+        let checkpoint = world.stage();
+        let refusal = match self.run(hook, world, now) {
+            HookResult::Returned(json) => match self.check_staged(json) {
+                Ok(result) => {
+                    world.commit(checkpoint);
+                    return HookResult::Returned(result);
+                }
+                Err(failure) => self.report(id, failure, now),
+            },
+            HookResult::Failed(refusal) => refusal,
+            HookResult::NotRun => unreachable!("{id} may run"),
+        };
+        world.roll_back(checkpoint);
+        if let Err(failure) = self.state.roll_back(&mut *self.logic) {
+            self.logger.log_failure("state", failure, now);
+        }
+        HookResult::Failed(refusal)
+    }
+
+    /// Logs a hook's failure, and returns what a player may be told of it.
+    pub(crate) fn report(&mut self, hook: HookId<'_>, failure: Failure, now: Time) -> Refusal {
+        if let Cause::Refused(refusal) = failure.cause {
+            return *refusal;
+        }
+        let name = hook.to_string();
+        if self.parking.is_parked(hook) {
+            self.logger.log_failure(&name, failure.clone(), now);
+            self.logger.log_parked(&name, failure);
+        } else {
+            self.logger.log_failure(&name, failure, now);
+        }
+        // The error's own text may hold hidden state.
+        Refusal::new("script_error", format!("{name} failed; the room's log says why"))
+    }
+
+    /// Logs what hooks have written to the console, and the warnings about their writes.
+    pub(crate) fn log_notes(&mut self, world: &mut World, now: Time) {
+        for note in world.take_notes() {
+            self.logger.log_note(note, now);
+        }
+    }
+
+    /// Brings the game's `player` object up to date.
+    pub(crate) fn set_player(&mut self, player: PlayerInfo<'_>, now: Time) {
+        self.may_have_changed_views = true;
+        if let Err(failure) = self.logic.set_player(player) {
+            self.logger.log_failure("seat", failure, now);
+        }
+    }
+
+    pub(crate) fn remove_player(&mut self, player: &PlayerId, now: Time) {
+        self.may_have_changed_views = true;
+        if let Err(failure) = self.logic.remove_player(player) {
+            self.logger.log_failure("unseat", failure, now);
+        }
+    }
+
+    /// Takes in what hooks did to `room.state`.
+    pub(crate) fn sync_state(&mut self, now: Time) {
+        match self.state.sync(&mut *self.logic) {
+            Ok(has_changed) => self.may_have_changed_views |= has_changed,
+            Err(failure) => self.logger.log_failure("state", failure, now),
+        }
+    }
+
+    /// Whether any view may have changed since the last call.
+    pub(crate) fn poll_views_changed(&mut self) -> bool {
+        std::mem::take(&mut self.may_have_changed_views)
+    }
+
+    pub(crate) fn has_unsaved(&self) -> bool {
+        self.state.may_be_unsaved()
+    }
+
+    /// `room.state` as JSON, if it has changed since the last call.
+    pub(crate) fn poll_unsaved_state(&mut self) -> Option<&Arc<str>> {
+        self.state.poll_unsaved()
+    }
+
+    pub(crate) fn state_bytes(&self) -> usize {
+        self.state.bytes()
+    }
+
+    pub(crate) fn heap_bytes(&self) -> i64 {
+        self.logic.heap_bytes()
+    }
+
+    pub(crate) fn parked_names(&self) -> Vec<String> {
+        self.parking.parked_names()
+    }
+
+    fn may_run(&self, hook: HookId<'_>) -> bool {
+        self.lifecycle.allows(hook.kind()) && self.logic.exports(hook)
+    }
+
+    /// A staged hook stands only if both its result and the state that it left can be saved.
+    fn check_staged(&mut self, json: Option<String>) -> Result<Option<Value>, Failure> {
+        let result = match json {
+            Some(json) => {
+                Some(read_output("the result", &json, RESULT_BYTES_MAX).map_err(Failure::new)?)
+            }
+            None => None,
+        };
+        self.state.sync(&mut *self.logic)?;
+        Ok(result)
+    }
+}

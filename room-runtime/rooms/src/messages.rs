@@ -1,0 +1,79 @@
+//! What the host says to the other threads, and what the store says to the host.
+
+use link::save::{Claim, Pin, Save};
+use link::worker::{Conn, Outbound};
+use link::{Detach, Join};
+use wire::RoomId;
+
+use crate::format::RoomData;
+use crate::jobs::Job;
+
+/// What the host needs from the store.
+#[derive(Debug)]
+pub enum StoreRequest {
+    /// Claim the room, and load it. `create` makes it if it does not exist.
+    Claim {
+        room: RoomId,
+        create: bool,
+    },
+    Save(Save),
+    /// Give up a claim without saving.
+    Abandon {
+        room: RoomId,
+        epoch: u64,
+    },
+}
+
+/// What the store has to say.
+#[derive(Debug)]
+pub enum StoreReply {
+    Loaded {
+        room: RoomId,
+        claim: Claim,
+        data: Box<RoomData>,
+    },
+    /// The room will not run here. `why` is for those who wait for it.
+    NotLoaded {
+        room: RoomId,
+        why: Detach,
+    },
+    /// The room does not exist, and was not to be made.
+    Missing {
+        room: RoomId,
+    },
+    /// The room's save in flight is durable.
+    Saved {
+        room: RoomId,
+        epoch: u64,
+    },
+    /// The room's save in flight was refused.
+    Fenced {
+        room: RoomId,
+        epoch: u64,
+    },
+    /// The room's save in flight keeps failing, while the store takes others.
+    Unsavable {
+        room: RoomId,
+        epoch: u64,
+    },
+    /// Every room that is pinned to this instance.
+    Pins(Vec<Pin>),
+    /// A write has failed. The next `Pins` says that the store is back.
+    Away,
+}
+
+/// What the host's thread must pass on.
+#[derive(Default)]
+pub struct Outputs {
+    pub egress: Vec<Outbound>,
+    pub store: Vec<StoreRequest>,
+    pub jobs: Vec<Job>,
+    /// These are slow to free, so they are to be dropped on another thread.
+    pub rubbish: Vec<Box<dyn Send>>,
+}
+
+/// A connection that wants a seat, and has no answer yet.
+pub(crate) struct WaitingJoin {
+    pub conn: Conn,
+    pub join: Box<Join>,
+}

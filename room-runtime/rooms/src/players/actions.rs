@@ -1,0 +1,63 @@
+//! What one action does: it edits the board or runs `onAction`, and then its answer goes to the gate.
+
+use link::worker::{Conn, Gated};
+use rules::{Author, Edit, Refusal};
+use script::Hook;
+use wire::{Action, ServerMessage};
+
+use super::action_log::{Applied, Reply};
+use super::histories::Histories;
+use super::seats::Seat;
+use crate::context::Context;
+use crate::hooks::HookResult;
+
+/// Whether an action or a command is for the engine. The game never sees those.
+pub(super) fn is_engines_own(name: &str) -> bool {
+    name.starts_with("engine.")
+}
+
+/// An action that is refused leaves no trace.
+pub(super) fn run(
+    cx: &mut Context<'_>,
+    seat: &Seat,
+    author: Author,
+    histories: &mut Histories,
+    action: &Action,
+) -> Result<Applied, Refusal> {
+    let player = seat.player();
+    let name = action.name.as_str();
+    let args = action.args.as_deref().map(|args| args.get());
+    if !is_engines_own(name) {
+        return match cx.run_staged(Hook::Action { player, name, args }) {
+            HookResult::Returned(result) => Ok(Applied { result, ..Applied::default() }),
+            HookResult::Failed(refusal) => Err(refusal),
+            HookResult::NotRun => {
+                Err(Refusal::new("unknown_action", format!("there is no action `{name}`")))
+            }
+        };
+    }
+
+    if Edit::is_named(name) && !seat.may_edit_board() {
+        return Err(Refusal::new("forbidden", "this game does not let you edit the board"));
+    }
+    let edit = Edit::parse(name, args.unwrap_or("null"))?;
+    let change = cx.world.edit_board(&edit, histories.of(player), author)?;
+    histories.record(player, edit.reverts(), &change);
+    Ok(Applied { change, result: None })
+}
+
+pub(super) fn send_answer(cx: &mut Context<'_>, conn: Conn, reply: Reply) {
+    match reply {
+        Reply::Committed(commit) => {
+            cx.metrics().actions_total.with_label_values(&["committed"]).inc();
+            cx.send_gated(Gated::Commit { sender: Some(conn), commit });
+        }
+        Reply::Rejected { id, refusal: Refusal { code, message } } => {
+            cx.metrics().actions_total.with_label_values(&["rejected"]).inc();
+            cx.send_gated(Gated::Message(
+                Some(conn),
+                ServerMessage::Rejected { id, code, message },
+            ));
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! The steps of a join: whether the room takes it, where a newcomer stands, and the welcome.
+
+use link::worker::{BoardPages, Conn, Gated, RoomOutput};
+use link::{Join, Ticket};
+use rules::{BoardAccess, Footing};
+use script::Hook;
+use wire::close::{self, Close};
+use wire::{EntityId, PlayerId, ServerMessage, Welcome, limits};
+use world::{Sound, World};
+
+use super::action_log::Resume;
+use super::seats::{Seat, Seats};
+use crate::context::Context;
+use crate::hooks::{HookResult, Lifecycle};
+use crate::phase::room_closed;
+
+/// New characters stand on a square of this many metres a side, so that 64 each get their own cell.
+const SPAWN_SIDE: usize = 8;
+
+/// Checks that the room is open, and is still the one that a returning socket knew.
+pub(super) fn check_room(cx: &Context<'_>, join: &Join) -> Result<(), Close> {
+    match cx.hooks.lifecycle() {
+        Lifecycle::Open { .. } => {}
+        Lifecycle::Closed { .. } => return Err(room_closed()),
+        Lifecycle::Uncreated => {
+            return Err(Close::new(close::REFUSED, "the game's onCreate failed or refused"));
+        }
+    }
+    if let Some(ticket) = &join.ticket
+        && ticket.incarnation != cx.room.incarnation
+    {
+        return Err(Close::new(close::GONE, "the room was deleted, or restored from a backup"));
+    }
+    Ok(())
+}
+
+/// Checks that there is a seat for a newcomer.
+pub(super) fn check_vacancy(
+    cx: &Context<'_>,
+    seats: &Seats,
+    player: &PlayerId,
+) -> Result<(), Close> {
+    if cx.world.is_locked() {
+        return Err(Close::new(close::FULL, "the room is locked"));
+    }
+    let capacity = cx.room.game.seats(cx.config().max_players);
+    if !seats.has_vacancy(player, capacity, &cx.orders.reserved) {
+        return Err(Close::new(close::FULL, "the room is full"));
+    }
+    Ok(())
+}
+
+/// Spawns a newcomer's character and runs `onJoin`. If the game refuses, both are taken back.
+pub(super) fn seat_newcomer(
+    cx: &mut Context<'_>,
+    join: &Join,
+    ticket: u64,
+    seats_taken: usize,
+) -> Result<Seat, Close> {
+    let player = &join.player;
+    let mut character = None;
+    if cx.world.place().terrain.is_some() {
+        let position = spawn_position(cx.world, seats_taken);
+        character = Some(cx.world.spawn_character(player, position));
+    }
+    let seat = Seat::new(player.clone(), ticket, character, join.claims.to_string());
+    cx.hooks.set_player(seat.info(), cx.now);
+    if let HookResult::Failed(refusal) = cx.run_staged(Hook::Join { player }) {
+        cx.hooks.remove_player(player, cx.now);
+        if let Some(character) = character {
+            cx.world.despawn(character);
+        }
+        return Err(Close::new(close::REFUSED, refusal.to_string()));
+    }
+    Ok(seat)
+}
+
+pub(super) fn may_edit_board(world: &World, join: &Join) -> bool {
+    match world.place().edit_board {
+        BoardAccess::Anyone => true,
+        BoardAccess::Builders => join.claims["builder"] == true,
+        BoardAccess::Nobody => false,
+    }
+}
+
+pub(super) fn send_welcome(
+    cx: &mut Context<'_>,
+    conn: Conn,
+    join: &Join,
+    entity: Option<EntityId>,
+    ticket: u64,
+    resume: Resume,
+) {
+    let room = cx.room;
+    let welcome = Box::new(Welcome {
+        room_id: room.id.clone(),
+        player_id: join.player.clone(),
+        entity,
+        incarnation: room.incarnation.clone(),
+        epoch: room.epoch,
+        tick: cx.world.tick(),
+        tick_rate: cx.world.place().tick_rate,
+        game_version: room.game.version().into(),
+        place: room.game.place_json().clone(),
+        commit: resume.commit,
+        last_action: resume.last_action,
+        max_pending: limits::PENDING_ACTIONS,
+        outcomes: resume.outcomes,
+    });
+    let ticket = Ticket { incarnation: room.incarnation.clone(), number: ticket };
+    let board = BoardPages::new(cx.world.board().snapshot());
+    cx.outbox.send(RoomOutput::Seated { conn, encoding: join.encoding, entity });
+    cx.send_gated(Gated::Welcome { conn, ticket, welcome, sessions: resume.sessions, board });
+
+    for (id, sound) in &cx.world.agenda().sounds {
+        if sound.looping {
+            let event =
+                ServerMessage::Event { name: Sound::EVENT.into(), data: sound.event_data(*id) };
+            cx.outbox.send(RoomOutput::Now(Some(conn), event));
+        }
+    }
+}
+
+/// Whether the ground is known wherever a new character may stand.
+pub(crate) fn is_spawn_area_loaded(world: &World) -> bool {
+    let is_known = |[x, z]: [f64; 2]| world.ground().footing(x, z) != Footing::Unknown;
+    world.place().terrain.is_none() || spawn_points(world, 0).all(is_known)
+}
+
+fn spawn_position(world: &World, seats_taken: usize) -> [f64; 3] {
+    for [x, z] in spawn_points(world, seats_taken) {
+        if let Footing::Firm(height) | Footing::Hollow(height) = world.ground().footing(x, z) {
+            return [x, height, z];
+        }
+    }
+    let [x, z] = world.place().spawn;
+    [x, 0.0, z]
+}
+
+/// The middle of each cell of the spawn area, from the middle outwards, starting at the `first`.
+fn spawn_points(world: &World, first: usize) -> impl Iterator<Item = [f64; 2]> {
+    let [x, z] = world.place().spawn;
+    // This gives 0.5, -0.5, 1.5, -1.5 and so on.
+    let offset = |step: usize| {
+        let distance = 0.5 + (step % SPAWN_SIDE / 2) as f64;
+        if step.is_multiple_of(2) { distance } else { -distance }
+    };
+    let cells = first..first + SPAWN_SIDE * SPAWN_SIDE;
+    cells.map(move |cell| [x + offset(cell), z + offset(cell / SPAWN_SIDE)])
+}

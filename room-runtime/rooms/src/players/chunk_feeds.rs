@@ -1,0 +1,84 @@
+//! Sends each connection the terrain around its character, the nearest chunks first.
+
+use std::sync::Arc;
+
+use link::worker::{Conn, RoomOutput};
+use rules::Grid;
+use rustc_hash::FxHashMap;
+use wire::{Chunk, ChunkKey};
+use world::{chunk_distance, chunks_around};
+
+use super::seats::Seats;
+use crate::context::Context;
+
+/// Chunks sent to one connection in one tick, so that a move does not send them all at once.
+const CHUNKS_PER_TICK: usize = 4;
+
+/// All that decides which chunks a connection needs.
+#[derive(Clone, Copy, PartialEq)]
+struct Situation {
+    standing_in: ChunkKey,
+    terrain_version: u64,
+}
+
+#[derive(Default)]
+struct Feed {
+    sent: FxHashMap<ChunkKey, Arc<Chunk>>,
+    /// The situation in which the connection last had every chunk.
+    complete_in: Option<Situation>,
+}
+
+#[derive(Default)]
+pub(super) struct ChunkFeeds(FxHashMap<Conn, Feed>);
+
+impl ChunkFeeds {
+    pub(super) fn handle_tick(&mut self, cx: &mut Context<'_>, seats: &Seats) {
+        for seat in seats.iter() {
+            let (Some(conn), Some(id)) = (seat.conn(), seat.character()) else { continue };
+            let Some(character) = cx.world.entities().get(&id) else { continue };
+            let position = character.state.metres();
+            self.0.entry(conn).or_default().send_missing(cx, conn, position);
+        }
+    }
+
+    pub(super) fn handle_detach(&mut self, conn: Conn) {
+        self.0.remove(&conn);
+    }
+}
+
+impl Feed {
+    fn send_missing(&mut self, cx: &mut Context<'_>, conn: Conn, [x, _, z]: [f64; 3]) {
+        let ground = cx.world.ground();
+        let grid = ground.grid();
+        let standing_in = grid.chunk_at(x, z);
+        let situation = Situation { standing_in, terrain_version: cx.world.terrain_version() };
+        if self.complete_in == Some(situation) {
+            return;
+        }
+
+        // A client may forget what lies more than one ring beyond the radius.
+        let radius = cx.terrain.radius();
+        self.sent.retain(|key, _| chunk_distance(standing_in, *key) <= radius + 1);
+        let loaded = chunks_around(standing_in, radius).filter_map(|key| ground.chunk(key));
+        let mut missing: Vec<_> = loaded.filter(|chunk| !self.has_sent(chunk)).collect();
+        let cell = grid.cell_at(x, z);
+        missing.sort_by_key(|chunk| squared_distance(grid, chunk.key(), cell));
+
+        self.complete_in = if missing.len() <= CHUNKS_PER_TICK { Some(situation) } else { None };
+        for chunk in missing.into_iter().take(CHUNKS_PER_TICK) {
+            self.sent.insert(chunk.key(), chunk.clone());
+            cx.outbox.send(RoomOutput::Chunk(conn, chunk.clone()));
+        }
+    }
+
+    /// A chunk that was rebuilt to the same content is not sent again.
+    fn has_sent(&self, chunk: &Arc<Chunk>) -> bool {
+        self.sent.get(&chunk.key()).is_some_and(|sent| Arc::ptr_eq(sent, chunk) || sent == chunk)
+    }
+}
+
+/// From a cell to the middle of a chunk, in cells.
+fn squared_distance(grid: &Grid, key: ChunkKey, cell: [i64; 2]) -> i64 {
+    let first = grid.first_cell(key);
+    (0..2).map(|axis| (first[axis] + grid.side / 2 - cell[axis]).pow(2)).sum()
+}

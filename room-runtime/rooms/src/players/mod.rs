@@ -1,0 +1,388 @@
+//! All that a room keeps for each player. Each part has its own rules; this file keeps them in step
+//! as players join, drop out, come back and leave.
+//!
+//! | Part | What it keeps | For whom |
+//! |---|---|---|
+//! | [`Roster`] | The newest socket | Everyone the room remembers |
+//! | [`ActionLog`], [`Histories`] | Actions and their answers; undo and redo | Everyone who has acted |
+//! | [`Seats`] | Who is here, connected or not | Seated players |
+//! | [`Movement`], [`Views`], [`ChunkFeeds`], [`Reports`] | Inputs; what was sent; reports | Connections |
+
+mod action_log;
+mod actions;
+mod admission;
+mod chunk_feeds;
+mod histories;
+mod inputs;
+mod movement;
+mod precedence;
+mod reports;
+mod resim;
+mod roster;
+mod seats;
+mod views;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use link::save::Write;
+use link::worker::{Conn, Gated};
+use link::{Detach, Join};
+use script::{Hook, HookKind};
+use serde_json::{Value, json};
+use telemetry::events::ResimTelemetry;
+use wire::clock::Time;
+use wire::close::{self, Close};
+use wire::{Action, Command, Input, PlayerId, health};
+use world::World;
+
+use action_log::ActionLog;
+pub(crate) use admission::is_spawn_area_loaded;
+use chunk_feeds::ChunkFeeds;
+use histories::Histories;
+use movement::Movement;
+use reports::Reports;
+use roster::Roster;
+pub(crate) use seats::Turns;
+use seats::{Connection, Expiry, Seat, Seats};
+use views::Views;
+
+use crate::config::Config;
+use crate::context::Context;
+use crate::format::write;
+use crate::hooks::HookResult;
+use crate::phase::room_closed;
+use crate::saved::{Meta, PlayerRecord, SavedPlayer};
+
+/// A method that takes `&mut Context` may run hooks, so the room must settle after it.
+pub(crate) struct Players {
+    roster: Roster,
+    seats: Seats,
+    actions: ActionLog,
+    histories: Histories,
+    movement: Movement,
+    views: Views,
+    chunks: ChunkFeeds,
+    reports: Reports,
+}
+
+impl Players {
+    pub(crate) fn restore(
+        saved: BTreeMap<PlayerId, SavedPlayer>,
+        meta: &Meta,
+        config: &Config,
+        room_time_ms: f64,
+        now: Time,
+    ) -> Self {
+        let mut players = Self {
+            roster: Roster::new(meta.last_ticket),
+            seats: Seats::new(config.rejoin),
+            actions: ActionLog::new(meta.commit),
+            histories: Histories::default(),
+            movement: Movement::default(),
+            views: Views::default(),
+            chunks: ChunkFeeds::default(),
+            reports: Reports::new(config.resim, now),
+        };
+        for (player, SavedPlayer { record, answers, history }) in saved {
+            players.actions.restore(&player, record.last_action, answers);
+            players.histories.restore(&player, history);
+            if let Some(seat) = record.seat {
+                players.seats.restore(&player, seat, room_time_ms);
+            }
+            players.roster.restore(player, record.entry);
+        }
+        players
+    }
+
+    pub(crate) fn seats(&self) -> &Seats {
+        &self.seats
+    }
+
+    pub(crate) fn inspect(&self, world: &World) -> Value {
+        let describe = |seat: &Seat| {
+            let character = seat.character().and_then(|id| world.entities().get(&id));
+            json!({
+                "playerId": seat.player(),
+                "connected": seat.conn().is_some(),
+                "position": character.map(|character| character.state.metres()),
+            })
+        };
+        self.seats.iter().map(describe).collect()
+    }
+
+    // Joining and leaving.
+
+    /// Seats a socket's player, or gives them back their seat, and sends the welcome.
+    pub(crate) fn handle_join(
+        &mut self,
+        cx: &mut Context<'_>,
+        conn: Conn,
+        join: &Join,
+    ) -> Result<(), Close> {
+        let player = &join.player;
+        admission::check_room(cx, join)?;
+        let is_present = self.seats.get(player).is_some_and(|seat| !seat.is_away());
+        let socket = self.roster.check_socket(join, is_present)?;
+        if self.seats.get(player).is_none() {
+            admission::check_vacancy(cx, &self.seats, player)?;
+            let seat = admission::seat_newcomer(cx, join, socket.ticket, self.seats.len())?;
+            self.seats.add(seat);
+        }
+        self.roster.handle_seated(join, socket.ticket);
+
+        // Of two attachments of one socket, either may be the stale one, and only its edge can tell.
+        let why = if socket.is_same { Detach::Retry } else { Detach::Close(roster::replaced()) };
+        self.end_connection(cx, player, why);
+
+        let was_away = self.seats.seated(player).is_away();
+        let may_edit_board = admission::may_edit_board(cx.world, join);
+        self.seats.connect(player, Connection { conn, may_edit_board }, join.claims.to_string());
+        let seat = self.seats.seated(player);
+        cx.hooks.set_player(seat.info(), cx.now);
+        if was_away {
+            cx.run_hook(Hook::Reconnect { player });
+        }
+
+        self.movement.handle_attach(conn);
+        let resume = self.actions.handle_attach(conn, player);
+        admission::send_welcome(cx, conn, join, seat.character(), socket.ticket, resume);
+        Ok(())
+    }
+
+    /// Forgets a connection, and returns its player if it had a seat.
+    pub(crate) fn handle_detach(&mut self, conn: Conn) -> Option<PlayerId> {
+        let player = self.seats.disconnect(conn)?;
+        self.actions.handle_detach(conn);
+        self.movement.handle_detach(conn);
+        self.views.handle_detach(conn);
+        self.chunks.handle_detach(conn);
+        self.reports.handle_detach(conn);
+        Some(player)
+    }
+
+    pub(crate) fn mark_away(&mut self, cx: &mut Context<'_>, player: &PlayerId) {
+        self.seats.mark_away(player, cx.world.time_ms());
+        cx.hooks.set_player(self.seats.seated(player).info(), cx.now);
+        cx.run_hook(Hook::Disconnect { player });
+    }
+
+    pub(crate) fn expire_seats(&mut self, cx: &mut Context<'_>) {
+        while let Some(expiry) = self.seats.find_expired(cx.world.time_ms()) {
+            match expiry {
+                Expiry::DidNotReturn(player) => self.mark_away(cx, &player),
+                Expiry::DidNotRejoin(player) => self.give_up_seat(cx, &player),
+            }
+        }
+    }
+
+    pub(crate) fn kick(&mut self, cx: &mut Context<'_>, player: &PlayerId, reason: String) {
+        if self.seats.get(player).is_none() {
+            return;
+        }
+        let close = Close::new(close::KICKED, reason);
+        self.roster.handle_kicked(player, close.reason.clone());
+        self.end_connection(cx, player, Detach::Close(close));
+        self.give_up_seat(cx, player);
+    }
+
+    /// The game has closed the room.
+    pub(crate) fn unseat_all(&mut self, cx: &mut Context<'_>) {
+        let seated: Vec<_> = self.seats.iter().map(|seat| seat.player().clone()).collect();
+        for player in seated.iter().rev() {
+            self.end_connection(cx, player, Detach::Close(room_closed()));
+            self.unseat(cx, player);
+        }
+    }
+
+    /// The edge hears of it only once its reason is durable, and after the answers that were due.
+    fn end_connection(&mut self, cx: &mut Context<'_>, player: &PlayerId, why: Detach) {
+        if let Some(conn) = self.seats.seated(player).conn() {
+            self.handle_detach(conn);
+            cx.send_gated(Gated::Detach(conn, why));
+        }
+    }
+
+    fn give_up_seat(&mut self, cx: &mut Context<'_>, player: &PlayerId) {
+        cx.run_hook(Hook::Leave { player });
+        self.unseat(cx, player);
+        self.forget_old_players();
+    }
+
+    fn unseat(&mut self, cx: &mut Context<'_>, player: &PlayerId) {
+        let seat = self.seats.remove(player);
+        cx.hooks.remove_player(player, cx.now);
+        if let Some(character) = seat.character() {
+            cx.world.despawn(character);
+            self.movement.handle_despawn(character);
+        }
+    }
+
+    fn forget_old_players(&mut self) {
+        for old in self.roster.handle_leave(self.seats.iter().map(Seat::player)) {
+            self.histories.forget(&old.player);
+            self.actions.forget_answers(&old.player);
+            // Of a player who never acted there is nothing more to keep.
+            if old.is_beyond_limit || self.actions.last_action(&old.player) == 0 {
+                self.actions.forget(&old.player);
+                self.roster.forget(&old.player);
+            }
+        }
+    }
+
+    // Messages. Those of a connection that has no seat are dropped.
+
+    pub(crate) fn handle_input(&mut self, cx: &Context<'_>, conn: Conn, input: Input) {
+        self.movement.handle_input(conn, input, cx.metrics());
+    }
+
+    pub(crate) fn handle_action(&mut self, cx: &mut Context<'_>, conn: Conn, action: Action) {
+        if let Err(error) = self.actions.handle_action(conn, action) {
+            cx.send_error(conn, error.code(), error.to_string());
+        }
+    }
+
+    /// Unlike an action, a command runs at once, and gets no place in the room's order.
+    pub(crate) fn handle_command(&mut self, cx: &mut Context<'_>, conn: Conn, command: &Command) {
+        let Some(seat) = self.seats.find_by_conn(conn) else { return };
+        let player = seat.player();
+        let name = command.name.as_str();
+        let args = command.args.as_deref().map(|args| args.get());
+        if name == health::COMMAND {
+            self.reports.handle_health(cx, player, args.unwrap_or_default());
+        } else if name == reports::SOUND_DURATION {
+            self.reports.handle_sound_duration(cx, conn, args.unwrap_or_default());
+        } else if actions::is_engines_own(name) || !cx.hooks.exports(HookKind::Command) {
+            cx.send_error(conn, "unknown_command", format!("there is no command `{name}`"));
+        } else if let HookResult::Failed(refusal) =
+            cx.run_hook(Hook::Command { player, name, args })
+        {
+            cx.send_error(conn, &refusal.code, refusal.message);
+        }
+    }
+
+    // The work of a tick.
+
+    pub(crate) fn handle_skipped_ticks(&mut self, ticks: u64) {
+        self.movement.handle_skipped_ticks(ticks);
+    }
+
+    pub(crate) fn move_characters(&mut self, cx: &mut Context<'_>) {
+        self.movement.handle_tick(cx, &self.seats);
+    }
+
+    pub(crate) fn poll_input_acks(&mut self) -> Vec<(Conn, u64)> {
+        self.movement.poll_acks()
+    }
+
+    /// The next action, which must go to `apply_action` before anything else happens.
+    pub(crate) fn poll_action(&mut self, turns: &mut Turns) -> Option<(Conn, Action)> {
+        if !self.actions.has_queued() {
+            return None;
+        }
+        turns.next(&self.seats, |conn| Some((conn, self.actions.poll_action(conn)?)))
+    }
+
+    pub(crate) fn apply_action(&mut self, cx: &mut Context<'_>, conn: Conn, action: Action) {
+        let seat = self.seats.find_by_conn(conn).expect("only a seated connection has actions");
+        let author = self.roster.author(seat.player());
+        let result = actions::run(cx, seat, author, &mut self.histories, &action);
+        let answer = self.actions.handle_result(conn, action, result);
+        actions::send_answer(cx, conn, answer);
+    }
+
+    pub(crate) fn send_chunks(&mut self, cx: &mut Context<'_>) {
+        self.chunks.handle_tick(cx, &self.seats);
+    }
+
+    pub(crate) fn refresh_views(&mut self, cx: &mut Context<'_>) {
+        self.views.refresh(cx, &self.seats);
+    }
+
+    pub(crate) fn report_resim(&mut self, cx: &Context<'_>) {
+        self.reports.handle_tick(cx);
+    }
+
+    pub(crate) fn last_resim(&self) -> Option<&ResimTelemetry> {
+        self.reports.last_resim()
+    }
+
+    // Saving.
+
+    pub(crate) fn last_commit(&self) -> u64 {
+        self.actions.last_commit()
+    }
+
+    pub(crate) fn last_ticket(&self) -> u64 {
+        self.roster.last_ticket()
+    }
+
+    pub(crate) fn has_unsaved(&self) -> bool {
+        self.roster.has_unsaved()
+            || self.seats.has_unsaved()
+            || self.actions.has_unsaved()
+            || self.histories.has_unsaved()
+    }
+
+    /// Adds the records that have changed to the save that is being cut.
+    pub(crate) fn handle_cut(&mut self, writes: &mut Vec<Write>) {
+        let unsaved = self.actions.handle_cut();
+        // Three parts share a player's main record.
+        let mut changed: BTreeSet<PlayerId> = unsaved.last_actions;
+        changed.append(&mut self.roster.poll_unsaved());
+        changed.append(&mut self.seats.poll_unsaved());
+        for player in changed {
+            writes.push(write::player(&player, self.record_of(&player)));
+        }
+        for (player, id) in unsaved.answers {
+            writes.push(write::answer(&player, id, self.actions.answer(&player, id)));
+        }
+        for key in self.histories.poll_unsaved() {
+            writes.push(write::step(&key.player, key.stack, key.number, self.histories.step(&key)));
+        }
+    }
+
+    pub(crate) fn handle_saved(&mut self) {
+        self.actions.handle_saved();
+    }
+
+    fn record_of(&self, player: &PlayerId) -> Option<PlayerRecord> {
+        Some(PlayerRecord {
+            entry: self.roster.get(player)?.clone(),
+            last_action: self.actions.last_action(player),
+            seat: self.seats.get(player).map(Seat::to_saved),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use link::worker::LinkId;
+    use wire::{ConnId, Encoding};
+
+    use super::action_log::Applied;
+    use super::*;
+
+    #[test]
+    fn passers_by_are_forgotten_and_those_who_acted_keep_their_last_action() {
+        let config = Config::for_tests();
+        let mut players = Players::restore([].into(), &Meta::default(), &config, 0.0, Time::ZERO);
+        let id = |ticket: u64| format!("p{ticket}").parse::<PlayerId>().unwrap();
+        let conn = Conn { link: LinkId(1), id: ConnId(1) };
+        for ticket in 1..=2561 {
+            let join = Join::anonymous("r".parse().unwrap(), id(ticket), Encoding::Json);
+            players.roster.handle_seated(&join, ticket);
+            players.actions.handle_attach(conn, &join.player);
+            if ticket <= 10 {
+                let action = Action { id: 1, name: "act".into(), args: None, session: None };
+                players.actions.handle_result(conn, action, Ok(Applied::default()));
+            }
+            players.actions.handle_detach(conn);
+            players.forget_old_players();
+        }
+
+        let remembered = (1..=2561).filter(|ticket| players.record_of(&id(*ticket)).is_some());
+        assert_eq!(remembered.count(), 256 + 10);
+        assert_eq!(players.actions.last_action(&id(1)), 1);
+        assert!(players.actions.answer(&id(1), 1).is_none());
+    }
+}

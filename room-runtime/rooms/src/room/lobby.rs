@@ -1,0 +1,44 @@
+//! Newcomers who wait, just after a room has started, for the ground that they will stand on.
+
+use std::time::Duration;
+
+use link::worker::Conn;
+use wire::clock::Time;
+use world::World;
+
+use crate::messages::WaitingJoin;
+use crate::players::is_spawn_area_loaded;
+
+/// A slow generator must not keep players out for longer than this after the room's start.
+const WAIT_MAX: Duration = Duration::from_millis(500);
+
+pub(super) struct Lobby {
+    closes_at: Time,
+    waiting: Vec<WaitingJoin>,
+}
+
+impl Lobby {
+    pub(super) fn new(now: Time) -> Self {
+        Self { closes_at: now + WAIT_MAX, waiting: Vec::new() }
+    }
+
+    pub(super) fn must_wait(&self, world: &World, now: Time) -> bool {
+        now < self.closes_at && !is_spawn_area_loaded(world)
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.waiting.is_empty()
+    }
+
+    pub(super) fn add(&mut self, waiting: WaitingJoin) {
+        self.waiting.push(waiting);
+    }
+
+    pub(super) fn remove(&mut self, conn: Conn) {
+        self.waiting.retain(|waiting| waiting.conn != conn);
+    }
+
+    pub(super) fn take_all(&mut self) -> Vec<WaitingJoin> {
+        std::mem::take(&mut self.waiting)
+    }
+}

@@ -1,0 +1,13 @@
+//! The QuickJS engine, which runs in the calling thread.
+
+mod budget;
+mod engine;
+mod exception;
+mod generator;
+mod logic;
+mod modules;
+mod natives;
+mod requests;
+
+pub(crate) use generator::{Generator, place_json};
+pub(crate) use logic::QuickJs;

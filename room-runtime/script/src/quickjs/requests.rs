@@ -1,0 +1,187 @@
+//! The requests that the prelude sends as JSON: checks each, and applies it to the world.
+
+use std::sync::Arc;
+
+use rules::Footing;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use telemetry::Level;
+use wire::json::well_formed;
+use wire::limits::NAME_BYTES;
+use wire::{EntityId, PlayerId};
+use world::{CellOverride, Effect, Note, Patch, Ray, Sound, Timer, World};
+
+use crate::output::read_output;
+
+/// An event is copied to every player's queue.
+const EVENT_BYTES_MAX: usize = 64 * 1024;
+/// All timers are saved again whenever one changes.
+const TIMER_BYTES_MAX: usize = 4 * 1024;
+/// Console lines are saved in the room's log.
+const CONSOLE_BYTES_MAX: usize = 2 * 1024;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Request {
+    Spawn { components: Patch },
+    Update { changes: Vec<(EntityId, Patch)> },
+    Get { object: EntityId, key: String },
+    Remove { object: EntityId },
+    Exists { object: EntityId },
+    Objects { component: Option<String> },
+    Face { object: EntityId },
+    Emit { name: String, data: String, to: Option<PlayerId>, cosmetic: bool },
+    SetTimer { name: String, ms: f64, repeat: bool, data: String },
+    ClearTimer { name: String },
+    Raycast { origin: [f64; 3], direction: [f64; 3], distance: f64, ignore: Option<EntityId> },
+    GroundAt { x: f64, z: f64 },
+    GetTile { x: i64, y: i64 },
+    SetTile { x: i64, y: i64, tile: Option<Arc<str>> },
+    ResetTile { x: i64, y: i64 },
+    PlaySound { clip: String, pitch: f64, volume: f64, r#loop: bool, object: Option<EntityId> },
+    StopSound { id: u64 },
+    Lock { locked: bool },
+    Kick { player: PlayerId, reason: String },
+    Close { result: String },
+    Console { level: String, text: String },
+}
+
+/// Returns the answer as JSON, or the message of the error to throw.
+pub(super) fn answer(world: &mut World, json: &str) -> Result<String, String> {
+    Ok(apply(world, parse(json)?)?.to_string())
+}
+
+fn parse(json: &str) -> Result<Request, String> {
+    let json = well_formed(json.as_bytes());
+    let mut deserializer = serde_json::Deserializer::from_slice(&json);
+    serde_path_to_error::deserialize(&mut deserializer).map_err(|error| {
+        // The position that serde gives is within the request, which means nothing to a game's author.
+        error.to_string().split(" at line ").next().unwrap_or_default().to_owned()
+    })
+}
+
+/// A request that only writes is answered with `null`.
+fn apply(world: &mut World, request: Request) -> Result<Value, String> {
+    Ok(match request {
+        Request::Spawn { components } => json!(world.spawn(components)?),
+        Request::Update { changes } => {
+            world.patch(changes)?;
+            Value::Null
+        }
+        Request::Get { object, key } => world.require_entity(object)?.read(&key),
+        Request::Remove { object } => {
+            remove(world, object)?;
+            Value::Null
+        }
+        Request::Exists { object } => json!(world.entities().contains_key(&object)),
+        Request::Objects { component } => list_objects(world, component.as_deref()),
+        Request::Face { object } => json!(world.die_face(object)?),
+        Request::Emit { name, data, to, cosmetic } => {
+            check_name("an event's name", &name)?;
+            let data = read_output("an event's data", &data, EVENT_BYTES_MAX)?;
+            world.add_effect(Effect::Event { to, name, data, cosmetic })?;
+            Value::Null
+        }
+        Request::SetTimer { name, ms, repeat, data } => {
+            check_name("a timer's name", &name)?;
+            read_output("a timer's data", &data, TIMER_BYTES_MAX)?;
+            let ms = ms.max(1.0);
+            let due_ms = world.time_ms() + ms;
+            let timer = Timer { due_ms, every_ms: repeat.then_some(ms), data: data.into() };
+            world.set_timer(name, timer)?;
+            Value::Null
+        }
+        Request::ClearTimer { name } => {
+            world.clear_timer(&name);
+            Value::Null
+        }
+        Request::Raycast { origin, direction, distance, ignore } => {
+            json!(world.raycast(&Ray { origin, direction, distance, ignore })?)
+        }
+        Request::GroundAt { x, z } => match world.ground().footing(x, z) {
+            Footing::Firm(height) | Footing::Hollow(height) => json!(height),
+            Footing::Wall | Footing::Unknown => Value::Null,
+        },
+        Request::GetTile { x, y } => json!(world.tile([x, y])),
+        Request::SetTile { x, y, tile } => {
+            let with = tile.map_or(CellOverride::Empty, CellOverride::Tile);
+            world.override_tile([x, y], with)?;
+            Value::Null
+        }
+        Request::ResetTile { x, y } => {
+            world.override_tile([x, y], CellOverride::Generated)?;
+            Value::Null
+        }
+        Request::PlaySound { clip, pitch, volume, r#loop: looping, object } => {
+            check_name("a clip's name", &clip)?;
+            if !(0.01..=100.0).contains(&pitch) || !(0.0..=10.0).contains(&volume) {
+                return Err("pitch must be from 0.01 to 100, and volume from 0 to 10".into());
+            }
+            let sound = Sound { clip, pitch, volume, looping, object, started_ms: world.time_ms() };
+            json!(world.play_sound(sound)?)
+        }
+        Request::StopSound { id } => {
+            world.stop_sound(id)?;
+            Value::Null
+        }
+        Request::Lock { locked: true } => {
+            world.lock();
+            Value::Null
+        }
+        Request::Lock { locked: false } => {
+            world.unlock();
+            Value::Null
+        }
+        Request::Kick { player, reason } => {
+            world.add_effect(Effect::Kick { player, reason })?;
+            Value::Null
+        }
+        Request::Close { result } => {
+            let result = read_output("a room's result", &result, EVENT_BYTES_MAX)?;
+            world.add_effect(Effect::Close(result))?;
+            Value::Null
+        }
+        Request::Console { level, text } => {
+            world.add_note(console_note(&level, text));
+            Value::Null
+        }
+    })
+}
+
+fn check_name(what: &str, name: &str) -> Result<(), String> {
+    if !(1..=NAME_BYTES).contains(&name.len()) || name.starts_with("engine.") {
+        return Err(format!(
+            "{what} must be 1 to {NAME_BYTES} bytes, and must not start with `engine.`"
+        ));
+    }
+    Ok(())
+}
+
+fn remove(world: &mut World, object: EntityId) -> Result<(), String> {
+    if world.entities().get(&object).is_some_and(|entity| entity.is_character()) {
+        return Err("a character leaves with its player; use room.kick".into());
+    }
+    world.despawn(object);
+    Ok(())
+}
+
+fn list_objects(world: &World, component: Option<&str>) -> Value {
+    let mut ids = Vec::new();
+    for (id, entity) in world.entities() {
+        if component.is_none_or(|name| entity.state.components.contains_key(name)) {
+            ids.push(json!(id));
+        }
+    }
+    ids.into()
+}
+
+fn console_note(method: &str, mut text: String) -> Note {
+    let level = match method {
+        "debug" => Level::Debug,
+        "warn" => Level::Warn,
+        "error" => Level::Error,
+        _ => Level::Info,
+    };
+    text.truncate(text.floor_char_boundary(CONSOLE_BYTES_MAX));
+    Note::Console(level, text)
+}

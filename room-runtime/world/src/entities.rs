@@ -1,0 +1,212 @@
+//! A room's characters and objects. It keeps their number and their total size within bounds.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rules::Character;
+use rustc_hash::FxHashSet;
+use serde_json::json;
+use wire::limits::WORLD_RADIUS;
+use wire::{EntityId, EntityState, Motion, PlayerId, to_thousandths};
+
+use crate::effects::Notes;
+use crate::entity::{BodyState, Entity};
+use crate::patch::{self, Patch};
+use crate::table::Table;
+
+/// Raycasts and behaviours visit every entity.
+const ENTITIES_MAX: usize = 10_000;
+/// A full state must fit a player's queue.
+const ROOM_BYTES_MAX: usize = 4 * 1024 * 1024;
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Totals {
+    pub last_id: u64,
+    pub component_bytes: usize,
+}
+
+pub(crate) struct Entities {
+    table: Table<EntityId, Entity>,
+    totals: Totals,
+    /// Entities whose bodies the physics must look at again.
+    disturbed: FxHashSet<EntityId>,
+}
+
+fn removed_error(id: EntityId) -> String {
+    format!("object {id} has been removed")
+}
+
+impl Entities {
+    pub(crate) fn new(rows: BTreeMap<EntityId, Entity>, totals: Totals) -> Self {
+        let disturbed = rows.keys().copied().collect();
+        Self { table: Table::new(rows), totals, disturbed }
+    }
+
+    pub(crate) fn all(&self) -> &BTreeMap<EntityId, Entity> {
+        self.table.rows()
+    }
+
+    pub(crate) fn get(&self, id: EntityId) -> Option<&Entity> {
+        self.table.get(id)
+    }
+
+    /// Like `get`, with an error for the game's author.
+    pub(crate) fn require(&self, id: EntityId) -> Result<&Entity, String> {
+        self.get(id).ok_or_else(|| removed_error(id))
+    }
+
+    pub(crate) fn totals(&self) -> Totals {
+        self.totals
+    }
+
+    /// The seats bound the number of characters, so this cannot fail.
+    pub(crate) fn spawn_character(&mut self, player: &PlayerId, metres: [f64; 3]) -> EntityId {
+        let state = EntityState {
+            position: metres.map(to_thousandths),
+            motion: Some(Motion::default()),
+            rotation: None,
+            components: Arc::new([("player".into(), json!(player))].into()),
+        };
+        self.totals.last_id += 1;
+        let id = EntityId(self.totals.last_id);
+        self.table.insert(id, Entity { state, ..Entity::default() });
+        id
+    }
+
+    pub(crate) fn spawn(
+        &mut self,
+        components: Patch,
+        notes: &mut Notes,
+    ) -> Result<EntityId, String> {
+        if self.all().len() >= ENTITIES_MAX {
+            return Err(format!("a room holds at most {ENTITIES_MAX} objects"));
+        }
+        let id = EntityId(self.totals.last_id + 1);
+        let mut entity = patch::apply(Entity::default(), components, notes)?;
+        entity.share_components(self.all());
+        self.store(vec![(id, entity)])?;
+        self.totals.last_id = id.0;
+        Ok(id)
+    }
+
+    /// Writes all of the patches, or none.
+    pub(crate) fn patch(
+        &mut self,
+        patches: Vec<(EntityId, Patch)>,
+        notes: &mut Notes,
+    ) -> Result<(), String> {
+        let mut patched = BTreeMap::new();
+        for (id, patch) in patches {
+            let before = match patched.remove(&id) {
+                Some(entity) => entity,
+                None => self.require(id)?.clone(),
+            };
+            patched.insert(id, patch::apply(before, patch, notes)?);
+        }
+        self.store(patched.into_iter().collect())
+    }
+
+    pub(crate) fn set_position(&mut self, id: EntityId, metres: [f64; 3]) -> Result<(), String> {
+        if !metres.iter().all(|part| part.abs() <= WORLD_RADIUS) {
+            return Err(format!(
+                "position must be 3 numbers, each within ±{WORLD_RADIUS}, but is {metres:?}"
+            ));
+        }
+        let entity = self.table.get_mut(id).ok_or_else(|| removed_error(id))?;
+        entity.teleport(metres);
+        if entity.state.components.contains_key("physics") {
+            entity.body.wake();
+            self.disturbed.insert(id);
+        }
+        Ok(())
+    }
+
+    /// Takes the result of a step of the mover, and then of a rescue, if there was one.
+    pub(crate) fn move_character(
+        &mut self,
+        id: EntityId,
+        character: Character,
+        rescued_to: Option<[f64; 3]>,
+    ) {
+        let entity = self.table.get_mut(id).expect("the mover has just read this character");
+        entity.state.position = character.position;
+        entity.state.motion = Some(character.motion);
+        if let Some(metres) = rescued_to {
+            entity.teleport(metres);
+        }
+    }
+
+    /// Takes the result of a step of the physics, which does not count as a disturbance.
+    pub(crate) fn move_body(
+        &mut self,
+        id: EntityId,
+        position: [i64; 3],
+        rotation: Option<[i64; 4]>,
+        body: BodyState,
+    ) {
+        let entity = self.table.get_mut(id).expect("a body goes before the step after its entity");
+        entity.state.position = position;
+        entity.state.rotation = rotation;
+        entity.body = body;
+    }
+
+    pub(crate) fn despawn(&mut self, id: EntityId) {
+        if let Some(entity) = self.table.remove(id) {
+            self.totals.component_bytes -= entity.bytes;
+            self.disturbed.insert(id);
+        }
+    }
+
+    /// The ids are sorted, so that bodies enter the physics in the same order on every run.
+    pub(crate) fn take_disturbed(&mut self) -> Vec<EntityId> {
+        let mut disturbed: Vec<_> = self.disturbed.drain().collect();
+        disturbed.sort_unstable();
+        disturbed
+    }
+
+    /// Starts to stage writes, and returns what `roll_back` needs.
+    pub(crate) fn stage(&mut self) -> Totals {
+        self.table.stage();
+        self.totals
+    }
+
+    pub(crate) fn commit(&mut self) {
+        self.table.commit();
+    }
+
+    pub(crate) fn roll_back(&mut self, totals: Totals) {
+        self.table.roll_back();
+        self.totals = totals;
+    }
+
+    pub(crate) fn drain_changed(
+        &mut self,
+    ) -> impl ExactSizeIterator<Item = (EntityId, Option<&Entity>)> {
+        self.table.drain_changed()
+    }
+
+    pub(crate) fn has_unsaved(&self) -> bool {
+        self.table.has_unsaved()
+    }
+
+    pub(crate) fn drain_unsaved(&mut self) -> impl Iterator<Item = (EntityId, Option<&Entity>)> {
+        self.table.drain_unsaved()
+    }
+
+    fn store(&mut self, entities: Vec<(EntityId, Entity)>) -> Result<(), String> {
+        let mut total = self.totals.component_bytes;
+        for (id, entity) in &entities {
+            total += entity.bytes;
+            total -= self.get(*id).map_or(0, |old| old.bytes);
+        }
+        if total > ROOM_BYTES_MAX {
+            return Err(format!("a room's components may take at most {ROOM_BYTES_MAX} bytes"));
+        }
+        self.totals.component_bytes = total;
+        for (id, entity) in entities {
+            self.disturbed.insert(id);
+            self.table.insert(id, entity);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,99 @@
+//! One character or object, as plain data.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use wire::{EntityId, EntityState, from_thousandths, to_thousandths};
+
+use crate::components::PhysicsSpec;
+
+/// The quaternion that does not turn, in thousandths.
+const NO_ROTATION: [i64; 4] = [0, 0, 0, 1000];
+
+/// A character or an object.
+#[derive(Debug, Clone, Default)]
+pub struct Entity {
+    pub state: EntityState,
+    /// This means something only while there is a `physics` component.
+    pub body: BodyState,
+    /// The size of its components as JSON.
+    pub bytes: usize,
+}
+
+/// What is saved of a body beside its pose.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct BodyState {
+    pub velocity: [f32; 3],
+    pub spin: [f32; 3],
+    pub asleep: bool,
+    /// Where `onRest` last ran, so that a nudge or a restore does not run it again.
+    pub rested_at: Option<[i64; 3]>,
+}
+
+impl BodyState {
+    pub(crate) fn wake(&mut self) {
+        self.asleep = false;
+        self.rested_at = None;
+    }
+}
+
+impl Entity {
+    /// Whether a player's inputs move it.
+    pub fn is_character(&self) -> bool {
+        self.state.motion.is_some()
+    }
+
+    /// The names in its `behaviours` component.
+    pub fn behaviours(&self) -> impl Iterator<Item = &str> {
+        let list = self.state.components.get("behaviours").and_then(Value::as_array);
+        list.into_iter().flatten().filter_map(Value::as_str)
+    }
+
+    /// A component, or a part of one by a dotted key. It is `null` if there is none.
+    pub fn read(&self, key: &str) -> Value {
+        let (name, path) = key.split_once('.').unwrap_or((key, ""));
+        let component = match name {
+            "position" => json!(self.state.metres()),
+            "rotation" => json!(self.rotation()),
+            "velocity" => json!(self.body.velocity),
+            "angularVelocity" => json!(self.body.spin),
+            "yaw" => json!(self.state.motion.map(|motion| from_thousandths(motion.yaw))),
+            _ => self.state.components.get(name).cloned().unwrap_or_default(),
+        };
+        if path.is_empty() {
+            return component;
+        }
+        let pointer = format!("/{}", path.replace('.', "/"));
+        component.pointer(&pointer).cloned().unwrap_or_default()
+    }
+
+    /// Shares its components with the newest of `others`, if they are equal. Games spawn runs of
+    /// like objects, and even one component takes a kilobyte.
+    pub fn share_components(&mut self, others: &BTreeMap<EntityId, Entity>) {
+        if let Some(newest) = others.values().next_back()
+            && newest.state.components == self.state.components
+        {
+            self.state.components = newest.state.components.clone();
+        }
+    }
+
+    /// The quaternion `[x, y, z, w]`.
+    pub(crate) fn rotation(&self) -> [f64; 4] {
+        self.state.rotation.unwrap_or(NO_ROTATION).map(from_thousandths)
+    }
+
+    /// Its `physics` component.
+    pub(crate) fn physics(&self) -> Option<PhysicsSpec> {
+        PhysicsSpec::deserialize(self.state.components.get("physics")?).ok()
+    }
+
+    /// Moves the entity other than by its inputs or its body.
+    pub(crate) fn teleport(&mut self, metres: [f64; 3]) {
+        self.state.position = metres.map(to_thousandths);
+        if let Some(motion) = &mut self.state.motion {
+            motion.pushes += 1;
+            motion.vertical_speed = 0;
+        }
+    }
+}

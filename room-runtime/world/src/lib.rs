@@ -1,0 +1,38 @@
+//! What is in a room: entities and their components, the board, rigid bodies, terrain and timers.
+//!
+//! [`World`] holds all of it, and every write goes through one of its methods. This crate knows
+//! neither scripts nor connections. Terrain comes from a [`ChunkGenerator`], and what a game asks of
+//! its room waits as an [`Effect`] until the room takes it.
+//!
+//! Internal to roomd: nothing here is a stable Rust API.
+
+mod agenda;
+mod board;
+mod chunks;
+pub mod components;
+mod effects;
+mod entities;
+mod entity;
+mod overrides;
+mod patch;
+mod physics;
+mod raycast;
+mod saved;
+mod shapes;
+mod table;
+mod terrain;
+mod world;
+
+pub use agenda::{Agenda, Sound, Timer};
+pub use chunks::{BuiltChunk, chunk_distance, chunks_around};
+pub use effects::{Effect, Note};
+pub use entity::{BodyState, Entity};
+pub use overrides::{CellOverride, Overrides};
+pub use patch::{Patch, json_depth};
+pub use raycast::{Hit, Ray};
+pub use saved::{Counters, Record, SavedWorld};
+pub use terrain::{
+    BuildOrder, ChunkCache, ChunkGenerator, JobFailure, RescueConfig, TerrainFaults,
+    TerrainStreamer,
+};
+pub use world::{Checkpoint, Step, World};

@@ -1,0 +1,148 @@
+//! Applies a game's writes to a copy of one entity. Every write of a component is checked here.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+use wire::limits::{JSON_DEPTH, WORLD_RADIUS};
+use wire::to_thousandths;
+
+use crate::components::check_component;
+use crate::effects::Notes;
+use crate::entity::Entity;
+
+/// Each patch copies the components, and each save of the entity writes them all.
+const ENTITY_BYTES_MAX: usize = 16 * 1024;
+/// In metres, or radians, a second. This keeps a step within the scenery that is loaded for it.
+const SPEED_MAX: f64 = 200.0;
+/// Names that only the engine writes. Most are keys of an entity in a `state` message.
+const RESERVED: [&str; 7] = ["id", "player", "yaw", "verticalSpeed", "pushes", "engine", ""];
+
+/// New values, by component or by dotted key. `null` removes one.
+pub type Patch = Map<String, Value>;
+
+/// A dotted path leads through something that is neither an object nor an array.
+struct BadPath;
+
+/// How many arrays and objects lie inside each other.
+pub fn json_depth(value: &Value) -> usize {
+    match value {
+        Value::Array(list) => 1 + list.iter().map(json_depth).max().unwrap_or(0),
+        Value::Object(map) => 1 + map.values().map(json_depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+/// The entity with the patch applied, or the error for the game's author.
+pub(crate) fn apply(mut entity: Entity, patch: Patch, notes: &mut Notes) -> Result<Entity, String> {
+    for (key, value) in patch {
+        let Some((name, path)) = key.split_once('.') else {
+            write_component(&mut entity, &key, value, notes)?;
+            continue;
+        };
+        let mut component = entity.read(name);
+        let is_too_deep = path.matches('.').count() > JSON_DEPTH;
+        if is_too_deep || set_at(&mut component, path, value).is_err() {
+            return Err(format!("{key} cannot be set, because {name} is {component}"));
+        }
+        write_component(&mut entity, name, component, notes)?;
+    }
+    entity.bytes = serde_json::to_vec(&entity.state.components).map_or(0, |json| json.len());
+    if entity.bytes > ENTITY_BYTES_MAX {
+        return Err(format!("an object's components may take at most {ENTITY_BYTES_MAX} bytes"));
+    }
+    Ok(entity)
+}
+
+fn write_component(
+    entity: &mut Entity,
+    name: &str,
+    value: Value,
+    notes: &mut Notes,
+) -> Result<(), String> {
+    if RESERVED.contains(&name) {
+        return Err(format!("the name `{name}` is the engine's own"));
+    }
+    if json_depth(&value) > JSON_DEPTH {
+        return Err(format!("{name} is nested too deeply"));
+    }
+    if name == "physics" && entity.is_character() {
+        return Err("a character moves by its inputs, and cannot have `physics`".into());
+    }
+    match name {
+        "position" => entity.teleport(read_numbers(name, &value, WORLD_RADIUS)?),
+        "rotation" => entity.state.rotation = Some(read_rotation(&value)?),
+        "velocity" => entity.body.velocity = read_speed(name, &value)?,
+        "angularVelocity" => entity.body.spin = read_speed(name, &value)?,
+        _ if value.is_null() => {
+            Arc::make_mut(&mut entity.state.components).remove(name);
+        }
+        _ => {
+            let (value, warnings) = check_component(name, value)?;
+            for warning in warnings {
+                notes.warn_once(warning.field, warning.text);
+            }
+            Arc::make_mut(&mut entity.state.components).insert(name.into(), value);
+        }
+    }
+    if matches!(name, "position" | "rotation" | "velocity" | "angularVelocity" | "physics") {
+        entity.body.wake();
+    }
+    Ok(())
+}
+
+fn read_numbers<const N: usize>(key: &str, value: &Value, limit: f64) -> Result<[f64; N], String> {
+    let error = || format!("{key} must be {N} numbers, each within ±{limit}, but is {value}");
+    let Some(items) = value.as_array().filter(|items| items.len() == N) else {
+        return Err(error());
+    };
+    let mut numbers = [0.0; N];
+    for (number, item) in numbers.iter_mut().zip(items) {
+        match item.as_f64() {
+            Some(read) if read.abs() <= limit => *number = read,
+            _ => return Err(error()),
+        }
+    }
+    Ok(numbers)
+}
+
+fn read_speed(key: &str, value: &Value) -> Result<[f32; 3], String> {
+    Ok(read_numbers(key, value, SPEED_MAX)?.map(|part| part as f32))
+}
+
+/// A quaternion of length 1, in thousandths.
+fn read_rotation(value: &Value) -> Result<[i64; 4], String> {
+    let parts: [f64; 4] = read_numbers("rotation", value, WORLD_RADIUS)?;
+    let length = parts.iter().map(|part| part * part).sum::<f64>().sqrt();
+    if length < 1e-9 {
+        return Err("rotation must be a quaternion, and [0, 0, 0, 0] is none".into());
+    }
+    Ok(parts.map(|part| to_thousandths(part / length)))
+}
+
+/// Sets the value at a dotted path, making objects on the way. `null` removes it.
+fn set_at(target: &mut Value, path: &str, value: Value) -> Result<(), BadPath> {
+    let (step, rest) = match path.split_once('.') {
+        Some((step, rest)) => (step, Some(rest)),
+        None => (path, None),
+    };
+    if target.is_null() {
+        *target = json!({});
+    }
+    let slot = match target {
+        Value::Object(map) if rest.is_none() && value.is_null() => {
+            map.shift_remove(step);
+            return Ok(());
+        }
+        Value::Object(map) => map.entry(step).or_insert(Value::Null),
+        Value::Array(list) => {
+            let index: usize = step.parse().map_err(|_| BadPath)?;
+            list.get_mut(index).ok_or(BadPath)?
+        }
+        _ => return Err(BadPath),
+    };
+    match rest {
+        Some(rest) => set_at(slot, rest, value)?,
+        None => *slot = value,
+    }
+    Ok(())
+}

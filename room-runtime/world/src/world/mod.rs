@@ -1,0 +1,461 @@
+//! The world of one room: the only door to its parts.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rules::{
+    Author, Board, Change, Character, Edit, Footing, Ground, History, Mover, Place, Refusal,
+};
+use serde_json::{Value, json};
+use wire::{Chunk, ChunkKey, EntityId, Input, PlayerId};
+
+use crate::agenda::{Agenda, Scheduler, Sound, Timer};
+use crate::board::BoardEditor;
+use crate::chunks::{BuiltChunk, Chunks};
+use crate::effects::{Effect, Effects, Note, Notes};
+use crate::entities::{Entities, Totals};
+use crate::entity::Entity;
+use crate::overrides::{CellOverride, TileOverrides, check_cell};
+use crate::patch::Patch;
+use crate::physics::{Physics, Surroundings};
+use crate::raycast::{self, Hit, Ray};
+use crate::saved::{Counters, Record, SavedWorld};
+use crate::shapes;
+
+/// A character this many metres under the ground has fallen through it, and is put back.
+const SINK_MAX: f64 = 0.5;
+
+/// Everything in a room that a game can read or write.
+///
+/// - A tick calls `advance_clock` first, and `drain_changed` once all of its writes are done.
+/// - The writes between `stage` and `roll_back` leave no trace but their notes. Staging covers what a
+///   game can write, so not the board or the loaded chunks, and it does not nest.
+/// - After any hook, the room takes the notes and the effects, until `is_settled`.
+/// - A save is `counters` and `drain_unsaved`, taken at one moment.
+///
+/// An error of type `String` is a message for the game's author.
+pub struct World {
+    place: Arc<Place>,
+    tick: u64,
+    time_ms: f64,
+    random: u64,
+    is_locked: bool,
+    entities: Entities,
+    overrides: TileOverrides,
+    scheduler: Scheduler,
+    editor: BoardEditor,
+    chunks: Chunks,
+    physics: Physics,
+    effects: Effects,
+    notes: Notes,
+}
+
+/// The way back to where staging began.
+#[must_use = "staging ends with `commit` or `roll_back`"]
+pub struct Checkpoint {
+    random: u64,
+    is_locked: bool,
+    entity_totals: Totals,
+    overridden_cells: usize,
+    scheduler: Scheduler,
+    effect_count: usize,
+}
+
+/// What moves a character for one tick.
+#[derive(Debug, Clone, Copy)]
+pub enum Step<'a> {
+    Input(&'a Input),
+    /// Gravity alone. The client does not know of this step, so it counts as a push.
+    Idle,
+}
+
+impl Default for World {
+    /// An empty world in the default place.
+    fn default() -> Self {
+        Self::new(Arc::default(), SavedWorld::default())
+    }
+}
+
+impl World {
+    /// Puts a saved world into `place`, which may be of another version of the game.
+    pub fn new(place: Arc<Place>, saved: SavedWorld) -> Self {
+        let SavedWorld { counters, entities, overrides, mut board, agenda } = saved;
+        board.set_place(place.clone());
+        let totals =
+            Totals { last_id: counters.last_entity, component_bytes: counters.component_bytes };
+        Self {
+            tick: counters.tick,
+            time_ms: counters.time_ms,
+            random: counters.random,
+            is_locked: counters.locked,
+            entities: Entities::new(entities, totals),
+            overrides: TileOverrides::new(overrides, counters.overridden_cells),
+            scheduler: Scheduler::new(agenda, counters.last_sound),
+            editor: BoardEditor::new(board, counters.last_tile),
+            chunks: Chunks::new(place.clone()),
+            physics: Physics::default(),
+            effects: Effects::default(),
+            notes: Notes::default(),
+            place,
+        }
+    }
+
+    pub fn place(&self) -> &Place {
+        &self.place
+    }
+
+    // The clock, chance and the lock.
+
+    pub fn tick(&self) -> u64 {
+        self.tick
+    }
+
+    /// The room's own clock, which stands still while the room is not running.
+    pub fn time_ms(&self) -> f64 {
+        self.time_ms
+    }
+
+    /// Starts the next tick.
+    pub fn advance_clock(&mut self) {
+        self.tick += 1;
+        self.time_ms += self.place.dt() * 1000.0;
+    }
+
+    /// A number from 0 up to 1. This is SplitMix64, written out because its state is saved.
+    pub fn random(&mut self) -> f64 {
+        self.random = self.random.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mut bits = self.random;
+        bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        bits ^= bits >> 31;
+        (bits >> 11) as f64 / (1_u64 << 53) as f64
+    }
+
+    /// Whether the game lets no one new take a seat.
+    pub fn is_locked(&self) -> bool {
+        self.is_locked
+    }
+
+    pub fn lock(&mut self) {
+        self.is_locked = true;
+    }
+
+    pub fn unlock(&mut self) {
+        self.is_locked = false;
+    }
+
+    // Entities.
+
+    /// Every character and object, the oldest first.
+    pub fn entities(&self) -> &BTreeMap<EntityId, Entity> {
+        self.entities.all()
+    }
+
+    /// An entity that a game has named, and that may have been removed.
+    pub fn require_entity(&self, id: EntityId) -> Result<&Entity, String> {
+        self.entities.require(id)
+    }
+
+    pub fn spawn_character(&mut self, player: &PlayerId, metres: [f64; 3]) -> EntityId {
+        self.entities.spawn_character(player, metres)
+    }
+
+    pub fn spawn(&mut self, components: Patch) -> Result<EntityId, String> {
+        self.entities.spawn(components, &mut self.notes)
+    }
+
+    /// Writes all of the patches, or none.
+    pub fn patch(&mut self, patches: Vec<(EntityId, Patch)>) -> Result<(), String> {
+        self.entities.patch(patches, &mut self.notes)
+    }
+
+    /// Does what a patch of `position` does, without copying the entity. Games do this most.
+    pub fn set_position(&mut self, id: EntityId, metres: [f64; 3]) -> Result<(), String> {
+        self.entities.set_position(id, metres)
+    }
+
+    pub fn despawn(&mut self, id: EntityId) {
+        self.entities.despawn(id);
+    }
+
+    /// The entities written since the last call, with `None` for those that are gone.
+    pub fn drain_changed(&mut self) -> impl ExactSizeIterator<Item = (EntityId, Option<&Entity>)> {
+        self.entities.drain_changed()
+    }
+
+    // Motion.
+
+    /// Moves a character. If it fell through the ground it is put back, and the chunk is returned.
+    pub fn step_character(
+        &mut self,
+        id: EntityId,
+        step: Step<'_>,
+        mover: &mut Mover,
+    ) -> Option<ChunkKey> {
+        let before = Character::of(&self.entities.get(id)?.state)?;
+        let ground = self.chunks.ground();
+        let input = match step {
+            Step::Input(input) => input,
+            Step::Idle => &Input::default(),
+        };
+        let mut after = before;
+        mover.step(&mut after, input, ground, self.editor.board());
+        if after == before {
+            return None;
+        }
+        if matches!(step, Step::Idle) {
+            after.motion.pushes += 1;
+        }
+
+        let [x, y, z] = after.metres();
+        if let Footing::Firm(height) | Footing::Hollow(height) = ground.footing(x, z)
+            && y < height - SINK_MAX
+        {
+            self.entities.move_character(id, after, Some([x, height, z]));
+            return Some(ground.grid().chunk_at(x, z));
+        }
+        self.entities.move_character(id, after, None);
+        None
+    }
+
+    /// Runs one tick of the rigid bodies, and returns those that have come to rest.
+    pub fn step_physics(&mut self, characters: impl Iterator<Item = EntityId>) -> Vec<EntityId> {
+        let around =
+            Surroundings { place: &self.place, chunks: &self.chunks, board: self.editor.board() };
+        self.physics.step(&mut self.entities, around, characters)
+    }
+
+    /// The first thing along a ray.
+    pub fn raycast(&self, ray: &Ray) -> Result<Option<Hit>, String> {
+        raycast::cast(ray, &self.entities, self.ground(), self.board())
+    }
+
+    /// The face that points up, if the object is a die.
+    pub fn die_face(&self, id: EntityId) -> Result<Option<u8>, String> {
+        Ok(shapes::top_face(self.entities.require(id)?))
+    }
+
+    // The board.
+
+    pub fn board(&self) -> &Board {
+        self.editor.board()
+    }
+
+    /// Applies one player's edit. An undo or a redo takes its step from `history`.
+    pub fn edit_board(
+        &mut self,
+        edit: &Edit,
+        history: &History,
+        author: Author,
+    ) -> Result<Change, Refusal> {
+        self.editor.apply(edit, history, author)
+    }
+
+    // Terrain.
+
+    pub fn ground(&self) -> &Ground {
+        self.chunks.ground()
+    }
+
+    /// This rises when a chunk or a collider comes, goes or changes.
+    pub fn terrain_version(&self) -> u64 {
+        self.chunks.version()
+    }
+
+    /// The tile in a cell. It is `None` if the cell is empty, off the map, or not generated yet.
+    pub fn tile(&self, cell: [i64; 2]) -> Option<Arc<str>> {
+        check_cell(&self.place, cell, None).ok()?;
+        let key = self.ground().grid().chunk_of(cell);
+        let index = self.ground().grid().index_of(cell);
+        if let Some(overrides) = self.overrides.of_chunk(key)
+            && let Some(tile) = overrides.get(&(index as u16))
+        {
+            return tile.clone();
+        }
+        match &**self.chunks.generated(key)? {
+            Chunk::Tilemap(chunk) => chunk.get(index).cloned(),
+            Chunk::Heightfield(_) => None,
+        }
+    }
+
+    /// `tile` shows the override at once. The ground shows it when terrain is next streamed.
+    pub fn override_tile(&mut self, cell: [i64; 2], with: CellOverride) -> Result<(), String> {
+        self.overrides.set(&self.place, cell, with)
+    }
+
+    pub(crate) fn chunks(&self) -> &Chunks {
+        &self.chunks
+    }
+
+    pub(crate) fn load_chunk(&mut self, built: BuiltChunk, has_collider: bool) {
+        let overrides = self.overrides.of_chunk(built.key());
+        self.chunks.insert(built, overrides, has_collider);
+    }
+
+    pub(crate) fn unload_chunk(&mut self, key: ChunkKey) {
+        self.chunks.remove(key);
+    }
+
+    pub(crate) fn drop_terrain_colliders(&mut self) {
+        self.chunks.drop_colliders();
+    }
+
+    pub(crate) fn apply_changed_overrides(&mut self) {
+        for (key, overrides) in self.overrides.drain_changed() {
+            self.chunks.replace_overrides(key, overrides);
+        }
+    }
+
+    // Timers and sounds.
+
+    pub fn agenda(&self) -> &Agenda {
+        self.scheduler.agenda()
+    }
+
+    pub fn set_timer(&mut self, name: String, timer: Timer) -> Result<(), String> {
+        self.scheduler.set_timer(name, timer)
+    }
+
+    pub fn clear_timer(&mut self, name: &str) {
+        self.scheduler.clear_timer(name);
+    }
+
+    /// The names of the timers that are due, the earliest first.
+    pub fn due_timers(&self) -> Vec<String> {
+        self.scheduler.due_timers(self.time_ms)
+    }
+
+    /// Removes or rewinds a timer and returns its data, unless it is no longer due.
+    pub fn fire_timer(&mut self, name: &str) -> Option<Arc<str>> {
+        self.scheduler.fire_timer(name, self.time_ms)
+    }
+
+    /// Keeps each sound until it ends, for a game that wants to know when it does.
+    pub fn track_sound_ends(&mut self) {
+        self.scheduler.track_sound_ends();
+    }
+
+    /// Tells the players to play a sound, and returns its id.
+    pub fn play_sound(&mut self, sound: Sound) -> Result<u64, String> {
+        let id = self.scheduler.next_sound_id();
+        self.announce(Sound::EVENT, sound.event_data(id))?;
+        self.scheduler.start_sound(id, sound);
+        Ok(id)
+    }
+
+    pub fn stop_sound(&mut self, id: u64) -> Result<(), String> {
+        self.scheduler.stop_sound(id);
+        self.announce("engine.soundStop", json!({"id": id}))
+    }
+
+    /// Takes a client's measure of a clip. The first report of a clip wins.
+    pub fn learn_clip_length(&mut self, clip: String, ms: f64) {
+        self.scheduler.learn_clip_length(clip, ms);
+    }
+
+    /// Removes one sound that has played to its end, and returns it with its id.
+    pub fn take_ended_sound(&mut self) -> Option<(u64, Sound)> {
+        self.scheduler.take_ended_sound(self.time_ms)
+    }
+
+    fn announce(&mut self, name: &str, data: Value) -> Result<(), String> {
+        self.effects.push(Effect::Event { to: None, name: name.into(), data, cosmetic: true })
+    }
+
+    // Effects and notes.
+
+    pub fn add_effect(&mut self, effect: Effect) -> Result<(), String> {
+        self.effects.push(effect)
+    }
+
+    pub fn add_note(&mut self, note: Note) {
+        self.notes.push(note);
+    }
+
+    /// Whether no effect and no note is waiting.
+    pub fn is_settled(&self) -> bool {
+        self.effects.len() == 0 && self.notes.is_empty()
+    }
+
+    pub fn take_effects(&mut self) -> Vec<Effect> {
+        self.effects.take()
+    }
+
+    pub fn take_notes(&mut self) -> Vec<Note> {
+        self.notes.take()
+    }
+
+    // Staging.
+
+    /// Starts a run of writes that can be taken back.
+    pub fn stage(&mut self) -> Checkpoint {
+        Checkpoint {
+            random: self.random,
+            is_locked: self.is_locked,
+            entity_totals: self.entities.stage(),
+            overridden_cells: self.overrides.stage(),
+            scheduler: self.scheduler.clone(),
+            effect_count: self.effects.len(),
+        }
+    }
+
+    /// Keeps the staged writes.
+    pub fn commit(&mut self, _: Checkpoint) {
+        self.entities.commit();
+        self.overrides.commit();
+    }
+
+    /// Takes the staged writes back.
+    pub fn roll_back(&mut self, checkpoint: Checkpoint) {
+        self.random = checkpoint.random;
+        self.is_locked = checkpoint.is_locked;
+        self.entities.roll_back(checkpoint.entity_totals);
+        self.overrides.roll_back(checkpoint.overridden_cells);
+        self.scheduler = checkpoint.scheduler;
+        self.effects.truncate(checkpoint.effect_count);
+    }
+
+    // Saving.
+
+    pub fn counters(&self) -> Counters {
+        let totals = self.entities.totals();
+        Counters {
+            tick: self.tick,
+            time_ms: self.time_ms,
+            last_entity: totals.last_id,
+            last_sound: self.scheduler.last_sound(),
+            last_tile: self.editor.last_tile(),
+            random: self.random,
+            locked: self.is_locked,
+            component_bytes: totals.component_bytes,
+            overridden_cells: self.overrides.cell_count(),
+        }
+    }
+
+    /// Whether a save is worth making. A change of the counters alone is not.
+    pub fn has_unsaved(&self) -> bool {
+        self.entities.has_unsaved()
+            || self.overrides.has_unsaved()
+            || self.editor.has_unsaved()
+            || self.scheduler.has_unsaved()
+    }
+
+    /// Hands each record that has changed since the last call to `save`.
+    pub fn drain_unsaved(&mut self, mut save: impl FnMut(Record<'_>)) {
+        for (id, entity) in self.entities.drain_unsaved() {
+            save(Record::Entity(id, entity));
+        }
+        for (key, overrides) in self.overrides.drain_unsaved() {
+            save(Record::Overrides(key, overrides));
+        }
+        for (number, tiles) in self.editor.drain_unsaved() {
+            save(Record::Page(number, tiles));
+        }
+        if let Some(agenda) = self.scheduler.take_unsaved() {
+            save(Record::Agenda(agenda));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;
