@@ -80,7 +80,8 @@ impl Machine {
     /// Ticks the rooms that are due, and passes on what they have to say.
     pub(crate) fn run_rooms(&mut self, now: Time) {
         self.host.due_rooms(now).iter().for_each(|room| self.host.tick(room, now));
-        let outputs = std::mem::take(self.host.poll_outputs(now));
+        self.host.handle_batch_end(now);
+        let outputs = self.host.poll_outputs();
         outputs.store.into_iter().for_each(|request| self.persister.handle_request(request, now));
         match &mut self.held_jobs {
             Some(held) => held.extend(outputs.jobs),

@@ -54,7 +54,7 @@ pub(super) fn run(instance: &Arc<Instance>, heartbeat: Heartbeat) -> Result<Infa
         for room in sim.host.due_rooms(instance.now()) {
             let start = instance.now();
             sim.host.tick(&room, start);
-            sim.host.poll_outputs(start);
+            sim.host.handle_batch_end(start);
             sim.host.note_tick_cost(&room, instance.now() - start);
             sim.take_breath()?;
         }
@@ -104,7 +104,8 @@ impl Sim<'_> {
     fn hand_over(&mut self) -> Result<(), End> {
         let (instance, now) = (self.instance, self.instance.now());
         self.last_hand_over = now;
-        let Outputs { egress, store, jobs, rubbish } = std::mem::take(self.host.poll_outputs(now));
+        self.host.handle_batch_end(now);
+        let Outputs { egress, store, jobs, rubbish } = self.host.poll_outputs();
         for request in store {
             self.heartbeat.send(&instance.store.sender, request)?;
         }
