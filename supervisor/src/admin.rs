@@ -156,7 +156,10 @@ async fn room_health(State(supervisor): Shared, body: Body) -> Answer<HealthList
     Ok(Json(HealthList { rooms }))
 }
 
-async fn ask_sim<T>(supervisor: &Supervisor, question: impl FnOnce(oneshot::Sender<T>) -> SimMessage) -> Result<T, ApiError> {
+async fn ask_sim<T>(
+    supervisor: &Supervisor,
+    question: impl FnOnce(oneshot::Sender<T>) -> SimMessage,
+) -> Result<T, ApiError> {
     let (reply, answer) = oneshot::channel();
     // If the inbox is full, the message is dropped, and the wait ends at once.
     let _ = supervisor.instance().sim.sender.try_send(question(reply));

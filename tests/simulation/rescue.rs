@@ -147,7 +147,7 @@ fn a_tilemap_keeps_at_most_1024_by_1024_cells() {
 
     solo.run_for(170);
 
-    let resident = solo.machine.host.inspect(&solo.room).unwrap()["chunks"].as_u64().unwrap();
+    let resident = solo.machine.host.inspect(&solo.room).unwrap().chunks;
     assert!(
         solo.position(0)[0] > 8000.0 && (4000..=4096).contains(&resident),
         "{resident} chunks at {:?}",
@@ -178,12 +178,8 @@ fn a_job_that_is_canceled_never_answered_or_overtaken_says_so_and_is_tried_again
     stale.machine.run_job(job, stale.now);
 
     for (mut solo, outcome) in [(canceled, "canceled"), (stuck, "stuck"), (stale, "stale")] {
-        let failing = |solo: &Solo| {
-            solo.machine.host.inspect(&solo.room).unwrap()["failingChunks"]
-                .as_array()
-                .unwrap()
-                .len()
-        };
+        let failing =
+            |solo: &Solo| solo.machine.host.inspect(&solo.room).unwrap().failing_chunks.len();
         assert_eq!(failing(&solo), 1, "{outcome}");
         solo.run_for(if outcome == "stale" { 32 } else { 2 });
         assert_eq!(

@@ -30,7 +30,11 @@ pub(crate) fn no_such_instance(id: &InstanceId) -> ApiError {
 }
 
 impl InstanceApi {
-    pub(crate) fn find(edge: &Handle, fleet: &FleetStatus, id: &InstanceId) -> Result<Self, ApiError> {
+    pub(crate) fn find(
+        edge: &Handle,
+        fleet: &FleetStatus,
+        id: &InstanceId,
+    ) -> Result<Self, ApiError> {
         let member = fleet.members.iter().find(|member| member.id() == id && member.is_alive());
         let member = member.ok_or_else(|| no_such_instance(id))?;
         Ok(Self {
@@ -41,7 +45,11 @@ impl InstanceApi {
     }
 
     /// A `POST` if there is a body, and otherwise a `GET`. The instance's refusal is passed on.
-    pub(crate) async fn call<T: DeserializeOwned>(&self, path: &str, body: Option<&Value>) -> Result<T, ApiError> {
+    pub(crate) async fn call<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<T, ApiError> {
         let method = if body.is_some() { Method::POST } else { Method::GET };
         let url = format!("{}{path}", self.url);
         let reply = self.client.call(method, &url, body, CALL_TIMEOUT).await;
@@ -55,7 +63,11 @@ impl InstanceApi {
 }
 
 /// Asks all owners of these rooms at once. A room is left out if its owner gives no answer in time.
-pub(crate) async fn health_of(edge: &Handle, fleet: &FleetStatus, rows: &[RoomRow]) -> BTreeMap<RoomId, RoomHealth> {
+pub(crate) async fn health_of(
+    edge: &Handle,
+    fleet: &FleetStatus,
+    rows: &[RoomRow],
+) -> BTreeMap<RoomId, RoomHealth> {
     let mut rooms_by_owner: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for row in rows {
         if let Some(owner) = &row.owner {

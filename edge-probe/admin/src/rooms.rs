@@ -85,10 +85,7 @@ fn not_running(room: &str) -> ApiError {
     ApiError::conflict(format!("room {room} is not running; its log says how it last ended"))
 }
 
-pub(crate) async fn inspect(
-    State(admin): Shared,
-    Path(room): Path<String>,
-) -> Answer<Inspection> {
+pub(crate) async fn inspect(State(admin): Shared, Path(room): Path<String>) -> Answer<Inspection> {
     let owner = find(&admin.edge, &room).await?.owner.ok_or_else(|| not_running(&room))?;
     let instance = InstanceApi::find(&admin.edge, &admin.edge.fleet().await, &owner)?;
     let report: RoomReport = instance.call(&format!("/v1/rooms/{room}/inspect"), None).await?;

@@ -27,7 +27,8 @@ impl Survey {
         let unix_millis = unix_millis();
         let fleet = edge.fleet().await;
         let moving = edge.moving_rooms().await;
-        let (health, deaths) = tokio::join!(health_of(edge, &fleet, rows), edge.ask_store(Store::deaths));
+        let (health, deaths) =
+            tokio::join!(health_of(edge, &fleet, rows), edge.ask_store(Store::deaths));
 
         // The rows are worth showing even if the deaths cannot be read.
         let mut recent_kills = BTreeMap::new();

@@ -33,7 +33,10 @@ pub(crate) fn derive(evidence: &Evidence<'_>) -> Vec<Trouble> {
         add(TroubleCode::Fault, format!("fault {}", json!(fault).as_str().unwrap_or_default()));
     }
     if let Some(retry_ms) = evidence.retry_ms {
-        add(TroubleCode::Quarantined, format!("quarantined for {} s more", retry_ms.div_ceil(1000)));
+        add(
+            TroubleCode::Quarantined,
+            format!("quarantined for {} s more", retry_ms.div_ceil(1000)),
+        );
     }
     if let Some(health) = evidence.health {
         if health.rescue_chunks > 0 {

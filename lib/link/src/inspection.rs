@@ -47,7 +47,7 @@ pub struct RoomReport {
     /// What a tick costs.
     pub tick_micros: f64,
     /// Of its script's heap.
-    pub heap_bytes: usize,
+    pub heap_bytes: i64,
     /// Of `room.state`, as JSON.
     pub state_bytes: usize,
     pub entities: usize,

@@ -36,7 +36,9 @@ pub(super) async fn run(command: AdminCommand) -> Result {
             let query = format!("player={}", escaped(&player));
             Api::new(&admin)?.show_list("rooms", &query, tables::rooms_of_player).await
         }
-        AdminCommand::Deaths(args) => Api::new(&args)?.show_list("deaths", "", tables::deaths).await,
+        AdminCommand::Deaths(args) => {
+            Api::new(&args)?.show_list("deaths", "", tables::deaths).await
+        }
         AdminCommand::Inspect(OneRoom { room, admin }) => {
             let api = Api::new(&admin)?;
             let answer = api.call(Method::GET, &format!("rooms/{room}/inspect"), None).await?;
@@ -45,7 +47,9 @@ pub(super) async fn run(command: AdminCommand) -> Result {
         AdminCommand::Logs { room, follow } => logs(&room, follow).await,
         AdminCommand::Drain { instance, admin } => {
             let path = format!("instances/{instance}/drain");
-            Api::new(&admin)?.order(Method::POST, &path, None, &format!("{instance} is draining")).await
+            Api::new(&admin)?
+                .order(Method::POST, &path, None, &format!("{instance} is draining"))
+                .await
         }
         AdminCommand::Rollout(args) => {
             Api::new(&args)?.order(Method::POST, "rollout", None, "the rollout has started").await
@@ -56,12 +60,15 @@ pub(super) async fn run(command: AdminCommand) -> Result {
         }
         AdminCommand::Release(OneRoom { room, admin }) => {
             let path = format!("rooms/{room}/release");
-            let done = format!("{room} is not in quarantine now; players who wait return within 30 s");
+            let done =
+                format!("{room} is not in quarantine now; players who wait return within 30 s");
             Api::new(&admin)?.order(Method::POST, &path, None, &done).await
         }
         AdminCommand::Delete(OneRoom { room, admin }) => {
             let path = format!("rooms/{room}");
-            Api::new(&admin)?.order(Method::DELETE, &path, None, &format!("{room} is deleted")).await
+            Api::new(&admin)?
+                .order(Method::DELETE, &path, None, &format!("{room} is deleted"))
+                .await
         }
         AdminCommand::Fault { words, admin } => fault(&admin, &words).await,
     }
@@ -161,7 +168,11 @@ impl Api {
         })
     }
 
-    fn show<T: DeserializeOwned>(&self, answer: Value, for_people: impl FnOnce(T) -> String) -> Result {
+    fn show<T: DeserializeOwned>(
+        &self,
+        answer: Value,
+        for_people: impl FnOnce(T) -> String,
+    ) -> Result {
         if self.is_json {
             print(answer.to_string());
         } else {
@@ -170,7 +181,12 @@ impl Api {
         Ok(())
     }
 
-    async fn show_list<T: DeserializeOwned>(&self, name: &str, query: &str, table: fn(T) -> String) -> Result {
+    async fn show_list<T: DeserializeOwned>(
+        &self,
+        name: &str,
+        query: &str,
+        table: fn(T) -> String,
+    ) -> Result {
         let items = self.list(name, query).await?;
         self.show(json!({name: items}), table)
     }

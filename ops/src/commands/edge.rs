@@ -61,7 +61,9 @@ pub(super) fn up(args: &Up) -> Result {
     source.load(settings.script_limits())?;
     let launcher = process_launcher(args, &source, &settings)?;
     let configs = configure(&args.server, &settings, Some((pool, launcher)))?;
-    serve(configs, async |edge, log| watch.keep_reloading(edge, log, settings.script_limits()).await)
+    serve(configs, async |edge, log| {
+        watch.keep_reloading(edge, log, settings.script_limits()).await
+    })
 }
 
 fn process_launcher(

@@ -68,10 +68,12 @@ pub(super) fn status(status: Status) -> String {
     let is_silent = |room: &&Room| room.state == RoomState::Running && room.tick_micros.is_none();
     let silent = in_use.iter().filter(is_silent).count();
     if silent > 0 {
-        paragraphs.push(format!("{silent} did not answer in time, and may have more trouble than shown"));
+        paragraphs
+            .push(format!("{silent} did not answer in time, and may have more trouble than shown"));
     }
     if !at_rest.is_empty() {
-        paragraphs.push(format!("{} more are saved and unloaded; see `roomd rooms`", at_rest.len()));
+        paragraphs
+            .push(format!("{} more are saved and unloaded; see `roomd rooms`", at_rest.len()));
     }
     paragraphs.join("\n\n")
 }

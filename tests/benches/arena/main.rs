@@ -92,7 +92,8 @@ fn main() {
         return floor::serve(port);
     }
     let (parts, names) = (PARTS.map(|(name, _)| name), Server::ALL.map(Server::name));
-    let words = harness::bench_words(&[&parts[..], &names, &["growth", "actions", "threads"]].concat());
+    let words =
+        harness::bench_words(&[&parts[..], &names, &["growth", "actions", "threads"]].concat());
     let is_named = |name: &str| words.iter().any(|word| word == name);
     harness::raise_descriptor_limit();
 

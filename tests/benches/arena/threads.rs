@@ -62,7 +62,9 @@ pub(crate) fn compare() {
         }
     }
 
-    println!("\n| Build | CPU a player-tick, µs | Least and most | Of that, the edge | Shards, % |");
+    println!(
+        "\n| Build | CPU a player-tick, µs | Least and most | Of that, the edge | Shards, % |"
+    );
     println!("|---|--:|--:|--:|--:|");
     for (build, mut runs) in builds.into_iter().zip(runs) {
         runs.sort_by(|a, b| a.cpu_micros.total_cmp(&b.cpu_micros));

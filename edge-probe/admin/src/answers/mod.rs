@@ -13,7 +13,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use instances::{Death, Deaths, Instance, InstanceState, Instances, WorkerFault};
-pub use rooms::{FaultOrder, Inspection, Logs, Moves, Room, RoomState, Rooms, Trouble, TroubleCode};
+pub use rooms::{
+    FaultOrder, Inspection, Logs, Moves, Room, RoomState, Rooms, Trouble, TroubleCode,
+};
 
 /// An answer with nothing to say.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
