@@ -223,7 +223,8 @@ impl Client {
         }
         let _ = socket.poll_flush_unpin(context);
 
-        // What is due already is dealt with first, so that a slow reader leaves the rest in the socket.
+        // What is due already is dealt with first, so that a slow reader leaves the rest in the
+        // socket.
         while self.arriving.front().is_none_or(|first| first.due > now) {
             let message = match socket.poll_next_unpin(context) {
                 Poll::Pending if now < self.last_heard + SILENCE_MAX => break,

@@ -50,7 +50,7 @@ pub(super) fn run(instance: &Arc<Instance>, heartbeat: Heartbeat) -> Result<Infa
         let first = instance.sim.receiver.recv_timeout(wait).ok();
         let woke = instance.now();
 
-        // This takes only what is there already, so that a flood of messages cannot keep rooms from ticking.
+        // This takes only what is there already, so that a flood cannot keep rooms from ticking.
         for message in first.into_iter().chain(instance.sim.receiver.drain()) {
             sim.handle(message);
             sim.end_slice_if_due()?;
