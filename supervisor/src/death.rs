@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use link::{DeathReport, ToEdge, exit};
 use net_worker::{Links, Unsent};
-use rooms::{Activity, Doing};
+use rooms::{Activity, CurrentWork};
 use telemetry::Log;
 use telemetry::events::WorkerDeath;
 
@@ -141,10 +141,10 @@ impl Terminator {
         terminator
     }
 
-    /// What a thread is doing, if it is the one that runs rooms.
-    pub(crate) fn doing(&self, thread: &Thread) -> Doing {
+    /// The room that a thread is working for, if it is the one that runs rooms.
+    pub(crate) fn current_work(&self, thread: &Thread) -> CurrentWork {
         let runs_rooms = *thread == Thread::Worker(WorkerKind::Sim);
-        if runs_rooms { self.activity.current() } else { Doing::default() }
+        if runs_rooms { self.activity.current() } else { CurrentWork::default() }
     }
 
     /// Only the first caller returns. Any other waits here for the process to end.
@@ -161,14 +161,15 @@ impl Terminator {
     pub(crate) fn die(&self, Death { thread, cause, detail, stack }: Death) -> ! {
         let exit_code = cause.exit_code();
         self.begin_ending(exit_code);
-        let doing = if stack.is_some() { self.doing(&thread) } else { Doing::default() };
+        let work =
+            if stack.is_some() { self.current_work(&thread) } else { CurrentWork::default() };
         let mut report = DeathReport {
             worker: thread.name().into(),
             cause: cause.name().into(),
             exit_code,
             detail,
-            room_id: doing.room,
-            system: doing.system.map(Into::into),
+            room_id: work.room,
+            system: work.system.map(Into::into),
             stack: None,
         };
         let start = Instant::now();

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use flume::TrySendError;
 use link::liveness::WorkerLiveness;
-use rooms::Doing;
+use rooms::CurrentWork;
 use telemetry::events::{WorkerRecovered, WorkerStalled};
 use wire::clock::{Time, millis};
 
@@ -37,7 +37,7 @@ enum State {
 
 /// What a worker was doing when it stalled, and where.
 struct Stall {
-    doing: Doing,
+    work: CurrentWork,
     stack: String,
 }
 
@@ -120,13 +120,13 @@ impl Worker {
 
     pub(crate) fn liveness(&self, now: Time) -> WorkerLiveness {
         let stall = self.stall.as_ref();
-        let doing = stall.map(|stall| stall.doing.clone()).unwrap_or_default();
+        let work = stall.map(|stall| stall.work.clone()).unwrap_or_default();
         WorkerLiveness {
             name: self.kind.name().into(),
             silent_ms: millis(self.watchdog.silence(now)),
             stalled: self.is_stalled(),
-            room_id: doing.room,
-            system: doing.system.map(Into::into),
+            room_id: work.room,
+            system: work.system.map(Into::into),
             stack: stall.map(|stall| stall.stack.clone()),
         }
     }
@@ -194,19 +194,19 @@ impl Worker {
     }
 
     fn report_stall(&mut self, silent_ms: u64) {
-        let doing = self.instance.terminator.doing(&self.kind.into());
+        let work = self.instance.terminator.current_work(&self.kind.into());
         let stack = self.stack().symbolize().with_lines(Instant::now() + SYMBOLS_TIMEOUT);
         let log = &self.instance.config.log;
         log.emit(WorkerStalled {
             worker: self.kind.name(),
             silent_ms,
-            room_id: doing.room.clone(),
-            system: doing.system,
+            room_id: work.room.clone(),
+            system: work.system,
             stack: stack.clone(),
         });
         // A launcher kills the process as soon as `/livez` shows the stall, so the log goes first.
         log.sink().flush(LOG_FLUSH_TIMEOUT);
-        self.stall = Some(Stall { doing, stack });
+        self.stall = Some(Stall { work, stack });
     }
 
     fn stack(&self) -> Stack {

@@ -110,7 +110,9 @@ fn missed_probes_move_nothing() {
     let relay = Relay::to(instance.admin.address());
     let detour = format!("'$.adminUrl', 'http://127.0.0.1:{}'", relay.port);
     site.store()
-        .tamper(&format!("UPDATE instances SET registration = json_set(registration, {detour})"))
+        .execute_raw(&format!(
+            "UPDATE instances SET registration = json_set(registration, {detour})"
+        ))
         .unwrap();
     let edge = site.edge("");
     let mut ada = edge.join("r", "ada");

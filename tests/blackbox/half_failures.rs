@@ -8,7 +8,10 @@ fn a_row_that_cannot_be_read_fails_its_own_room_by_name_and_no_other() {
     let [mut bad, mut good] = ["bad", "good"].map(|room| up.join(room, "ada"));
     bad.act("engine.place", place_at(0, 0, 0));
 
-    up.site.store().tamper(r#"UPDATE rooms SET faults = '["unknown"]' WHERE id = 'bad'"#).unwrap();
+    up.site
+        .store()
+        .execute_raw(r#"UPDATE rooms SET faults = '["unknown"]' WHERE id = 'bad'"#)
+        .unwrap();
 
     let failure = up.event("room_store_failed");
     assert_eq!((&failure["roomId"], &failure["operation"]), (&json!("bad"), &json!("orders")));
@@ -17,7 +20,7 @@ fn a_row_that_cannot_be_read_fails_its_own_room_by_name_and_no_other() {
     up.signal_owner("good", Signal::SIGKILL);
     good.await_move();
     assert_eq!(up.event("room_declined")["roomId"], "bad");
-    up.site.store().tamper("UPDATE rooms SET faults = '[]'").unwrap();
+    up.site.store().execute_raw("UPDATE rooms SET faults = '[]'").unwrap();
     bad.await_move();
     assert_eq!((bad.tiles.len(), good.tiles.len()), (1, 1));
     up.assert_no_events(&["store_unavailable"]);
@@ -30,7 +33,7 @@ fn a_save_that_always_fails_holds_up_its_own_room_and_no_other() {
     let mut ada = up.join("bad", "ada");
     let refusal = "CREATE TRIGGER damage BEFORE INSERT ON saves WHEN NEW.room = 'bad'
                    BEGIN SELECT RAISE(ABORT, 'a damaged page'); END";
-    up.site.store().tamper(refusal).unwrap();
+    up.site.store().execute_raw(refusal).unwrap();
 
     ada.send_action("engine.place", place_at(0, 0, 0));
 
@@ -39,7 +42,7 @@ fn a_save_that_always_fails_holds_up_its_own_room_and_no_other() {
     assert!(failure["reason"].as_str().unwrap().contains("a damaged page"), "{failure}");
     await_progress(&swarm);
     up.event_where("room_loaded", |loaded| loaded["roomId"] == "bad" && loaded["epoch"] == 2);
-    up.site.store().tamper("DROP TRIGGER damage").unwrap();
+    up.site.store().execute_raw("DROP TRIGGER damage").unwrap();
     assert_eq!((ada.await_move()["lastAction"].as_u64(), ada.tiles.len()), (Some(0), 0));
     assert_eq!(finish_whole(swarm).rewelcomes, 0);
     up.assert_no_events(&["store_unavailable", "instance_dead"]);

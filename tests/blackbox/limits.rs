@@ -165,7 +165,7 @@ fn a_bad_id_is_upgraded_and_then_closed_with_1008() {
 fn a_large_body_is_refused_and_a_slow_handshake_is_dropped() {
     let up = Up::start("--instances 1");
     let mut slow = TcpStream::connect(up.play.address()).unwrap();
-    slow.set_read_timeout(Some(PATIENCE)).unwrap();
+    slow.set_read_timeout(Some(TIMEOUT)).unwrap();
     slow.write_all(b"GET /v1/rooms/r/join HTTP/1.1\r\n").unwrap();
 
     let body = json!({"queue": "q", "options": {"padding": "x".repeat(64 * 1024)}});

@@ -82,7 +82,7 @@ fn a_stranger_cannot_open_a_link() {
         eventually("the roster", || site.store().roster().ok()?.pop()).registration.link_address;
     let answer = |bytes: &[u8]| {
         let (mut stream, mut answer) = (TcpStream::connect(&address).unwrap(), Vec::new());
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_read_timeout(Some(TIMEOUT)).unwrap();
         stream.write_all(bytes).unwrap();
         let ended = stream.read_to_end(&mut answer).map_err(|error| error.kind());
         assert_ne!(ended, Err(std::io::ErrorKind::WouldBlock), "the link stayed open");

@@ -47,7 +47,7 @@ fn bots_play_over_tls_only_with_an_edge_whose_certificate_they_trust() {
     plain.write_all(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();
     for stream in [&mut plain, &mut silent] {
         let mut answer = Vec::new();
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_read_timeout(Some(TIMEOUT)).unwrap();
         let ended = stream.read_to_end(&mut answer).map_err(|error| error.kind());
         assert!(ended != Err(std::io::ErrorKind::WouldBlock) && !answer.starts_with(b"HTTP"));
     }

@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use super::{PATIENCE, Value};
+use super::{TIMEOUT, Value};
 
 #[derive(Debug)]
 pub(crate) struct Response {
@@ -53,7 +53,7 @@ impl Http {
         body: &str,
     ) -> std::io::Result<Response> {
         let mut stream = TcpStream::connect(self.address())?;
-        stream.set_read_timeout(Some(PATIENCE))?;
+        stream.set_read_timeout(Some(TIMEOUT))?;
         let headers: String =
             self.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
         let request = format!(

@@ -28,7 +28,7 @@ pub(crate) use serde_json::{Value, json};
 pub(crate) use site::{Edge, Instance, Site, Up};
 
 /// No test measures speed, so this only has to be longer than a very busy machine needs.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(crate) static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| {
     tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap()
@@ -72,7 +72,7 @@ pub(crate) fn run_parts(parts: &[(&str, &dyn Fn())]) {
 /// Asks until there is an answer.
 #[track_caller]
 pub(crate) fn eventually<T>(what: &str, mut ask: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     loop {
         if let Some(answer) = ask() {
             return answer;

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use tokio_tungstenite::tungstenite::{self, ClientRequestBuilder, Message, WebSocket};
 
-use super::{Http, PATIENCE, Value, json};
+use super::{Http, TIMEOUT, Value, json};
 
 /// The arguments of an `engine.place` of one tile.
 pub(crate) fn place_at(x: impl Into<f64>, y: impl Into<f64>, z: impl Into<f64>) -> Value {
@@ -44,7 +44,7 @@ impl Player {
     #[track_caller]
     pub(crate) fn connect(edge: &Http, path: &str, headers: &[(&str, &str)]) -> Self {
         let stream = TcpStream::connect(edge.address()).unwrap();
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_read_timeout(Some(TIMEOUT)).unwrap();
         stream.set_nodelay(true).unwrap();
         let request =
             ClientRequestBuilder::new(format!("ws://{}{path}", edge.address()).parse().unwrap());
@@ -102,7 +102,7 @@ impl Player {
         what: &str,
         mut wanted: impl FnMut(&Self, &Value) -> bool,
     ) -> Value {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         loop {
             match self.read() {
                 Ok(message) if wanted(self, &message) => return message,
@@ -137,7 +137,7 @@ impl Player {
 
     #[track_caller]
     pub(crate) fn closed(&mut self) -> (u16, String) {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         loop {
             match self.read() {
                 Ok(_) => assert!(Instant::now() < deadline, "timed out waiting for a close"),

@@ -134,7 +134,7 @@ impl Site {
         // The default backs off, and could starve beside an instance that saves in every tick.
         let retry = |tries: i32| {
             super::sleep_ms(1);
-            i64::from(tries) < super::PATIENCE.as_millis() as i64
+            i64::from(tries) < super::TIMEOUT.as_millis() as i64
         };
         connection.busy_handler(Some(retry)).unwrap();
         connection.execute_batch("BEGIN IMMEDIATE").unwrap();

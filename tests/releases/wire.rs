@@ -94,7 +94,7 @@ impl Table {
 
     fn read_until(&mut self, is_done: impl Fn(&Answers) -> bool) -> Value {
         let (mut answers, start) = (Answers::default(), Instant::now());
-        while !is_done(&answers) && start.elapsed() < PATIENCE {
+        while !is_done(&answers) && start.elapsed() < TIMEOUT {
             match self.socket.read().unwrap() {
                 Message::Text(text) => answers.add_json(text.as_bytes()),
                 Message::Binary(bytes) => answers.add_binary(&bytes),

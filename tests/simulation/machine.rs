@@ -32,7 +32,7 @@ pub(crate) struct Machine {
     /// What it tells the store of itself.
     pub(crate) status: Status,
     /// False while a worker is stalled.
-    pub(crate) progresses: bool,
+    pub(crate) is_progressing: bool,
     /// While it is present, jobs wait here instead of running.
     pub(crate) held_jobs: Option<Vec<Job>>,
     /// Sees each message on its way to the egress thread, and may change it.
@@ -55,7 +55,7 @@ impl Machine {
             persister: Persister::new(LEASE_TTL, false, log, metrics.clone()),
             metrics,
             status: Status::default(),
-            progresses: true,
+            is_progressing: true,
             held_jobs: None,
             tamper: |_| {},
             egress: Egress::default(),
@@ -103,7 +103,7 @@ impl Machine {
             id: &self.id,
             registration: &self.registration,
             status: Status { rooms: self.host.rooms().len(), ..self.status.clone() },
-            progresses: self.progresses,
+            is_progressing: self.is_progressing,
             unix_millis: millis(now),
         };
         call.run(store, &caller)

@@ -10,10 +10,9 @@ use wire::InstanceId;
 use wire::clock::Time;
 
 use crate::config::{FailoverConfig, PoolConfig};
-use crate::exchange::{
-    FleetView, Load, Placement, PlacementRequest, RoomMove, ShardId, ShardReport,
-};
+use crate::exchange::{FleetView, Placement, PlacementRequest, RoomMove, ShardId, ShardReport};
 use crate::fleet::{Command, Fleet};
+use crate::load::Load;
 use crate::member::Probe;
 use crate::placement::{self, Situation, Spares};
 use crate::pool::{Exit, Pool, PoolCommand};
@@ -168,7 +167,7 @@ impl Control {
     /// Acts on deadlines, and compares the pool with what it should be. It is safe to repeat.
     pub fn advance(&mut self, now: Time) {
         if let Some(pool) = &mut self.pool {
-            pool.advance(&mut self.fleet, &sum(&self.loads), now);
+            pool.advance(&mut self.fleet, &Load::sum(&self.loads), now);
         }
     }
 
@@ -185,42 +184,18 @@ impl Control {
     /// Each room is counted as soon as it is placed, so that rooms that ask together, from one
     /// shard or from several, do not all go to the same instance.
     fn place_rooms(&mut self, shard: ShardId, requests: Vec<PlacementRequest>) -> Vec<Placement> {
-        let mut total = sum(&self.loads);
+        let mut total = Load::sum(&self.loads);
         let mut placements = Vec::with_capacity(requests.len());
         for request in requests {
             let situation =
                 Situation { fleet: &self.fleet, load: &total, spares: self.spares, shard };
             let instance = placement::place(&situation, &request);
             if let Some(instance) = &instance {
-                count_placed(&mut total, instance, &request);
-                count_placed(&mut self.loads[shard.0], instance, &request);
+                total.count_placed(instance, request.is_moving);
+                self.loads[shard.0].count_placed(instance, request.is_moving);
             }
             placements.push(Placement { room: request.room, instance });
         }
         placements
-    }
-}
-
-fn sum(loads: &[Load]) -> Load {
-    let mut total = Load::default();
-    for load in loads {
-        total.rooms += load.rooms;
-        total.unplaced += load.unplaced;
-        for (id, part) in &load.by_instance {
-            let whole = total.by_instance.entry(id.clone()).or_default();
-            whole.rooms += part.rooms;
-            whole.arriving += part.arriving;
-        }
-    }
-    total
-}
-
-fn count_placed(load: &mut Load, instance: &InstanceId, request: &PlacementRequest) {
-    // A room does not count as unplaced if its last waiting socket has left since it asked.
-    load.unplaced = load.unplaced.saturating_sub(1);
-    let on_instance = load.by_instance.entry(instance.clone()).or_default();
-    on_instance.rooms += 1;
-    if request.is_moving {
-        on_instance.arriving += 1;
     }
 }

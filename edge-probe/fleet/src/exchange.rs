@@ -11,6 +11,7 @@ use wire::clock::Time;
 use wire::{InstanceId, RoomId};
 
 use crate::death::Verdict;
+use crate::load::Load;
 
 /// Names one shard of an edge. Shards are numbered from 0.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -89,23 +90,6 @@ pub enum LinkEvent {
         attempts: u32,
         reason: String,
     },
-}
-
-/// The rooms that have sockets on one shard, or on all of them.
-#[derive(Debug, Clone, Default)]
-pub struct Load {
-    pub rooms: usize,
-    /// Rooms that wait for an instance with space.
-    pub unplaced: usize,
-    pub by_instance: BTreeMap<InstanceId, InstanceLoad>,
-}
-
-/// The rooms whose sockets are sent to one instance.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct InstanceLoad {
-    pub rooms: usize,
-    /// Those of them that have lost their owner, and have not been welcomed here yet.
-    pub arriving: usize,
 }
 
 /// A room needs an instance.

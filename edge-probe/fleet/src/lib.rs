@@ -15,6 +15,7 @@ mod delivery;
 mod exchange;
 mod fleet;
 mod lease;
+mod load;
 mod member;
 mod placement;
 mod pool;
@@ -29,10 +30,11 @@ pub use control::{Control, RolloutError};
 pub use death::{DeathReason, Verdict};
 pub use delivery::DeliverySchedule;
 pub use exchange::{
-    FleetView, InstanceLoad, InstanceView, LinkEvent, LinkState, Load, Phase, Placement,
-    PlacementRequest, RoomMove, ShardId, ShardReport,
+    FleetView, InstanceView, LinkEvent, LinkState, Phase, Placement, PlacementRequest, RoomMove,
+    ShardId, ShardReport,
 };
 pub use fleet::{Command, Fleet};
+pub use load::{InstanceLoad, Load};
 pub use member::{Member, Probe};
 pub use pool::{Exit, Pool, PoolCommand};
 pub use rate::{NewRooms, SendRate};

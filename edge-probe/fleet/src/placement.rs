@@ -11,8 +11,9 @@ use std::collections::BTreeMap;
 
 use wire::InstanceId;
 
-use crate::exchange::{InstanceLoad, Load, PlacementRequest, ShardId};
+use crate::exchange::{PlacementRequest, ShardId};
 use crate::fleet::Fleet;
+use crate::load::{InstanceLoad, Load};
 use crate::member::Member;
 
 /// How many empty instances are held back for the rooms of one that dies.

@@ -19,7 +19,7 @@ pub enum StoreError {
 
 impl StoreError {
     /// Whether trying again later may succeed.
-    pub fn may_pass(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(self, Self::Unavailable(_) | Self::Full(_))
     }
 

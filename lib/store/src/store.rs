@@ -91,17 +91,17 @@ impl Store {
         })
     }
 
-    /// Raises an instance's lease if it `progresses`. Gives `None` if the lease has been revoked.
+    /// Raises an instance's lease if it is progressing. Gives `None` if the lease has been revoked.
     pub fn renew(
         &self,
         id: &InstanceId,
         status: &Status,
-        progresses: bool,
+        is_progressing: bool,
         durability: Durability,
         now: u64,
     ) -> Result<Option<Renewal>, StoreError> {
         leases::prove_writable(&self.database, durability, |tx| {
-            leases::renew(tx, &self.app, id, status, progresses, now)
+            leases::renew(tx, &self.app, id, status, is_progressing, now)
         })
     }
 
@@ -286,7 +286,7 @@ impl Store {
     }
 
     /// Runs any statements, to damage a row or to mend it.
-    pub fn tamper(&self, sql: &str) -> Result<(), StoreError> {
+    pub fn execute_raw(&self, sql: &str) -> Result<(), StoreError> {
         self.transact(Access::Durable, |tx| tx.script(sql))
     }
 }

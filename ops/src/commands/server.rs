@@ -127,7 +127,7 @@ pub(super) fn open_store(settings: &Settings, app_id: &str, log: &Log) -> Result
                 outage.handle_result(None, start.elapsed(), log);
                 return Ok(store);
             }
-            Err(error) if error.may_pass() && start.elapsed() < timeout => {
+            Err(error) if error.is_transient() && start.elapsed() < timeout => {
                 outage.handle_result(Some(&error), start.elapsed(), log);
                 std::thread::sleep(STORE_RETRY_DELAY);
             }

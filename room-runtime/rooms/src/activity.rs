@@ -41,29 +41,29 @@ impl Work {
 
 /// A room's own work, and which part of it.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Doing {
+pub struct CurrentWork {
     pub room: Option<RoomId>,
     pub system: Option<&'static str>,
 }
 
 /// The sim thread writes this, and any thread may read it.
 #[derive(Debug, Clone, Default)]
-pub struct Activity(Arc<Mutex<Doing>>);
+pub struct Activity(Arc<Mutex<CurrentWork>>);
 
 /// Marks a room's work until it is dropped.
 pub(crate) struct InRoom<'a>(&'a Activity);
 
 impl Activity {
     /// What is running now. It gives up rather than wait for a thread that froze holding the lock.
-    pub fn current(&self) -> Doing {
+    pub fn current(&self) -> CurrentWork {
         match self.0.try_lock_for(LOCK_TIMEOUT) {
-            Some(doing) => doing.clone(),
-            None => Doing::default(),
+            Some(work) => work.clone(),
+            None => CurrentWork::default(),
         }
     }
 
     pub(crate) fn enter(&self, room: &RoomId, work: Work) -> InRoom<'_> {
-        *self.0.lock() = Doing { room: Some(room.clone()), system: Some(work.name()) };
+        *self.0.lock() = CurrentWork { room: Some(room.clone()), system: Some(work.name()) };
         InRoom(self)
     }
 
@@ -74,6 +74,6 @@ impl Activity {
 
 impl Drop for InRoom<'_> {
     fn drop(&mut self) {
-        *self.0.0.lock() = Doing::default();
+        *self.0.0.lock() = CurrentWork::default();
     }
 }

@@ -39,11 +39,14 @@ impl Game {
         self.place().max_players.map_or(max_players, |seats| seats.min(max_players))
     }
 
-    /// The time until this game's rooms next tick, and the time between two ticks.
-    pub fn beat(&self, now: Time) -> [Duration; 2] {
-        let rate = self.place().tick_rate;
-        let until_next = Pacer::new(rate, now).deadline() - now;
-        [until_next, Duration::from_secs(1) / rate]
+    /// The time until this game's rooms next tick.
+    pub fn until_next_tick(&self, now: Time) -> Duration {
+        Pacer::new(self.place().tick_rate, now).deadline() - now
+    }
+
+    /// The time between two ticks.
+    pub fn tick_period(&self) -> Duration {
+        Duration::from_secs(1) / self.place().tick_rate
     }
 
     /// A file under `public/`. The path is only ever a key, so none can lead elsewhere.

@@ -27,7 +27,7 @@ mod saver;
 mod system;
 mod trial;
 
-pub use activity::{Activity, Doing};
+pub use activity::{Activity, CurrentWork};
 pub use config::{Config, ResimConfig};
 pub use format::{RoomData, Unreadable};
 pub use game::Game;

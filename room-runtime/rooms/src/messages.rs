@@ -69,7 +69,29 @@ pub struct Outputs {
     pub store: Vec<StoreRequest>,
     pub jobs: Vec<Job>,
     /// These are slow to free, so they are to be dropped on another thread.
-    pub rubbish: Vec<Box<dyn Send>>,
+    pub garbage: Vec<Box<dyn Send>>,
+}
+
+impl Outputs {
+    pub(crate) fn send(&mut self, message: Outbound) {
+        self.egress.push(message);
+    }
+
+    pub(crate) fn send_all(&mut self, messages: impl Iterator<Item = Outbound>) {
+        self.egress.extend(messages);
+    }
+
+    pub(crate) fn ask_store(&mut self, request: StoreRequest) {
+        self.store.push(request);
+    }
+
+    pub(crate) fn start_job(&mut self, job: Job) {
+        self.jobs.push(job);
+    }
+
+    pub(crate) fn drop_later(&mut self, garbage: impl Send + 'static) {
+        self.garbage.push(Box::new(garbage));
+    }
 }
 
 /// A connection that wants a seat, and has no answer yet.

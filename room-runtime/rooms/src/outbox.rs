@@ -18,7 +18,7 @@ impl Outbox {
         self.messages.push(Outbound::Room(self.room.clone(), output));
     }
 
-    pub(crate) fn drain_into(&mut self, egress: &mut Vec<Outbound>) {
-        egress.append(&mut self.messages);
+    pub(crate) fn drain(&mut self) -> impl Iterator<Item = Outbound> {
+        self.messages.drain(..)
     }
 }

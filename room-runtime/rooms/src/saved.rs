@@ -42,14 +42,14 @@ pub(crate) struct SavedPlayer {
 /// A player's main record.
 #[derive(Debug, Clone)]
 pub(crate) struct PlayerRecord {
-    pub entry: RosterEntry,
+    pub entry: KnownPlayer,
     pub last_action: u64,
     pub seat: Option<SavedSeat>,
 }
 
 /// Who a player is to the room, and which of their sockets is the newest.
 #[derive(Debug, Clone)]
-pub(crate) struct RosterEntry {
+pub(crate) struct KnownPlayer {
     pub author: Author,
     /// The number of the newest socket.
     pub ticket: u64,

@@ -31,7 +31,7 @@ pub struct Failure {
     pub stack: Option<String>,
 }
 
-pub(crate) fn truncated(mut text: String) -> String {
+fn truncated(mut text: String) -> String {
     text.truncate(text.floor_char_boundary(TEXT_BYTES_MAX));
     text
 }
@@ -46,6 +46,21 @@ impl Failure {
             line: 0,
             stack: None,
         }
+    }
+
+    /// The same failure, as the game's answer to a player.
+    pub(crate) fn refused(self, refusal: Refusal) -> Self {
+        Self { cause: Cause::Refused(Box::new(refusal)), ..self }
+    }
+
+    /// The same failure, blamed on the limit that `message` names.
+    pub(crate) fn overran(self, message: String) -> Self {
+        Self { cause: Cause::Overran, message, ..self }
+    }
+
+    /// The same failure, at a line of the game.
+    pub(crate) fn at(self, file: &str, line: u32, stack: String) -> Self {
+        Self { file: truncated(file.into()), line, stack: Some(truncated(stack)), ..self }
     }
 }
 

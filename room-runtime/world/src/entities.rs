@@ -115,7 +115,7 @@ impl Entities {
         let entity = self.table.get_mut(id).ok_or_else(|| removed_error(id))?;
         entity.teleport(metres);
         if entity.state.components.contains_key("physics") {
-            entity.body.wake();
+            entity.wake();
             self.disturbed.insert(id);
         }
         Ok(())
@@ -129,8 +129,7 @@ impl Entities {
         rescued_to: Option<[f64; 3]>,
     ) {
         let entity = self.table.get_mut(id).expect("the mover has just read this character");
-        entity.state.position = character.position;
-        entity.state.motion = Some(character.motion);
+        entity.set_character(character);
         if let Some(metres) = rescued_to {
             entity.teleport(metres);
         }
@@ -145,9 +144,7 @@ impl Entities {
         body: BodyState,
     ) {
         let entity = self.table.get_mut(id).expect("a body goes before the step after its entity");
-        entity.state.position = position;
-        entity.state.rotation = rotation;
-        entity.body = body;
+        entity.set_body(position, rotation, body);
     }
 
     pub(crate) fn despawn(&mut self, id: EntityId) {

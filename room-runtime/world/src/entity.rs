@@ -1,7 +1,9 @@
 //! One character or object, as plain data.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use rules::Character;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use wire::{EntityId, EntityState, from_thousandths, to_thousandths};
@@ -29,13 +31,6 @@ pub struct BodyState {
     pub asleep: bool,
     /// Where `onRest` last ran, so that a nudge or a restore does not run it again.
     pub rested_at: Option<[i64; 3]>,
-}
-
-impl BodyState {
-    pub(crate) fn wake(&mut self) {
-        self.asleep = false;
-        self.rested_at = None;
-    }
 }
 
 impl Entity {
@@ -95,5 +90,55 @@ impl Entity {
             motion.pushes += 1;
             motion.vertical_speed = 0;
         }
+    }
+
+    /// Takes the result of a step of the mover.
+    pub(crate) fn set_character(&mut self, character: Character) {
+        self.state.position = character.position;
+        self.state.motion = Some(character.motion);
+    }
+
+    /// Takes the result of a step of the physics.
+    pub(crate) fn set_body(
+        &mut self,
+        position: [i64; 3],
+        rotation: Option<[i64; 4]>,
+        body: BodyState,
+    ) {
+        self.state.position = position;
+        self.state.rotation = rotation;
+        self.body = body;
+    }
+
+    pub(crate) fn set_rotation(&mut self, rotation: [i64; 4]) {
+        self.state.rotation = Some(rotation);
+    }
+
+    pub(crate) fn set_velocity(&mut self, velocity: [f32; 3]) {
+        self.body.velocity = velocity;
+    }
+
+    pub(crate) fn set_spin(&mut self, spin: [f32; 3]) {
+        self.body.spin = spin;
+    }
+
+    pub(crate) fn wake(&mut self) {
+        self.body.asleep = false;
+        self.body.rested_at = None;
+    }
+
+    /// `bytes` is out of date until [`Self::measure`].
+    pub(crate) fn set_component(&mut self, name: &str, value: Value) {
+        Arc::make_mut(&mut self.state.components).insert(name.into(), value);
+    }
+
+    /// `bytes` is out of date until [`Self::measure`].
+    pub(crate) fn remove_component(&mut self, name: &str) {
+        Arc::make_mut(&mut self.state.components).remove(name);
+    }
+
+    /// Brings `bytes` up to date. It writes out every component, so a patch calls it once.
+    pub(crate) fn measure(&mut self) {
+        self.bytes = serde_json::to_vec(&self.state.components).map_or(0, |json| json.len());
     }
 }

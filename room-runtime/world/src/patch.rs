@@ -1,7 +1,5 @@
 //! Applies a game's writes to a copy of one entity. Every write of a component is checked here.
 
-use std::sync::Arc;
-
 use serde_json::{Map, Value, json};
 use wire::limits::{JSON_DEPTH, WORLD_RADIUS};
 use wire::to_thousandths;
@@ -46,7 +44,7 @@ pub(crate) fn apply(mut entity: Entity, patch: Patch, notes: &mut Notes) -> Resu
         }
         write_component(&mut entity, name, component, notes)?;
     }
-    entity.bytes = serde_json::to_vec(&entity.state.components).map_or(0, |json| json.len());
+    entity.measure();
     if entity.bytes > ENTITY_BYTES_MAX {
         return Err(format!("an object's components may take at most {ENTITY_BYTES_MAX} bytes"));
     }
@@ -70,22 +68,20 @@ fn write_component(
     }
     match name {
         "position" => entity.teleport(read_numbers(name, &value, WORLD_RADIUS)?),
-        "rotation" => entity.state.rotation = Some(read_rotation(&value)?),
-        "velocity" => entity.body.velocity = read_speed(name, &value)?,
-        "angularVelocity" => entity.body.spin = read_speed(name, &value)?,
-        _ if value.is_null() => {
-            Arc::make_mut(&mut entity.state.components).remove(name);
-        }
+        "rotation" => entity.set_rotation(read_rotation(&value)?),
+        "velocity" => entity.set_velocity(read_speed(name, &value)?),
+        "angularVelocity" => entity.set_spin(read_speed(name, &value)?),
+        _ if value.is_null() => entity.remove_component(name),
         _ => {
             let (value, warnings) = check_component(name, value)?;
             for warning in warnings {
                 notes.warn_once(warning.field, warning.text);
             }
-            Arc::make_mut(&mut entity.state.components).insert(name.into(), value);
+            entity.set_component(name, value);
         }
     }
     if matches!(name, "position" | "rotation" | "velocity" | "angularVelocity" | "physics") {
-        entity.body.wake();
+        entity.wake();
     }
     Ok(())
 }

@@ -44,19 +44,23 @@ pub struct Caller<'a> {
     pub registration: &'a Registration,
     pub status: Status,
     /// False while a worker is stalled. The lease then stands still.
-    pub progresses: bool,
+    pub is_progressing: bool,
     pub unix_millis: u64,
 }
 
 impl Call {
     /// Blocks until the store has answered or failed.
     pub fn run(self, store: &Store, caller: &Caller<'_>) -> Completion {
-        let Caller { id, registration, status, progresses, unix_millis } = caller;
+        let Caller { id, registration, status, is_progressing, unix_millis } = caller;
         match self {
             Self::Register => Completion::Registered(store.register(id, registration, status)),
-            Self::Renew(durability) => {
-                Completion::Renewed(store.renew(id, status, *progresses, durability, *unix_millis))
-            }
+            Self::Renew(durability) => Completion::Renewed(store.renew(
+                id,
+                status,
+                *is_progressing,
+                durability,
+                *unix_millis,
+            )),
             Self::Write(write) => {
                 // The persister tries again, so a locked row need not hold up its lane.
                 let store = store.with_short_lock_wait();

@@ -328,7 +328,7 @@ impl Persister {
                 self.replies.push(StoreReply::Loaded { room, claim, data });
             }
             // The edge comes back and the room is claimed again. If not, the host releases the pin.
-            Err(error) if error.may_pass() => {
+            Err(error) if error.is_transient() => {
                 if self.is_up() {
                     self.failures.handle_failure(&room, Operation::Load, &error.to_string(), now);
                 }

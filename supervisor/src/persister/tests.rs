@@ -88,7 +88,7 @@ impl Bench {
     fn refuse(&self, write: &str, condition: &str) {
         let body = "BEGIN SELECT RAISE(ABORT, 'damaged'); END";
         self.store
-            .tamper(&format!("CREATE TRIGGER damage BEFORE {write} WHEN {condition} {body}"))
+            .execute_raw(&format!("CREATE TRIGGER damage BEFORE {write} WHEN {condition} {body}"))
             .unwrap();
     }
 
@@ -97,7 +97,7 @@ impl Bench {
             id: &self.id,
             registration: &Registration::default(),
             status: Status::default(),
-            progresses: true,
+            is_progressing: true,
             unix_millis: 0,
         };
         call.run(&self.store, &caller)
@@ -281,7 +281,7 @@ fn a_full_disk_is_forgotten_once_the_write_that_met_it_fails_for_its_own_reason(
 #[test]
 fn a_row_that_cannot_be_read_is_named_once_and_fails_no_other_room() {
     let mut bench = Bench::with_rooms(&["bad", "good"]);
-    bench.store.tamper(r#"UPDATE rooms SET faults = '["unknown"]' WHERE id = 'bad'"#).unwrap();
+    bench.store.execute_raw(r#"UPDATE rooms SET faults = '["unknown"]' WHERE id = 'bad'"#).unwrap();
     bench.save("good", 1);
     assert_eq!(bench.run_for(10_000 * MS), ["good saved"]);
     assert_eq!(bench.events(), ["room_store_failed bad orders"]);
@@ -311,7 +311,7 @@ fn a_renewal_that_a_claim_overtakes_still_lists_the_room() {
     bench.refuse("INSERT ON rooms", "true");
     bench.claim("a");
     bench.run_for(MS);
-    bench.store.tamper("DROP TRIGGER damage").unwrap();
+    bench.store.execute_raw("DROP TRIGGER damage").unwrap();
     bench.now += 1000 * MS;
 
     let [renewal, claim] = [(); 2].map(|()| bench.next_call());

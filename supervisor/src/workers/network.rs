@@ -19,8 +19,9 @@ pub(super) fn run(instance: &Arc<Instance>, heartbeat: Heartbeat) -> Result<Infa
         sim: instance.sim.sender.clone(),
         egress: instance.egress.sender.clone(),
         tick_schedule: Box::new(move || {
-            let [until_next, period] = shared.game.get().beat(shared.now());
-            TickSchedule { until_next, period }
+            let game = shared.game.get();
+            let until_next = game.until_next_tick(shared.now());
+            TickSchedule { until_next, period: game.tick_period() }
         }),
         log: instance.config.log.clone(),
     });

@@ -117,7 +117,7 @@ impl Sim<'_> {
         let now = instance.now();
         self.last_hand_over = now;
         self.host.handle_batch_end(now);
-        let Outputs { egress, store, jobs, rubbish } = self.host.poll_outputs();
+        let Outputs { egress, store, jobs, garbage } = self.host.poll_outputs();
         for request in store {
             self.heartbeat.send(&instance.store.sender, request)?;
         }
@@ -132,9 +132,9 @@ impl Sim<'_> {
                 self.host.handle_job(job.fail(failure), now);
             }
         }
-        for garbage in rubbish {
+        for value in garbage {
             // If the queue is full, this thread frees it after all.
-            let _ = instance.jobs.sender.try_send(JobsMessage::Free(garbage));
+            let _ = instance.jobs.sender.try_send(JobsMessage::Free(value));
         }
         Ok(())
     }

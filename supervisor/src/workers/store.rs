@@ -73,12 +73,12 @@ async fn drive(instance: &Arc<Instance>) -> Result<Infallible, End> {
 
 fn make_call(instance: &Instance, call: Call) -> Completion {
     let config = &instance.config;
-    let progresses = instance.stalled.get().is_none();
+    let is_progressing = instance.stalled.get().is_none();
     let caller = Caller {
         id: &config.id,
         registration: &config.registration,
         status: instance.status(),
-        progresses,
+        is_progressing,
         unix_millis: unix_millis(),
     };
     call.run(&config.store, &caller)

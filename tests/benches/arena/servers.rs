@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::harness::{PATIENCE, Signal, Site, kill, raw};
+use crate::harness::{Signal, Site, TIMEOUT, kill, raw};
 use crate::wire::Wire;
 
 const SERVER_CORE: &str = "0";
@@ -134,7 +134,7 @@ impl Running {
     fn spawn(&mut self, command: &mut Command, port: u16) {
         self.children.push(command.spawn().unwrap());
         self.address = format!("127.0.0.1:{port}");
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         while raw::connect(&self.address).is_err() {
             assert!(Instant::now() < deadline, "{command:?} does not listen");
             std::thread::sleep(Duration::from_micros(500));

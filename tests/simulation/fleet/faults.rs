@@ -229,7 +229,7 @@ impl Fleet {
     }
 
     fn damage_room(&mut self, sql: &str) {
-        self.store.tamper(sql).unwrap();
+        self.store.execute_raw(sql).unwrap();
         self.players.is_room_damaged = true;
     }
 
@@ -238,7 +238,7 @@ impl Fleet {
         if std::mem::take(&mut self.players.is_room_damaged) {
             self.story.push(format!("{:?}: {DAMAGED_ROOM} is mended", self.now));
             self.store
-                .tamper("DROP TRIGGER IF EXISTS damage; UPDATE rooms SET faults = '[]'")
+                .execute_raw("DROP TRIGGER IF EXISTS damage; UPDATE rooms SET faults = '[]'")
                 .unwrap();
         }
     }

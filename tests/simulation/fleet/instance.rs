@@ -122,7 +122,7 @@ impl Instance {
         if now < self.paused_until {
             return;
         }
-        self.machine.progresses = self.sim_silence(now).is_none_or(|silence| silence < STALL);
+        self.machine.is_progressing = self.sim_silence(now).is_none_or(|silence| silence < STALL);
         if self.sim_silence(now).is_some() {
             return self.run_store(rng, now);
         }

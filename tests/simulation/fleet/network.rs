@@ -11,8 +11,8 @@ use wire::clock::Time;
 use super::STEP;
 
 /// How long each end bears a silent link, as in production.
-const EDGE_PATIENCE: Duration = Duration::from_secs(5);
-const INSTANCE_PATIENCE: Duration = Duration::from_secs(15);
+const EDGE_TIMEOUT: Duration = Duration::from_secs(5);
+const INSTANCE_TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Way {
@@ -107,9 +107,9 @@ impl Network {
             pipes[way.back() as usize].last_sign = now;
         }
         let pipe = &mut pipes[way as usize];
-        let patience = if way == Way::ToEdge { EDGE_PATIENCE } else { INSTANCE_PATIENCE };
+        let timeout = if way == Way::ToEdge { EDGE_TIMEOUT } else { INSTANCE_TIMEOUT };
         let arrived = pipe.in_flight.pop_front_if(|(due, _)| is_open && *due <= now);
-        let timeout = (now > pipe.last_sign + patience).then_some(Arrival::End);
+        let timeout = (now > pipe.last_sign + timeout).then_some(Arrival::End);
         arrived.map(|(_, arrival)| arrival).or(timeout)
     }
 

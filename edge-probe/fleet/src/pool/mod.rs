@@ -15,8 +15,8 @@ use child::Child;
 
 use crate::config::PoolConfig;
 use crate::death::DeathReason;
-use crate::exchange::Load;
 use crate::fleet::Fleet;
+use crate::load::Load;
 
 /// A boot that failed by chance is repeated soon, and one that always fails costs little.
 const BOOT_RETRY_FIRST: Duration = Duration::from_millis(250);

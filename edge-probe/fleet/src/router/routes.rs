@@ -7,7 +7,7 @@ use wire::{InstanceId, RoomId};
 
 use super::route::Route;
 use super::sockets::SocketId;
-use crate::exchange::{InstanceLoad, Load};
+use crate::load::{InstanceLoad, Load};
 
 /// A room has a route for exactly as long as it has a socket.
 #[derive(Default)]
@@ -33,20 +33,20 @@ impl Routes {
     }
 
     pub(super) fn load(&self) -> Load {
-        let mut load = Load { rooms: self.routes.len(), ..Load::default() };
-        for (instance, rooms) in &self.targets {
-            load.by_instance.insert(instance.clone(), InstanceLoad { rooms: *rooms, arriving: 0 });
-        }
+        let mut unplaced = 0;
+        let mut arrivals: BTreeMap<&InstanceId, usize> = BTreeMap::new();
         for route in self.unsettled.iter().map(|room| &self.routes[room]) {
-            let Some(target) = route.target() else {
-                load.unplaced += 1;
-                continue;
-            };
-            if route.is_moving() {
-                load.by_instance.get_mut(target).expect("every target is counted").arriving += 1;
+            match route.target() {
+                None => unplaced += 1,
+                Some(target) if route.is_moving() => *arrivals.entry(target).or_default() += 1,
+                Some(_) => {}
             }
         }
-        load
+        let by_instance = self.targets.iter().map(|(instance, rooms)| {
+            let arriving = arrivals.get(instance).copied().unwrap_or(0);
+            (instance.clone(), InstanceLoad { rooms: *rooms, arriving })
+        });
+        Load { rooms: self.routes.len(), unplaced, by_instance: by_instance.collect() }
     }
 
     pub(super) fn add_socket(&mut self, room: &RoomId, id: SocketId) {

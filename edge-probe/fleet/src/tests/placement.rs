@@ -1,7 +1,8 @@
 use link::ToEdge;
 
 use super::bench::{Bench, SECOND, id};
-use crate::exchange::{InstanceLoad, Load, PlacementRequest, ShardId};
+use crate::exchange::{PlacementRequest, ShardId};
+use crate::load::{InstanceLoad, Load};
 use crate::placement::{Situation, Spares, place};
 
 /// A new room, and all that decides where it goes.

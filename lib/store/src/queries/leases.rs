@@ -100,14 +100,14 @@ pub(crate) fn renew(
     app: &str,
     id: &InstanceId,
     status: &Status,
-    progresses: bool,
+    is_progressing: bool,
     now: u64,
 ) -> Result<Option<Renewal>, StoreError> {
     let status = to_json(status);
     let edges_since = now.saturating_sub(EDGE_SILENCE_MS);
     let sql = "UPDATE instances SET lease = lease + $3, status = $4 WHERE app = $1 AND id = $2
                RETURNING drain_asked, (SELECT count(*) FROM edges WHERE app = $1 AND seen_at > $5)";
-    let params = params![app, id, u64::from(progresses), &status, edges_since];
+    let params = params![app, id, u64::from(is_progressing), &status, edges_since];
     let Some(mut instance) = tx.query_one(sql, &params)? else { return Ok(None) };
     let drain_asked = instance.flag()?;
     let has_edges = instance.number()? > 0;

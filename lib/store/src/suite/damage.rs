@@ -79,5 +79,5 @@ fn a_room_is_not_loaded_from_a_server_that_lacks_its_claim() {
 
     store.sql("UPDATE rooms SET epoch = 0");
 
-    assert!(store.load_claimed(&room("r"), &claim).is_err_and(|error| error.may_pass()));
+    assert!(store.load_claimed(&room("r"), &claim).is_err_and(|error| error.is_transient()));
 }

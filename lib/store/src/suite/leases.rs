@@ -2,8 +2,10 @@ use link::save::RoomFault;
 
 use super::*;
 
-fn renew(store: &Store, name: &str, progresses: bool) -> Option<Renewal> {
-    store.renew(&instance(name), &Status::default(), progresses, Durability::Durable, NOW).unwrap()
+fn renew(store: &Store, name: &str, is_progressing: bool) -> Option<Renewal> {
+    store
+        .renew(&instance(name), &Status::default(), is_progressing, Durability::Durable, NOW)
+        .unwrap()
 }
 
 #[test]

@@ -219,7 +219,7 @@ impl Shortcuts for Store {
     }
 
     fn sql(&self, sql: &str) {
-        self.tamper(sql).unwrap();
+        self.execute_raw(sql).unwrap();
     }
 
     fn count(&self, table: &str) -> u64 {

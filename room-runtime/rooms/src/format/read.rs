@@ -10,7 +10,7 @@ use wire::{EntityId, EntityState, Motion, Outcome, PlayerId, Tile, TileId};
 use world::{Agenda, BodyState, Counters, Entity, SavedWorld, Sound, Timer};
 
 use super::{Unreadable, v1};
-use crate::saved::{Answer, Meta, PlayerRecord, RosterEntry, SavedPlayer, SavedRoom, SavedSeat};
+use crate::saved::{Answer, KnownPlayer, Meta, PlayerRecord, SavedPlayer, SavedRoom, SavedSeat};
 
 fn unreadable(cause: impl ToString) -> Unreadable {
     Unreadable(cause.to_string())
@@ -126,7 +126,7 @@ fn player_record(value: &[u8]) -> Result<PlayerRecord, Unreadable> {
         claims,
         away_since_ms,
     });
-    let entry = RosterEntry { author: Author(author), ticket, opened_at_micros, kick_reason };
+    let entry = KnownPlayer { author: Author(author), ticket, opened_at_micros, kick_reason };
     Ok(PlayerRecord { entry, last_action, seat })
 }
 

@@ -1,4 +1,4 @@
-//! Save format 1. These types are frozen: `docs/upgrade.md` says how the format may grow.
+//! Save format 1. These types are frozen: `docs/formats.md` says how the format may grow.
 //!
 //! Keys and values are postcard, which has no field names, so the order and the type of every field
 //! and variant is part of the format. They name no live type, so that no edit elsewhere changes it.

@@ -13,7 +13,7 @@ use wire::{ChunkKey, EntityId, EntityState, Motion, Outcome, PlayerId, Tile};
 use world::{Agenda, BodyState, Counters, Entity, Overrides, Record, Sound, Timer};
 
 use super::v1;
-use crate::saved::{Answer, Meta, PlayerRecord, RosterEntry, SavedSeat};
+use crate::saved::{Answer, KnownPlayer, Meta, PlayerRecord, SavedSeat};
 
 fn to_postcard(value: &impl Serialize) -> Vec<u8> {
     postcard::to_stdvec(value).expect("saved types have known lengths")
@@ -65,7 +65,7 @@ pub(crate) fn player(id: &PlayerId, record: Option<PlayerRecord>) -> Write {
 
 fn player_with_tail(record: PlayerRecord) -> Bytes {
     let PlayerRecord { entry, last_action, seat } = record;
-    let RosterEntry { author, ticket, opened_at_micros, kick_reason } = entry;
+    let KnownPlayer { author, ticket, opened_at_micros, kick_reason } = entry;
     let seat = seat.map(|SavedSeat { number, entity, claims, away_since_ms }| v1::Seat {
         number,
         entity: entity.map(|id| id.0),

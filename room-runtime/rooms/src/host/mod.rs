@@ -274,7 +274,7 @@ impl Host {
                 return self.turn_away(conn, declined("full"));
             }
             let create = waiting.join.ticket.is_none();
-            self.outputs.store.push(StoreRequest::Claim { room: id.clone(), create });
+            self.outputs.ask_store(StoreRequest::Claim { room: id.clone(), create });
         }
         self.conns.insert(conn, id.clone());
         let slot = self.slots.entry(id.clone()).or_default();
@@ -292,7 +292,7 @@ impl Host {
 
     fn turn_away(&mut self, conn: Conn, why: Detach) {
         self.conns.remove(&conn);
-        self.outputs.egress.push(Outbound::Detach(conn, why));
+        self.outputs.send(Outbound::Detach(conn, why));
     }
 
     fn detach(&mut self, conn: Conn, for_egress: Outbound, now: Time) {
@@ -304,7 +304,7 @@ impl Host {
             // The egress thread must hear of the connection before it is told to forget it.
             self.handle_batch_end(now);
         }
-        self.outputs.egress.push(for_egress);
+        self.outputs.send(for_egress);
     }
 
     fn detach_link(&mut self, link: LinkId, now: Time) {
@@ -353,7 +353,7 @@ impl Host {
 
     /// Gives up a claim without a save.
     fn abandon(&mut self, id: &RoomId, epoch: u64, why: &Detach, now: Time) {
-        self.outputs.store.push(StoreRequest::Abandon { room: id.clone(), epoch });
+        self.outputs.ask_store(StoreRequest::Abandon { room: id.clone(), epoch });
         self.remove(id, why, now);
     }
 
@@ -404,7 +404,7 @@ impl Host {
         // A pin outlives its room when a load fails, or when the reply to a claim is lost.
         for (room, epoch) in pins.into_keys() {
             if !self.slots.contains_key(&room) {
-                self.outputs.store.push(StoreRequest::Abandon { room, epoch });
+                self.outputs.ask_store(StoreRequest::Abandon { room, epoch });
             }
         }
         self.release_unwanted();

@@ -3,7 +3,7 @@
 //!
 //! | Part | What it keeps | For whom |
 //! |---|---|---|
-//! | [`Roster`] | The newest socket | Everyone the room remembers |
+//! | [`KnownPlayers`] | The newest socket | Everyone the room remembers |
 //! | [`ActionLog`], [`Histories`] | Actions and their answers; undo and redo | Everyone who has acted |
 //! | [`Seats`] | Who is here, connected or not | Seated players |
 //! | [`Movement`], [`Views`], [`ChunkFeeds`], [`Reports`] | Inputs; what was sent; reports | Connections |
@@ -14,11 +14,11 @@ mod admission;
 mod chunk_feeds;
 mod histories;
 mod inputs;
+mod known;
 mod movement;
 mod precedence;
 mod reports;
 mod resim;
-mod roster;
 mod seats;
 mod views;
 
@@ -39,9 +39,9 @@ use action_log::ActionLog;
 pub(crate) use admission::is_spawn_area_loaded;
 use chunk_feeds::ChunkFeeds;
 use histories::Histories;
+use known::KnownPlayers;
 use movement::Movement;
 use reports::Reports;
-use roster::Roster;
 pub(crate) use seats::Turns;
 use seats::{Connection, Expiry, Seat, Seats};
 use views::Views;
@@ -55,7 +55,7 @@ use crate::saved::{Meta, PlayerRecord, SavedPlayer};
 
 /// A method that takes `&mut Context` may run hooks, so the room must settle after it.
 pub(crate) struct Players {
-    roster: Roster,
+    known: KnownPlayers,
     seats: Seats,
     actions: ActionLog,
     histories: Histories,
@@ -74,7 +74,7 @@ impl Players {
         now: Time,
     ) -> Self {
         let mut players = Self {
-            roster: Roster::new(meta.last_ticket),
+            known: KnownPlayers::new(meta.last_ticket),
             seats: Seats::new(config.rejoin),
             actions: ActionLog::new(meta.commit),
             histories: Histories::default(),
@@ -89,7 +89,7 @@ impl Players {
             if let Some(seat) = record.seat {
                 players.seats.restore(&player, seat, room_time_ms);
             }
-            players.roster.restore(player, record.entry);
+            players.known.restore(player, record.entry);
         }
         players
     }
@@ -123,16 +123,16 @@ impl Players {
         let player = &join.player;
         admission::check_room(cx, join)?;
         let is_present = self.seats.get(player).is_some_and(|seat| !seat.is_away());
-        let socket = self.roster.check_socket(join, is_present)?;
+        let socket = self.known.check_socket(join, is_present)?;
         if self.seats.get(player).is_none() {
             admission::check_vacancy(cx, &self.seats, player)?;
             let seat = admission::seat_newcomer(cx, join, socket.ticket, self.seats.len())?;
             self.seats.add(seat);
         }
-        self.roster.handle_seated(join, socket.ticket);
+        self.known.handle_seated(join, socket.ticket);
 
         // Of two attachments of one socket, either may be the stale one, and only its edge can tell.
-        let why = if socket.is_same { Detach::Retry } else { Detach::Close(roster::replaced()) };
+        let why = if socket.is_same { Detach::Retry } else { Detach::Close(known::replaced()) };
         self.end_connection(cx, player, why);
 
         let was_away = self.seats.seated(player).is_away();
@@ -181,7 +181,7 @@ impl Players {
             return;
         }
         let close = Close::new(close::KICKED, reason);
-        self.roster.handle_kicked(player, close.reason.clone());
+        self.known.handle_kicked(player, close.reason.clone());
         self.end_connection(cx, player, Detach::Close(close));
         self.give_up_seat(cx, player);
     }
@@ -219,13 +219,13 @@ impl Players {
     }
 
     fn forget_old_players(&mut self) {
-        for old in self.roster.handle_leave(self.seats.iter().map(Seat::player)) {
+        for old in self.known.handle_leave(self.seats.iter().map(Seat::player)) {
             self.histories.forget(&old.player);
             self.actions.forget_answers(&old.player);
             // Of a player who never acted there is nothing more to keep.
             if old.is_beyond_limit || self.actions.last_action(&old.player) == 0 {
                 self.actions.forget(&old.player);
-                self.roster.forget(&old.player);
+                self.known.forget(&old.player);
             }
         }
     }
@@ -285,7 +285,7 @@ impl Players {
 
     pub(crate) fn apply_action(&mut self, cx: &mut Context<'_>, conn: Conn, action: Action) {
         let seat = self.seats.find_by_conn(conn).expect("only a seated connection has actions");
-        let author = self.roster.author(seat.player());
+        let author = self.known.author(seat.player());
         let result = actions::run(cx, seat, author, &mut self.histories, &action);
         let answer = self.actions.handle_result(conn, action, result);
         actions::send_answer(cx, conn, answer);
@@ -314,11 +314,11 @@ impl Players {
     }
 
     pub(crate) fn last_ticket(&self) -> u64 {
-        self.roster.last_ticket()
+        self.known.last_ticket()
     }
 
     pub(crate) fn has_unsaved(&self) -> bool {
-        self.roster.has_unsaved()
+        self.known.has_unsaved()
             || self.seats.has_unsaved()
             || self.actions.has_unsaved()
             || self.histories.has_unsaved()
@@ -329,7 +329,7 @@ impl Players {
         let unsaved = self.actions.handle_cut();
         // Three parts share a player's main record.
         let mut changed: BTreeSet<PlayerId> = unsaved.last_actions;
-        changed.append(&mut self.roster.poll_unsaved());
+        changed.append(&mut self.known.poll_unsaved());
         changed.append(&mut self.seats.poll_unsaved());
         for player in changed {
             writes.push(write::player(&player, self.record_of(&player)));
@@ -348,7 +348,7 @@ impl Players {
 
     fn record_of(&self, player: &PlayerId) -> Option<PlayerRecord> {
         Some(PlayerRecord {
-            entry: self.roster.get(player)?.clone(),
+            entry: self.known.get(player)?.clone(),
             last_action: self.actions.last_action(player),
             seat: self.seats.get(player).map(Seat::to_saved),
         })
@@ -371,7 +371,7 @@ mod tests {
         let conn = Conn { link: LinkId(1), id: ConnId(1) };
         for ticket in 1..=2561 {
             let join = Join::anonymous("r".parse().unwrap(), id(ticket), Encoding::Json);
-            players.roster.handle_seated(&join, ticket);
+            players.known.handle_seated(&join, ticket);
             players.actions.handle_attach(conn, &join.player);
             if ticket <= 10 {
                 let action = Action { id: 1, name: "act".into(), args: None, session: None };

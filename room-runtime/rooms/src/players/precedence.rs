@@ -5,7 +5,7 @@
 
 use link::Join;
 
-use crate::saved::RosterEntry;
+use crate::saved::KnownPlayer;
 
 /// No socket waits this long for a welcome. A larger lead is a wrong clock, and is not believed.
 const LEAD_MICROS_MAX: u64 = 600_000_000;
@@ -20,7 +20,7 @@ pub(super) enum Precedence {
 }
 
 impl Precedence {
-    pub(super) fn of(join: &Join, last: &RosterEntry) -> Self {
+    pub(super) fn of(join: &Join, last: &KnownPlayer) -> Self {
         let mut seems_older = false;
         if let (Some(opened_at), Some(last_opened_at)) =
             (join.opened_at_micros, last.opened_at_micros)
@@ -53,7 +53,7 @@ mod tests {
     const SEATED_AT: u64 = 1_800_000_000_000_000;
 
     fn judge(ticket: Option<u64>, opened_at_micros: Option<u64>) -> Precedence {
-        let last = RosterEntry {
+        let last = KnownPlayer {
             author: rules::Author(7),
             ticket: 7,
             opened_at_micros: Some(SEATED_AT),

@@ -1,6 +1,6 @@
 //! One running room. It owns the parts and decides the order of their work; the rules are in them.
 
-mod lobby;
+mod join_queue;
 mod scripts;
 mod snapshot;
 
@@ -20,7 +20,7 @@ use wire::clock::Time;
 use wire::{ClientMessage, RoomId, ServerMessage};
 use world::{Effect, TerrainFaults, TerrainStreamer, World};
 
-use lobby::Lobby;
+use join_queue::JoinQueue;
 
 use crate::activity::Work;
 use crate::context::{Context, RoomInfo, Shared};
@@ -52,7 +52,7 @@ pub(crate) struct Room {
     world: Box<World>,
     terrain: TerrainStreamer,
     hooks: Hooks,
-    lobby: Lobby,
+    join_queue: JoinQueue,
     players: Players,
     saver: Saver,
     /// The lines of the room's own log that wait for the next save.
@@ -106,7 +106,7 @@ impl Room {
             ),
             world,
             hooks,
-            lobby: Lobby::new(now),
+            join_queue: JoinQueue::new(now),
             players,
             saver: Saver::new(claim.save_seq, config.save_interval, now),
             room_log,
@@ -224,8 +224,8 @@ impl Room {
             self.handle_detach(waiting.conn, now);
         }
         let is_newcomer = self.players.seats().get(&waiting.join.player).is_none();
-        if is_newcomer && self.lobby.must_wait(&self.world, now) {
-            self.lobby.add(waiting);
+        if is_newcomer && self.join_queue.must_wait(&self.world, now) {
+            self.join_queue.add(waiting);
         } else {
             let WaitingJoin { conn, join } = waiting;
             let (players, mut cx) = self.lend(now);
@@ -243,7 +243,7 @@ impl Room {
 
     /// A connection has ended. Its player keeps the seat for a while.
     pub(crate) fn handle_detach(&mut self, conn: Conn, now: Time) {
-        self.lobby.remove(conn);
+        self.join_queue.remove(conn);
         let Some(player) = self.players.handle_detach(conn) else { return };
         if self.is_running() {
             let (players, mut cx) = self.lend(now);
@@ -269,7 +269,7 @@ impl Room {
 
     pub(crate) fn handle_job(&mut self, result: JobResult, now: Time) {
         self.terrain.handle_result(result.order(), result.into_chunk(), &mut self.world, now);
-        self.admit_lobby(now);
+        self.admit_queued(now);
     }
 
     pub(crate) fn handle_orders(&mut self, orders: Orders) {
@@ -310,22 +310,22 @@ impl Room {
         self.settle(now);
         self.refresh_views(now);
         if self.saver.is_due(self.save_urgency(now), now) {
-            outputs.store.push(StoreRequest::Save(self.cut_save(now)));
+            outputs.ask_store(StoreRequest::Save(self.cut_save(now)));
         }
         let RoomInfo { id, epoch, game, .. } = &self.info;
         while let Some(order) = self.terrain.poll_order(now) {
-            outputs.jobs.push(Job::new(id.clone(), *epoch, game.clone(), order));
+            outputs.start_job(Job::new(id.clone(), *epoch, game.clone(), order));
         }
-        self.outbox.drain_into(&mut outputs.egress);
+        outputs.send_all(self.outbox.drain());
     }
 
-    /// Takes the room apart, and returns the joins that were in its lobby.
+    /// Takes the room apart, and returns the joins that were still queued.
     pub(crate) fn dismantle(mut self, why: Detach, outputs: &mut Outputs) -> Vec<WaitingJoin> {
-        self.outbox.drain_into(&mut outputs.egress);
-        outputs.egress.push(Outbound::Closed { room: self.info.id, why });
+        outputs.send_all(self.outbox.drain());
+        outputs.send(Outbound::Closed { room: self.info.id, why });
         // Freeing a large board is slow, so that is left to another thread.
-        outputs.rubbish.push(Box::new((self.world, self.players)));
-        self.lobby.take_all()
+        outputs.drop_later((self.world, self.players));
+        self.join_queue.take_all()
     }
 
     fn lend(&mut self, now: Time) -> (&mut Players, Context<'_>) {
@@ -371,11 +371,11 @@ impl Room {
     }
 
     fn update_seats(&mut self, now: Time) {
-        self.admit_lobby(now);
+        self.admit_queued(now);
         let (players, mut cx) = self.lend(now);
         players.expire_seats(&mut cx);
 
-        if self.connection_count() > 0 || !self.lobby.is_empty() {
+        if self.connection_count() > 0 || !self.join_queue.is_empty() {
             return;
         }
         if self.hooks.lifecycle().is_closed() {
@@ -386,11 +386,14 @@ impl Room {
         }
     }
 
-    fn admit_lobby(&mut self, now: Time) {
-        if self.lobby.is_empty() || !self.is_running() || self.lobby.must_wait(&self.world, now) {
+    fn admit_queued(&mut self, now: Time) {
+        if self.join_queue.is_empty()
+            || !self.is_running()
+            || self.join_queue.must_wait(&self.world, now)
+        {
             return;
         }
-        for waiting in self.lobby.take_all() {
+        for waiting in self.join_queue.take_all() {
             self.handle_attach(waiting, now);
         }
     }

@@ -206,9 +206,9 @@ impl Engine {
             };
             if has_overrun {
                 let limit_ms = millis(allowance.time(&self.limits));
-                failure.cause = Cause::Overran;
-                failure.message =
+                let message =
                     format!("out of time: it ran for over {limit_ms} ms (script.time_ms)");
+                failure = failure.overran(message);
             }
             if failure.cause == Cause::Overran {
                 ctx.run_gc();

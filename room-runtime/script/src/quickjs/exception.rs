@@ -4,7 +4,7 @@ use rquickjs::convert::Coerced;
 use rquickjs::{Ctx, FromJs, Value};
 use rules::Refusal;
 
-use crate::failure::{Cause, Failure, truncated};
+use crate::failure::Failure;
 
 /// The name under which the engine's own JavaScript shows in stacks.
 pub(super) const PRELUDE: &str = "roomd:prelude";
@@ -20,25 +20,21 @@ pub(super) fn read_exception<'js>(ctx: &Ctx<'js>, thrown: &Value<'js>) -> Failur
 
     if let Some(code) = property("refusalCode") {
         let refusal = Refusal::new(&code, property("message").unwrap_or_default());
-        failure.cause = Cause::Refused(Box::new(refusal));
+        failure = failure.refused(refusal);
     } else if thrown.is_null() {
         // With a full heap QuickJS cannot make the error, and throws `null`.
-        failure.cause = Cause::Overran;
-        failure.message = format!("{OUT_OF_MEMORY}, or one threw `null`");
+        failure = failure.overran(format!("{OUT_OF_MEMORY}, or one threw `null`"));
     } else if failure.message == "InternalError: out of memory" {
-        failure.cause = Cause::Overran;
-        failure.message = OUT_OF_MEMORY.into();
+        failure = failure.overran(OUT_OF_MEMORY.into());
     }
 
     let stack = property("stack").unwrap_or_default();
     let frames = stack.lines().map(str::trim);
     let game_frames: Vec<_> = frames.filter(|frame| locate(frame).is_some()).collect();
-    if let Some((file, line)) = game_frames.first().and_then(|frame| locate(frame)) {
-        failure.file = truncated(file.into());
-        failure.line = line;
-        failure.stack = Some(truncated(game_frames.join("\n")));
+    match game_frames.first().and_then(|frame| locate(frame)) {
+        Some((file, line)) => failure.at(file, line, game_frames.join("\n")),
+        None => failure,
     }
-    failure
 }
 
 /// QuickJS writes half a surrogate pair as three bytes that are not UTF-8. They become one U+FFFD.

@@ -177,16 +177,15 @@ impl Body {
 
         let position = centre.map(to_thousandths);
         let rotation = Some(rigid.rotation().to_array().map(|part| to_thousandths(part.into())));
-        let mut state = BodyState {
+        let asleep = rigid.is_sleeping();
+        let last_rest = self.snapshot.state.rested_at.filter(|at| is_same_spot(*at, position));
+        let has_rested = asleep && last_rest.is_none();
+        let state = BodyState {
             velocity: rigid.linvel().to_array(),
             spin: rigid.angvel().to_array(),
-            asleep: rigid.is_sleeping(),
-            rested_at: self.snapshot.state.rested_at.filter(|at| is_same_spot(*at, position)),
+            asleep,
+            rested_at: if has_rested { Some(position) } else { last_rest },
         };
-        let has_rested = state.asleep && state.rested_at.is_none();
-        if has_rested {
-            state.rested_at = Some(position);
-        }
         entities.move_body(id, position, rotation, state);
         self.centre = centre;
         self.snapshot = Snapshot { position, rotation, state };

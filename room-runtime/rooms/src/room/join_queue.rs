@@ -12,12 +12,12 @@ use crate::players::is_spawn_area_loaded;
 /// A slow generator must not keep players out for longer than this after the room's start.
 const WAIT_MAX: Duration = Duration::from_millis(500);
 
-pub(super) struct Lobby {
+pub(super) struct JoinQueue {
     closes_at: Time,
     waiting: Vec<WaitingJoin>,
 }
 
-impl Lobby {
+impl JoinQueue {
     pub(super) fn new(now: Time) -> Self {
         Self { closes_at: now + WAIT_MAX, waiting: Vec::new() }
     }

@@ -8,7 +8,7 @@ use wire::PlayerId;
 use wire::close::{self, Close};
 
 use super::precedence::Precedence;
-use crate::saved::RosterEntry;
+use crate::saved::KnownPlayer;
 
 /// This many absent players keep their answers and their undo history, which are large.
 const RECENT_PLAYERS_MAX: usize = 256;
@@ -29,15 +29,15 @@ pub(super) struct Socket {
 #[derive(Debug)]
 pub(super) struct OldPlayer {
     pub player: PlayerId,
-    /// The roster is too long to keep even this player's last action.
+    /// The room knows too many players to keep even this player's last action.
     pub is_beyond_limit: bool,
 }
 
 /// A join goes through `check_socket`, and through `handle_seated` if it gets a seat. `handle_leave`
 /// names players who may be forgotten, and the caller decides.
 #[derive(Debug)]
-pub(super) struct Roster {
-    entries: BTreeMap<PlayerId, RosterEntry>,
+pub(super) struct KnownPlayers {
+    entries: BTreeMap<PlayerId, KnownPlayer>,
     last_ticket: u64,
     leaves_until_trim: u32,
     unsaved: BTreeSet<PlayerId>,
@@ -47,7 +47,7 @@ pub(super) fn replaced() -> Close {
     Close::new(close::REPLACED, "replaced by a newer connection")
 }
 
-impl Roster {
+impl KnownPlayers {
     pub(super) fn new(last_ticket: u64) -> Self {
         Self {
             entries: BTreeMap::new(),
@@ -57,11 +57,11 @@ impl Roster {
         }
     }
 
-    pub(super) fn restore(&mut self, player: PlayerId, entry: RosterEntry) {
+    pub(super) fn restore(&mut self, player: PlayerId, entry: KnownPlayer) {
         self.entries.insert(player, entry);
     }
 
-    pub(super) fn get(&self, player: &PlayerId) -> Option<&RosterEntry> {
+    pub(super) fn get(&self, player: &PlayerId) -> Option<&KnownPlayer> {
         self.entries.get(player)
     }
 
@@ -99,14 +99,14 @@ impl Roster {
         // A player's first ticket is also their number as an author.
         let author = self.entries.get(&join.player).map_or(Author(ticket), |entry| entry.author);
         let opened_at_micros = join.opened_at_micros;
-        let entry = RosterEntry { author, ticket, opened_at_micros, kick_reason: None };
+        let entry = KnownPlayer { author, ticket, opened_at_micros, kick_reason: None };
         self.entries.insert(join.player.clone(), entry);
         self.unsaved.insert(join.player.clone());
         self.last_ticket = self.last_ticket.max(ticket);
     }
 
     pub(super) fn handle_kicked(&mut self, player: &PlayerId, reason: String) {
-        let entry = self.entries.get_mut(player).expect("a seated player is on the roster");
+        let entry = self.entries.get_mut(player).expect("a seated player is known");
         entry.kick_reason = Some(reason);
         self.unsaved.insert(player.clone());
     }
