@@ -24,7 +24,7 @@ use crate::links::{Links, OpenLink, control_frame};
 
 /// Connections that have not said hello yet. They are unauthenticated, so there may be only a few.
 const HANDSHAKES_MAX: usize = 64;
-/// An edge needs few links to an instance, so this is far more than any fleet has.
+/// Each thread of each edge has one link to an instance. `docs/sizing.md` states this limit.
 const CONNECTIONS_MAX: usize = 1024;
 /// Edges ping once a second. We count timer ticks instead of reading the clock, so a frozen process
 /// loses only one second.

@@ -20,6 +20,7 @@ pub(crate) async fn readyz(State(admin): Shared) -> impl IntoResponse {
     let obstacle = admin.edge.readiness().await.err().map(|reason| match reason {
         NotReady::Starting => "it is starting",
         NotReady::Draining => "it is draining",
+        NotReady::Stuck => "one of its threads is stuck",
         NotReady::ShutOut => {
             "instances are running, and it has a link to none; its `link_failed` events say why"
         }

@@ -25,6 +25,8 @@ pub enum NotReady {
     Draining,
     /// Instances are running, and the edge has a link to none.
     ShutOut,
+    /// A shard does not answer, so its players would get no messages.
+    Stuck,
 }
 
 /// The instances that an edge knows of, at one moment.
@@ -99,6 +101,9 @@ impl Handle {
         }
         if self.parts.control.call(|control, _| control.fleet().is_shut_out()).await {
             return Err(NotReady::ShutOut);
+        }
+        if !self.is_live().await {
+            return Err(NotReady::Stuck);
         }
         Ok(())
     }

@@ -238,7 +238,7 @@ impl Edge {
             RouterCommand::AskMove(room) => _ = store.ask_move_if_empty(&room),
             RouterCommand::LookUp(room) => {
                 if let Some(owner) = store.room(&room).ok().flatten().and_then(|row| row.owner) {
-                    shard.router.handle_owner(&room, owner);
+                    shard.router.handle_owner(&room, owner, around.now);
                 }
             }
         }

@@ -238,7 +238,7 @@ impl Shard {
             return;
         };
         if let Some(owner) = row.owner {
-            self.update(|router, _| router.handle_owner(&room, owner));
+            self.update(|router, now| router.handle_owner(&room, owner, now));
         }
     }
 }

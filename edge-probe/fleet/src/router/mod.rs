@@ -174,7 +174,7 @@ impl Router {
     pub fn handle_placements(&mut self, placements: Vec<Placement>, now: Time) {
         for Placement { room, instance } in placements {
             if let Some(instance) = instance {
-                self.handle_owner(&room, instance);
+                self.handle_candidate(&room, instance);
             } else if self.routes.get(&room).is_some() {
                 let looks_up = self.routes.change(&room, |route| route.handle_no_placement(now));
                 if looks_up {
@@ -184,13 +184,15 @@ impl Router {
         }
     }
 
-    /// The store, or control, names the instance that a room's sockets should try.
-    pub fn handle_owner(&mut self, room: &RoomId, owner: InstanceId) {
-        // The room's last socket may have left since it asked.
-        if self.routes.get(room).is_some() {
-            self.routes.change(room, |route| route.handle_candidate(owner));
+    /// The store names the owner of a room for which control has found no instance.
+    pub fn handle_owner(&mut self, room: &RoomId, owner: InstanceId, now: Time) {
+        match self.peers.reach(&owner, now) {
+            Reach::Linked | Reach::Unlinked | Reach::Condemned => {
+                self.handle_candidate(room, owner)
+            }
+            // The room would give up such a target at once, and so ask the store without a pause.
+            Reach::Unreachable | Reach::Gone | Reach::Unknown => {}
         }
-        self.report_soon();
     }
 
     /// Takes a control message from an instance's link.
@@ -204,10 +206,13 @@ impl Router {
             ToEdge::Detached { conn, why } => self.handle_detached(from, conn, why, now),
             ToEdge::Draining => self.report_event(from, LinkEvent::Draining),
             ToEdge::Drained => {
-                self.peers.handle_drained(from, now);
+                self.peers.handle_last_frame(from, now);
                 self.report_event(from, LinkEvent::Drained);
             }
-            ToEdge::Dying { report } => self.report_event(from, LinkEvent::Dying(Box::new(report))),
+            ToEdge::Dying { report } => {
+                self.peers.handle_last_frame(from, now);
+                self.report_event(from, LinkEvent::Dying(Box::new(report)));
+            }
             ToEdge::Refused { .. } | ToEdge::Beat { .. } | ToEdge::Unknown => {}
         }
     }
@@ -258,6 +263,14 @@ impl Router {
 
     fn report_event(&mut self, instance: &InstanceId, event: LinkEvent) {
         self.report_soon().events.push((instance.clone(), event));
+    }
+
+    fn handle_candidate(&mut self, room: &RoomId, instance: InstanceId) {
+        // The room's last socket may have left since it asked.
+        if self.routes.get(room).is_some() {
+            self.routes.change(room, |route| route.handle_candidate(instance));
+        }
+        self.report_soon();
     }
 
     /// An instance repeats `Alive` for as long as the link lasts, and only the first is a change.

@@ -9,9 +9,9 @@ use wire::clock::Time;
 use crate::death::DeathReason;
 use crate::exchange::{FleetView, LinkState, Phase};
 
-/// Another shard may hear first that an instance has drained. This one then reads on, for this
-/// long at most, so that its players get their room's last messages.
-const DRAINED_LINGER: Duration = Duration::from_secs(1);
+/// Another shard may hear first that an instance has drained or is dying. This one then reads on,
+/// for this long at most, so that its players get their room's last messages.
+const LINGER: Duration = Duration::from_secs(1);
 
 /// Whether a room's sockets can attach to an instance.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,6 +57,12 @@ impl Peer {
     fn new(phase: Phase, link: Link) -> Self {
         // An instance that names no version speaks the first.
         Self { phase, link, link_version: 1, death: None }
+    }
+
+    /// Such an instance has sent its last frame on every link.
+    fn has_announced_its_end(&self) -> bool {
+        let has_drained = matches!(self.phase, Phase::Drained { .. });
+        has_drained || self.death.is_some_and(|death| death.reason == DeathReason::Reported)
     }
 }
 
@@ -126,8 +132,8 @@ impl Peers {
                 peer.death.get_or_insert(KnownDeath { reason: verdict.reason, last_well });
             }
             if !peer.phase.is_alive() && peer.link != Link::Closed {
-                let lingers = matches!(peer.phase, Phase::Drained { .. }) && peer.link == Link::Up;
-                let deadline = if lingers { now + DRAINED_LINGER } else { now };
+                let lingers = peer.has_announced_its_end() && peer.link == Link::Up;
+                let deadline = if lingers { now + LINGER } else { now };
                 self.closing.entry(id.clone()).or_insert(deadline);
             }
         }
@@ -161,8 +167,8 @@ impl Peers {
         is_change
     }
 
-    /// The instance has said on this shard's own link that it has drained, so nothing follows.
-    pub(super) fn handle_drained(&mut self, id: &InstanceId, now: Time) {
+    /// The instance has said on this shard's own link that it has drained or is dying.
+    pub(super) fn handle_last_frame(&mut self, id: &InstanceId, now: Time) {
         self.closing.insert(id.clone(), now);
     }
 

@@ -99,9 +99,25 @@ fn when_every_instance_is_full_the_store_is_asked_who_runs_the_room() {
     let ada = bench.join(0, "r", "ada");
     assert_eq!(bench.router_commands(), [RouterCommand::LookUp("r".parse().unwrap())]);
 
-    bench.routers[0].handle_owner(&"r".parse().unwrap(), id("a"));
+    bench.routers[0].handle_owner(&"r".parse().unwrap(), id("a"), bench.now);
 
     assert_eq!(bench.attached_to(ada), "a");
+}
+
+#[test]
+fn a_room_whose_owner_is_out_of_reach_asks_the_store_once_a_second() {
+    let mut bench = Bench::with(&["a"]);
+    bench.lose_link(0, "a");
+    bench.run_for(60 * SECOND);
+    bench.join(0, "r", "ada");
+    let look_up = [RouterCommand::LookUp("r".parse().unwrap())];
+    assert_eq!(bench.router_commands(), look_up);
+
+    bench.routers[0].handle_owner(&"r".parse().unwrap(), id("a"), bench.now);
+
+    assert_eq!(bench.router_commands(), []);
+    bench.run_for(SECOND);
+    assert_eq!(bench.router_commands(), look_up);
 }
 
 #[test]

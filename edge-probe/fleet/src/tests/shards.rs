@@ -74,6 +74,20 @@ fn a_shard_reads_its_own_link_to_the_end_when_another_hears_first_of_a_drain() {
 }
 
 #[test]
+fn a_shard_reads_its_own_link_to_the_end_when_another_hears_first_of_a_death() {
+    let mut bench = Bench::new(2, None, &["a", "b"]);
+    let ada = bench.join(1, "r", "ada");
+    bench.welcome(ada);
+
+    bench.hear_on(0, "a", dying());
+    bench.control.handle_revoked(&id("a"), bench.now);
+    assert_eq!(bench.attached_to(ada), "a");
+    bench.hear_on(1, "a", dying());
+
+    assert_eq!(bench.attached_to(ada), "b");
+}
+
+#[test]
 fn a_link_that_outlasts_its_drained_instance_is_closed_after_a_second() {
     let mut bench = Bench::new(2, None, &["a", "b"]);
     let ada = bench.join(1, "r", "ada");
