@@ -57,9 +57,9 @@ fn the_status_pages_typings_are_the_answers() {
     }
 
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/src/page/answers.d.ts");
-    let written = std::fs::read_to_string(path).unwrap_or_default();
     if std::env::var_os("UPDATE_GENERATED").is_some() {
         std::fs::write(path, &typings).unwrap();
     }
-    assert!(typings == written, "answers.d.ts was stale; `{REGENERATE}` rewrites it");
+    let written = std::fs::read_to_string(path).unwrap();
+    assert!(typings == written, "answers.d.ts is stale; `{REGENERATE}` rewrites it");
 }

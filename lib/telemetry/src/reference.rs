@@ -39,8 +39,7 @@ fn metrics_table(catalog: &[[&str; 4]]) -> String {
 #[test]
 fn the_reference_is_the_code() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/telemetry.md");
-    let written = std::fs::read_to_string(path).unwrap();
-    let mut page = written.clone();
+    let mut page = std::fs::read_to_string(path).unwrap();
     for (mark, table) in [
         ("<!-- events -->\n", events_table()),
         ("<!-- instance metrics -->\n", metrics_table(InstanceMetrics::CATALOG)),
@@ -52,5 +51,6 @@ fn the_reference_is_the_code() {
     if std::env::var_os("UPDATE_GENERATED").is_some() {
         std::fs::write(path, &page).unwrap();
     }
-    assert!(page == written, "docs/telemetry.md was stale; UPDATE_GENERATED=1 rewrites it");
+    let written = std::fs::read_to_string(path).unwrap();
+    assert!(page == written, "docs/telemetry.md is stale; UPDATE_GENERATED=1 rewrites it");
 }
