@@ -7,12 +7,12 @@ use crate::harness::Site;
 use crate::meter;
 use crate::servers::Running;
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 15;
 const LOAD: Load = Load {
     rooms: 20,
     players_per_room: 16,
-    warm_up: Duration::from_secs(4),
-    window: Duration::from_secs(8),
+    warm_up: Duration::from_secs(3),
+    window: Duration::from_secs(5),
 };
 
 #[derive(Clone, Copy)]
@@ -54,7 +54,7 @@ pub(crate) fn compare() {
     let mut builds = vec![Build::WithThreads(1), Build::WithThreads(2)];
     builds.extend(released.as_deref().map(Build::Released));
 
-    // A shared machine's speed drifts, so the builds take turns, and each keeps its median run.
+    // A shared machine's speed drifts, so the builds take turns, and are compared round by round.
     let mut runs: Vec<Vec<Run>> = builds.iter().map(|_| Vec::new()).collect();
     for _ in 0..ROUNDS {
         for (build, runs) in builds.iter().zip(&mut runs) {
@@ -63,23 +63,27 @@ pub(crate) fn compare() {
     }
 
     println!(
-        "\n| Build | CPU a player-tick, µs | Least and most | Of that, the edge | Shards, % |"
+        "\n| Build | CPU a player-tick, µs | Of that, the edge | Ratio | Quartiles | Shards, % |"
     );
-    println!("|---|--:|--:|--:|--:|");
-    for (build, mut runs) in builds.into_iter().zip(runs) {
-        runs.sort_by(|a, b| a.cpu_micros.total_cmp(&b.cpu_micros));
-        let median = &runs[ROUNDS / 2];
+    println!("|---|--:|--:|--:|--:|--:|");
+    for (build, own) in builds.iter().zip(&runs) {
         let name = match build {
             Build::Released(_) => "Released".into(),
             Build::WithThreads(threads) => format!("`edge.threads={threads}`"),
         };
+        let [_, cpu, _] = quartiles(own.iter().map(|run| run.cpu_micros));
+        let [_, edge_cpu, _] = quartiles(own.iter().map(|run| run.edge_cpu_micros));
+        let ratios = own.iter().zip(&runs[0]).map(|(run, first)| run.cpu_micros / first.cpu_micros);
+        let [low, ratio, high] = quartiles(ratios);
+        let shares = own[ROUNDS - 1].shard_shares.join(", ");
         println!(
-            "| {name} | {:.1} | {:.1}, {:.1} | {:.1} | {} |",
-            median.cpu_micros,
-            runs[0].cpu_micros,
-            runs[ROUNDS - 1].cpu_micros,
-            median.edge_cpu_micros,
-            median.shard_shares.join(", "),
+            "| {name} | {cpu:.1} | {edge_cpu:.1} | {ratio:.2} | {low:.2}, {high:.2} | {shares} |"
         );
     }
+}
+
+fn quartiles(values: impl Iterator<Item = f64>) -> [f64; 3] {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_by(f64::total_cmp);
+    [1, 2, 3].map(|quarter| values[values.len() * quarter / 4])
 }
