@@ -20,7 +20,8 @@ test("the status page asks for its token, finds the rooms in trouble, and keeps 
   await room("tower").getByLabel("Fault…").selectOption("poison");
 
   await room("meadow").getByText("players fall through").waitFor();
-  await room("tower").getByText("quarantined").waitFor();
+  await room("tower").getByText("quarantined", { exact: true }).waitFor();
+  await room("tower").getByText(/quarantined for \d+ s more/).waitFor();
   await page.locator("#timeline").getByText("the fault poison is in force").first().waitFor();
   assert.deepEqual((await page.locator("#rooms .link").allTextContents()).slice(0, 2), ["meadow", "tower"]);
   await room("meadow").getByRole("button", { name: "meadow" }).click();
