@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use link::worker::{BoardPages, Conn, Gated};
+use link::worker::{BoardPages, Conn, Gated, WelcomeBoard};
 use link::{Detach, Ticket};
 use rustc_hash::FxHashMap;
 use wire::{Commit, Encoded, Encoding, ServerMessage};
@@ -10,13 +10,21 @@ use wire::{Commit, Encoded, Encoding, ServerMessage};
 /// What an item costs beside its messages. Without it, empty items could pile up without bound.
 const ITEM_BYTES: usize = 128;
 
+/// A board as of a welcome's commit.
+pub(crate) struct WholeBoard {
+    pub commit: u64,
+    pub pages: BoardPages,
+    pub tiles: usize,
+}
+
 /// A [`Gated`] item, encoded, so that its size is known and its release is quick.
 pub(crate) enum Held {
     Welcome {
         conn: Conn,
         ticket: Ticket,
         welcome: Encoded,
-        board: BoardPages,
+        /// `None` if the client keeps its own.
+        board: Option<WholeBoard>,
     },
     ToOne(Conn, Encoded),
     ToAll(Encoded),
@@ -119,7 +127,14 @@ impl Gate {
         self.latest_item += 1;
         let held = match item {
             Gated::Welcome { conn, ticket, welcome, sessions, board } => {
-                let welcome = ServerMessage::Welcome { welcome, sessions }.encode();
+                let commit = welcome.commit;
+                let (board, resume) = match board {
+                    WelcomeBoard::Whole { pages, tiles } => {
+                        (Some(WholeBoard { commit, pages, tiles }), None)
+                    }
+                    WelcomeBoard::Changes(changes) => (None, Some(changes)),
+                };
+                let welcome = ServerMessage::Welcome { welcome, sessions, resume }.encode();
                 Held::Welcome { conn, ticket, welcome, board }
             }
             Gated::Commit { sender, commit } => Held::commit(sender, commit),

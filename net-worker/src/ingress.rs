@@ -2,9 +2,9 @@
 
 use bytes::BytesMut;
 use link::worker::{Conn, Inbound, LinkId, Outbound};
-use link::{BadFrame, Detach, Frame, ToInstance};
+use link::{BadFrame, Detach, Frame, Replay, ToInstance};
 use rustc_hash::FxHashMap;
-use wire::{ClientMessage, ConnId, Encoding};
+use wire::{ClientMessage, ConnId, Encoding, Input};
 
 /// What one read of a link gave.
 #[derive(Debug, Default)]
@@ -22,12 +22,14 @@ pub struct Read {
 pub struct LinkReader {
     link: LinkId,
     encodings: FxHashMap<ConnId, Encoding>,
+    /// It waits for the attachment that follows it, which says how it is encoded.
+    replay: Option<Replay>,
 }
 
 impl LinkReader {
     /// A link with no attachments.
     pub fn new(link: LinkId) -> Self {
-        Self { link, encodings: FxHashMap::default() }
+        Self { link, encodings: FxHashMap::default(), replay: None }
     }
 
     /// Takes every whole frame from `buffer`. A bad player is expelled; a bad frame ends the link.
@@ -36,6 +38,7 @@ impl LinkReader {
         while let Some(frame) = link::read_frame(buffer, link::FRAME_BYTES_MAX)? {
             match frame {
                 Frame::Control(message) => self.handle_control(message, &mut read),
+                Frame::Replay(replay) => self.replay = Some(replay),
                 Frame::Data { conns, payload, .. } => {
                     for id in conns {
                         self.handle_data(id, &payload, &mut read);
@@ -53,9 +56,16 @@ impl LinkReader {
     fn handle_control(&mut self, message: ToInstance, read: &mut Read) {
         match message {
             ToInstance::Attach { conn, join } => {
-                let is_new = self.encodings.insert(conn, join.encoding).is_none();
-                if is_new {
-                    read.for_sim.push(Inbound::Attach(self.conn(conn), Box::new(join)));
+                let encoding = join.encoding;
+                let replay = self.replay.take();
+                let is_new = self.encodings.insert(conn, encoding).is_none();
+                if !is_new {
+                    return;
+                }
+                read.for_sim.push(Inbound::Attach(self.conn(conn), Box::new(join)));
+                if let Some(replay) = replay {
+                    read.for_sim
+                        .push(Inbound::Replay(self.conn(conn), inputs_in(replay, encoding)));
                 }
             }
             ToInstance::Detach { conn } => {
@@ -64,6 +74,7 @@ impl LinkReader {
             }
             ToInstance::Credit { conn } => read.for_egress.push(Outbound::Credit(self.conn(conn))),
             ToInstance::Ping { at_nanos } => read.ping_nanos = Some(at_nanos),
+            ToInstance::Standby { rooms } => read.for_sim.push(Inbound::Standby { rooms }),
             ToInstance::Hello { .. } | ToInstance::Unknown => {}
         }
     }
@@ -79,4 +90,13 @@ impl LinkReader {
             }
         }
     }
+}
+
+/// Only inputs are replayed: a client sends its actions again by itself, and a command never runs twice.
+fn inputs_in(replay: Replay, encoding: Encoding) -> Vec<Input> {
+    let input = |message: bytes::Bytes| match ClientMessage::decode(encoding, &message) {
+        Ok(ClientMessage::Input(input)) => Some(input),
+        Ok(ClientMessage::Action(_) | ClientMessage::Command(_)) | Err(_) => None,
+    };
+    replay.filter_map(input).collect()
 }

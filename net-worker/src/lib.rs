@@ -7,6 +7,7 @@
 //!
 //! Internal to roomd: nothing here is a stable Rust API.
 
+mod board;
 mod buffers;
 mod egress;
 mod gate;

@@ -127,6 +127,16 @@ impl Links {
         table.writers.values().all(|writer| writer.unsent.is_empty())
     }
 
+    /// Sends a message on every link at once, unless a thread that is stuck holds the links.
+    pub fn try_send_to_all(&self, message: &ToEdge) {
+        let Some(mut table) = self.0.try_lock_for(CLOSE_LOCK_TIMEOUT) else { return };
+        let frame = control_frame(message);
+        for writer in table.writers.values_mut() {
+            writer.queue(&frame);
+            writer.flush();
+        }
+    }
+
     /// Sends a last message on every link, after which nothing more is sent.
     pub fn close_all(&self, last_message: &ToEdge, unsent: Unsent) {
         let Some(mut table) = self.0.try_lock_for(CLOSE_LOCK_TIMEOUT) else { return };

@@ -120,7 +120,7 @@ async fn read_hello(stream: &mut TcpStream, buffer: &mut BytesMut) -> Option<ToI
     loop {
         match link::read_frame(buffer, link::HELLO_BYTES_MAX).ok()? {
             Some(Frame::Control(hello)) => return Some(hello),
-            Some(Frame::Data { .. }) => return None,
+            Some(Frame::Data { .. } | Frame::Replay(_)) => return None,
             None => {}
         }
         if stream.read_buf(buffer).await.ok()? == 0 {

@@ -1,13 +1,12 @@
 //! One connection's progress through its welcome, its board and its states.
 
-use link::worker::{BoardPages, Conn, Group};
-use wire::{Encoding, EntityId, ServerMessage, StateHeader};
+use link::worker::{Conn, Group};
+use wire::{Encoding, EntityId, StateHeader};
 
+use crate::board::{BoardReader, Page};
 use crate::buffers::LinkBuffers;
 use crate::replica::{Delta, Replica, Scene};
 
-/// A page of this many tiles is about 100 kB, so it holds up a link's other players only briefly.
-const PAGE_TILES: usize = 1000;
 /// Pages on their way to one socket. Two keep it busy.
 const PAGES_IN_FLIGHT: u8 = 2;
 /// What may pile up behind a board that is read slowly.
@@ -17,7 +16,7 @@ enum Phase {
     /// The welcome is in the gate. The link frames in `terrain` follow it at once.
     Waiting { terrain: Vec<u8> },
     /// The board goes out, one page for each credit.
-    Paging { board: BoardPages },
+    Paging { board: BoardReader },
     /// The board is sent, and the next tick brings the full state.
     Starting,
     /// Each tick brings what has changed.
@@ -100,7 +99,7 @@ impl Viewer {
     pub(crate) fn handle_welcome(
         &mut self,
         welcome: &[u8],
-        board: BoardPages,
+        board: BoardReader,
         links: &mut LinkBuffers,
     ) {
         let out = links.buffer(self.conn.link);
@@ -117,13 +116,11 @@ impl Viewer {
     /// Sends the next page of the board, if there is one.
     pub(crate) fn handle_credit(&mut self, links: &mut LinkBuffers) {
         let Phase::Paging { board } = &mut self.phase else { return };
-        let tiles = board.next_page(PAGE_TILES);
-        let last = board.is_finished();
-        let page = ServerMessage::Board { tiles, last }.encode();
-        let wants_credit = !last;
+        let Page { message, is_last } = board.next_page();
+        let wants_credit = !is_last;
         let out = links.buffer(self.conn.link);
-        link::write_data(out, &[self.conn.id], page.bytes(self.encoding), wants_credit);
-        if last {
+        link::write_data(out, &[self.conn.id], message.bytes(self.encoding), wants_credit);
+        if is_last {
             self.phase = Phase::Starting;
         }
     }

@@ -247,10 +247,29 @@ pub(crate) struct OneRoom {
     pub admin: Admin,
 }
 
+#[derive(Args)]
+pub(crate) struct OneInstance {
+    /// The instance's id
+    pub instance: wire::InstanceId,
+    #[command(flatten)]
+    pub admin: Admin,
+}
+
 #[derive(Subcommand)]
 pub(crate) enum AdminCommand {
     /// Show the instances and the rooms that are in use
     Status(Admin),
+    /// Show the busiest instances and the costliest rooms, afresh each second on a terminal
+    Top {
+        /// How many rooms to show
+        #[arg(long, short = 'n', value_name = "N", default_value_t = 20)]
+        limit: usize,
+        /// Print once, even on a terminal
+        #[arg(long)]
+        once: bool,
+        #[command(flatten)]
+        admin: Admin,
+    },
     /// List rooms
     Rooms {
         /// Only rooms to which this player is connected
@@ -272,17 +291,24 @@ pub(crate) enum AdminCommand {
     /// List recent deaths of instances
     Deaths(Admin),
     /// Move an instance's rooms away, after which it exits
-    Drain {
-        /// The instance's id
-        instance: wire::InstanceId,
-        #[command(flatten)]
-        admin: Admin,
-    },
+    Drain(OneInstance),
+    /// Keep further rooms off an instance, which keeps those that it has
+    Cordon(OneInstance),
+    /// Let a cordoned instance take rooms again
+    Uncordon(OneInstance),
     /// Replace every instance of `roomd up`, moving each room once
     Rollout(Admin),
     /// Reload a room on another instance
-    Move(OneRoom),
-    /// Lift a room's quarantine
+    Move {
+        #[command(flatten)]
+        room: OneRoom,
+        /// The instance that is to take it [default: the edge chooses]
+        #[arg(long, value_name = "INSTANCE")]
+        to: Option<wire::InstanceId>,
+    },
+    /// Stop a room until `release`, and keep its data
+    Suspend(OneRoom),
+    /// Lift a room's quarantine or suspension
     Release(OneRoom),
     /// Delete a room's data
     Delete(OneRoom),

@@ -10,7 +10,7 @@ use crate::actions::{ActionError, ActionId};
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Event {
-    /// The world starts afresh: on joining, and after each move.
+    /// Entities start afresh: on joining, and after each move. `BoardReady` and a full state follow.
     Welcome(Box<Welcome>),
     /// The whole board has arrived.
     BoardReady,

@@ -67,11 +67,11 @@ impl Options {
             }
         };
         Ok(match &self.credentials {
-            Credentials::Token(_) => format!("{base}/v1/rooms/{room}/join"),
+            Credentials::Token(_) => format!("{base}/v1/rooms/{room}/join?resume=1"),
             Credentials::Name(name) => {
                 name.parse::<PlayerId>().map_err(bad_id)?;
                 format!(
-                    "{base}/v1/rooms/{room}/join?player={}",
+                    "{base}/v1/rooms/{room}/join?player={}&resume=1",
                     utf8_percent_encode(name, NON_ALPHANUMERIC)
                 )
             }

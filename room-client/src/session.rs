@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use wire::clock::Time;
 use wire::close::{self, Close};
+use wire::resume::{self, BoardChanges, Kept};
 use wire::{
     ClientMessage, Command, Commit, Encoding, Entities, EntityId, Input, Received, ServerMessage,
     SessionSpan, StateHeader, Tile, Welcome, health,
@@ -37,6 +38,10 @@ pub struct Session {
     welcome: Option<Box<Welcome>>,
     /// A state has come since the last welcome.
     is_live: bool,
+    /// The board is whole, as of `last_commit`.
+    has_board: bool,
+    /// The last welcome could not be used, so the world stands still until the next.
+    awaits_welcome: bool,
     last_commit: u64,
     last_input: u64,
     entities: Entities,
@@ -77,6 +82,8 @@ impl Session {
             encoding,
             welcome: None,
             is_live: false,
+            has_board: false,
+            awaits_welcome: false,
             last_commit: 0,
             last_input: 0,
             entities: Entities::new(),
@@ -188,6 +195,12 @@ impl Session {
     /// Takes one message from the socket. After an error, close the socket and connect again.
     pub fn handle_message(&mut self, message: &[u8], now: Duration) -> Result<(), Close> {
         match Received::decode(self.encoding, message, &mut self.entities)? {
+            Received::Other(ServerMessage::Welcome { welcome, sessions, resume }) => {
+                self.handle_welcome(welcome, &sessions, resume)?;
+            }
+            // The next welcome makes up for all else, but not for an event.
+            Received::Other(event @ ServerMessage::Event { .. }) => self.handle_other(event)?,
+            _ if self.awaits_welcome => {}
             Received::State(header) => self.handle_state(header, now),
             Received::Chunk(chunk) => {
                 let [x, z] = chunk.key();
@@ -262,15 +275,30 @@ impl Session {
         &mut self,
         welcome: Box<Welcome>,
         sessions: &[SessionSpan],
+        changes: Option<BoardChanges>,
     ) -> Result<(), Close> {
         let place = Arc::new(read_place(&welcome)?);
         self.handle_disconnect();
-        let answers = self.actions.handle_welcome(&welcome, sessions);
-        self.board.handle_welcome(place.clone(), self.actions.first_unanswered().number());
-        self.predictor.handle_welcome();
         self.entities.clear();
+        self.awaits_welcome =
+            changes.as_ref().is_some_and(|changes| !self.can_resume(&welcome, changes));
+        if self.awaits_welcome {
+            self.answer_resume(&Kept::default());
+            return Ok(());
+        }
+
+        let answers = self.actions.handle_welcome(&welcome, sessions);
+        let first_unanswered = self.actions.first_unanswered().number();
+        if let Some(changes) = changes {
+            self.board.handle_resume(changes, first_unanswered);
+            self.answer_resume(&Kept { board: true, chunks: self.ground.keys().collect() });
+        } else {
+            self.board.handle_welcome(place.clone(), first_unanswered);
+            self.has_board = false;
+            self.ground = Ground::new(place);
+        }
+        self.predictor.handle_welcome();
         self.tracks = Tracks::default();
-        self.ground = Ground::new(place);
         self.pacing = Pacing::new(welcome.tick_rate);
         self.last_commit = welcome.commit;
         self.events.push_back(Event::Welcome(welcome.clone()));
@@ -279,6 +307,20 @@ impl Session {
         }
         self.welcome = Some(welcome);
         Ok(())
+    }
+
+    fn can_resume(&self, welcome: &Welcome, changes: &BoardChanges) -> bool {
+        let is_same_world = self.welcome().is_some_and(|last| {
+            last.incarnation == welcome.incarnation && last.game_version == welcome.game_version
+        });
+        let is_covered = (changes.since..=welcome.commit).contains(&self.last_commit);
+        self.has_board && is_same_world && is_covered
+    }
+
+    fn answer_resume(&mut self, kept: &Kept) {
+        let args = serde_json::value::to_raw_value(kept).ok();
+        self.outgoing
+            .push_back(ClientMessage::Command(Command { name: resume::COMMAND.into(), args }));
     }
 
     fn handle_commit(&mut self, commit: Commit) -> Result<(), Close> {
@@ -303,13 +345,11 @@ impl Session {
 
     fn handle_other(&mut self, message: ServerMessage) -> Result<(), Close> {
         match message {
-            ServerMessage::Welcome { welcome, sessions } => {
-                self.handle_welcome(welcome, &sessions)?
-            }
             ServerMessage::Commit(commit) => self.handle_commit(commit)?,
             ServerMessage::Board { tiles, last } => {
                 self.board.handle_page(tiles);
                 if last {
+                    self.has_board = true;
                     self.events.push_back(Event::BoardReady);
                 }
             }
@@ -331,7 +371,7 @@ impl Session {
             ServerMessage::Error { code, message } => {
                 self.events.push_back(Event::Error { code, message })
             }
-            ServerMessage::Unknown => {}
+            ServerMessage::Welcome { .. } | ServerMessage::Unknown => {}
         }
         Ok(())
     }

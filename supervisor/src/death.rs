@@ -11,6 +11,7 @@ use rooms::{Activity, CurrentWork};
 use telemetry::Log;
 use telemetry::events::WorkerDeath;
 
+use crate::blame;
 use crate::stack::{self, Stack};
 use crate::threads::{Thread, WorkerKind};
 
@@ -77,18 +78,24 @@ pub(crate) struct Death {
     cause: Cause,
     detail: String,
     stack: Option<Stack>,
+    work: CurrentWork,
 }
 
 impl Death {
     pub(crate) fn new(thread: impl Into<Thread>, cause: Cause, detail: impl ToString) -> Self {
         let mut detail = detail.to_string();
         detail.truncate(detail.floor_char_boundary(DETAIL_BYTES_MAX));
-        Self { thread: thread.into(), cause, detail, stack: None }
+        Self { thread: thread.into(), cause, detail, stack: None, work: CurrentWork::default() }
     }
 
-    /// Adds the stack of a thread that was caught as it failed. Only then is a room blamed.
+    /// Adds the stack of a thread that was caught as it failed.
     pub(crate) fn with_stack(self, stack: Stack) -> Self {
         Self { stack: Some(stack), ..self }
+    }
+
+    /// Blames the room whose work this is, if it is a room's.
+    pub(crate) fn during(self, work: CurrentWork) -> Self {
+        Self { work, ..self }
     }
 }
 
@@ -98,7 +105,24 @@ pub(crate) struct Terminator {
     backstop: flume::Sender<u8>,
     log: Log,
     links: Links,
-    activity: Activity,
+    activities: Activities,
+}
+
+/// What the threads that take turns among rooms are doing.
+#[derive(Clone, Default)]
+pub(crate) struct Activities {
+    pub sim: Activity,
+    pub egress: Activity,
+}
+
+impl Activities {
+    pub(crate) fn of(&self, worker: WorkerKind) -> Option<&Activity> {
+        match worker {
+            WorkerKind::Sim => Some(&self.sim),
+            WorkerKind::Egress => Some(&self.egress),
+            WorkerKind::Network | WorkerKind::Store | WorkerKind::Jobs => None,
+        }
+    }
 }
 
 #[expect(unsafe_code, reason = "`exit` runs handlers and takes locks that a stuck thread may hold")]
@@ -109,7 +133,7 @@ fn exit_now(code: u8) -> ! {
 
 impl Terminator {
     /// From here on, a panic in any thread is fatal.
-    pub(crate) fn install(log: Log, links: Links, activity: Activity) -> Arc<Self> {
+    pub(crate) fn install(log: Log, links: Links, activities: Activities) -> Arc<Self> {
         let (backstop, armed) = flume::bounded(1);
         let spawned = std::thread::Builder::new().name("backstop".into()).spawn(move || {
             if let Ok(code) = armed.recv() {
@@ -118,7 +142,7 @@ impl Terminator {
             }
         });
         let terminator =
-            Arc::new(Self { is_ending: AtomicBool::new(false), backstop, log, links, activity });
+            Arc::new(Self { is_ending: AtomicBool::new(false), backstop, log, links, activities });
         if let Err(error) = spawned {
             terminator.die(Death::new(Thread::Supervisor, Cause::StartFailed, error));
         }
@@ -136,15 +160,15 @@ impl Terminator {
             let message = panic.payload_as_str().unwrap_or("no message");
             let death =
                 Death::new(Thread::current(), Cause::Panic, format!("panicked{place}: {message}"));
-            hooked.die(death.with_stack(Stack::here()));
+            let work = hooked.work_of_this_thread();
+            hooked.die(death.with_stack(Stack::here()).during(work));
         }));
         terminator
     }
 
-    /// The room that a thread is working for, if it is the one that runs rooms.
-    pub(crate) fn current_work(&self, thread: &Thread) -> CurrentWork {
-        let runs_rooms = *thread == Thread::Worker(WorkerKind::Sim);
-        if runs_rooms { self.activity.current() } else { CurrentWork::default() }
+    fn work_of_this_thread(&self) -> CurrentWork {
+        let Thread::Worker(worker) = Thread::current() else { return CurrentWork::default() };
+        self.activities.of(worker).map_or_else(blame::current, Activity::current)
     }
 
     /// Only the first caller returns. Any other waits here for the process to end.
@@ -158,11 +182,9 @@ impl Terminator {
     }
 
     /// Reports the death to the edges, to stdout and to Kubernetes, and exits.
-    pub(crate) fn die(&self, Death { thread, cause, detail, stack }: Death) -> ! {
+    pub(crate) fn die(&self, Death { thread, cause, detail, stack, work }: Death) -> ! {
         let exit_code = cause.exit_code();
         self.begin_ending(exit_code);
-        let work =
-            if stack.is_some() { self.current_work(&thread) } else { CurrentWork::default() };
         let mut report = DeathReport {
             worker: thread.name().into(),
             cause: cause.name().into(),

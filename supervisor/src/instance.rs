@@ -6,7 +6,7 @@ use std::time::Instant;
 use link::inspection::{RoomHealth, RoomReport};
 use link::worker::{Inbound, Outbound};
 use net_worker::Links;
-use rooms::{Activity, Game, Intake, Job, JobResult, StoreReply, StoreRequest};
+use rooms::{Game, Intake, Job, JobResult, StoreReply, StoreRequest};
 use store::Status;
 use telemetry::metrics::InstanceMetrics;
 use tokio::sync::oneshot;
@@ -14,7 +14,7 @@ use wire::RoomId;
 use wire::clock::Time;
 
 use crate::config::Config;
-use crate::death::{Cause, Death, Terminator};
+use crate::death::{Activities, Cause, Death, Terminator};
 use crate::status::{CurrentGame, DrainStatus, LeaseStatus, SimStatus, StalledWorker};
 use crate::threads::Thread;
 
@@ -73,7 +73,7 @@ pub(crate) struct Instance {
     pub jobs: Inbox<JobsMessage>,
 
     pub game: CurrentGame,
-    pub activity: Activity,
+    pub activities: Activities,
     pub sim_status: SimStatus,
     pub lease: LeaseStatus,
     pub drain: DrainStatus,
@@ -83,11 +83,11 @@ pub(crate) struct Instance {
 impl Instance {
     /// From here on, a panic in any thread ends the process.
     pub(crate) fn new(config: Config, game: Game) -> Arc<Self> {
-        let activity = Activity::default();
+        let activities = Activities::default();
         let links = Links::default();
         let metrics = Arc::new(InstanceMetrics::new(config.log.registry()));
         metrics.room_capacity.set(config.rooms.capacity as i64);
-        let terminator = Terminator::install(config.log.clone(), links.clone(), activity.clone());
+        let terminator = Terminator::install(config.log.clone(), links.clone(), activities.clone());
         let requests_max = config.rooms.capacity * REQUESTS_PER_ROOM;
         Arc::new(Self {
             config,
@@ -100,7 +100,7 @@ impl Instance {
             store: Inbox::new(requests_max),
             jobs: Inbox::new(requests_max),
             game: CurrentGame::new(game),
-            activity,
+            activities,
             sim_status: SimStatus::default(),
             lease: LeaseStatus::default(),
             drain: DrainStatus::new(),
@@ -142,6 +142,7 @@ impl Instance {
             rooms: load.rooms,
             players: load.players,
             busy: load.busy,
+            load: Some(self.sim_status.report()),
         }
     }
 }

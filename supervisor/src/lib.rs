@@ -12,15 +12,18 @@
 #![allow(clippy::disallowed_methods, reason = "this crate does I/O")]
 
 mod admin;
+mod blame;
 mod config;
 mod death;
 mod heartbeat;
 mod instance;
 mod lifecycle;
 #[warn(clippy::disallowed_methods)]
+mod memory;
 mod persister;
 #[warn(clippy::disallowed_methods)]
 mod readiness;
+mod scheduling;
 mod stack;
 mod startup;
 mod status;

@@ -5,19 +5,26 @@ use std::time::Duration;
 
 use link::ToEdge;
 use rooms::Intake;
-use telemetry::events::{DrainFinished, DrainStarted, InstanceReady, WorkerRestarted};
+use telemetry::events::{
+    DrainFinished, DrainStarted, InstancePaused, InstanceReady, WorkerRestarted,
+};
 use tokio::sync::oneshot;
 use tokio::time::sleep;
 use wire::clock::millis;
 
 use crate::death::{Cause, Death};
 use crate::instance::{Instance, SimMessage};
+use crate::memory::{self, MemoryWatch};
 use crate::readiness::{Condition, NotReady};
 use crate::threads::{Thread, WorkerKind};
 use crate::worker_set::{WATCH_INTERVAL, WorkerSet};
 
 /// Starts, restarts and drains are rare and brief, so they poll for what they wait for.
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
+/// A pause of the process that is this long is one that players notice.
+const PAUSE_LOGGED_MIN: Duration = Duration::from_millis(250);
+/// A runaway script takes about 100 MiB in this time.
+const MEMORY_INTERVAL: Duration = Duration::from_millis(100);
 /// Every save is durable before the last steps of a drain, so each is given up after this long.
 const CLEANUP_TIMEOUT: Duration = Duration::from_millis(500);
 
@@ -87,7 +94,25 @@ impl Supervisor {
             self.workers.watch();
             // A start waits for the first answers, so those are looked for more often.
             let interval = if self.workers.has_started() { WATCH_INTERVAL } else { POLL_INTERVAL };
+            let due = self.instance.now() + interval;
             sleep(interval).await;
+            let pause = self.instance.now().saturating_sub(due);
+            if pause >= PAUSE_LOGGED_MIN {
+                self.instance.config.log.emit(InstancePaused { paused_ms: millis(pause) });
+            }
+        }
+    }
+
+    pub(crate) async fn watch_memory(self: Arc<Self>) {
+        let instance = &self.instance;
+        let mut watch = MemoryWatch::new(memory::limit_bytes());
+        while let Some(bytes) = memory::resident_bytes() {
+            let rooms = instance.sim_status.engines();
+            let is_short = watch.handle_sample(bytes, rooms, instance.now());
+            if instance.sim_status.publish_memory(is_short) {
+                instance.lease.request_renewal();
+            }
+            sleep(MEMORY_INTERVAL).await;
         }
     }
 

@@ -39,6 +39,9 @@ async fn supervise(instance: Arc<Instance>) -> io::Result<Infallible> {
     let supervisor = Arc::new(Supervisor::start(instance.clone()));
     tokio::spawn(roomd_http::serve(admin_listener, admin::router(supervisor.clone())));
     tokio::spawn(supervisor.clone().watch_workers());
+    tokio::spawn(supervisor.clone().watch_memory());
+    let store = instance.config.store.clone();
+    tokio::task::spawn_blocking(move || store.warm_up());
     tokio::spawn(supervisor.clone().announce_when_ready());
 
     let reason = tokio::select! {

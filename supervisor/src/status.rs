@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
 
+use link::load::LoadReport;
 use parking_lot::Mutex;
 use rooms::Game;
 use tokio::sync::Notify;
@@ -53,6 +54,9 @@ struct SimReport {
     rooms: Vec<RoomId>,
     players: usize,
     busy: f64,
+    load: LoadReport,
+    standby_engines: usize,
+    is_short_of_memory: bool,
 }
 
 impl SimStatus {
@@ -63,8 +67,37 @@ impl SimStatus {
         report.players = players;
     }
 
+    pub(crate) fn publish_standby(&self, engines: usize) {
+        self.0.lock().standby_engines = engines;
+    }
+
+    /// Those of rooms, and those that wait for one.
+    pub(crate) fn engines(&self) -> usize {
+        let report = self.0.lock();
+        report.rooms.len() + report.standby_engines
+    }
+
     pub(crate) fn publish_busy(&self, busy: f64) {
         self.0.lock().busy = busy;
+    }
+
+    /// Says whether more rooms have been measured than before, which edges may be waiting for.
+    pub(crate) fn publish_load(&self, load: LoadReport) -> bool {
+        let mut report = self.0.lock();
+        let has_news = load.measured_rooms > report.load.measured_rooms;
+        report.load = load;
+        has_news
+    }
+
+    /// Says whether memory has just become short.
+    pub(crate) fn publish_memory(&self, is_short: bool) -> bool {
+        let was_short = std::mem::replace(&mut self.0.lock().is_short_of_memory, is_short);
+        is_short && !was_short
+    }
+
+    pub(crate) fn report(&self) -> LoadReport {
+        let report = self.0.lock();
+        LoadReport { is_short_of_memory: report.is_short_of_memory, ..report.load.clone() }
     }
 
     pub(crate) fn load(&self) -> SimLoad {

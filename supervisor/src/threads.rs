@@ -13,6 +13,11 @@ pub fn thread_cpu_time() -> Duration {
     ClockId::CLOCK_THREAD_CPUTIME_ID.now().map(Into::into).unwrap_or_default()
 }
 
+/// The processor time of all threads of the process.
+pub(crate) fn process_cpu_time() -> Duration {
+    ClockId::CLOCK_PROCESS_CPUTIME_ID.now().map(Into::into).unwrap_or_default()
+}
+
 /// A thread that the supervisor starts and watches. An instance has one of each kind.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum WorkerKind {

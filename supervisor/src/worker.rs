@@ -1,20 +1,22 @@
 //! One worker thread as the supervisor sees it: how it is started, pinged, judged and stopped.
 
 use std::os::unix::thread::JoinHandleExt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use flume::TrySendError;
+use link::ToEdge;
 use link::liveness::WorkerLiveness;
-use rooms::CurrentWork;
+use rooms::{Activity, CurrentWork};
 use telemetry::events::{WorkerRecovered, WorkerStalled};
 use wire::clock::{Time, millis};
 
 use crate::death::{Cause, Death};
 use crate::heartbeat::{Control, End, Fault, Heartbeat};
 use crate::instance::Instance;
+use crate::scheduling::ThreadStat;
 use crate::stack::Stack;
 use crate::threads::WorkerKind;
 use crate::watchdog::{Verdict, Watchdog};
@@ -50,6 +52,9 @@ pub(crate) struct Worker {
     thread: JoinHandle<()>,
     control: flume::Sender<Control>,
     answered: Arc<AtomicBool>,
+    /// The thread fills this in as it starts.
+    stat: Arc<OnceLock<ThreadStat>>,
+    steps_seen: u64,
     watchdog: Watchdog,
     stall: Option<Stall>,
 }
@@ -71,9 +76,18 @@ impl Worker {
 
         let shared = instance.clone();
         let builder = std::thread::Builder::new().name(kind.name().into()).stack_size(stack_bytes);
-        let spawned = builder.spawn(move || match workers::run(kind, &shared, heartbeat) {
-            End::Stopped => {}
-            End::Failed(cause, detail) => shared.terminator.die(Death::new(kind, cause, detail)),
+        let stat = Arc::<OnceLock<ThreadStat>>::default();
+        let own_stat = stat.clone();
+        let spawned = builder.spawn(move || {
+            if let Some(stat) = ThreadStat::of_this_thread() {
+                own_stat.get_or_init(|| stat);
+            }
+            match workers::run(kind, &shared, heartbeat) {
+                End::Stopped => {}
+                End::Failed(cause, detail) => {
+                    shared.terminator.die(Death::new(kind, cause, detail))
+                }
+            }
         });
         let thread = spawned.unwrap_or_else(|error| {
             let detail = format!("its thread cannot be started: {error}");
@@ -89,6 +103,8 @@ impl Worker {
             thread,
             control,
             answered,
+            stat,
+            steps_seen: 0,
             watchdog,
             stall: None,
         }
@@ -148,11 +164,29 @@ impl Worker {
         if has_answered && let Some(verdict) = self.watchdog.handle_answer(now) {
             self.carry_out(verdict, now);
         }
+        if self.watchdog.is_waiting() {
+            self.observe(now);
+        }
         if let Some(verdict) = self.watchdog.handle_tick(now) {
             self.carry_out(verdict, now);
         }
         let gauge = &self.instance.metrics.worker_silence_seconds;
         gauge.with_label_values(&[self.kind.name()]).set(self.watchdog.silence(now).as_secs_f64());
+    }
+
+    /// Tells the watchdog what a worker that owes an answer is doing.
+    fn observe(&mut self, now: Time) {
+        if let Some(sample) = self.stat.get().and_then(ThreadStat::sample) {
+            self.watchdog.handle_sample(sample, now);
+        }
+        let steps = self.instance.activities.of(self.kind).map_or(0, Activity::steps);
+        if std::mem::replace(&mut self.steps_seen, steps) != steps {
+            self.watchdog.handle_step(now);
+        }
+    }
+
+    fn current_work(&self) -> CurrentWork {
+        self.instance.activities.of(self.kind).map(Activity::current).unwrap_or_default()
     }
 
     fn carry_out(&mut self, verdict: Verdict, now: Time) {
@@ -161,7 +195,10 @@ impl Worker {
             Verdict::Ping => self.ping(),
             // This loads the symbols in the background, so that the stall's report is quick.
             Verdict::Suspect => drop(self.stack().symbolize()),
-            Verdict::Stalled => self.report_stall(silent_ms),
+            Verdict::Stalled => {
+                self.report_stall(silent_ms);
+                self.tell_edges(now);
+            }
             Verdict::Recovered => {
                 self.stall = None;
                 self.instance.config.log.emit(WorkerRecovered { worker: self.kind.name() });
@@ -169,7 +206,9 @@ impl Worker {
             Verdict::TimedOut => {
                 let detail = format!("it has been silent for {silent_ms} ms");
                 let death = Death::new(self.kind, Cause::HeartbeatTimeout, detail);
-                self.instance.terminator.die(death.with_stack(self.stack()));
+                self.instance
+                    .terminator
+                    .die(death.with_stack(self.stack()).during(self.current_work()));
             }
             Verdict::NeverStarted => {
                 let detail = format!("it did not answer within {silent_ms} ms of its start");
@@ -194,7 +233,7 @@ impl Worker {
     }
 
     fn report_stall(&mut self, silent_ms: u64) {
-        let work = self.instance.terminator.current_work(&self.kind.into());
+        let work = self.current_work();
         let stack = self.stack().symbolize().with_lines(Instant::now() + SYMBOLS_TIMEOUT);
         let log = &self.instance.config.log;
         log.emit(WorkerStalled {
@@ -207,6 +246,14 @@ impl Worker {
         // A launcher kills the process as soon as `/livez` shows the stall, so the log goes first.
         log.sink().flush(LOG_FLUSH_TIMEOUT);
         self.stall = Some(Stall { work, stack });
+    }
+
+    /// Edges would find the stall at their next probe, but players wait meanwhile.
+    fn tell_edges(&self, now: Time) {
+        // While the lease is in doubt, what is queued on the links must not be sent.
+        if !self.instance.lease.is_in_doubt() {
+            self.instance.links.try_send_to_all(&ToEdge::Stalled { worker: self.liveness(now) });
+        }
     }
 
     fn stack(&self) -> Stack {

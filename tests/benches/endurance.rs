@@ -13,6 +13,7 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use harness::*;
@@ -52,6 +53,30 @@ fn rooms() {
     }
 }
 
+/// A kill or a drain should cost no more than this.
+const GAP_GOAL_MS: f64 = 250.0;
+
+/// What the log says of a gap that has lately ended: the event that accounts for most of it, if any does.
+fn explain(up: &Up, gap_ms: f64, since: &str) -> Option<String> {
+    let lately =
+        |name| up.events(name).into_iter().filter(|line| line["timestamp"].as_str() >= Some(since));
+    let moves = lately("room_moved")
+        .map(|line| (line["downtimeMs"].as_u64(), format!("room_moved, {}", line["reason"])));
+    let pauses =
+        lately("instance_paused").map(|line| (line["pausedMs"].as_u64(), "instance_paused".into()));
+    let (logged_ms, event) = moves.chain(pauses).max()?;
+    (logged_ms? as f64 + GAP_GOAL_MS >= gap_ms).then_some(event)
+}
+
+fn log_since(up: &Up, since: &str) -> String {
+    let log = up.stdout();
+    let lines = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    let lately = lines.filter(|line| line["timestamp"].as_str() >= Some(since));
+    lately
+        .map(|line| format!("{} {} {}\n", line["timestamp"], line["instanceId"], line["message"]))
+        .collect()
+}
+
 fn chaos(length: Duration) {
     let (up, seed) = (Up::start("--instances 3"), fastrand::u64(..));
     let mut plan = Plan::new(&up.play.url, 30, 10);
@@ -61,13 +86,34 @@ fn chaos(length: Duration) {
     println!("\nChaos under 300 bots, seed {seed}. Only the edge lives through it.\n");
     println!("| Minute | Faults | Actions | Longest gap, ms | Edge's memory, MiB | Descriptors |");
     println!("|--:|--:|--:|--:|--:|--:|");
+    // At first, the bots' one thread is busy with all of their terrain.
+    sleep_ms(3000);
+    swarm.restart_timings();
+    let mut long_gaps: BTreeMap<String, Vec<f64>> = BTreeMap::new();
+    let mut strike_times = vec![String::new(); 2];
     for tenths in 1..=10 {
-        swarm.restart_timings();
+        let mut gap = 0.0_f64;
         while start.elapsed() < length * tenths / 10 {
+            strike_times.push(jiff::Timestamp::now().to_string());
             chaos.strike(&up, 8000);
+            let latest = swarm.summary().longest_gap_ms;
+            swarm.restart_timings();
+            if latest > GAP_GOAL_MS {
+                // Faults overlap, so the gap may come from one of the two before.
+                let since = &strike_times[strike_times.len() - 3];
+                let cause = explain(&up, latest, since).unwrap_or_else(|| {
+                    eprintln!(
+                        "A gap of {latest:.0} ms is not explained by:\n{}",
+                        log_since(&up, since)
+                    );
+                    "unexplained".into()
+                });
+                long_gaps.entry(cause).or_default().push(latest);
+            }
+            gap = gap.max(latest);
         }
         let (minute, usage) = (start.elapsed().as_secs_f64() / 60.0, Usage::of(&[up.pid()]));
-        let Summary { actions_committed: actions, longest_gap_ms: gap, .. } = swarm.summary();
+        let actions = swarm.summary().actions_committed;
         let (faults, memory, descriptors) = (chaos.faults(), mib(usage), usage.descriptors);
         println!("| {minute:.1} | {faults} | {actions} | {gap:.0} | {memory:.1} | {descriptors} |");
     }
@@ -75,6 +121,10 @@ fn chaos(length: Duration) {
     let Summary { actions_committed, rewelcomes, closes, .. } = finish_whole(swarm);
     println!("\n{:?}\n{actions_committed} actions, none lost or doubled", chaos.hits);
     println!("{rewelcomes} moves of a bot; closed sockets: {closes:?}");
+    println!("\n| A gap over {GAP_GOAL_MS} ms, by the log | Times | Longest, ms |\n|---|--:|--:|");
+    for (cause, gaps) in long_gaps {
+        println!("| {cause} | {} | {:.0} |", gaps.len(), gaps.iter().copied().fold(0.0, f64::max));
+    }
 }
 
 fn main() {

@@ -250,7 +250,7 @@ fn every_route_answers_as_the_openapi_document_says() {
             &route["responses"][answer.status.to_string()]["content"]["application/json"]["schema"];
         assert!(described.is_object(), "{method} {path}: {answer:?}");
         assert_conforms(&document, described, &answer.json());
-        if path.starts_with("/v1/instances/") {
+        if path.starts_with("/v1/instances/") && !path.ends_with("cordon") {
             up.event_where("instance_exited", |exit| exit["instanceId"] == idle["instanceId"]);
         }
     }

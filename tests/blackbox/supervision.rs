@@ -62,7 +62,7 @@ fn silence_is_first_a_stall_with_a_stack_and_then_fatal() {
     {
         let [stall] = &instance.events("worker_stalled")[..] else { panic!("not one stall") };
         assert_eq!(stall["worker"], worker);
-        assert!(stall["silentMs"].as_u64() >= Some(2000) && stall["stack"] != "", "{stall}");
+        assert!(stall["silentMs"].as_u64() >= Some(600) && stall["stack"] != "", "{stall}");
         // By now the symbols have had seconds to load, however busy the machine is.
         assert!(
             instance.event("worker_death")["stack"].as_str().unwrap().contains("hang_on_purpose")

@@ -135,6 +135,12 @@ impl Player {
         welcome
     }
 
+    /// Reads until the next welcome, or else gives the close.
+    pub(crate) fn read_until_move_or_close(&mut self) -> Result<(), (u16, String)> {
+        while self.read()?["type"] != "welcome" {}
+        Ok(())
+    }
+
     #[track_caller]
     pub(crate) fn closed(&mut self) -> (u16, String) {
         let deadline = Instant::now() + TIMEOUT;

@@ -1,9 +1,11 @@
-//! A stretch of network on loopback that a test can turn into a black hole.
+//! A stretch of network on loopback that a test can make long, or turn into a black hole.
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::time::{Duration, Instant};
 
 use super::sleep_ms;
 
@@ -19,14 +21,26 @@ pub(crate) struct Relay {
     state: Arc<State>,
 }
 
-fn pass_on(mut from: TcpStream, mut to: TcpStream, state: &State) {
+/// Bytes on their way, and when they arrive. None at all is the end of the stream.
+type Packet = (Instant, Vec<u8>);
+
+fn take_in(mut from: TcpStream, line: &SyncSender<Packet>, delay: Duration) {
     let mut bytes = [0; 16 * 1024];
     loop {
         let count = from.read(&mut bytes).unwrap_or(0);
+        if line.send((Instant::now() + delay, bytes[..count].to_vec())).is_err() || count == 0 {
+            return;
+        }
+    }
+}
+
+fn deliver(line: &Receiver<Packet>, mut to: TcpStream, state: &State) {
+    for (due, bytes) in line {
+        std::thread::sleep(due.saturating_duration_since(Instant::now()));
         while state.is_holding.load(Relaxed) {
             sleep_ms(10);
         }
-        if count == 0 || to.write_all(&bytes[..count]).is_err() {
+        if bytes.is_empty() || to.write_all(&bytes).is_err() {
             let _ = to.shutdown(Shutdown::Write);
             return;
         }
@@ -35,6 +49,12 @@ fn pass_on(mut from: TcpStream, mut to: TcpStream, state: &State) {
 
 impl Relay {
     pub(crate) fn to(address: &str) -> Self {
+        Self::with_round_trip(address, Duration::ZERO)
+    }
+
+    pub(crate) fn with_round_trip(address: &str, round_trip: Duration) -> Self {
+        // A long line has many packets on it at once. A short one pushes back on its sender.
+        let packets = if round_trip.is_zero() { 0 } else { 4096 };
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let relay = Self { port: listener.local_addr().unwrap().port(), state: Arc::default() };
         let (address, state) = (address.to_owned(), relay.state.clone());
@@ -46,7 +66,9 @@ impl Relay {
                     let (from, to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
                     let _ = to.set_nodelay(true);
                     let state = state.clone();
-                    std::thread::spawn(move || pass_on(from, to, &state));
+                    let (sender, line) = sync_channel(packets);
+                    std::thread::spawn(move || take_in(from, &sender, round_trip / 2));
+                    std::thread::spawn(move || deliver(&line, to, &state));
                 }
             }
         });

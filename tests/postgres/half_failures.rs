@@ -111,3 +111,25 @@ fn a_save_changes_no_index_of_rooms() {
     // The claim changes the owner, which is indexed.
     assert!(count("n_tup_upd - n_tup_hot_upd") <= 1);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn with_the_store_half_a_second_away_every_room_comes_back_from_a_kill() {
+    let postgres = Postgres::start();
+    let near = postgres.site();
+    let (victim, edge) = (near.instance(""), near.edge(""));
+    let mut players = Vec::from_iter((0..20).map(|room| edge.join(&format!("r{room}"), "ada")));
+    let address = format!("127.0.0.1:{}", postgres.port);
+    let relay = Relay::with_round_trip(&address, std::time::Duration::from_millis(500));
+    let _heir =
+        near.instance(&format!("--store postgres://postgres@127.0.0.1:{}/postgres", relay.port));
+    edge.await_ready(2);
+
+    victim.signal(Signal::SIGKILL);
+
+    for player in &mut players {
+        assert_eq!(player.await_move()["epoch"], 2);
+    }
+    players[0].act("engine.place", place_at(1, 2, 3));
+    assert_eq!(edge.events("instance_dead").len(), 1);
+}

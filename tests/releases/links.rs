@@ -24,6 +24,8 @@ fn from_an_edge() -> Vec<ToInstance> {
         claims: json!({"team": 1}),
         ticket,
         opened_at_micros: Some(1_800_000_000_000_000),
+        last_epoch: None,
+        resumes: false,
     };
     let instance = "i-1".parse().unwrap();
     vec![
@@ -88,6 +90,7 @@ macro_rules! assert_rewritten {
                     assert_eq!(written[HEADER_BYTES - 1], released[HEADER_BYTES - 1]);
                     assert_extends(&body_of(&written), &body_of(released), "frame");
                 }
+                Frame::Replay(_) => panic!("no release has recorded a replay"),
                 Frame::Data { conns, payload, paced } => {
                     link::write_data(&mut written, &Vec::from_iter(conns), &payload, paced);
                     assert_eq!(written, released);

@@ -17,6 +17,7 @@ const HOOKS: &str = "
     export const onAction = (player, name, bodies, room) => bodies.forEach((body) => room.spawn(body));
     export const onRest = (body) => body.set('rests', (body.get('rests') ?? 0) + 1);";
 
+/// Each has its own cache of chunks, so a room that fails over to another must wait for its ground.
 fn dropper(height: &str) -> Arc<Game> {
     game(&format!(
         "export const place = {{ terrain: {{ kind: 'heightfield' }}, editBoard: 'anyone', viewDistance: 40 }};
@@ -110,7 +111,7 @@ fn dice_on_slopes_lie_exactly_still_and_rest_only_once_however_often_their_room_
         let settled = settle(&mut solo, throw_dice(seed));
 
         for _ in 0..3 {
-            solo.fail_over(game.clone());
+            solo.fail_over(dropper(HILLS));
             load_ground_slowly(&mut solo, seed);
 
             assert_eq!(bodies(&solo), settled, "seed {seed}");
@@ -127,7 +128,7 @@ fn a_tower_on_the_border_of_two_chunks_outlasts_a_move_and_still_falls_with_its_
         let tower = [[-0.2, 3.5, 8.0], [0.1, 4.5, 8.0], [-0.1, 5.5, 8.0]];
         let settled = settle(&mut solo, tower.map(box_at).into());
 
-        solo.fail_over(game.clone());
+        solo.fail_over(dropper("0"));
         load_ground_slowly(&mut solo, seed);
         assert_eq!(bodies(&solo), settled, "seed {seed}");
 
@@ -158,7 +159,7 @@ fn a_long_plank_waits_for_the_ground_under_both_its_ends() {
         let mut solo = room_with_player(&game);
         let settled = settle(&mut solo, vec![plank_at([5.0, 2.1, 8.0], 16.0)]);
 
-        solo.fail_over(game.clone());
+        solo.fail_over(dropper("Math.abs(x - 5) > 6 ? 2 : 0"));
         load_ground_slowly(&mut solo, seed);
 
         assert_eq!(bodies(&solo), settled, "seed {seed}");
@@ -198,7 +199,7 @@ fn bodies_fall_if_their_support_goes_while_they_wait_for_their_ground() {
         act(&mut solo, "engine.place", tile_at([8.0, 2.0, 8.0]));
         let settled = settle(&mut solo, dropped);
 
-        solo.fail_over(game.clone());
+        solo.fail_over(dropper("0"));
         solo.machine.held_jobs = Some(Vec::new());
         act(&mut solo, "engine.undo", Value::Null);
         solo.run_for(1);

@@ -54,7 +54,7 @@ fn from_a_room(encoding: Encoding) -> Vec<u8> {
     let session = &solo.clients[0].session;
     let welcome = Box::new(session.welcome().unwrap().clone());
     let sessions = vec![SessionSpan { session: "phone".into(), first: 1, last: 1 }];
-    let welcome = ServerMessage::Welcome { welcome, sessions };
+    let welcome = ServerMessage::Welcome { welcome, sessions, resume: None };
     let board = ServerMessage::Board { tiles: session.tiles().collect(), last: true };
     let mut messages = [welcome, board].map(|one| one.encode().bytes(encoding).to_vec()).to_vec();
 

@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::body::Body;
 use axum::extract::{Path, State};
-use edge::FleetStatus;
+use edge::{FleetStatus, Handle};
 use fleet::{Member, Phase, RolloutError, ShardStatus};
 use roomd_http::{ApiError, parse_id, read_json};
 use serde_json::json;
@@ -43,6 +43,8 @@ fn describe(member: &Member, shards: &[ShardStatus]) -> Option<Instance> {
         admin_url: registration.admin_url.clone(),
         link_version: member.link_version(),
         busy: status.busy,
+        demand: member.gauge().report().map(|load| load.demand),
+        cordoned: member.row().is_cordoned,
         workers: member.workers().to_vec(),
         rooms,
         players,
@@ -62,6 +64,8 @@ fn describe_booting(id: &InstanceId) -> Instance {
         rooms: 0,
         players: 0,
         busy: 0.0,
+        demand: None,
+        cordoned: false,
         workers: Vec::new(),
     }
 }
@@ -91,6 +95,23 @@ pub(crate) async fn drain(State(admin): Shared, Path(id): Path<String>) -> Answe
         return Err(no_such_instance(&id));
     }
     admin.edge.mark_draining(id).await;
+    Ok(Json(Done {}))
+}
+
+pub(crate) async fn cordon(State(admin): Shared, Path(id): Path<String>) -> Answer<Done> {
+    set_cordon(&admin.edge, parse_id(&id)?, true).await
+}
+
+pub(crate) async fn uncordon(State(admin): Shared, Path(id): Path<String>) -> Answer<Done> {
+    set_cordon(&admin.edge, parse_id(&id)?, false).await
+}
+
+async fn set_cordon(edge: &Handle, id: InstanceId, is_cordoned: bool) -> Answer<Done> {
+    let asked = id.clone();
+    if !edge.ask_store(move |store| store.set_cordon(&asked, is_cordoned)).await? {
+        return Err(no_such_instance(&id));
+    }
+    edge.mark_cordoned(id, is_cordoned).await;
     Ok(Json(Done {}))
 }
 

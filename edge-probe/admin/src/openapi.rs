@@ -106,6 +106,11 @@ impl Api {
             json!({"required": true, "content": self.content::<T>()});
     }
 
+    pub(super) fn optional_body<T: JsonSchema>(&mut self) {
+        self.body::<T>();
+        self.paths[self.last.0][self.last.1]["requestBody"]["required"] = false.into();
+    }
+
     pub(super) fn query(&mut self, name: &str, description: &str) -> &mut Self {
         let schema = if name == "limit" {
             json!({"type": "integer", "minimum": 1})

@@ -15,6 +15,7 @@ pub(super) struct Paging {
     #[serde(alias = "next")]
     cursor: Option<String>,
     player: Option<String>,
+    running: Option<String>,
 }
 
 impl<S: Sync> FromRequestParts<S> for Paging {
@@ -38,6 +39,10 @@ impl Paging {
 
     pub(super) fn player(&self) -> Option<&str> {
         self.player.as_deref()
+    }
+
+    pub(super) fn is_running(&self) -> bool {
+        matches!(self.running.as_deref(), Some("1" | "true"))
     }
 
     /// One more than a page, to learn whether there is a next.

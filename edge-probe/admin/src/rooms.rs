@@ -5,15 +5,15 @@ use axum::body::Body;
 use axum::extract::{Path, State};
 use edge::Handle;
 use link::inspection::{PlayerReport, RoomReport};
-use roomd_http::{ApiError, parse_id, read_json};
+use roomd_http::{ApiError, parse_id, read_json, read_optional_json};
 use store::{RoomQuery, RoomRow, Store, StoreError};
-use telemetry::events::RoomDeleted;
-use wire::RoomId;
+use telemetry::events::{RoomDeleted, RoomSuspended};
 use wire::close::{self, Close};
+use wire::{InstanceId, RoomId};
 
-use crate::answers::{Done, FaultOrder, Inspection, Logs, Moves, Room, Rooms};
+use crate::answers::{Done, FaultOrder, Inspection, Logs, MoveOrder, Moves, Room, Rooms};
 use crate::context::{Answer, Shared};
-use crate::instance_calls::InstanceApi;
+use crate::instance_calls::{InstanceApi, no_such_instance};
 use crate::paging::Paging;
 use crate::survey::Survey;
 
@@ -40,7 +40,8 @@ async fn change(
 pub(crate) async fn list(State(admin): Shared, paging: Paging) -> Answer<Rooms> {
     let after = paging.cursor().map(parse_id).transpose()?;
     let player = paging.player().map(parse_id).transpose()?;
-    let query = RoomQuery { after, player, limit: paging.wanted() };
+    let query =
+        RoomQuery { after, player, is_running: paging.is_running(), limit: paging.wanted() };
     let mut rows = admin.edge.ask_store(move |store| store.rooms(&query)).await?;
     let next = paging.cut(&mut rows, |row| row.id.to_string());
     let survey = Survey::take(&admin.edge, &rows).await;
@@ -114,9 +115,43 @@ pub(crate) async fn release(State(admin): Shared, Path(room): Path<String>) -> A
     change(&admin.edge, &room, Store::lift_quarantine).await
 }
 
-pub(crate) async fn relocate(State(admin): Shared, Path(room): Path<String>) -> Answer<Done> {
-    find(&admin.edge, &room).await?.owner.ok_or_else(|| not_running(&room))?;
-    change(&admin.edge, &room, Store::ask_move).await
+pub(crate) async fn suspend(State(admin): Shared, Path(room): Path<String>) -> Answer<Done> {
+    let done = change(&admin.edge, &room, Store::suspend).await?;
+    admin.edge.log().for_room(&parse_id(&room)?).emit(RoomSuspended {});
+    Ok(done)
+}
+
+pub(crate) async fn relocate(
+    State(admin): Shared,
+    Path(room): Path<String>,
+    body: Body,
+) -> Answer<Done> {
+    let MoveOrder { to } = read_optional_json(body).await?;
+    let owner = find(&admin.edge, &room).await?.owner.ok_or_else(|| not_running(&room))?;
+    if let Some(to) = &to {
+        if *to == owner {
+            return Ok(Json(Done {}));
+        }
+        check_target(&admin.edge, to).await?;
+    }
+    change(&admin.edge, &room, move |store, id| store.ask_move(id, to.as_ref())).await
+}
+
+async fn check_target(edge: &Handle, id: &InstanceId) -> Result<(), ApiError> {
+    let fleet = edge.fleet().await;
+    let member = fleet.members.iter().find(|member| member.id() == id);
+    let member = member.ok_or_else(|| no_such_instance(id))?;
+    let row = member.row();
+    let obstacle = if row.is_cordoned {
+        "it is cordoned"
+    } else if !member.takes_rooms() {
+        "it is not ready"
+    } else if row.status.rooms >= row.registration.capacity {
+        "it is full"
+    } else {
+        return Ok(());
+    };
+    Err(ApiError::conflict(format!("instance {id} takes no rooms: {obstacle}")))
 }
 
 pub(crate) async fn fault(

@@ -9,7 +9,7 @@ use axum::routing::get;
 use link::Secret;
 use roomd_http::Guard;
 
-use crate::answers::{FaultOrder, WorkerFault};
+use crate::answers::{FaultOrder, MoveOrder, WorkerFault};
 use crate::context::Admin;
 use crate::openapi::Api;
 use crate::{health, instances, page, rooms};
@@ -41,6 +41,16 @@ pub(crate) fn api() -> Api {
         instances::drain,
     );
     api.post(
+        "/v1/instances/{id}/cordon",
+        "Keeps further rooms off an instance.",
+        instances::cordon,
+    );
+    api.post(
+        "/v1/instances/{id}/uncordon",
+        "Lets an instance take rooms again.",
+        instances::uncordon,
+    );
+    api.post(
         "/v1/instances/{id}/faults",
         "Breaks one worker of an instance. Needs --allow-faults.",
         instances::fault,
@@ -56,14 +66,25 @@ pub(crate) fn api() -> Api {
     );
     api.get("/v1/rooms", "Lists the rooms.", rooms::list)
         .paged()
-        .query("player", "Only rooms to which this player is connected.");
+        .query("player", "Only rooms to which this player is connected.")
+        .query("running", "With `1`, only rooms that have an owner.");
     api.get("/v1/rooms/{room}", "Describes one room.", rooms::one);
     api.delete("/v1/rooms/{room}", "Deletes a room's data, and closes its players.", rooms::delete);
     api.get("/v1/rooms/{room}/logs", "Reads a room's own log, the oldest line first.", rooms::logs)
         .paged();
     api.get("/v1/rooms/{room}/inspect", "Looks inside a running room.", rooms::inspect);
-    api.post("/v1/rooms/{room}/release", "Lifts a room's quarantine.", rooms::release);
-    api.post("/v1/rooms/{room}/move", "Reloads a room on another instance.", rooms::relocate);
+    api.post(
+        "/v1/rooms/{room}/release",
+        "Lifts a room's quarantine or suspension.",
+        rooms::release,
+    );
+    api.post(
+        "/v1/rooms/{room}/suspend",
+        "Stops a room until it is released, and keeps its data.",
+        rooms::suspend,
+    );
+    api.post("/v1/rooms/{room}/move", "Reloads a room on another instance.", rooms::relocate)
+        .optional_body::<MoveOrder>();
     api.post(
         "/v1/rooms/{room}/faults",
         "Breaks one room until `clear`. Needs --allow-faults.",

@@ -42,8 +42,11 @@ impl Survey {
     }
 
     pub(crate) fn describe(&self, row: RoomRow) -> Room {
-        let retry_ms = row.quarantined_until.checked_sub(self.unix_millis);
+        let is_suspended = row.is_suspended();
+        let retry_ms =
+            row.quarantined_until.checked_sub(self.unix_millis).filter(|_| !is_suspended);
         let state = match &row.owner {
+            None if is_suspended => RoomState::Suspended,
             None if retry_ms.is_some() => RoomState::Quarantined,
             _ if self.moving.contains(&row.id) => RoomState::Moving,
             Some(owner) if self.is_dead(owner) => RoomState::Moving,
@@ -52,7 +55,13 @@ impl Survey {
         };
         let health = self.health.get(&row.id);
         let kills = self.recent_kills.get(&row.id).copied().unwrap_or(0);
-        let troubles = troubles::derive(&Evidence { faults: &row.faults, retry_ms, health, kills });
+        let troubles = troubles::derive(&Evidence {
+            faults: &row.faults,
+            retry_ms,
+            is_suspended,
+            health,
+            kills,
+        });
         Room {
             room_id: row.id,
             state,
@@ -62,6 +71,8 @@ impl Survey {
             created_at: timestamp(row.created_at),
             last_active_at: timestamp(row.last_active_at),
             bytes: row.bytes,
+            game_version: Some(row.game_version).filter(|version| !version.is_empty()),
+            closed: row.closed,
             faults: row.faults,
             retry_ms,
             tick_micros: health.map(|health| health.tick_micros),

@@ -19,6 +19,7 @@ pub(crate) struct Evidence<'a> {
     pub faults: &'a [RoomFault],
     /// How long its quarantine still lasts.
     pub retry_ms: Option<u64>,
+    pub is_suspended: bool,
     /// `None` unless it runs, and its instance has answered.
     pub health: Option<&'a RoomHealth>,
     /// Deaths of instances during its work, within [`KILL_WINDOW`].
@@ -38,7 +39,13 @@ pub(crate) fn derive(evidence: &Evidence<'_>) -> Vec<Trouble> {
             format!("quarantined for {} s more", retry_ms.div_ceil(1000)),
         );
     }
+    if evidence.is_suspended {
+        add(TroubleCode::Suspended, "suspended until it is released".into());
+    }
     if let Some(health) = evidence.health {
+        if health.throttled {
+            add(TroubleCode::Throttled, "throttled: it takes more than its budget".into());
+        }
         if health.rescue_chunks > 0 {
             let message = format!("players fall through {} chunk(s)", health.rescue_chunks);
             add(TroubleCode::FallingThrough, message);
@@ -82,6 +89,7 @@ mod tests {
             parked_hooks: Vec::new(),
             mismatch_pct: 0.5,
             rubber_banding: false,
+            throttled: false,
         }
     }
 
@@ -97,11 +105,13 @@ mod tests {
             failing_chunks: 2,
             parked_hooks: "a b c d e f g".split(' ').map(String::from).collect(),
             rubber_banding: true,
+            throttled: true,
             ..healthy()
         };
         let evidence = Evidence {
             faults: &[RoomFault::SlowTicks],
             retry_ms: Some(1001),
+            is_suspended: true,
             health: Some(&health),
             kills: 3,
         };
@@ -109,6 +119,8 @@ mod tests {
         let expected = json!([
             {"code": "fault", "message": "fault slow_ticks"},
             {"code": "quarantined", "message": "quarantined for 2 s more"},
+            {"code": "suspended", "message": "suspended until it is released"},
+            {"code": "throttled", "message": "throttled: it takes more than its budget"},
             {"code": "falling_through", "message": "players fall through 1 chunk(s)"},
             {"code": "failing_chunks", "message": "2 chunk(s) do not build"},
             {"code": "parked_hooks", "message": "parked: a, b, c, d, e, and 2 more"},

@@ -41,7 +41,11 @@ fn object_type(schema: &Value) -> String {
     };
     let mut text = "{\n".to_owned();
     for (key, property) in properties {
-        let is_required = schema["required"].as_array().unwrap().iter().any(|name| name == key);
+        let is_required = schema["required"]
+            .as_array()
+            .map_or(&[][..], Vec::as_slice)
+            .iter()
+            .any(|name| name == key);
         let mark = if is_required { "" } else { "?" };
         text += &format!("  {key}{mark}: {};\n", type_of(property));
     }

@@ -8,7 +8,7 @@ use link::Secret;
 use store::Store;
 use telemetry::Log;
 
-use fleet::{FailoverConfig, PoolConfig};
+use fleet::{BalanceConfig, FailoverConfig, PoolConfig};
 use launcher::Launcher;
 
 /// Everything that an edge needs.
@@ -24,6 +24,7 @@ pub struct Config {
     /// The number of shards, each of which is a thread. It is at least 1.
     pub threads: usize,
     pub failover: FailoverConfig,
+    pub balance: BalanceConfig,
     /// Present if this edge starts its own instances.
     pub pool: Option<(PoolConfig, Arc<dyn Launcher>)>,
     pub auth: Auth,

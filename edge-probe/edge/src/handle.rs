@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use fleet::{Member, RolloutError, ShardStatus};
+use fleet::{Control, Member, RolloutError, ShardStatus};
 use roomd_http::{ApiError, Client};
 use store::{Store, StoreError};
 use telemetry::Log;
@@ -148,6 +148,12 @@ impl Handle {
     /// Gives an instance no more rooms. The order to drain reaches it through the store.
     pub async fn mark_draining(&self, id: InstanceId) {
         self.parts.control.call(move |control, _| control.handle_drain_order(&id)).await;
+    }
+
+    /// Acts on a cordon that the store has taken, without waiting for the next roster.
+    pub async fn mark_cordoned(&self, id: InstanceId, is_cordoned: bool) {
+        let mark = move |control: &mut Control, _| control.handle_cordon_order(&id, is_cordoned);
+        self.parts.control.call(mark).await;
     }
 
     /// Replaces every instance that this edge has launched.

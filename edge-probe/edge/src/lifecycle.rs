@@ -20,7 +20,7 @@ use crate::config::Config;
 use crate::control::{self, RosterReader};
 use crate::handle::{Handle, Parts};
 use crate::housekeeping;
-use crate::serve::{self, Context, PageCache};
+use crate::serve::{self, Context, Matcher, PageCache};
 use crate::shard::{self, ShardConfig, Shards};
 use crate::store_client::StoreClient;
 
@@ -55,6 +55,7 @@ pub struct Running {
     handle: Handle,
     pages: Arc<PageCache>,
     roster_interval: Duration,
+    rebalances: bool,
     play_url: String,
     admin_url: String,
 }
@@ -78,19 +79,21 @@ pub fn start(config: Config) -> Result<Running, EdgeError> {
         admission: parts.admission.clone(),
         control: parts.control.clone(),
         shards: parts.shards.clone(),
-        store: parts.store.clone(),
+        matcher: Matcher::start(parts.store.clone()),
         pages: pages.clone(),
         metrics: parts.metrics.clone(),
     };
     tokio::spawn(serve::serve(TcpListener::from_std(config.player_listener)?, config.tls, context));
     tokio::spawn(housekeeping::keep_sweeping(parts.store.clone()));
+    tokio::task::spawn_blocking(move || config.store.warm_up());
     if let Some(retention) = config.retention {
         tokio::spawn(housekeeping::keep_expiring(parts.store.clone(), retention, config.log));
     }
 
     let handle = Handle::new(parts.clone());
     let roster_interval = config.failover.probe_interval;
-    Ok(Running { parts, handle, pages, roster_interval, play_url, admin_url })
+    let rebalances = config.balance.is_enabled;
+    Ok(Running { parts, handle, pages, roster_interval, rebalances, play_url, admin_url })
 }
 
 fn start_parts(config: &Config) -> Result<Parts, EdgeError> {
@@ -141,6 +144,7 @@ impl Running {
         let Parts { control, store, log, metrics, .. } = &*self.parts;
         let mut roster = RosterReader::new(
             self.roster_interval,
+            self.rebalances,
             control.clone(),
             store.clone(),
             log.clone(),

@@ -24,6 +24,25 @@ impl FailoverConfig {
     }
 }
 
+/// How rooms are admitted, and moved for their load.
+#[derive(Debug, Clone, Copy)]
+pub struct BalanceConfig {
+    /// Whether running rooms are moved.
+    pub is_enabled: bool,
+    /// The share of a sim thread, and of this machine, beyond which no room starts. `None` admits all.
+    pub load_max: Option<f64>,
+    /// The cores that this edge may use, with any instances that it starts.
+    pub cores: usize,
+    /// How many of those instances it takes to use one core. It is more than 1 if each has a CPU limit.
+    pub instances_per_core: usize,
+}
+
+impl Default for BalanceConfig {
+    fn default() -> Self {
+        Self { is_enabled: true, load_max: Some(0.85), cores: 1, instances_per_core: 1 }
+    }
+}
+
 /// The size of the pool, and its deadlines.
 #[derive(Debug, Clone, Copy)]
 pub struct PoolConfig {

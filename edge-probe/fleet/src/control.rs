@@ -1,24 +1,34 @@
 //! The decisions that concern the whole edge: deaths, the pool, and placement.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
+use std::time::Duration;
 
 use store::{Roster, RosterQuery};
 use telemetry::Log;
+use telemetry::events::RoomsRefused;
 use telemetry::metrics::EdgeMetrics;
-use wire::InstanceId;
 use wire::clock::Time;
+use wire::{InstanceId, RoomId};
 
-use crate::config::{FailoverConfig, PoolConfig};
-use crate::exchange::{FleetView, Placement, PlacementRequest, RoomMove, ShardId, ShardReport};
+use crate::balance::Balancer;
+use crate::capacity::Capacity;
+use crate::config::{BalanceConfig, FailoverConfig, PoolConfig};
+use crate::exchange::{FleetView, LinkEvent, Placement, PlacementRequest, ShardId, ShardReport};
 use crate::fleet::{Command, Fleet};
 use crate::load::Load;
-use crate::member::Probe;
+use crate::member::{Member, Probe};
 use crate::placement::{self, Situation, Spares};
 use crate::pool::{Exit, Pool, PoolCommand};
+use crate::standby::Standby;
 
 /// The moves that the admin API can list. Older ones are still in their rooms' logs.
 const RECENT_MOVES_MAX: usize = 200;
+/// Moves are gathered for this long, so that a failover's are recorded after it, and in one write.
+const RECORD_DELAY: Duration = Duration::from_millis(100);
+/// While new rooms wait for others to be measured, the roster is read this often.
+const WAITING_ROSTER_INTERVAL: Duration = Duration::from_millis(50);
+const REFUSAL_LOG_INTERVAL: Duration = Duration::from_secs(60);
 
 /// Why a rollout does not start.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,17 +46,26 @@ pub struct Control {
     fleet: Fleet,
     pool: Option<Pool>,
     spares: Spares,
+    capacity: Capacity,
+    /// Present if rebalancing is enabled.
+    balancer: Option<Balancer>,
     /// By the shard's number: its last report, and the rooms that were placed in answer to it.
     loads: Vec<Load>,
     /// The latest `room_moved` lines, the newest first.
     recent_moves: VecDeque<String>,
-    unrecorded_moves: Vec<RoomMove>,
+    unrecorded_moves: BTreeMap<RoomId, Vec<String>>,
+    record_at: Option<Time>,
+    next_early_roster: Time,
+    next_refusal_log: Time,
+    commands: Vec<Command>,
+    log: Log,
 }
 
 impl Control {
     /// `pool` is present if this edge starts its own instances.
     pub fn new(
         failover: FailoverConfig,
+        balance: BalanceConfig,
         pool: Option<PoolConfig>,
         shards: usize,
         log: Log,
@@ -56,13 +75,23 @@ impl Control {
             Some(pool) => Spares { count: pool.spares, active_min: pool.instances },
             None => Spares::default(),
         };
+        let busy_instances_max = balance.cores * balance.instances_per_core;
+        // Hogs must leave a core of this machine to the other rooms.
+        let hog_instances_max = if pool.is_some() { busy_instances_max - 1 } else { usize::MAX };
         Self {
-            pool: pool.map(|config| Pool::new(config, log.clone())),
-            fleet: Fleet::new(failover, shards, log, metrics),
+            capacity: Capacity::new(balance, pool.is_some()),
+            balancer: balance.is_enabled.then(|| Balancer::new(hog_instances_max)),
+            pool: pool.map(|config| Pool::new(config, busy_instances_max, log.clone())),
+            fleet: Fleet::new(failover, shards, log.clone(), metrics),
             spares,
             loads: vec![Load::default(); shards],
             recent_moves: VecDeque::new(),
-            unrecorded_moves: Vec::new(),
+            unrecorded_moves: BTreeMap::new(),
+            record_at: None,
+            next_early_roster: Time::ZERO,
+            next_refusal_log: Time::ZERO,
+            commands: Vec::new(),
+            log,
         }
     }
 
@@ -81,7 +110,9 @@ impl Control {
 
     /// What the shards need to know.
     pub fn view(&self) -> FleetView {
-        let instances = self.fleet.members().map(|member| (member.id().clone(), member.view()));
+        let standby = Standby::of(&self.fleet);
+        let view = |member: &Member| (member.id().clone(), member.view(standby.rooms_for(member)));
+        let instances = self.fleet.members().map(view);
         FleetView { instances: instances.collect() }
     }
 
@@ -92,10 +123,24 @@ impl Control {
 
     /// Takes the roster, or `None` if the store did not take the write.
     pub fn handle_roster(&mut self, roster: Option<Roster>, now: Time) {
-        match roster {
-            Some(roster) => self.fleet.handle_roster(roster, now),
-            None => self.fleet.handle_store_outage(),
+        let Some(roster) = roster else { return self.fleet.handle_store_outage() };
+        let is_leader = !roster.is_follower;
+        self.capacity.handle_edges(roster.other_edges + 1);
+        self.fleet.handle_roster(roster, now);
+        self.capacity.review(&self.fleet, now);
+        if is_leader {
+            self.rebalance(now);
         }
+    }
+
+    /// Takes the cores that this edge's own process has lately used.
+    pub fn handle_own_cpu(&mut self, cores: f64) {
+        self.capacity.handle_own_cpu(cores);
+    }
+
+    /// An operator has cordoned an instance, or lifted that. The next roster says the same.
+    pub fn handle_cordon_order(&mut self, id: &InstanceId, is_cordoned: bool) {
+        self.fleet.handle_cordon(id, is_cordoned);
     }
 
     pub fn handle_probe(&mut self, id: &InstanceId, probe: Probe, now: Time) {
@@ -123,17 +168,22 @@ impl Control {
             self.fleet.handle_link(&id, shard, link);
         }
         for (id, event) in report.events {
-            self.fleet.handle_link_event(&id, event, now);
+            // The launcher is about to say how its own instance has ended, which tells more.
+            let is_child = self.pool.as_ref().is_some_and(|pool| pool.has_child(&id));
+            if !(is_child && matches!(event, LinkEvent::Refused)) {
+                self.fleet.handle_link_event(&id, event, now);
+            }
         }
         for room_move in report.moves {
             for line in &room_move.lines {
                 self.recent_moves.push_front(line.clone());
             }
-            self.unrecorded_moves.push(room_move);
+            self.unrecorded_moves.entry(room_move.room).or_default().extend(room_move.lines);
+            self.record_at.get_or_insert(now + RECORD_DELAY);
         }
         self.recent_moves.truncate(RECENT_MOVES_MAX);
         self.loads[shard.0] = report.load;
-        self.place_rooms(shard, report.requests)
+        self.place_rooms(shard, report.requests, now)
     }
 
     /// An instance of the pool has written that it is ready.
@@ -167,13 +217,16 @@ impl Control {
     /// Acts on deadlines, and compares the pool with what it should be. It is safe to repeat.
     pub fn advance(&mut self, now: Time) {
         if let Some(pool) = &mut self.pool {
-            pool.advance(&mut self.fleet, &Load::sum(&self.loads), now);
+            pool.advance(&mut self.fleet, &Load::sum(&self.loads), &self.capacity, now);
+        }
+        if self.record_at.take_if(|due| *due <= now).is_some() {
+            self.commands.push(Command::RecordMoves(std::mem::take(&mut self.unrecorded_moves)));
         }
     }
 
     pub fn poll_commands(&mut self) -> Vec<Command> {
         let mut commands = self.fleet.poll_commands();
-        commands.extend(self.unrecorded_moves.drain(..).map(Command::RecordMove));
+        commands.append(&mut self.commands);
         commands
     }
 
@@ -181,21 +234,58 @@ impl Control {
         self.pool.as_mut().map(Pool::poll_commands).unwrap_or_default()
     }
 
+    fn situation<'a>(&'a self, load: &'a Load) -> Situation<'a> {
+        Situation { fleet: &self.fleet, load, capacity: &self.capacity, spares: self.spares }
+    }
+
+    fn rebalance(&mut self, now: Time) {
+        let nodes = placement::balanced_nodes(&self.situation(&Load::sum(&self.loads)));
+        let Some(balancer) = &mut self.balancer else { return };
+        let moves = balancer.plan(nodes, now);
+        if !moves.is_empty() {
+            self.commands.push(Command::Rebalance(moves));
+        }
+    }
+
     /// Each room is counted as soon as it is placed, so that rooms that ask together, from one
     /// shard or from several, do not all go to the same instance.
-    fn place_rooms(&mut self, shard: ShardId, requests: Vec<PlacementRequest>) -> Vec<Placement> {
+    fn place_rooms(
+        &mut self,
+        shard: ShardId,
+        requests: Vec<PlacementRequest>,
+        now: Time,
+    ) -> Vec<Placement> {
         let mut total = Load::sum(&self.loads);
         let mut placements = Vec::with_capacity(requests.len());
         for request in requests {
-            let situation =
-                Situation { fleet: &self.fleet, load: &total, spares: self.spares, shard };
-            let instance = placement::place(&situation, &request);
+            let instance = placement::place(&self.situation(&total), shard, &request);
+            let mut is_refused = false;
             if let Some(instance) = &instance {
                 total.count_placed(instance, request.is_moving);
                 self.loads[shard.0].count_placed(instance, request.is_moving);
+                self.capacity.handle_placed(instance, now);
+            } else if !request.is_moving {
+                is_refused = self.hold_or_refuse(now);
             }
-            placements.push(Placement { room: request.room, instance });
+            placements.push(Placement { room: request.room, instance, is_refused });
         }
         placements
+    }
+
+    /// A new room has found no instance. Says whether it is refused. If not, it waits.
+    fn hold_or_refuse(&mut self, now: Time) -> bool {
+        let is_growing = self.pool.as_ref().is_some_and(|pool| pool.booting().next().is_some());
+        if self.capacity.is_exhausted(now) && !is_growing {
+            if now >= self.next_refusal_log {
+                self.next_refusal_log = now + REFUSAL_LOG_INTERVAL;
+                self.log.emit(RoomsRefused {});
+            }
+            return true;
+        }
+        if self.capacity.is_measuring() && now >= self.next_early_roster {
+            self.next_early_roster = now + WAITING_ROSTER_INTERVAL;
+            self.commands.push(Command::ReadRoster);
+        }
+        false
     }
 }

@@ -11,7 +11,7 @@ use wire::InstanceId;
 pub enum DeathReason {
     /// Its last link frame said so.
     Reported,
-    /// Its `/livez` names a stalled worker.
+    /// It has named a stalled worker, on a link or in `/livez`.
     Stalled,
     /// The launcher saw it end.
     Exited,
@@ -19,6 +19,8 @@ pub enum DeathReason {
     Silent,
     /// Another instance answers at its address, and it is still registered after that.
     Replaced,
+    /// Its links have ended, its address refuses connections, a probe fails, and it is still registered.
+    Refused,
     /// Its probes fail, and it has not renewed its lease while the store took writes.
     LeaseLapsed,
     /// It has not renewed its lease for a long time in which another instance has. It cannot read
@@ -38,6 +40,7 @@ impl DeathReason {
             Self::Exited => "exited",
             Self::Silent => "silent",
             Self::Replaced => "replaced",
+            Self::Refused => "refused",
             Self::LeaseLapsed => "lease_lapsed",
             Self::StoreLost => "store_lost",
             Self::Revoked => "revoked",
@@ -56,6 +59,8 @@ pub struct Verdict {
     pub report: Option<DeathReport>,
     /// The time from the last sign that the instance was well to this verdict.
     pub detection_time: Duration,
+    /// It has crashed or run out of memory without a word, which one of its rooms may have caused.
+    pub suspects_rooms: bool,
 }
 
 impl Verdict {
@@ -68,6 +73,7 @@ impl Verdict {
             reason: self.reason.as_str().into(),
             detail: self.detail.clone(),
             report: self.report.clone(),
+            suspects_rooms: self.suspects_rooms,
         }
     }
 }

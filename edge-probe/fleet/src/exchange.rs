@@ -5,8 +5,10 @@
 //! a report's counts include every room that control has placed for that shard.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use link::DeathReport;
+use link::liveness::WorkerLiveness;
 use wire::clock::Time;
 use wire::{InstanceId, RoomId};
 
@@ -59,6 +61,8 @@ pub struct InstanceView {
     pub link_address: String,
     pub phase: Phase,
     pub verdict: Option<Verdict>,
+    /// How many rooms it should be ready to take over.
+    pub standby_rooms: usize,
 }
 
 /// A shard's state, and what it asks of control.
@@ -85,6 +89,9 @@ pub enum LinkEvent {
     Draining,
     Drained,
     Dying(Box<DeathReport>),
+    Stalled(Box<WorkerLiveness>),
+    /// Its link has ended without a last frame, and its address now refuses connections.
+    Refused,
     /// So many attempts to link have failed in a row that an operator should hear of it.
     Failing {
         attempts: u32,
@@ -98,6 +105,8 @@ pub struct PlacementRequest {
     pub room: RoomId,
     /// The room has lost its owner, so it may have a spare.
     pub is_moving: bool,
+    /// How long its players have been without an owner.
+    pub downtime: Duration,
     /// The instances that have just turned the room away.
     pub declined_by: Vec<InstanceId>,
     /// Whether the room's backoff has passed, so that it may be offered to one of those again.
@@ -110,6 +119,8 @@ pub struct Placement {
     pub room: RoomId,
     /// `None` if no instance can have the room now.
     pub instance: Option<InstanceId>,
+    /// There is no capacity for a new room, so waiting will not help.
+    pub is_refused: bool,
 }
 
 /// A room's sockets have been welcomed by a new owner.

@@ -6,20 +6,24 @@ use std::time::Duration;
 
 use link::DeathReport;
 use link::liveness::WorkerLiveness;
-use store::{Durability, Roster, RosterQuery};
+use store::{Durability, Rebalance, Roster, RosterQuery};
 use telemetry::Log;
 use telemetry::events::{InstanceDead, LinkFailed};
 use telemetry::metrics::EdgeMetrics;
-use wire::InstanceId;
 use wire::clock::Time;
+use wire::{InstanceId, RoomId};
 
 use crate::config::FailoverConfig;
 use crate::death::{DeathReason, Verdict};
-use crate::exchange::{LinkEvent, LinkState, Phase, RoomMove, ShardId};
+use crate::exchange::{LinkEvent, LinkState, Phase, ShardId};
 use crate::member::{Finding, Member, Probe};
 
 /// How long an instance that has ended is remembered, so that late messages of it are understood.
 const REMEMBER_ENDED: Duration = Duration::from_secs(5);
+/// A firewall can refuse connections too. So on that evidence alone, an edge condemns one instance in
+/// this many, and at least one. It may condemn another once a new instance has come, or after a while.
+const REFUSAL_SHARE: usize = 3;
+const REFUSAL_WINDOW: Duration = Duration::from_secs(30);
 
 /// What control's I/O must do.
 #[derive(Debug, Clone, PartialEq)]
@@ -35,8 +39,10 @@ pub enum Command {
     Deregister(InstanceId),
     /// Read the roster now, and not at its next turn.
     ReadRoster,
-    /// Add a move to the room's own log.
-    RecordMove(RoomMove),
+    /// Add these lines to their rooms' own logs.
+    RecordMoves(BTreeMap<RoomId, Vec<String>>),
+    /// Ask the store to have these rooms moved.
+    Rebalance(Vec<Rebalance>),
 }
 
 /// Every instance of one game. [`Control`](crate::Control) feeds it, and others only read it.
@@ -45,6 +51,10 @@ pub struct Fleet {
     shards: usize,
     members: BTreeMap<InstanceId, Member>,
     last_roster: LastRoster,
+    /// When instances were condemned for a refused connection, of those that have not been replaced.
+    refusal_verdicts: Vec<Time>,
+    /// When a death last made suspects of its rooms.
+    last_suspicion: Option<Time>,
     commands: Vec<Command>,
     log: Log,
     metrics: Arc<EdgeMetrics>,
@@ -69,6 +79,8 @@ impl Fleet {
             shards,
             members: BTreeMap::new(),
             last_roster: LastRoster::Never,
+            refusal_verdicts: Vec::new(),
+            last_suspicion: None,
             commands: Vec::new(),
             log,
             metrics,
@@ -110,6 +122,10 @@ impl Fleet {
                 && member.have_all_shards_tried()
         };
         self.alive().any(is_unusable) && !self.alive().any(Member::is_linked)
+    }
+
+    pub(crate) fn last_suspicion(&self) -> Option<Time> {
+        self.last_suspicion
     }
 
     pub(crate) fn begin_roster(&mut self) -> RosterQuery {
@@ -155,7 +171,7 @@ impl Fleet {
                 missing.push(id.clone());
                 continue;
             };
-            member.handle_row(row, elapsed);
+            member.handle_row(row, elapsed, now);
             if matches!(member.phase(), Phase::Drained { .. }) {
                 self.commands.push(Command::Deregister(id.clone()));
             }
@@ -169,6 +185,7 @@ impl Fleet {
             }
         }
         self.judge_leases(elapsed, now);
+        self.judge_refusals(now);
 
         for (id, row) in rows {
             let admin_url = row.registration.admin_url.clone();
@@ -193,21 +210,60 @@ impl Fleet {
         }
     }
 
-    pub(crate) fn handle_probe(&mut self, id: &InstanceId, probe: Probe, now: Time) {
-        let Some(member) = self.members.get_mut(id) else { return };
-        match member.handle_probe(probe, now) {
-            None => {}
-            Some(Finding::Replaced) => self.commands.push(Command::ReadRoster),
-            Some(Finding::Stalled(worker)) => {
-                let report = stall_report(worker);
-                self.condemn(id, DeathReason::Stalled, report.detail.clone(), Some(report), now);
+    /// What is not condemned here is left to its lease.
+    fn judge_refusals(&mut self, now: Time) {
+        self.refusal_verdicts.retain(|at| now < *at + REFUSAL_WINDOW);
+        let mut refusing = Vec::new();
+        for member in self.members.values_mut().filter(|member| member.is_alive()) {
+            if member.poll_refusal() {
+                refusing.push(member.id().clone());
+            }
+        }
+        let verdicts_max = (self.alive().count() / REFUSAL_SHARE).max(1);
+        for id in refusing {
+            // An edge that reaches no instance at all is more likely cut off itself.
+            if self.alive().any(Member::is_linked) && self.refusal_verdicts.len() < verdicts_max {
+                self.refusal_verdicts.push(now);
+                let detail = "its links have ended, and nothing listens at its address".into();
+                self.condemn(&id, DeathReason::Refused, detail, None, now);
             }
         }
     }
 
-    pub(crate) fn handle_link(&mut self, id: &InstanceId, shard: ShardId, link: LinkState) {
+    fn handle_stall(&mut self, id: &InstanceId, worker: WorkerLiveness, now: Time) {
+        let Some(member) = self.members.get_mut(id) else { return };
+        member.handle_stall(&worker, now);
+        let report = stall_report(worker);
+        self.condemn(id, DeathReason::Stalled, report.detail.clone(), Some(report), now);
+    }
+
+    pub(crate) fn handle_crash(&mut self, id: &InstanceId) {
         if let Some(member) = self.members.get_mut(id) {
-            member.handle_link(shard, link);
+            member.handle_crash();
+        }
+    }
+
+    pub(crate) fn handle_cordon(&mut self, id: &InstanceId, is_cordoned: bool) {
+        if let Some(member) = self.members.get_mut(id) {
+            member.handle_cordon(is_cordoned);
+        }
+    }
+
+    pub(crate) fn handle_probe(&mut self, id: &InstanceId, probe: Probe, now: Time) {
+        let Some(member) = self.members.get_mut(id) else { return };
+        match member.handle_probe(probe, now) {
+            None => {}
+            Some(Finding::Gone) => self.commands.push(Command::ReadRoster),
+            Some(Finding::Stalled(worker)) => self.handle_stall(id, worker, now),
+        }
+    }
+
+    pub(crate) fn handle_link(&mut self, id: &InstanceId, shard: ShardId, link: LinkState) {
+        let Some(member) = self.members.get_mut(id) else { return };
+        let was_unheard = member.phase() == Phase::Unheard;
+        member.handle_link(shard, link);
+        if was_unheard && member.phase() == Phase::Ready {
+            self.refusal_verdicts.pop();
         }
     }
 
@@ -218,6 +274,17 @@ impl Fleet {
             LinkEvent::Dying(report) => {
                 let detail = format!("its {} worker died: {}", report.worker, report.detail);
                 self.condemn(id, DeathReason::Reported, detail, Some(*report), now);
+            }
+            LinkEvent::Stalled(worker) => self.handle_stall(id, *worker, now),
+            LinkEvent::Refused => {
+                let Some(member) = self.members.get_mut(id).filter(|one| one.is_alive()) else {
+                    return;
+                };
+                member.handle_connection_refused();
+                // Probing starts afresh, so that the next probe comes at once.
+                let admin_url = member.row().registration.admin_url.clone();
+                self.commands.push(Command::StopProbing(id.clone()));
+                self.commands.push(Command::StartProbing { instance: id.clone(), admin_url });
             }
             LinkEvent::Failing { attempts, reason } => {
                 let Some(member) = self.members.get_mut(id) else { return };
@@ -264,6 +331,9 @@ impl Fleet {
         self.metrics.instance_deaths_total.with_label_values(&[reason.as_str()]).inc();
 
         let verdict = member.condemn(reason, detail, report, now);
+        if verdict.suspects_rooms {
+            self.last_suspicion = Some(now);
+        }
         self.commands.push(Command::StopProbing(id.clone()));
         self.commands.push(Command::Revoke(Box::new(verdict.clone())));
     }

@@ -8,12 +8,15 @@
 //! The time is unpaused time, so a frozen edge wakes up and blames no one. Control and each shard
 //! have their own clock, so only durations pass between them.
 
+mod balance;
+mod capacity;
 mod config;
 mod control;
 mod death;
 mod delivery;
 mod exchange;
 mod fleet;
+mod gauge;
 mod lease;
 mod load;
 mod member;
@@ -22,10 +25,11 @@ mod pool;
 mod rate;
 mod router;
 mod shard_map;
+mod standby;
 #[cfg(test)]
 mod tests;
 
-pub use config::{FailoverConfig, PoolConfig};
+pub use config::{BalanceConfig, FailoverConfig, PoolConfig};
 pub use control::{Control, RolloutError};
 pub use death::{DeathReason, Verdict};
 pub use delivery::DeliverySchedule;
@@ -34,6 +38,7 @@ pub use exchange::{
     ShardId, ShardReport,
 };
 pub use fleet::{Command, Fleet};
+pub use gauge::Gauge;
 pub use load::{InstanceLoad, Load};
 pub use member::{Member, Probe};
 pub use pool::{Exit, Pool, PoolCommand};

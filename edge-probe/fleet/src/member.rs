@@ -10,6 +10,7 @@ use wire::clock::{Time, millis};
 
 use crate::death::{DeathReason, Verdict};
 use crate::exchange::{InstanceView, LinkState, Phase, ShardId};
+use crate::gauge::Gauge;
 use crate::lease::Lease;
 
 /// How one probe ended.
@@ -33,9 +34,21 @@ enum ProbeState {
     },
 }
 
+/// Whether an instance's address has refused a connection since its last link.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Refusal {
+    None,
+    /// Only its link port may be shut, so a probe must fail too.
+    Seen,
+    /// It may have drained, so a roster that is read afterwards must confirm that it is still registered.
+    ProbeFailed,
+    RosterAsked,
+}
+
 /// What a probe has found that the fleet must act on.
 pub(crate) enum Finding {
-    Replaced,
+    /// It has ended, unless the next roster shows that it has drained.
+    Gone,
     Stalled(WorkerLiveness),
 }
 
@@ -51,13 +64,20 @@ pub struct Member {
     link_failures_logged: u32,
     probe_state: ProbeState,
     workers: Vec<WorkerLiveness>,
+    refusal: Refusal,
+    gauge: Gauge,
     last_heard: Time,
+    /// When a roster last showed a renewal.
+    last_renewed: Time,
+    has_crashed: bool,
     was_seen_alive: bool,
     verdict: Option<Verdict>,
 }
 
 impl Member {
     pub(crate) fn new(row: InstanceRow, lease_ttl: Duration, shards: usize, now: Time) -> Self {
+        let mut gauge = Gauge::default();
+        gauge.handle_report(row.status.load.clone());
         Self {
             phase: if row.status.draining { Phase::Draining } else { Phase::Unheard },
             row,
@@ -66,7 +86,11 @@ impl Member {
             link_failures_logged: 0,
             probe_state: ProbeState::Untried,
             workers: Vec::new(),
+            refusal: Refusal::None,
+            gauge,
             last_heard: now,
+            last_renewed: Time::ZERO,
+            has_crashed: false,
             was_seen_alive: false,
             verdict: None,
         }
@@ -118,6 +142,15 @@ impl Member {
         self.phase == Phase::Ready && self.is_linked() && !self.lease.has_lapsed()
     }
 
+    /// Whether it takes rooms, and no operator has cordoned it.
+    pub fn is_open(&self) -> bool {
+        self.takes_rooms() && !self.row.is_cordoned
+    }
+
+    pub fn gauge(&self) -> &Gauge {
+        &self.gauge
+    }
+
     pub(crate) fn is_linked_to(&self, shard: ShardId) -> bool {
         matches!(self.links[shard.0], LinkState::Up { .. })
     }
@@ -139,15 +172,29 @@ impl Member {
         now - self.last_heard
     }
 
+    pub(crate) fn since_renewal(&self, now: Time) -> Duration {
+        now - self.last_renewed
+    }
+
+    /// Whether nothing listens at its address any more, as of before the last roster. It says so once.
+    pub(crate) fn poll_refusal(&mut self) -> bool {
+        let is_confirmed = self.refusal == Refusal::RosterAsked && !self.is_linked();
+        if is_confirmed {
+            self.refusal = Refusal::None;
+        }
+        is_confirmed
+    }
+
     pub(crate) fn verdict(&self) -> Option<&Verdict> {
         self.verdict.as_ref()
     }
 
-    pub(crate) fn view(&self) -> InstanceView {
+    pub(crate) fn view(&self, standby_rooms: usize) -> InstanceView {
         InstanceView {
             link_address: self.row.registration.link_address.clone(),
             phase: self.phase,
             verdict: self.verdict.clone(),
+            standby_rooms,
         }
     }
 
@@ -169,18 +216,40 @@ impl Member {
         None
     }
 
+    pub(crate) fn handle_connection_refused(&mut self) {
+        self.refusal = Refusal::Seen;
+    }
+
+    /// Its process has ended by a fault of its own, or for its memory.
+    pub(crate) fn handle_crash(&mut self) {
+        self.has_crashed = true;
+    }
+
+    pub(crate) fn handle_cordon(&mut self, is_cordoned: bool) {
+        self.row.is_cordoned = is_cordoned;
+    }
+
+    pub(crate) fn handle_stall(&mut self, worker: &WorkerLiveness, now: Time) {
+        self.last_heard = now.saturating_sub(Duration::from_millis(worker.silent_ms));
+    }
+
     pub(crate) fn handle_roster_asked(&mut self) {
+        if self.refusal == Refusal::ProbeFailed {
+            self.refusal = Refusal::RosterAsked;
+        }
         if let ProbeState::Replaced { is_roster_asked, .. } = &mut self.probe_state {
             *is_roster_asked = true;
         }
     }
 
     /// `elapsed` is the time since the last roster in which the store took writes.
-    pub(crate) fn handle_row(&mut self, row: InstanceRow, elapsed: Duration) {
+    pub(crate) fn handle_row(&mut self, row: InstanceRow, elapsed: Duration, now: Time) {
         if row.lease == self.row.lease {
             self.lease.handle_no_renewal(elapsed);
         } else {
             self.lease.handle_renewal();
+            self.gauge.handle_report(row.status.load.clone());
+            self.last_renewed = now;
             self.was_seen_alive = true;
         }
         if row.status.draining {
@@ -204,11 +273,15 @@ impl Member {
         }
         let Probe::Answered(Liveness { instance_id, workers, .. }) = probe else {
             self.probe_state = ProbeState::Failed;
-            return None;
+            if self.refusal != Refusal::Seen {
+                return None;
+            }
+            self.refusal = Refusal::ProbeFailed;
+            return Some(Finding::Gone);
         };
         if instance_id != self.row.id {
             self.probe_state = ProbeState::Replaced { by: instance_id, is_roster_asked: false };
-            return Some(Finding::Replaced);
+            return Some(Finding::Gone);
         }
         self.probe_state = ProbeState::Answered;
         self.workers = workers;
@@ -216,7 +289,6 @@ impl Member {
         self.was_seen_alive = true;
 
         let stalled = self.workers.iter().find(|worker| worker.stalled)?;
-        self.last_heard = now.saturating_sub(Duration::from_millis(stalled.silent_ms));
         Some(Finding::Stalled(stalled.clone()))
     }
 
@@ -234,6 +306,7 @@ impl Member {
             self.phase = Phase::Ready;
         }
         if self.links.iter().all(|link| matches!(link, LinkState::Up { .. })) {
+            self.refusal = Refusal::None;
             self.link_failures_logged = 0;
         }
     }
@@ -266,7 +339,7 @@ impl Member {
     ) -> &Verdict {
         self.end(Phase::Condemned);
         let detection_time = match reason {
-            DeathReason::Reported | DeathReason::Exited => Duration::ZERO,
+            DeathReason::Reported | DeathReason::Exited | DeathReason::Refused => Duration::ZERO,
             DeathReason::StoreLost => self.lease.age(),
             DeathReason::Stalled
             | DeathReason::Silent
@@ -274,7 +347,13 @@ impl Member {
             | DeathReason::LeaseLapsed
             | DeathReason::Revoked => self.silence(now),
         };
+        // A bare kill says nothing against any room: operators and drills do that, again and again.
+        let was_short_of_memory = self.gauge.report().is_some_and(|load| load.is_short_of_memory);
+        let has_ended = !matches!(reason, DeathReason::StoreLost | DeathReason::Revoked);
+        let suspects_rooms =
+            has_ended && report.is_none() && (self.has_crashed || was_short_of_memory);
         self.verdict.insert(Verdict {
+            suspects_rooms,
             instance: self.row.id.clone(),
             name: self.row.registration.name.clone(),
             reason,

@@ -53,11 +53,16 @@ impl Launcher for ContainerLauncher {
         Box::pin(async move {
             let name = format!("roomd-{}", launch.id);
             match self.run_instance(&name, launch).await {
-                Ok(exit) => Exit { code: Some(exit.code), detail: exit.describe(), report: None },
+                Ok(exit) => Exit {
+                    code: Some(exit.code),
+                    detail: exit.describe(),
+                    report: None,
+                    is_crash: exit.is_crash(),
+                },
                 Err(error) => {
                     self.engine.remove(&name).await;
                     let detail = format!("could not be run as {}: {error}", self.image);
-                    Exit { code: None, detail, report: None }
+                    Exit { detail, ..Exit::default() }
                 }
             }
         })

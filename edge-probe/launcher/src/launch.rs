@@ -30,3 +30,13 @@ pub trait Launcher: Send + Sync {
     /// Runs one instance until it has ended and been reaped.
     fn run(self: Arc<Self>, launch: Launch) -> Pin<Box<dyn Future<Output = Exit> + Send>>;
 }
+
+/// Whether a process that ended by this signal brought that on itself.
+pub(crate) fn is_crash(signal: Option<i32>, was_memory_short: bool) -> bool {
+    use nix::libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGKILL, SIGSEGV};
+    match signal {
+        Some(SIGABRT | SIGBUS | SIGFPE | SIGILL | SIGSEGV) => true,
+        Some(SIGKILL) => was_memory_short,
+        _ => false,
+    }
+}

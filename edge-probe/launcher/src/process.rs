@@ -1,5 +1,6 @@
 //! Runs instances as child processes.
 
+use std::convert::Infallible;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
@@ -13,13 +14,15 @@ use nix::sys::signal::{self, killpg};
 use nix::unistd::Pid;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Command;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
-use crate::launch::{Launch, Launcher, Signal};
+use crate::launch::{Launch, Launcher, Signal, is_crash};
 use crate::output::Lines;
 
 /// The pipes of a dead child end at once, unless it has left a process of its own behind.
 const OUTPUT_TIMEOUT: Duration = Duration::from_millis(100);
+/// A kill for memory is taken to be a child's if it came within about this long of the child's end.
+const OOM_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Starts `roomd supervise`.
 pub struct ProcessLauncher {
@@ -33,14 +36,20 @@ pub struct ProcessLauncher {
 impl Launcher for ProcessLauncher {
     fn run(self: Arc<Self>, launch: Launch) -> Pin<Box<dyn Future<Output = Exit> + Send>> {
         Box::pin(async move {
-            match self.run_child(launch).await {
+            let mut earlier_oom_kills = [oom_kills(); 2];
+            let ended = tokio::select! {
+                ended = self.run_child(launch) => ended,
+                never = keep_sampling(&mut earlier_oom_kills) => match never {},
+            };
+            match ended {
                 Ok(status) => {
                     let code = status.code().map(Into::into);
-                    Exit { code, detail: describe(status), report: None }
+                    let is_crash = is_crash(status.signal(), oom_kills() > earlier_oom_kills[0]);
+                    Exit { code, detail: describe(status), report: None, is_crash }
                 }
                 Err(error) => {
                     let detail = format!("could not be run as {}: {error}", self.program.display());
-                    Exit { code: None, detail, report: None }
+                    Exit { detail, ..Exit::default() }
                 }
             }
         })
@@ -106,6 +115,20 @@ async fn forward(mut pipe: impl AsyncRead + Unpin, mut lines: Lines) {
         lines.handle_bytes(&buffer[..count]);
     }
     lines.end_line();
+}
+
+/// How many processes the kernel has killed for their memory. It does not say which.
+fn oom_kills() -> Option<u64> {
+    let counters = std::fs::read_to_string("/proc/vmstat").ok()?;
+    counters.lines().find_map(|line| line.strip_prefix("oom_kill ")?.parse().ok())
+}
+
+/// Keeps the last two counts, the older first.
+async fn keep_sampling(counts: &mut [Option<u64>; 2]) -> Infallible {
+    loop {
+        sleep(OOM_INTERVAL).await;
+        *counts = [counts[1], oom_kills()];
+    }
 }
 
 /// Completes the sentence "the instance …".

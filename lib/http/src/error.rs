@@ -25,7 +25,7 @@ pub struct Problem {
 }
 
 /// A handler's refusal, which becomes a [`Failure`].
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct ApiError {
     status: StatusCode,
     code: &'static str,
@@ -81,6 +81,16 @@ pub fn parse_id<T: std::str::FromStr<Err = BadId>>(text: &str) -> Result<T, ApiE
 
 /// Reads a body that is bounded in size and in time, whatever its stated type.
 pub async fn read_json<T: DeserializeOwned>(body: Body) -> Result<T, ApiError> {
+    parse_json(&read_body(body).await?)
+}
+
+/// The same, for a body that may be left out.
+pub async fn read_optional_json<T: DeserializeOwned + Default>(body: Body) -> Result<T, ApiError> {
+    let bytes = read_body(body).await?;
+    if bytes.trim_ascii().is_empty() { Ok(T::default()) } else { parse_json(&bytes) }
+}
+
+async fn read_body(body: Body) -> Result<axum::body::Bytes, ApiError> {
     let read = axum::body::to_bytes(body, limits::REQUEST_BODY_BYTES);
     let Ok(read) = tokio::time::timeout(limits::HANDSHAKE, read).await else {
         let message = "the body came too slowly";
@@ -90,7 +100,11 @@ pub async fn read_json<T: DeserializeOwned>(body: Body) -> Result<T, ApiError> {
         let message = format!("a request body may be at most {} bytes", limits::REQUEST_BODY_BYTES);
         return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_big", message));
     };
-    let json = wire::json::well_formed(&bytes);
+    Ok(bytes)
+}
+
+fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ApiError> {
+    let json = wire::json::well_formed(bytes);
     serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&json))
         .map_err(ApiError::bad_request)
 }

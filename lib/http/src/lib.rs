@@ -11,7 +11,7 @@ mod guard;
 mod server;
 
 pub use client::{Client, ClientError, Reply};
-pub use error::{ApiError, Failure, Problem, parse_id, read_json};
+pub use error::{ApiError, Failure, Problem, parse_id, read_json, read_optional_json};
 pub use guard::{Guard, bearer};
 pub use server::{
     Peer, accept_loop, bind, health_status, metrics_page, readiness, serve, serve_connection,

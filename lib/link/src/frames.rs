@@ -23,6 +23,7 @@ const CONN_ID_BYTES: usize = size_of::<u64>();
 const CONTROL: u8 = 0;
 const DATA: u8 = 1;
 const PACED_DATA: u8 = 2;
+const REPLAY: u8 = 3;
 
 /// One decoded frame, with control messages of type `C`.
 #[derive(Debug, PartialEq)]
@@ -34,6 +35,8 @@ pub enum Frame<C> {
         payload: Bytes,
         paced: bool,
     },
+    /// What a socket has lately sent, the oldest first. Its attachment comes in the next frame.
+    Replay(Replay),
 }
 
 /// The attachments that a data frame names.
@@ -45,6 +48,19 @@ impl Iterator for Conns {
 
     fn next(&mut self) -> Option<ConnId> {
         self.0.try_get_u64_le().ok().map(ConnId)
+    }
+}
+
+/// The messages of a replay frame. Each is a little-endian `u16` length, and that many bytes.
+#[derive(Debug, PartialEq)]
+pub struct Replay(Bytes);
+
+impl Iterator for Replay {
+    type Item = Bytes;
+
+    fn next(&mut self) -> Option<Bytes> {
+        let length = self.0.try_get_u16_le().ok()?.into();
+        (length <= self.0.len()).then(|| self.0.split_to(length))
     }
 }
 
@@ -86,6 +102,17 @@ pub fn write_data(out: &mut Vec<u8>, conns: &[ConnId], payload: &[u8], paced: bo
     });
 }
 
+/// Adds a message to the body of a replay frame. It must be shorter than 64 KiB.
+pub fn add_to_replay(body: &mut Vec<u8>, message: &[u8]) {
+    body.put_u16_le(message.len().try_into().expect("a replayed message is short"));
+    body.extend_from_slice(message);
+}
+
+/// Appends a replay frame, whose body comes from [`add_to_replay`].
+pub fn write_replay(out: &mut Vec<u8>, body: &[u8]) {
+    write_frame(out, REPLAY, |out| out.extend_from_slice(body));
+}
+
 /// Readies `buffer` for the next read.
 pub fn make_room(buffer: &mut BytesMut) {
     if buffer.capacity() - buffer.len() < READ_BYTES / 4 {
@@ -118,6 +145,7 @@ pub fn read_frame<C: DeserializeOwned>(
                 let conns = Conns(body.split_to(count * CONN_ID_BYTES));
                 return Ok(Some(Frame::Data { conns, payload: body, paced: kind == PACED_DATA }));
             }
+            REPLAY => return Ok(Some(Frame::Replay(Replay(body)))),
             _from_a_later_release => {}
         }
     }

@@ -22,6 +22,9 @@ pub struct RoomHealth {
     pub mismatch_pct: f64,
     /// Whether that window was hot.
     pub rubber_banding: bool,
+    /// Whether it takes more than its budget, and so runs slowly or makes its players wait.
+    #[serde(default)]
+    pub throttled: bool,
 }
 
 /// The body of an instance's `POST /v1/room-health`.

@@ -12,6 +12,7 @@ mod frames;
 pub mod inspection;
 mod interest;
 pub mod liveness;
+pub mod load;
 pub mod save;
 mod secret;
 pub mod worker;
@@ -20,7 +21,7 @@ pub use control::{
     DeathReport, Detach, Join, Ticket, ToEdge, ToInstance, VERSIONS, agree_on_version,
 };
 pub use frames::{
-    BadFrame, Conns, FRAME_BYTES_MAX, Frame, HELLO_BYTES_MAX, READ_BYTES, make_room, read_frame,
-    write_control, write_data,
+    BadFrame, Conns, FRAME_BYTES_MAX, Frame, HELLO_BYTES_MAX, READ_BYTES, Replay, add_to_replay,
+    make_room, read_frame, write_control, write_data, write_replay,
 };
 pub use secret::Secret;

@@ -6,7 +6,7 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use wire::{PlayerId, RoomId};
+use wire::{InstanceId, PlayerId, RoomId};
 
 /// The newest layout of records that this build reads. It reads every older one too.
 pub const FORMAT: u32 = 1;
@@ -61,6 +61,12 @@ pub struct Summary {
     pub seated: Vec<PlayerId>,
     /// Whether the game has locked or closed the room.
     pub locked: bool,
+    /// Whether the game has closed it.
+    pub closed: bool,
+    /// The version of the game that runs it.
+    pub game_version: String,
+    /// Players whom the game has lately refused. Quick-match finds them another room.
+    pub refused: Vec<PlayerId>,
 }
 
 /// A room as its new owner finds it.
@@ -72,6 +78,8 @@ pub struct Claim {
     pub save_seq: u64,
     /// The format of its records.
     pub format: u32,
+    /// About how much there is to load.
+    pub bytes: u64,
     /// Changes when the room's history is cut: after a delete, or a restore from a backup.
     pub incarnation: String,
     /// The JSON with which quick-match made the room.
@@ -87,8 +95,34 @@ pub struct Orders {
     pub faults: Vec<RoomFault>,
     /// Players for whom a seat is kept.
     pub reserved: Vec<PlayerId>,
-    /// Whether the room should go to another instance.
-    pub move_asked: bool,
+    /// Present if the room should leave its instance.
+    pub move_asked: Option<MoveOrder>,
+}
+
+/// Where a room should go, and why.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct MoveOrder {
+    /// Without one, edges choose.
+    pub to: Option<InstanceId>,
+    pub reason: MoveReason,
+}
+
+/// Who wants a room to move.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum MoveReason {
+    #[default]
+    Operator,
+    Rebalance,
+}
+
+impl MoveReason {
+    /// The `reason` of `room_moved` and `room_unloaded`, which is also how it is stored.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Operator => "move",
+            Self::Rebalance => "rebalance",
+        }
+    }
 }
 
 /// A room that the store has pinned to an instance.

@@ -4,8 +4,9 @@ use std::fmt;
 use std::iter::Peekable;
 use std::sync::Arc;
 
+use wire::resume::BoardChanges;
 use wire::{
-    Chunk, ClientMessage, Commit, Encoding, EntityId, EntityState, RoomId, ServerMessage,
+    Chunk, ClientMessage, Commit, Encoding, EntityId, EntityState, Input, RoomId, ServerMessage,
     SessionSpan, Tile, Welcome,
 };
 
@@ -17,12 +18,18 @@ pub use crate::interest::{Audience, Group, Interest};
 #[derive(Debug)]
 pub enum Inbound {
     Attach(Conn, Box<Join>),
+    /// Follows the `Attach` of a socket that returns: its latest inputs, applied or not.
+    Replay(Conn, Vec<Input>),
     Message(Conn, ClientMessage),
     /// The socket has closed.
     Detach(Conn),
     /// The connection sent something that costs it its socket.
     Expel(Conn, Detach),
     LinkDown(LinkId),
+    /// An edge would send this many rooms if another instance died.
+    Standby {
+        rooms: usize,
+    },
 }
 
 /// To the egress thread.
@@ -81,7 +88,7 @@ pub enum Gated {
         ticket: Ticket,
         welcome: Box<Welcome>,
         sessions: Vec<SessionSpan>,
-        board: BoardPages,
+        board: WelcomeBoard,
     },
     /// To everyone. Only the sender sees its result.
     Commit {
@@ -93,6 +100,13 @@ pub enum Gated {
     /// Replaces the connection's last view, if that waits for the same save.
     View(Conn, serde_json::Value),
     Detach(Conn, Detach),
+}
+
+/// How a welcome brings its client's board up to date.
+#[derive(Debug)]
+pub enum WelcomeBoard {
+    Whole { pages: BoardPages, tiles: usize },
+    Changes(BoardChanges),
 }
 
 /// The tiles of a board as of one commit, read at the pace of the player who gets them.

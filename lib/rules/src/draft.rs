@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use wire::resume::BoardChanges;
 use wire::{Commit, Tile, TileId};
 
 use crate::board::{Author, Board, Change, PlacedTile};
@@ -68,14 +69,31 @@ impl DraftBoard {
 
     /// Starts again from an empty board. Drafts from `first_unanswered` on stay.
     pub fn handle_welcome(&mut self, place: Arc<Place>, first_unanswered: u64) {
+        self.drop_answered(first_unanswered);
+        self.board = Board::new(place);
+        self.apply_drafts();
+    }
+
+    /// Keeps the board through a move, and brings it up to date. Drafts from `first_unanswered` on stay.
+    pub fn handle_resume(&mut self, changes: BoardChanges, first_unanswered: u64) {
+        self.drop_answered(first_unanswered);
+        // A tile that is known keeps its author. Any other is treated as on a page.
+        let is_new = |tile: &Tile| self.board.get(tile.id).is_none();
+        let added =
+            changes.tiles.into_iter().filter(is_new).map(|tile| PlacedTile { tile, author: ME });
+        let removed = changes.removed.iter().filter_map(|id| self.board.get(*id)).cloned();
+        let change = Change { added: added.collect(), removed: removed.collect() };
+        self.board.apply(&change);
+        self.apply_drafts();
+    }
+
+    fn drop_answered(&mut self, first_unanswered: u64) {
         self.revert_drafts();
         if self.drafts.iter().any(|draft| draft.id < first_unanswered) {
             // Commits were missed, so the steps are no longer the room's.
             self.history = History::default();
         }
         self.drafts.retain(|draft| draft.id >= first_unanswered);
-        self.board = Board::new(place);
-        self.apply_drafts();
     }
 
     /// Adds a page of the committed board.

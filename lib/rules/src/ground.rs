@@ -118,6 +118,11 @@ impl Ground {
         self.chunks.retain(|key, _| keep(*key));
     }
 
+    /// The keys of the chunks, in no order.
+    pub fn keys(&self) -> impl Iterator<Item = ChunkKey> {
+        self.chunks.keys().copied()
+    }
+
     /// Takes every collider away, and keeps the knowledge of where the ground is.
     pub fn drop_colliders(&mut self) {
         for loaded in self.chunks.values_mut() {

@@ -37,6 +37,7 @@ pub use queries::claims::{ClaimOutcome, ClaimRequest};
 pub use queries::deaths::Death;
 pub use queries::leases::{Durability, Registration, Renewal, Status};
 pub use queries::matching::MatchRequest;
+pub use queries::orders::Rebalance;
 pub use queries::quarantine::Quarantine;
 pub use queries::rooms::{RoomQuery, RoomRow};
 pub use queries::roster::{InstanceRow, Roster, RosterQuery};

@@ -7,7 +7,7 @@ use crate::database::{Access, Database, Dialect, Transaction, params};
 use crate::error::StoreError;
 
 /// A store's schema version is the number of these that have run on it.
-const MIGRATIONS: &[&str] = &[TABLES, EDGES_AND_CHEAP_SAVES];
+const MIGRATIONS: &[&str] = &[TABLES, EDGES_AND_CHEAP_SAVES, PLACEMENT];
 
 const TABLES: &str = "
     -- One row a live instance. Deleting the row revokes its lease.
@@ -92,6 +92,24 @@ const EDGES_AND_CHEAP_SAVES: &str = "
         seen_at BIGINT NOT NULL,
         PRIMARY KEY (app, id)
     ) {clustered};
+";
+
+const PLACEMENT: &str = "
+    ALTER TABLE instances ADD COLUMN cordoned BIGINT NOT NULL DEFAULT 0;
+
+    -- These two mean something only while move_asked is set.
+    ALTER TABLE rooms ADD COLUMN move_to TEXT NOT NULL DEFAULT '';
+    ALTER TABLE rooms ADD COLUMN move_reason TEXT NOT NULL DEFAULT '';
+    ALTER TABLE rooms ADD COLUMN game_version TEXT NOT NULL DEFAULT '';
+    ALTER TABLE rooms ADD COLUMN closed BIGINT NOT NULL DEFAULT 0;
+    ALTER TABLE rooms ADD COLUMN refused TEXT NOT NULL DEFAULT '[]';
+
+    -- The rooms that an instance had when it died of something that named none of them.
+    CREATE TABLE suspects (
+        app TEXT NOT NULL, room {id} NOT NULL, instance {id} NOT NULL,
+        at BIGINT NOT NULL,
+        PRIMARY KEY (app, room, instance)
+    );
 ";
 
 const META: &str = "

@@ -7,7 +7,9 @@ use parking_lot::{Mutex, MutexGuard};
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, ToSql, params_from_iter};
 
-use crate::database::{Access, Backend, Cell, Dialect, LockWait, Param, Row, Transaction};
+use crate::database::{
+    Access, Answers, Backend, Cell, Dialect, LockWait, Param, Pipeline, Row, Statement, Transaction,
+};
 use crate::error::StoreError;
 
 /// Marks a file as roomd's, so that another program's database is never written to.
@@ -196,8 +198,20 @@ impl Transaction for SqliteTransaction<'_> {
         Ok(self.0.execute_batch(sql)?)
     }
 
-    fn commit(mut self: Box<Self>) -> Result<(), StoreError> {
-        self.script("COMMIT")
+    fn run(&mut self, pipeline: &Pipeline<'_>) -> Result<Answers, StoreError> {
+        let mut answers = Vec::new();
+        for Statement { sql, params } in pipeline.statements() {
+            let mut statement = self.prepare(sql)?;
+            let rows = statement.query_map(params_from_iter(params), read_row)?;
+            answers.push(rows.collect::<rusqlite::Result<_>>()?);
+        }
+        Ok(Answers::new(answers))
+    }
+
+    fn commit(mut self: Box<Self>, last: &Pipeline<'_>) -> Result<Answers, StoreError> {
+        let answers = self.run(last)?;
+        self.script("COMMIT")?;
+        Ok(answers)
     }
 }
 

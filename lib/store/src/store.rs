@@ -3,6 +3,7 @@
 //! The SQL is in `queries`. An operation that does more than run one transaction is handed the
 //! database, and begins its own.
 
+use std::collections::BTreeMap;
 use std::io::{Read, Write};
 use std::sync::Arc;
 
@@ -17,11 +18,12 @@ use crate::queries::claims::{self, ClaimOutcome, ClaimRequest};
 use crate::queries::deaths::{self, Death};
 use crate::queries::leases::{self, Durability, Registration, Renewal, Status};
 use crate::queries::matching::{self, MatchRequest};
+use crate::queries::orders::{self, Rebalance};
 use crate::queries::quarantine::{self, Quarantine};
 use crate::queries::rooms::{self, RoomQuery, RoomRow};
 use crate::queries::roster::{self, InstanceRow, Roster, RosterQuery};
 use crate::queries::saves::{self, SaveOutcome};
-use crate::queries::{orders, records, revocation, room_logs, sweep};
+use crate::queries::{records, revocation, room_logs, sweep};
 use crate::schema;
 use crate::sqlite::Sqlite;
 use crate::url::{Location, StoreUrl};
@@ -69,6 +71,11 @@ impl Store {
         Self { database: self.database.with_short_lock_wait(), app: self.app.clone() }
     }
 
+    /// Opens the connections that a failover will need. It blocks, and never fails.
+    pub fn warm_up(&self) {
+        self.database.warm_up();
+    }
+
     pub(crate) fn transact<T>(
         &self,
         access: Access,
@@ -100,9 +107,12 @@ impl Store {
         durability: Durability,
         now: u64,
     ) -> Result<Option<Renewal>, StoreError> {
-        leases::prove_writable(&self.database, durability, |tx| {
-            leases::renew(tx, &self.app, id, status, is_progressing, now)
-        })
+        leases::renew(&self.database, &self.app, id, status, is_progressing, durability, now)
+    }
+
+    /// Keeps new rooms off an instance, or lets them on again. Gives `false` if it is not registered.
+    pub fn set_cordon(&self, id: &InstanceId, is_cordoned: bool) -> Result<bool, StoreError> {
+        self.transact(Access::Durable, |tx| leases::set_cordon(tx, &self.app, id, is_cordoned))
     }
 
     /// Asks an instance to drain. Gives `false` if it is not registered.
@@ -132,9 +142,7 @@ impl Store {
         query: &RosterQuery,
         now: u64,
     ) -> Result<Roster, StoreError> {
-        leases::prove_writable(&self.database, query.durability, |tx| {
-            roster::check_in(tx, &self.app, edge, &query.known, now)
-        })
+        roster::check_in(&self.database, &self.app, edge, query, now)
     }
 
     /// Recent deaths, the newest first. One that cannot be read is left out.
@@ -151,7 +159,7 @@ impl Store {
         requests: &[ClaimRequest],
         now: u64,
     ) -> Result<Vec<ClaimOutcome>, StoreError> {
-        self.transact(Access::Durable, |tx| claims::claim(tx, &self.app, claimant, requests, now))
+        claims::claim(&self.database, &self.app, claimant, requests, now)
     }
 
     /// Gives up claimed rooms, each named with its epoch, without saving them.
@@ -174,21 +182,27 @@ impl Store {
         self.transact(Access::Read, |tx| records::load(tx, &self.app, room))
     }
 
-    /// Reads a room as of its claim. A server that lags, such as a standby, is refused.
-    pub fn load_claimed(&self, room: &RoomId, claim: &Claim) -> Result<Records, StoreError> {
-        self.transact(Access::Read, |tx| records::load_claimed(tx, &self.app, room, claim))
+    /// Reads rooms as of their claims. A server that lags, such as a standby, is refused.
+    pub fn load_claimed(
+        &self,
+        claims: &[(RoomId, Claim)],
+    ) -> Result<Vec<Result<Records, StoreError>>, StoreError> {
+        records::load_claimed(&self.database, &self.app, claims)
     }
 
     /// Moves a room's saves into its records. It touches only the records that the saves name.
     pub fn fold(&self, room: &RoomId) -> Result<(), StoreError> {
-        // Folding changes no meaning, so anyone may do it and a power cut may take it back.
-        self.transact(Access::Lazy, |tx| records::fold(tx, &self.app, room))
+        records::fold(&self.database, &self.app, room)
     }
 
-    /// Reserves a seat in the fullest open room of the queue, or in a new room. A player who asks
-    /// again gets the same room.
-    pub fn reserve_seat(&self, request: &MatchRequest, now: u64) -> Result<RoomId, StoreError> {
-        self.transact(Access::Durable, |tx| matching::reserve_seat(tx, &self.app, request, now))
+    /// Reserves each player a seat in the fullest open room of the queue, or in a new room. A player
+    /// who asks again gets the same room. It holds many rooms' rows, so it fails soon if one is locked.
+    pub fn reserve_seats(
+        &self,
+        requests: &[MatchRequest],
+        now: u64,
+    ) -> Result<Vec<RoomId>, StoreError> {
+        matching::reserve_seats(&self.database.with_short_lock_wait(), &self.app, requests, now)
     }
 
     // What operators ask of a room.
@@ -209,8 +223,18 @@ impl Store {
     }
 
     /// Asks a room's owner to give it up. Gives `false` if it has none.
-    pub fn ask_move(&self, room: &RoomId) -> Result<bool, StoreError> {
-        self.transact(Access::Durable, |tx| orders::ask_move(tx, &self.app, room))
+    pub fn ask_move(&self, room: &RoomId, to: Option<&InstanceId>) -> Result<bool, StoreError> {
+        self.transact(Access::Durable, |tx| orders::ask_move(tx, &self.app, room, to))
+    }
+
+    /// Asks the owners of rooms to hand them to other instances.
+    pub fn ask_rebalance(&self, moves: &[Rebalance]) -> Result<(), StoreError> {
+        orders::ask_rebalance(&self.database.with_short_lock_wait(), &self.app, moves)
+    }
+
+    /// Stops a room until its quarantine is lifted. Gives `false` if there is no room.
+    pub fn suspend(&self, room: &RoomId) -> Result<bool, StoreError> {
+        self.transact(Access::Durable, |tx| quarantine::suspend(tx, &self.app, room))
     }
 
     /// Asks a room's owner to give it up, unless it has a player.
@@ -238,9 +262,9 @@ impl Store {
         self.transact(Access::Read, |tx| room_logs::read(tx, &self.app, room, after, limit))
     }
 
-    /// Adds an edge's lines to a room's log.
-    pub fn add_to_log(&self, room: &RoomId, lines: &[String]) -> Result<(), StoreError> {
-        self.transact(Access::Lazy, |tx| room_logs::append(tx, &self.app, &[(room, lines)]))
+    /// Adds an edge's lines to the logs of rooms.
+    pub fn add_to_logs(&self, logs: &BTreeMap<RoomId, Vec<String>>) -> Result<(), StoreError> {
+        room_logs::append(&self.database.with_short_lock_wait(), &self.app, logs)
     }
 
     // Upkeep and backups.

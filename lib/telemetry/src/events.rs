@@ -86,7 +86,7 @@ events! {
     "drain_finished" DrainFinished { duration_ms: u64 }
     => |e| Level::Info, "drained";
 
-    /// A worker has been silent for `heartbeat.stall_ms`.
+    /// A worker has been silent for `heartbeat.stall_ms`, or stuck in one step for `heartbeat.hang_ms`.
     "worker_stalled" WorkerStalled {
         worker: &'static str,
         silent_ms: u64,
@@ -98,6 +98,10 @@ events! {
     /// A stalled worker has answered again.
     "worker_recovered" WorkerRecovered { worker: &'static str }
     => |e| Level::Warn, format!("the {} worker answers again", e.worker);
+
+    /// The whole process has stood still for a quarter of a second or more, and runs again.
+    "instance_paused" InstancePaused { paused_ms: u64 }
+    => |e| Level::Warn, format!("the process was stopped or starved for {} ms", e.paused_ms);
 
     /// A worker was restarted on request.
     "worker_restarted" WorkerRestarted { worker: &'static str, generation: u64 }
@@ -158,6 +162,20 @@ events! {
         downtime_ms: u64,
     } => |e| Level::Info, format!("room moved in {} ms ({})", e.downtime_ms, e.reason);
 
+    /// A room takes more than its budget, so it ticks slowly or its players wait. Written once a minute at most.
+    "room_throttled" RoomThrottled { tick_micros: u64, budget_micros: u64 }
+    => |e| Level::Warn, format!(
+        "room throttled: it takes {} µs a tick, and its budget is {} µs", e.tick_micros, e.budget_micros,
+    );
+
+    /// An instance's rooms need more time than its sim thread has. Written once a minute at most.
+    "instance_overloaded" InstanceOverloaded { rooms: usize, demand_pct: u64 }
+    => |e| Level::Warn, format!("overloaded: {} room(s) need {}% of a core", e.rooms, e.demand_pct);
+
+    /// An edge has no capacity for new rooms, and closes their sockets with 1013. Written once a minute at most.
+    "rooms_refused" RoomsRefused {}
+    => |e| Level::Warn, "new rooms are refused, so that the running ones keep their rate";
+
     /// An instance learned that it no longer owns a room.
     "room_fenced" RoomFenced { epoch: u64 }
     => |e| Level::Warn, "the room has another owner or was deleted; nothing more is saved or sent";
@@ -170,9 +188,13 @@ events! {
     "store_recovered" StoreRecovered { outage_ms: u64 }
     => |e| Level::Info, format!("the store is back after {} ms", e.outage_ms);
 
-    /// A room has brought down two instances, and does not run for a while. Its data stays.
+    /// A room has brought down several instances, and does not run for a while. Its data stays.
     "room_quarantined" RoomQuarantined { reason: String, retry_ms: u64 }
     => |e| Level::Error, format!("room quarantined: {}", e.reason);
+
+    /// An operator has stopped a room until it is released. Its data stays.
+    "room_suspended" RoomSuspended {}
+    => |e| Level::Info, "room suspended";
 
     /// A room's data was deleted: by an `operator`, or by `retention`.
     "room_deleted" RoomDeleted { reason: &'static str }

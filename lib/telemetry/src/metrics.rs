@@ -84,6 +84,10 @@ metrics! {
         players: IntGauge,
         /// Share of the last second that the sim thread spent working, from 0 to 1.
         sim_busy_ratio: Gauge,
+        /// Share of one core that the rooms need to run at their full rate. It may exceed 1.
+        sim_demand_ratio: Gauge,
+        /// Rooms that take more than their budget, and are slowed.
+        rooms_throttled: IntGauge,
         /// Time taken by one tick of one room.
         tick_duration_seconds: Histogram,
         /// Ticks given up because catch-up is capped.
@@ -136,6 +140,8 @@ metrics! {
 metrics! {
     /// What an edge exports.
     EdgeMetrics {
+        /// Times that a new room was refused for lack of capacity.
+        rooms_refused_total: IntCounter,
         /// Instances that this edge knows, by state.
         edge_instances[state]: IntGaugeVec,
         /// Rooms that have a socket on this edge.

@@ -15,6 +15,7 @@ pub mod health;
 mod ids;
 pub mod json;
 pub mod limits;
+pub mod resume;
 mod server;
 mod state;
 pub mod text;

@@ -23,6 +23,9 @@ pub enum ServerMessage {
         /// Who asked for the welcome's `outcomes`, as far as the room knows.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         sessions: Vec<SessionSpan>,
+        /// Present if the client has asked to resume, and is to keep its board.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        resume: Option<BoardChanges>,
     },
     /// One page of the board, as of the welcome's commit.
     Board { tiles: Vec<Tile>, last: bool },
@@ -65,6 +68,15 @@ pub struct Welcome {
     pub max_pending: u64,
     /// This player's latest answers, which it may have missed.
     pub outcomes: Vec<Outcome>,
+}
+
+/// Brings a board from any commit between `since` and the welcome's up to the welcome's.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct BoardChanges {
+    pub since: u64,
+    /// These are on the board. The client may have some of them already.
+    pub tiles: Vec<Tile>,
+    pub removed: Vec<TileId>,
 }
 
 /// How one action ended: with a `code` if it was rejected.

@@ -10,8 +10,9 @@ use link::{Detach, ToEdge};
 use wire::close::{self, Close};
 use wire::{ConnId, Encoded, Encoding};
 
+use crate::board::{BoardReader, LatestBoard};
 use crate::buffers::LinkBuffers;
-use crate::gate::{Gate, Held};
+use crate::gate::{Gate, Held, WholeBoard};
 use crate::interest::Visibility;
 use crate::mirror::Mirror;
 use crate::replica::{Delta, Scene};
@@ -35,6 +36,7 @@ pub(crate) struct RoomEgress {
     epoch: u64,
     quiet_ticks_max: u64,
     gate: Gate,
+    board: LatestBoard,
     mirror: Mirror,
     visibility: Visibility,
     /// These are in order, so that the connections of one link stand together.
@@ -54,6 +56,7 @@ impl RoomEgress {
             epoch,
             quiet_ticks_max: (tick_rate / QUIET_STATES_PER_SECOND).into(),
             gate: Gate::new(save_seq),
+            board: LatestBoard::default(),
             mirror: Mirror::default(),
             visibility: Visibility::new(view_distance),
             viewers: BTreeMap::new(),
@@ -120,6 +123,7 @@ impl RoomEgress {
     }
 
     fn handle_tick(&mut self, output: TickOutput, scratch: &mut Scratch, links: &mut LinkBuffers) {
+        self.board.handle_tick();
         for (conn, ack) in output.acks {
             if let Some(viewer) = self.viewers.get_mut(&conn) {
                 viewer.handle_ack(ack);
@@ -173,12 +177,21 @@ impl RoomEgress {
                 let Some(viewer) = self.viewers.get_mut(&conn) else { return };
                 let attached = ToEdge::Attached { conn: conn.id, epoch: self.epoch, ticket };
                 link::write_control(links.buffer(conn.link), &attached);
+                let board = match board {
+                    Some(WholeBoard { commit, pages, tiles }) => {
+                        self.board.open(commit, pages, tiles)
+                    }
+                    None => BoardReader::empty(),
+                };
                 viewer.handle_welcome(welcome.bytes(viewer.encoding()), board, links);
             }
             Held::ToOne(conn, message) => self.send(conn, &message, links),
             Held::ToAll(message) => self.broadcast(&message, None, links),
             Held::Commit { sender, with_result, without_result } => {
-                self.send(sender, &with_result, links);
+                // A sender that waits for a second welcome finds this commit in that.
+                if self.viewers.get(&sender).is_some_and(Viewer::is_welcomed) {
+                    self.send(sender, &with_result, links);
+                }
                 self.broadcast(&without_result, Some(sender), links);
             }
             Held::Detach(conn, why) => self.leaving.push((conn, why)),

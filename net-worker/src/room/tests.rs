@@ -2,7 +2,7 @@
 
 use bytes::BytesMut;
 use link::Frame;
-use link::worker::{Audience, BoardPages, Group};
+use link::worker::{Audience, Group};
 use wire::{Entities, EntityId, EntityState, Received};
 
 use super::*;
@@ -55,7 +55,7 @@ impl Bench {
     fn join(&mut self, encoding: Encoding, character: Option<EntityId>) -> Conn {
         let conn = conn(self.clients.len());
         let mut viewer = Viewer::new(conn, encoding, character);
-        let empty_board = BoardPages::new(std::iter::empty());
+        let empty_board = BoardReader::empty();
         viewer.handle_welcome(b"", empty_board, &mut LinkBuffers::default());
         self.room.viewers.insert(conn, viewer);
         self.clients.push(Client { encoding, entities: Entities::new(), last_state: Vec::new() });

@@ -124,3 +124,13 @@ tests:
         exp_alerts:
           - exp_labels: {severity: ticket, operation: save}
             exp_annotations: {summary: The store keeps failing for one room while it works for others}
+  - interval: 1m
+    input_series:
+      - {series: 'roomd_rooms_refused_total', values: 0x10 1+1x10}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: RoomdRoomsRefused, exp_alerts: []}
+      - eval_time: 20m
+        alertname: RoomdRoomsRefused
+        exp_alerts:
+          - exp_labels: {severity: page}
+            exp_annotations: {summary: An edge refuses new rooms for lack of capacity}

@@ -42,6 +42,11 @@ groups:
         for: 5m
         labels: {severity: ticket}
         annotations: {summary: An instance's sim thread has almost no time left}
+      - alert: RoomdRoomsRefused
+        expr: increase(roomd_rooms_refused_total[2m]) > 0
+        for: 5m
+        labels: {severity: page}
+        annotations: {summary: An edge refuses new rooms for lack of capacity}
       - alert: RoomdFleetNearlyFull
         expr: sum by (job) (roomd_rooms) / sum by (job) (roomd_room_capacity) > 0.85
         for: 5m

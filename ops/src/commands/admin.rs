@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 use std::time::Duration;
 
-use admin::answers::{Done, Logs, WorkerFault};
+use admin::answers::{Done, Logs, MoveOrder, WorkerFault};
 use hyper::Method;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use roomd_http::Client;
@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::tables;
-use crate::cli::{Admin, AdminCommand, OneRoom};
+use crate::cli::{Admin, AdminCommand, OneInstance, OneRoom};
 use crate::failure::{Failure, Result, print};
 use crate::settings;
 
@@ -20,6 +20,9 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(15);
 /// Shorter than the timeout of the image's health check.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(250);
+const TOP_INTERVAL: Duration = Duration::from_secs(1);
+/// Moves the cursor to the top left, and clears the screen.
+const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
 pub(super) async fn run(command: AdminCommand) -> Result {
     match command {
@@ -29,6 +32,7 @@ pub(super) async fn run(command: AdminCommand) -> Result {
             let rooms = api.list("rooms", "").await?;
             api.show(json!({"instances": instances, "rooms": rooms}), tables::status)
         }
+        AdminCommand::Top { limit, once, admin } => top(&admin, limit, once).await,
         AdminCommand::Rooms { player: None, admin } => {
             Api::new(&admin)?.show_list("rooms", "", tables::rooms).await
         }
@@ -45,23 +49,32 @@ pub(super) async fn run(command: AdminCommand) -> Result {
             api.show(answer, tables::inspection)
         }
         AdminCommand::Logs { room, follow } => logs(&room, follow).await,
-        AdminCommand::Drain { instance, admin } => {
-            let path = format!("instances/{instance}/drain");
-            Api::new(&admin)?
-                .order(Method::POST, &path, None, &format!("{instance} is draining"))
-                .await
+        AdminCommand::Drain(target) => order_instance(&target, "drain", "is draining").await,
+        AdminCommand::Cordon(target) => {
+            order_instance(&target, "cordon", "takes no more rooms").await
+        }
+        AdminCommand::Uncordon(target) => {
+            order_instance(&target, "uncordon", "takes rooms again").await
         }
         AdminCommand::Rollout(args) => {
             Api::new(&args)?.order(Method::POST, "rollout", None, "the rollout has started").await
         }
-        AdminCommand::Move(OneRoom { room, admin }) => {
+        AdminCommand::Move { room: OneRoom { room, admin }, to } => {
             let path = format!("rooms/{room}/move");
-            Api::new(&admin)?.order(Method::POST, &path, None, &format!("{room} is moving")).await
+            let body = json!(MoveOrder { to });
+            let done = format!("{room} is moving");
+            Api::new(&admin)?.order(Method::POST, &path, Some(&body), &done).await
+        }
+        AdminCommand::Suspend(OneRoom { room, admin }) => {
+            let path = format!("rooms/{room}/suspend");
+            let done = format!("{room} is suspended; `roomd release {room}` lets it run again");
+            Api::new(&admin)?.order(Method::POST, &path, None, &done).await
         }
         AdminCommand::Release(OneRoom { room, admin }) => {
             let path = format!("rooms/{room}/release");
-            let done =
-                format!("{room} is not in quarantine now; players who wait return within 30 s");
+            let done = format!(
+                "{room} is not in quarantine or suspended now; players who wait return within 30 s"
+            );
             Api::new(&admin)?.order(Method::POST, &path, None, &done).await
         }
         AdminCommand::Delete(OneRoom { room, admin }) => {
@@ -71,6 +84,41 @@ pub(super) async fn run(command: AdminCommand) -> Result {
                 .await
         }
         AdminCommand::Fault { words, admin } => fault(&admin, &words).await,
+    }
+}
+
+async fn order_instance(
+    OneInstance { instance, admin }: &OneInstance,
+    verb: &str,
+    done: &str,
+) -> Result {
+    let path = format!("instances/{instance}/{verb}");
+    Api::new(admin)?.order(Method::POST, &path, None, &format!("{instance} {done}")).await
+}
+
+async fn top(args: &Admin, limit: usize, once: bool) -> Result {
+    let api = Api::new(args)?;
+    let refreshes = !once && !args.json && std::io::stdout().is_terminal();
+    let by_falling = |key: &'static str| {
+        let figure = move |item: &Value| item[key].as_f64().unwrap_or_default();
+        move |one: &Value, other: &Value| figure(other).total_cmp(&figure(one))
+    };
+    loop {
+        let mut instances = api.list("instances", "").await?;
+        instances.sort_by(by_falling("busy"));
+        let mut rooms = api.list("rooms", "running=1").await?;
+        // An older edge lists every room.
+        rooms.retain(|room| room["instanceId"].is_string());
+        rooms.sort_by(by_falling("tickMicros"));
+        rooms.truncate(limit);
+
+        let start = if refreshes { CLEAR_SCREEN } else { "" };
+        let answer = json!({"instances": instances, "rooms": rooms});
+        api.show(answer, |status| format!("{start}{}", tables::top(status)))?;
+        if !refreshes {
+            return Ok(());
+        }
+        tokio::time::sleep(TOP_INTERVAL).await;
     }
 }
 

@@ -108,6 +108,7 @@ fn configure(
         allow_faults: args.allow_faults,
     };
     let edge = Config {
+        balance: settings.balance_config(pool.is_some()),
         store: server::open_store(settings, &app_id, &log)?,
         threads: settings.edge_threads(),
         failover: settings.failover_config(),

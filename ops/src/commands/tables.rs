@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 /// Of a longer list, the rest is only counted.
 const LISTED_MAX: usize = 5;
 
-/// What `roomd status` gathers from two routes.
+/// What `roomd status` and `roomd top` gather from two routes.
 #[derive(Deserialize)]
 pub(super) struct Status {
     instances: Vec<Instance>,
@@ -27,6 +27,8 @@ const INSTANCE_COLUMNS: &[Column<Instance>] = &[
     ("ROOMS", |instance| json!(instance.rooms)),
     ("PLAYERS", |instance| json!(instance.players)),
     ("BUSY", |instance| json!(instance.busy)),
+    ("DEMAND", |instance| json!(instance.demand)),
+    ("CORDONED", |instance| json!(instance.cordoned.then_some("yes"))),
 ];
 
 const ROOM_COLUMNS: &[Column<Room>] = &[
@@ -37,7 +39,16 @@ const ROOM_COLUMNS: &[Column<Room>] = &[
     ("PLAYERS", |room| json!(room.players)),
     ("BYTES", |room| json!(room.bytes)),
     ("LAST ACTIVE", |room| json!(room.last_active_at)),
-    ("TROUBLE", |room| room.troubles.iter().map(|trouble| trouble.message.as_str()).collect()),
+    ("TROUBLE", troubles_of),
+];
+
+const COST_COLUMNS: &[Column<Room>] = &[
+    ("ROOM", |room| json!(room.room_id)),
+    ("INSTANCE", |room| json!(room.instance_id)),
+    ("PLAYERS", |room| json!(room.players)),
+    ("TICK MS", |room| json!(room.tick_micros.map(|micros| micros / 1000.0))),
+    ("BYTES", |room| json!(room.bytes)),
+    ("TROUBLE", troubles_of),
 ];
 
 const DEATH_COLUMNS: &[Column<Death>] = &[
@@ -56,6 +67,15 @@ const PLAYER_COLUMNS: &[Column<PlayerReport>] = &[
     ("ROUND TRIP MS", |player| json!(player.round_trip_ms)),
     ("POSITION", |player| json!(player.position)),
 ];
+
+fn troubles_of(room: &Room) -> Value {
+    room.troubles.iter().map(|trouble| trouble.message.as_str()).collect()
+}
+
+pub(super) fn top(status: Status) -> String {
+    let instances = table(INSTANCE_COLUMNS, &status.instances, "no instances");
+    format!("{instances}\n\n{}", table(COST_COLUMNS, &status.rooms, "no rooms are running"))
+}
 
 pub(super) fn status(status: Status) -> String {
     let is_at_rest = |room: &Room| room.state == RoomState::Unloaded && room.troubles.is_empty();

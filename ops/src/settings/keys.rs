@@ -65,7 +65,8 @@ mod tests {
 
         let mut declared = Vec::new();
         for (key, default) in entries(&Settings::default()) {
-            let default = export::as_variable(default).unwrap_or_default();
+            let switch = default.as_bool().map(|is_on| is_on.to_string());
+            let default = switch.or(export::as_variable(default)).unwrap_or_default();
             declared.push(format!("{key}={default}"));
         }
         assert_eq!(documented, declared);

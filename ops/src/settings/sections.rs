@@ -33,6 +33,7 @@ pub(crate) struct Settings {
     pub failover: Failover,
     pub drain: Drain,
     pub pool: Pool,
+    pub balance: Balance,
     pub container: Container,
     pub edge: Edge,
     pub room: Room,
@@ -81,6 +82,7 @@ pub(crate) struct Instance {
 pub(crate) struct Heartbeat {
     pub interval_ms: Millis<250>,
     pub stall_ms: Millis<2000>,
+    pub hang_ms: Optional<1, DAY_MS>,
     pub timeout_ms: Millis<60_000>,
     pub startup_ms: Millis<30_000>,
 }
@@ -132,6 +134,20 @@ pub(crate) struct Pool {
     pub max_instances: Count<16, 1, 1024>,
     pub rooms_per_instance: Count<256, 1, 100_000>,
     pub shrink_after_ms: Millis<30_000>,
+}
+
+/// How rooms are admitted, and moved for their load.
+#[derive(Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Balance {
+    pub enabled: Switch,
+    pub max_load_pct: Count<85, 0, 100>,
+}
+
+impl Default for Balance {
+    fn default() -> Self {
+        Self { enabled: Switch::ON, max_load_pct: Count::default() }
+    }
 }
 
 /// The limits of each container of `roomd up --image`.

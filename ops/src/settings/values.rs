@@ -124,6 +124,8 @@ impl<'de> Deserialize<'de> for Text {
 pub(crate) struct Switch(Option<bool>);
 
 impl Switch {
+    pub(super) const ON: Self = Self(Some(true));
+
     pub(crate) fn get(&self) -> Option<bool> {
         self.0
     }

@@ -1,16 +1,26 @@
 //! Turns settings into the plain values that the other crates take, and fills in the defaults that
 //! depend on the machine or the command.
 
+use std::time::Duration;
+
 use edge::{Auth, Limits};
-use fleet::{FailoverConfig, PoolConfig};
+use fleet::{BalanceConfig, FailoverConfig, PoolConfig};
 use rooms::{RescueConfig, ResimConfig, ScriptLimits};
 use supervisor::Deadlines;
 
-use super::sections::Settings;
+use super::sections::{Heartbeat, Settings};
 use crate::failure::{Failure, Result};
 
 /// An edge shares its machine with instances, so by default it leaves them any further cores.
 const EDGE_THREADS_DEFAULT_MAX: usize = 4;
+/// The longest step that a game may take is its load, which gets five times `script.time_ms`.
+const HANG_SCRIPT_TIMES: u32 = 6;
+const HANG_DEFAULT_MIN: Duration = Duration::from_millis(600);
+
+/// This count respects the process's CPU affinity and its cgroup's quota.
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
 
 impl Settings {
     /// Names the game, unless `app.id` does.
@@ -52,8 +62,35 @@ impl Settings {
         Deadlines {
             interval: self.heartbeat.interval_ms.get(),
             stall: self.heartbeat.stall_ms.get(),
+            hang: self.hang_deadline(),
             timeout: self.heartbeat.timeout_ms.get(),
             startup: self.heartbeat.startup_ms.get(),
+        }
+    }
+
+    /// Whoever has raised `heartbeat.stall_ms` expects long steps, so the default then follows it.
+    fn hang_deadline(&self) -> Duration {
+        let stall = self.heartbeat.stall_ms.get();
+        match self.heartbeat.hang_ms.get() {
+            Some(hang_ms) => Duration::from_millis(hang_ms),
+            None if stall > Heartbeat::default().stall_ms.get() => stall,
+            None => HANG_DEFAULT_MIN.max(self.script.time_ms.get() * HANG_SCRIPT_TIMES),
+        }
+    }
+
+    /// `has_pool` says whether the edge starts its own instances.
+    pub(crate) fn balance_config(&self, has_pool: bool) -> BalanceConfig {
+        let max_load_pct = self.balance.max_load_pct.get();
+        BalanceConfig {
+            is_enabled: self.balance.enabled.get() != Some(false),
+            load_max: (max_load_pct > 0).then(|| max_load_pct as f64 / 100.0),
+            // An edge on its own can use no more than its shards and its control thread.
+            cores: if has_pool { cores() } else { cores().min(self.edge_threads() + 1) },
+            instances_per_core: self
+                .container
+                .cpu_millis
+                .get()
+                .map_or(1, |millis| 1000_usize.div_ceil(millis as usize)),
         }
     }
 
@@ -116,8 +153,6 @@ impl Settings {
         if let Some(threads) = self.edge.threads.get() {
             return threads as usize;
         }
-        // This count respects the process's CPU affinity and its cgroup's quota.
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        cores.min(EDGE_THREADS_DEFAULT_MAX)
+        cores().min(EDGE_THREADS_DEFAULT_MAX)
     }
 }

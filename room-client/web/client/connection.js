@@ -74,7 +74,9 @@ export class Client {
   constructor(options) {
     if (!/^[\w-]{1,64}$/.test(options.room ?? "")) throw new TypeError("`room` is 1 to 64 of A-Z, a-z, 0-9, _ and -");
     this.#options = options;
-    this.#url = routeOf(options, `v1/rooms/${options.room}/join`).href.replace(/^http/, "ws");
+    const address = routeOf(options, `v1/rooms/${options.room}/join`);
+    address.searchParams.set("resume", "1");
+    this.#url = address.href.replace(/^http/, "ws");
     this.#WebSocket = options.WebSocket ?? globalThis.WebSocket;
     if (!this.#WebSocket) throw new TypeError("this runtime has no WebSocket: pass one as `WebSocket`");
     /** Asked once a tick for what the player is doing. */

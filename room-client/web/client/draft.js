@@ -2,7 +2,7 @@
 
 /** @import { Change } from "./board.js" */
 /** @import { Edit } from "./edit.js" */
-/** @import { Asset, Commit, Tile } from "./types.js" */
+/** @import { Asset, BoardChanges, Commit, Tile } from "./types.js" */
 import { Board } from "./board.js";
 import { isBoardAction, planEdit, stackOf } from "./edit.js";
 import { History } from "./history.js";
@@ -46,14 +46,22 @@ export class DraftBoard {
 
   /** Starts again from an empty board. @type {(assets: Record<string, Asset>, answered: object[]) => void} */
   handleWelcome(assets, answered) {
-    this.#revertDrafts();
-    // If commits were missed, the steps are no longer the room's.
-    if (answered.some((action) => this.#pending.has(action))) this.#history = new History();
-    for (const action of answered) this.#pending.delete(action);
+    this.#dropAnswered(answered);
     // The version goes on rising, so that a renderer cannot take a new zone for one that it has.
     const version = this.board.version + 1;
     this.board = new Board(assets);
     this.board.version = version;
+    this.#applyDrafts();
+  }
+
+  /** Keeps the board through a move, and brings it up to date. @type {(changes: BoardChanges, answered: object[]) => void} */
+  handleResume({ tiles, removed }, answered) {
+    this.#dropAnswered(answered);
+    // A tile that is known keeps its author. Any other is treated as on a page.
+    const added = tiles.filter((tile) => !this.board.get(tile.id)).map((tile) => ({ tile, isMine: true }));
+    this.board.apply({ added, removed: removed.flatMap((id) => this.board.get(id) ?? []) });
+    // A page may clear its picture at each welcome, and draw again only when the version has risen.
+    this.board.version++;
     this.#applyDrafts();
   }
 
@@ -77,6 +85,14 @@ export class DraftBoard {
       this.#pending.delete(own);
     }
     this.#applyDrafts();
+  }
+
+  /** @param {object[]} answered */
+  #dropAnswered(answered) {
+    this.#revertDrafts();
+    // If commits were missed, the steps are no longer the room's.
+    if (answered.some((action) => this.#pending.has(action))) this.#history = new History();
+    for (const action of answered) this.#pending.delete(action);
   }
 
   #revertDrafts() {

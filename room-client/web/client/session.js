@@ -1,7 +1,7 @@
 // One player's view of one room, across any number of sockets and moves.
 
 /** @import { Pose } from "./interpolation.js" */
-/** @import { Chunk, Commit, Controls, Entity, Events, StateHeader, Welcome } from "./types.js" */
+/** @import { BoardChanges, Chunk, Commit, Controls, Entity, Events, StateHeader, Welcome } from "./types.js" */
 import { Actions, QUEUED_MAX } from "./actions.js";
 import { decode, encodeInput, encodeRequest } from "./codec.js";
 import { DraftBoard } from "./draft.js";
@@ -48,6 +48,10 @@ export class Session {
   #drafts = new DraftBoard();
   #tracks = new Tracks();
   #pacing = new Pacing(1);
+  /** The board is whole, as of `#lastCommit`. */
+  #hasBoard = false;
+  /** The last welcome could not be used, so the world stands still until the next. */
+  #awaitsWelcome = false;
   #lastCommit = 0;
   #lastInput = 0;
   /** @type {{seq: number, sentAt: number}[]} */
@@ -142,12 +146,15 @@ export class Session {
   handleMessage(bytes, now) {
     /** @type {any} */
     const { type, ...message } = decode(bytes, this.entities);
+    // The next welcome makes up for all else, but not for an event.
+    if (this.#awaitsWelcome && type !== "welcome" && type !== "event") return;
     switch (type) {
       case "state":
         return this.#handleState(message, now);
       case "welcome":
         return this.#handleWelcome(message);
       case "board":
+        this.#hasBoard = message.last;
         return this.#drafts.handlePage(message.tiles);
       case "chunk":
         return this.#handleChunk(message);
@@ -186,16 +193,40 @@ export class Session {
   /** @param {Welcome} welcome */
   #handleWelcome(welcome) {
     this.handleDisconnect();
+    const { resume } = welcome;
+    this.entities = new Map();
+    this.#awaitsWelcome = resume !== undefined && !this.#canResume(welcome, resume);
+    if (this.#awaitsWelcome) return this.#answerResume({ board: false });
+
     const answered = this.#actions.handleWelcome(welcome);
-    this.#drafts.handleWelcome(welcome.place.assets, answered);
+    const keptChunks = resume ? [...this.ground.chunks.values()] : [];
+    if (resume) {
+      this.#drafts.handleResume(resume, answered);
+      this.#answerResume({ board: true, chunks: keptChunks.map((kept) => kept.chunk) });
+    } else {
+      this.#drafts.handleWelcome(welcome.place.assets, answered);
+      this.#hasBoard = false;
+      this.ground = new Ground(welcome.place);
+    }
     this.welcome = welcome;
     this.#lastCommit = welcome.commit;
     this.#pacing = new Pacing(welcome.tickRate);
-    this.entities = new Map();
     this.#tracks = new Tracks();
-    this.ground = new Ground(welcome.place);
     this.#predictor.handleWelcome(new Mover(welcome.place, this.ground, this.board));
     this.#emit("welcome", welcome);
+    // A page may clear its terrain at each welcome, so it hears of the kept chunks again.
+    for (const chunk of keptChunks) this.#emit("chunk", chunk);
+  }
+
+  /** @type {(welcome: Welcome, changes: BoardChanges) => boolean} */
+  #canResume({ incarnation, gameVersion, commit }, { since }) {
+    const isSameWorld = this.welcome?.incarnation === incarnation && this.welcome.gameVersion === gameVersion;
+    return this.#hasBoard && isSameWorld && since <= this.#lastCommit && this.#lastCommit <= commit;
+  }
+
+  /** @param {{board: boolean, chunks?: number[][]}} kept */
+  #answerResume(kept) {
+    this.#outgoing.push(encodeRequest({ type: "command", name: "engine.resume", args: kept }));
   }
 
   /** @type {(header: StateHeader, now: number) => void} */

@@ -28,6 +28,8 @@
  * @property {number} gravity
  */
 
+/** @typedef {{since: number, tiles: Tile[], removed: string[]}} BoardChanges What a board has missed since a commit. */
+
 /**
  * @typedef {object} Welcome
  * @property {string} roomId
@@ -40,6 +42,7 @@
  * @property {string} gameVersion
  * @property {Place} place
  * @property {number} commit
+ * @property {BoardChanges} [resume] Present if the board and the terrain have been kept through a move.
  * @property {number} lastAction
  * @property {number} maxPending
  * @property {{id: number, result?: any, code?: string, message?: string}[]} outcomes

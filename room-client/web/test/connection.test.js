@@ -19,7 +19,7 @@ test("each connection gets a fresh token, and an action outlasts them", { timeou
   const { client, accept } = await joinMock(context, { token });
   const answer = client.act("roll");
   const [first, request] = await accept();
-  assert.equal(request.url, "/a/prefix/v1/rooms/r/join");
+  assert.equal(request.url, "/a/prefix/v1/rooms/r/join?resume=1");
   first.close(4006);
 
   const [second, { headers }] = await accept();
@@ -34,7 +34,7 @@ test("a final close ends the client and its actions", { timeout: 60_000 }, async
   const { client, accept } = await joinMock(context, { player: "ada l" });
   const answer = assert.rejects(client.act("roll"), { code: "closed" });
   const [socket, request] = await accept();
-  assert.match(request.url, /\?player=ada\+l$/);
+  assert.match(request.url, /\?player=ada\+l&resume=1$/);
   socket.close(4002, "full");
   await assert.rejects(client.ready, /4002: full/);
   await answer;

@@ -1,6 +1,7 @@
-//! What the sim thread is doing, for whoever must report that it died or is stuck.
+//! Which room a thread is working for, for whoever must report that it died or is stuck.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -19,7 +20,6 @@ pub(crate) enum Work {
     Tick,
     /// A system, or the same kind of work between ticks.
     System(System),
-    Commands,
     Orders,
     Views,
     Save,
@@ -31,7 +31,6 @@ impl Work {
             Self::Load => "load",
             Self::Tick => "tick",
             Self::System(system) => system.name(),
-            Self::Commands => "commands",
             Self::Orders => "orders",
             Self::Views => "views",
             Self::Save => "save",
@@ -46,34 +45,57 @@ pub struct CurrentWork {
     pub system: Option<&'static str>,
 }
 
-/// The sim thread writes this, and any thread may read it.
+/// One thread writes this, and any thread may read it.
 #[derive(Debug, Clone, Default)]
-pub struct Activity(Arc<Mutex<CurrentWork>>);
+pub struct Activity(Arc<State>);
+
+#[derive(Debug, Default)]
+struct State {
+    work: Mutex<CurrentWork>,
+    steps: AtomicU64,
+}
 
 /// Marks a room's work until it is dropped.
-pub(crate) struct InRoom<'a>(&'a Activity);
+pub struct InRoom<'a>(&'a Activity);
 
 impl Activity {
     /// What is running now. It gives up rather than wait for a thread that froze holding the lock.
     pub fn current(&self) -> CurrentWork {
-        match self.0.try_lock_for(LOCK_TIMEOUT) {
+        match self.0.work.try_lock_for(LOCK_TIMEOUT) {
             Some(work) => work.clone(),
             None => CurrentWork::default(),
         }
     }
 
-    pub(crate) fn enter(&self, room: &RoomId, work: Work) -> InRoom<'_> {
-        *self.0.lock() = CurrentWork { room: Some(room.clone()), system: Some(work.name()) };
+    /// Rises with each system and each hook, so that a long tick can be told from a hang.
+    pub fn steps(&self) -> u64 {
+        self.0.steps.load(Ordering::Relaxed)
+    }
+
+    /// `system` is the work's name in a report.
+    pub fn enter_system(&self, room: &RoomId, system: &'static str) -> InRoom<'_> {
+        *self.0.work.lock() = CurrentWork { room: Some(room.clone()), system: Some(system) };
+        self.count_step();
         InRoom(self)
     }
 
+    pub(crate) fn enter(&self, room: &RoomId, work: Work) -> InRoom<'_> {
+        self.enter_system(room, work.name())
+    }
+
     pub(crate) fn switch_to(&self, work: Work) {
-        self.0.lock().system = Some(work.name());
+        self.0.work.lock().system = Some(work.name());
+        self.count_step();
+    }
+
+    pub(crate) fn count_step(&self) {
+        // Only one thread writes, so this needs no locked instruction.
+        self.0.steps.store(self.steps() + 1, Ordering::Relaxed);
     }
 }
 
 impl Drop for InRoom<'_> {
     fn drop(&mut self) {
-        *self.0.0.lock() = CurrentWork::default();
+        *self.0.0.work.lock() = CurrentWork::default();
     }
 }

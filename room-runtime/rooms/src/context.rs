@@ -14,6 +14,7 @@ use wire::{RoomId, ServerMessage};
 use world::{TerrainStreamer, World};
 
 use crate::activity::Activity;
+use crate::budget::Budget;
 use crate::config::Config;
 use crate::game::Game;
 use crate::hooks::{HookResult, Hooks};
@@ -36,6 +37,8 @@ pub(crate) struct RoomInfo {
     /// The format of the room's records.
     pub format: u32,
     pub game: Arc<Game>,
+    /// Whether this very game made the room's last save, so that clients may keep what they have.
+    pub is_same_game: bool,
     pub shared: Rc<Shared>,
     pub log: Log,
 }
@@ -48,6 +51,7 @@ pub(crate) struct Context<'a> {
     pub world: &'a mut Box<World>,
     pub terrain: &'a mut TerrainStreamer,
     pub hooks: &'a mut Hooks,
+    pub budget: &'a mut Budget,
     pub saver: &'a mut Saver,
     pub outbox: &'a mut Outbox,
 }
@@ -62,10 +66,12 @@ impl Context<'_> {
     }
 
     pub(crate) fn run_hook(&mut self, hook: Hook<'_>) -> HookResult<String> {
+        self.room.shared.activity.count_step();
         self.hooks.run(hook, self.world, self.now)
     }
 
     pub(crate) fn run_staged(&mut self, hook: Hook<'_>) -> HookResult<Value> {
+        self.room.shared.activity.count_step();
         self.hooks.run_staged(hook, self.world, self.now)
     }
 

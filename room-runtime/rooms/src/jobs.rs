@@ -11,7 +11,8 @@ use crate::game::Game;
 /// One chunk to build. A room's live parts are not `Send`, so the compiler keeps them out of it.
 #[derive(Debug, Clone)]
 pub struct Job {
-    room: RoomId,
+    /// Without one, the job only fills the cache.
+    room: Option<RoomId>,
     epoch: u64,
     game: Arc<Game>,
     order: BuildOrder,
@@ -25,8 +26,18 @@ pub struct JobResult {
 }
 
 impl Job {
-    pub(crate) fn new(room: RoomId, epoch: u64, game: Arc<Game>, order: BuildOrder) -> Self {
+    pub(crate) fn new(
+        room: Option<RoomId>,
+        epoch: u64,
+        game: Arc<Game>,
+        order: BuildOrder,
+    ) -> Self {
         Self { room, epoch, game, order }
+    }
+
+    /// The room that wants the chunk.
+    pub fn room(&self) -> Option<&RoomId> {
+        self.room.as_ref()
     }
 
     /// The result of a job that did not run to its end.
@@ -36,8 +47,8 @@ impl Job {
 }
 
 impl JobResult {
-    pub(crate) fn room(&self) -> &RoomId {
-        &self.job.room
+    pub(crate) fn room(&self) -> Option<&RoomId> {
+        self.job.room()
     }
 
     pub(crate) fn epoch(&self) -> u64 {

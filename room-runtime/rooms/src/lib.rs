@@ -9,6 +9,7 @@
 //! Internal to roomd: nothing here is a stable Rust API.
 
 mod activity;
+mod budget;
 mod config;
 mod context;
 mod format;
@@ -16,6 +17,7 @@ mod game;
 mod hooks;
 mod host;
 mod jobs;
+mod load;
 mod messages;
 mod outbox;
 mod pacer;
@@ -24,6 +26,7 @@ mod players;
 mod room;
 mod saved;
 mod saver;
+mod standby;
 mod system;
 mod trial;
 

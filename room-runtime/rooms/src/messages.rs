@@ -3,7 +3,7 @@
 use link::save::{Claim, Pin, Save};
 use link::worker::{Conn, Outbound};
 use link::{Detach, Join};
-use wire::RoomId;
+use wire::{Input, RoomId};
 
 use crate::format::RoomData;
 use crate::jobs::Job;
@@ -98,4 +98,23 @@ impl Outputs {
 pub(crate) struct WaitingJoin {
     pub conn: Conn,
     pub join: Box<Join>,
+    /// What a returning socket has sent lately, and since.
+    pub inputs: Vec<Input>,
+}
+
+impl WaitingJoin {
+    /// This is more than an edge replays.
+    const INPUTS_MAX: usize = 1024;
+
+    pub(crate) fn new(conn: Conn, join: Box<Join>) -> Self {
+        Self { conn, join, inputs: Vec::new() }
+    }
+
+    /// A socket that has never been welcomed has nothing to go on from.
+    pub(crate) fn add_inputs(&mut self, inputs: impl IntoIterator<Item = Input>) {
+        if self.join.ticket.is_some() {
+            let space = Self::INPUTS_MAX - self.inputs.len();
+            self.inputs.extend(inputs.into_iter().take(space));
+        }
+    }
 }

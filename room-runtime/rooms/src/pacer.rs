@@ -30,6 +30,11 @@ impl Pacer {
         pacer
     }
 
+    /// Makes a tick due at once. The later ones stay on the grid.
+    pub(crate) fn start_now(&mut self, now: Time) {
+        self.next = self.step_at(now);
+    }
+
     fn step_at(&self, now: Time) -> u64 {
         (now.as_nanos() * u128::from(self.rate) / NANOS_PER_SECOND) as u64
     }

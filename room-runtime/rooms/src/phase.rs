@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use link::Detach;
+use link::save::MoveReason;
 use wire::clock::Time;
 use wire::close::{self, Close};
 
@@ -15,8 +16,8 @@ pub(crate) enum Departure {
     Closed,
     /// The room was closed before, and was loaded only to refuse a join.
     AlreadyClosed,
-    /// An operator wants it on another instance.
-    Move,
+    /// An operator or the balancer wants it on another instance.
+    Move(MoveReason),
     Drain,
     /// A worker of this instance restarts.
     Restart,
@@ -35,7 +36,7 @@ impl Departure {
         match self {
             Self::Idle => "idle",
             Self::Closed | Self::AlreadyClosed => "closed",
-            Self::Move => "move",
+            Self::Move(reason) => reason.as_str(),
             Self::Drain => "drain",
             Self::Restart => "restart",
             Self::Reload => "reload",
@@ -46,7 +47,7 @@ impl Departure {
     pub(crate) fn detach(self) -> Detach {
         match self {
             Self::Idle | Self::AlreadyClosed | Self::Restart | Self::Reload => Detach::Retry,
-            Self::Move | Self::Drain => Detach::Declined { reason: self.reason().into() },
+            Self::Move(_) | Self::Drain => Detach::Declined { reason: self.reason().into() },
             Self::Closed => Detach::Close(room_closed()),
         }
     }
@@ -138,8 +139,9 @@ mod tests {
 
     #[test]
     fn a_leaving_room_keeps_its_first_reason_through_its_last_save() {
-        let [moved, drained] = [Departure::Move, Departure::Drain].map(PhaseEvent::AskedToLeave);
+        let [moved, drained] =
+            [Departure::Move(MoveReason::Operator), Departure::Drain].map(PhaseEvent::AskedToLeave);
         let events = [PhaseEvent::SaveCut, moved, drained, PhaseEvent::SaveCut, drained];
-        assert_eq!(after(&events), Phase::Releasing(Departure::Move));
+        assert_eq!(after(&events), Phase::Releasing(Departure::Move(MoveReason::Operator)));
     }
 }

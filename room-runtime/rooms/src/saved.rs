@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rules::{Author, History};
-use wire::{EntityId, Outcome, PlayerId};
+use wire::{EntityId, Outcome, PlayerId, TileId};
 use world::SavedWorld;
 
 #[derive(Debug)]
@@ -28,6 +28,22 @@ pub(crate) struct Meta {
     /// The version whose `onCreate` or `onLoad` last succeeded. It is empty if none has.
     pub game_version: String,
     pub closed: bool,
+    pub journal: SavedJournal,
+    /// The number of the last input that was applied, by the ticket of its socket.
+    pub last_inputs: BTreeMap<u64, u64>,
+}
+
+/// The tiles that every commit after `since` has touched.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct SavedJournal {
+    pub since: u64,
+    pub edits: Vec<BoardEdit>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct BoardEdit {
+    pub commit: u64,
+    pub tile: TileId,
 }
 
 /// All records of one player.

@@ -35,6 +35,8 @@ pub(crate) struct Saver {
     last_cut_at: Time,
     /// Something waits for the next save.
     is_demanded: bool,
+    /// The last save that anything in the gate has waited for.
+    last_awaited: u64,
     /// The facts that go into the next save.
     facts: Vec<Draft>,
 }
@@ -61,6 +63,7 @@ impl Saver {
             flight: Flight::Idle,
             last_cut_at: now,
             is_demanded: false,
+            last_awaited: durable,
             facts: Vec::new(),
         }
     }
@@ -68,10 +71,16 @@ impl Saver {
     /// Asks for a save at once, and returns the number of the first save that covers this moment.
     pub(crate) fn demand(&mut self) -> u64 {
         self.is_demanded = true;
-        match self.flight {
+        self.last_awaited = match self.flight {
             Flight::Idle => self.durable + 1,
             Flight::Saving { .. } => self.durable + 2,
-        }
+        };
+        self.last_awaited
+    }
+
+    /// The last durable save, if nothing waits for a later one. Every action, seat and kick is then in it.
+    pub(crate) fn settled_at(&self) -> Option<u64> {
+        (self.last_awaited <= self.durable).then_some(self.durable)
     }
 
     /// A fact is an event that others will act on. It goes into the room's own log with the next save,

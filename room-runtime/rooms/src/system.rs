@@ -9,6 +9,7 @@ pub(crate) enum System {
     Faults,
     Seats,
     Movement,
+    Commands,
     Actions,
     Timers,
     Scripts,
@@ -20,10 +21,11 @@ pub(crate) enum System {
 }
 
 impl System {
-    pub(crate) const IN_ORDER: [Self; 11] = [
+    pub(crate) const IN_ORDER: [Self; 12] = [
         Self::Faults,
         Self::Seats,
         Self::Movement,
+        Self::Commands,
         Self::Actions,
         Self::Timers,
         Self::Scripts,
@@ -39,12 +41,18 @@ impl System {
         !is_upkeep || tick.is_multiple_of(UPKEEP_EVERY)
     }
 
+    /// Whether it stops in an empty room that has given way. Seats and timers go on.
+    pub(crate) fn is_only_for_players(self) -> bool {
+        matches!(self, Self::Scripts | Self::Physics)
+    }
+
     /// Its name in the report of a stall or a death.
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Faults => "faults",
             Self::Seats => "seats",
             Self::Movement => "movement",
+            Self::Commands => "commands",
             Self::Actions => "actions",
             Self::Timers => "timers",
             Self::Scripts => "scripts",

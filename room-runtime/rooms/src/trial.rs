@@ -65,6 +65,7 @@ fn play(game: &Arc<Game>, config: &Config, epoch: u64, records: &mut Records, lo
         epoch,
         save_seq: 0,
         format: FORMAT,
+        bytes: 0,
         incarnation: "check".into(),
         options: "{}".into(),
         orders: Orders::default(),

@@ -159,7 +159,9 @@ fn start(source: &str) -> Result<Box<dyn GameLogic>, BadGame> {
         cpu_clock: || Duration::ZERO,
     };
     let program = Program::load([("game.js".into(), source.into())].into(), limits)?;
-    Ok(program.start_logic(limits, &"room".parse().unwrap(), "{}").unwrap())
+    let mut logic = program.start_logic(limits).unwrap();
+    logic.open(&"room".parse().unwrap(), "{}").unwrap();
+    Ok(logic)
 }
 
 #[test]

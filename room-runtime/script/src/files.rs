@@ -1,7 +1,7 @@
 //! A game's files, and the modules among them.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use sha2::{Digest, Sha256};
@@ -13,21 +13,33 @@ const VERSION_BYTES: usize = 6;
 
 /// Every file of a game, by its path from the game's folder, with `/` between the parts.
 #[derive(Debug, Clone)]
-pub(crate) struct Files(Arc<BTreeMap<String, Bytes>>);
+pub(crate) struct Files(Arc<BTreeMap<String, File>>);
+
+#[derive(Debug)]
+struct File {
+    bytes: Bytes,
+    /// What an engine has compiled it to, so that other rooms need not.
+    bytecode: OnceLock<Vec<u8>>,
+}
 
 impl Files {
     pub(crate) fn new(files: BTreeMap<String, Bytes>) -> Self {
-        Self(Arc::new(files))
+        let file = |(path, bytes)| (path, File { bytes, bytecode: OnceLock::new() });
+        Self(Arc::new(files.into_iter().map(file).collect()))
     }
 
     pub(crate) fn get(&self, path: &str) -> Option<&Bytes> {
-        self.0.get(path)
+        Some(&self.0.get(path)?.bytes)
+    }
+
+    pub(crate) fn bytecode(&self, path: &str) -> Option<&OnceLock<Vec<u8>>> {
+        Some(&self.0.get(path)?.bytecode)
     }
 
     /// A hash of every path and every file.
     pub(crate) fn version(&self) -> String {
         let mut hash = Sha256::new();
-        for (path, bytes) in self.0.iter() {
+        for (path, File { bytes, .. }) in self.0.iter() {
             for part in [path.as_bytes(), bytes] {
                 hash.update((part.len() as u64).to_le_bytes());
                 hash.update(part);

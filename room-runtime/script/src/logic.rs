@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use wire::{EntityId, PlayerId};
+use wire::{EntityId, PlayerId, RoomId};
 use world::{Note, World};
 
 use crate::failure::Failure;
@@ -37,6 +37,9 @@ pub struct PlayerInfo<'a> {
 /// the room's work, so they are the same for every engine. Each call runs to its end, promises
 /// included, and the game must be usable after any failure.
 pub trait GameLogic {
+    /// Gives the game its room, with `state` as the JSON of `room.state`. It comes once, before any hook.
+    fn open(&mut self, room: &RoomId, state: &str) -> Result<(), Failure>;
+
     /// Whether the game has this hook. The answer never changes.
     fn exports(&self, hook: HookId<'_>) -> bool;
 

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use bytes::Bytes;
 use rules::Place;
 use serde_json::Value;
-use wire::RoomId;
 use wire::json::well_formed;
 use world::ChunkGenerator;
 
@@ -54,14 +53,9 @@ impl Program {
         self.files.get(path)
     }
 
-    /// Starts the game for one room, with `state` as the JSON of `room.state`.
-    pub fn start_logic(
-        &self,
-        limits: ScriptLimits,
-        room: &RoomId,
-        state: &str,
-    ) -> Result<Box<dyn GameLogic>, Failure> {
-        Ok(Box::new(QuickJs::start(&self.files, limits, room, state)?))
+    /// Runs the game's modules, for one room that need not be known yet.
+    pub fn start_logic(&self, limits: ScriptLimits) -> Result<Box<dyn GameLogic>, Failure> {
+        Ok(Box::new(QuickJs::start(&self.files, limits)?))
     }
 
     /// A source of the game's terrain. It starts no engine until it is asked for a chunk.

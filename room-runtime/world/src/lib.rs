@@ -33,6 +33,6 @@ pub use raycast::{Hit, Ray};
 pub use saved::{Counters, Record, SavedWorld};
 pub use terrain::{
     BuildOrder, ChunkCache, ChunkGenerator, JobFailure, RescueConfig, TerrainFaults,
-    TerrainStreamer,
+    TerrainStreamer, spawn_area_orders,
 };
 pub use world::{Checkpoint, Step, World};

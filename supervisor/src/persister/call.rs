@@ -1,6 +1,6 @@
 //! The calls that a persister asks for, and the one function that makes them.
 
-use link::save::Claim;
+use link::save::{Claim, Records};
 use rooms::RoomData;
 use store::{
     ClaimOutcome, Durability, Registration, Renewal, SaveOutcome, Status, Store, StoreError,
@@ -9,6 +9,7 @@ use wire::{InstanceId, RoomId};
 
 use super::batch::Batch;
 use super::lanes::Write;
+use crate::blame;
 
 /// One blocking call to the store.
 #[derive(Debug)]
@@ -16,8 +17,8 @@ pub enum Call {
     Register,
     Renew(Durability),
     Write(Write),
-    /// Reads and restores a claimed room, which may take seconds.
-    Load(RoomId, Claim),
+    /// Reads and restores claimed rooms, which may take seconds.
+    Load(Vec<(RoomId, Claim)>),
 }
 
 /// What the store said of a batch, in the batch's order.
@@ -35,8 +36,11 @@ pub enum Completion {
     /// `None` says that the lease has been revoked.
     Renewed(Result<Option<Renewal>, StoreError>),
     Written(Write, Result<Outcomes, StoreError>),
-    Loaded(RoomId, Claim, Result<Box<RoomData>, StoreError>),
+    /// Has a result for each room, unless the whole call has failed.
+    Loaded(Vec<(RoomId, Claim)>, Result<Vec<LoadResult>, StoreError>),
 }
+
+pub(super) type LoadResult = Result<Box<RoomData>, StoreError>;
 
 /// The instance that makes a call, as it is at that moment.
 pub struct Caller<'a> {
@@ -74,16 +78,18 @@ impl Call {
                 };
                 Completion::Written(write, result)
             }
-            Self::Load(room, claim) => {
-                let result = load(store, &room, &claim);
-                Completion::Loaded(room, claim, result)
+            Self::Load(claims) => {
+                let results = store.load_claimed(&claims).map(|loaded| {
+                    let rooms = claims.iter().zip(loaded);
+                    rooms.map(|((room, claim), records)| restore(room, claim, records?)).collect()
+                });
+                Completion::Loaded(claims, results)
             }
         }
     }
 }
 
-fn load(store: &Store, room: &RoomId, claim: &Claim) -> Result<Box<RoomData>, StoreError> {
-    let records = store.load_claimed(room, claim)?;
-    let data = RoomData::restore(claim.format, records);
+fn restore(room: &RoomId, claim: &Claim, records: Records) -> LoadResult {
+    let data = blame::during(Some(room), "load", || RoomData::restore(claim.format, records));
     data.map(Box::new).map_err(|error| StoreError::Unreadable(error.to_string()))
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use link::Detach;
 use link::save::{Claim, Pin, Save};
-use rooms::{RoomData, StoreReply, StoreRequest};
+use rooms::{StoreReply, StoreRequest};
 use store::{ClaimOutcome, ClaimRequest, Renewal, SaveOutcome, StoreError};
 use telemetry::Log;
 use telemetry::metrics::InstanceMetrics;
@@ -13,7 +13,7 @@ use wire::RoomId;
 use wire::clock::Time;
 
 use super::batch::{Batch, Operation};
-use super::call::{Call, Completion, Outcomes};
+use super::call::{Call, Completion, LoadResult, Outcomes};
 use super::failures::{RoomFailures, Verdict};
 use super::lanes::{Lanes, Write};
 use super::loads::Loads;
@@ -97,7 +97,7 @@ impl Persister {
             }
             Completion::Written(write, Ok(outcomes)) => self.handle_written(write, outcomes, now),
             Completion::Written(write, Err(error)) => self.handle_write_failed(write, error, now),
-            Completion::Loaded(room, claim, result) => self.handle_loaded(room, claim, result, now),
+            Completion::Loaded(claims, results) => self.handle_loads(claims, results, now),
         }
     }
 
@@ -314,14 +314,29 @@ impl Persister {
         }
     }
 
-    fn handle_loaded(
+    fn handle_loads(
         &mut self,
-        room: RoomId,
-        claim: Claim,
-        result: Result<Box<RoomData>, StoreError>,
+        claims: Vec<(RoomId, Claim)>,
+        results: Result<Vec<LoadResult>, StoreError>,
         now: Time,
     ) {
         self.loads.handle_finished();
+        let results = match results {
+            Ok(results) => results,
+            Err(error) if claims.len() == 1 => vec![Err(error)],
+            Err(_) => {
+                for (room, claim) in claims {
+                    self.loads.push_alone(room, claim);
+                }
+                return;
+            }
+        };
+        for ((room, claim), result) in claims.into_iter().zip(results) {
+            self.handle_loaded(room, claim, result, now);
+        }
+    }
+
+    fn handle_loaded(&mut self, room: RoomId, claim: Claim, result: LoadResult, now: Time) {
         match result {
             Ok(data) => {
                 self.failures.handle_success(&room, Operation::Load);

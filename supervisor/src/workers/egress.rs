@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use link::ToEdge;
+use link::worker::Outbound;
 use net_worker::Egress;
 
 use crate::death::Cause;
@@ -31,9 +32,7 @@ pub(super) fn run(instance: &Instance, mut heartbeat: Heartbeat) -> Result<Infal
         let batches = first.into_iter().chain(inbox.receiver.try_iter());
         for (index, batch) in batches.enumerate() {
             for message in batch {
-                if let Err(error) = egress.handle(message) {
-                    return Err(End::Failed(Cause::BadMessage, error.to_string()));
-                }
+                handle(instance, &mut egress, message)?;
                 // An overloaded thread is not a silent one, so it answers between messages.
                 if end.is_none() {
                     end = heartbeat.answer().err();
@@ -58,4 +57,12 @@ pub(super) fn run(instance: &Instance, mut heartbeat: Heartbeat) -> Result<Infal
         last_turn = now;
         is_flushed = if lease.is_in_doubt() { false } else { links.flush() };
     }
+}
+
+fn handle(instance: &Instance, egress: &mut Egress, message: Outbound) -> Result<(), End> {
+    let _in_room = match &message {
+        Outbound::Room(room, _) => Some(instance.activities.egress.enter_system(room, "egress")),
+        _ => None,
+    };
+    egress.handle(message).map_err(|error| End::Failed(Cause::BadMessage, error.to_string()))
 }

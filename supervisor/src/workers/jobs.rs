@@ -4,9 +4,11 @@ use std::convert::Infallible;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use rooms::{Job, JobFailure, JobResult, JobRunner};
+use rooms::{CurrentWork, Job, JobFailure, JobResult, JobRunner};
 use tokio::time::sleep;
 
+use crate::blame;
+use crate::death::{Cause, Death};
 use crate::heartbeat::{End, Heartbeat};
 use crate::instance::{Instance, JobsMessage, SimMessage};
 use crate::threads::{SCRIPT_STACK_BYTES, WorkerKind};
@@ -16,6 +18,8 @@ use crate::threads::{SCRIPT_STACK_BYTES, WorkerKind};
 const STUCK_SECONDS: u32 = 10;
 /// Stuck threads of one lane that still run. Beyond this, only a new process gets the cores back.
 const STUCK_THREADS_MAX: usize = 2;
+/// The `system` in the report of a death during a job.
+const SYSTEM: &str = "terrain_job";
 
 /// A thread that runs one job at a time. It ends once this is dropped and its job has returned.
 struct Runner {
@@ -52,9 +56,11 @@ async fn lane(instance: &Instance) -> Result<Infallible, End> {
                 stuck.push(abandoned.thread);
                 stuck.retain(|thread| !thread.is_finished());
                 if stuck.len() > STUCK_THREADS_MAX {
-                    return Err(End::error(
-                        "terrain jobs keep getting stuck, and their threads cannot be ended",
-                    ));
+                    let detail =
+                        "terrain jobs keep getting stuck, and their threads cannot be ended";
+                    let work = CurrentWork { room: job.room().cloned(), system: Some(SYSTEM) };
+                    let death = Death::new(WorkerKind::Jobs, Cause::Error, detail).during(work);
+                    instance.terminator.die(death);
                 }
                 job.fail(JobFailure::Stuck(format!("it ran for over {STUCK_SECONDS} s")))
             }
@@ -65,7 +71,7 @@ async fn lane(instance: &Instance) -> Result<Infallible, End> {
 
 impl Runner {
     fn start(instance: &Instance) -> Result<Self, End> {
-        let (jobs, inbox) = flume::bounded(1);
+        let (jobs, inbox) = flume::bounded::<Job>(1);
         let (done, results) = flume::bounded(1);
         let limits = instance.config.rooms.script;
         let thread = std::thread::Builder::new()
@@ -74,7 +80,9 @@ impl Runner {
             .spawn(move || {
                 let mut runner = JobRunner::new(limits);
                 for job in inbox {
-                    if done.send(runner.run(job)).is_err() {
+                    let room = job.room().cloned();
+                    let result = blame::during(room.as_ref(), SYSTEM, || runner.run(job));
+                    if done.send(result).is_err() {
                         return;
                     }
                 }

@@ -4,19 +4,49 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use link::load::LoadReport;
 use rooms::{Host, JobFailure, Outputs};
 use tokio::sync::oneshot;
 use wire::clock::Time;
 
 use crate::heartbeat::{End, Heartbeat, IDLE_WAIT};
 use crate::instance::{Instance, JobsMessage, SimMessage};
+use crate::threads::{process_cpu_time, thread_cpu_time};
 
 /// After this much work, what there is goes to the other threads.
 const SLICE: Duration = Duration::from_millis(2);
 /// Each renewal carries the status, so it is published more often than renewals come.
 const STATUS_INTERVAL: Duration = Duration::from_millis(100);
-/// The load is averaged over this long, which spans many ticks.
+/// Once ticks are due, messages get only this much longer. So rooms that arrive hold up no others.
+const MESSAGE_TIME_MAX: Duration = Duration::from_millis(8);
+/// Rooms are measured over this long. A surge of new rooms waits for two such windows.
+const LOAD_WINDOW: Duration = Duration::from_millis(200);
+/// The figure that operators see is averaged over this long, which spans many ticks.
 const BUSY_WINDOW: Duration = Duration::from_secs(1);
+
+/// Measures the share of the time in which the thread works.
+struct BusyMeter {
+    length: Duration,
+    start: Time,
+    busy: Duration,
+}
+
+impl BusyMeter {
+    fn new(length: Duration, now: Time) -> Self {
+        Self { length, start: now, busy: Duration::ZERO }
+    }
+
+    /// Takes the work that has just ended. Gives the share if that ends a window.
+    fn handle_work(&mut self, work: Duration, now: Time) -> Option<f64> {
+        self.busy += work;
+        if now < self.start + self.length {
+            return None;
+        }
+        let share = self.busy.div_duration_f64(now - self.start);
+        *self = Self::new(self.length, now);
+        Some(share)
+    }
+}
 
 struct Sim<'a> {
     instance: &'a Instance,
@@ -25,6 +55,10 @@ struct Sim<'a> {
     /// The supervisor waits on this to learn that there are no rooms.
     emptied: Option<oneshot::Sender<()>>,
     last_hand_over: Time,
+    /// When the last window ended, and the processor time of the process then.
+    last_window: (Time, Duration),
+    /// What the last standby engine took to start.
+    standby_cost: Duration,
 }
 
 pub(super) fn run(instance: &Arc<Instance>, heartbeat: Heartbeat) -> Result<Infallible, End> {
@@ -35,15 +69,28 @@ pub(super) fn run(instance: &Arc<Instance>, heartbeat: Heartbeat) -> Result<Infa
         config.rooms.clone(),
         config.log.clone(),
         instance.metrics.clone(),
-        instance.activity.clone(),
+        instance.activities.sim.clone(),
     );
-    let mut sim = Sim { instance, heartbeat, host, emptied: None, last_hand_over: instance.now() };
-    let mut window_start = instance.now();
-    let mut busy = Duration::ZERO;
+    let start = instance.now();
+    let last_window = (start, process_cpu_time());
+    let mut sim = Sim {
+        instance,
+        heartbeat,
+        host,
+        emptied: None,
+        last_hand_over: start,
+        last_window,
+        standby_cost: Duration::ZERO,
+    };
+    let mut load_meter = BusyMeter::new(LOAD_WINDOW, start);
+    let mut busy_meter = BusyMeter::new(BUSY_WINDOW, start);
     let mut next_status = Time::ZERO;
     loop {
         sim.heartbeat.answer()?;
-        let wait = match sim.host.poll_deadline() {
+        let next_tick = sim.host.poll_deadline();
+        let has_prepared = sim.prepare_standby(next_tick);
+        let wait = match next_tick {
+            _ if has_prepared => Duration::ZERO,
             Some(due) => due.saturating_sub(instance.now()).min(IDLE_WAIT),
             None => IDLE_WAIT,
         };
@@ -51,10 +98,17 @@ pub(super) fn run(instance: &Arc<Instance>, heartbeat: Heartbeat) -> Result<Infa
         let woke = instance.now();
 
         // This takes only what is there already, so that a flood cannot keep rooms from ticking.
-        for message in first.into_iter().chain(instance.sim.receiver.drain()) {
+        let waiting = instance.sim.receiver.try_iter().take(instance.sim.receiver.len());
+        let stop_at = next_tick.unwrap_or(woke).max(woke) + MESSAGE_TIME_MAX;
+        for message in first.into_iter().chain(waiting) {
             sim.handle(message);
             sim.end_slice_if_due()?;
+            if instance.now() >= stop_at {
+                break;
+            }
         }
+        // A room that has just been restored learns here that it may tick.
+        sim.host.handle_batch_end(instance.now());
         for room in sim.host.due_rooms(instance.now()) {
             let start = instance.now();
             sim.host.tick(&room, start);
@@ -65,11 +119,11 @@ pub(super) fn run(instance: &Arc<Instance>, heartbeat: Heartbeat) -> Result<Infa
         sim.hand_over()?;
 
         let now = instance.now();
-        busy += now - woke;
-        if now >= window_start + BUSY_WINDOW {
-            instance.sim_status.publish_busy(busy.div_duration_f64(now - window_start));
-            busy = Duration::ZERO;
-            window_start = now;
+        if let Some(busy) = load_meter.handle_work(now - woke, now) {
+            sim.publish_load(busy, now);
+        }
+        if let Some(busy) = busy_meter.handle_work(now - woke, now) {
+            instance.sim_status.publish_busy(busy);
         }
         if now >= next_status || sim.emptied.is_some() {
             next_status = now + STATUS_INTERVAL;
@@ -100,6 +154,21 @@ impl Sim<'_> {
                 let _ = reply.send(health.collect());
             }
         }
+    }
+
+    /// Takes one step, if that holds nothing up. Says whether it did.
+    fn prepare_standby(&mut self, next_tick: Option<Time>) -> bool {
+        let start = self.instance.now();
+        let has_time = next_tick.is_none_or(|due| start + 2 * self.standby_cost + SLICE <= due);
+        if !has_time || !self.host.has_standby_work(start) || !self.instance.sim.receiver.is_empty()
+        {
+            return false;
+        }
+        let cpu_before = thread_cpu_time();
+        self.host.step_standby();
+        self.standby_cost = thread_cpu_time() - cpu_before;
+        self.instance.sim_status.publish_standby(self.host.standby_engines());
+        true
     }
 
     /// This runs between rooms, so that an overloaded sim still answers, and its first rooms do not
@@ -139,9 +208,20 @@ impl Sim<'_> {
         Ok(())
     }
 
+    fn publish_load(&mut self, busy: f64, now: Time) {
+        let cpu_time = process_cpu_time();
+        let (start, cpu_before) = std::mem::replace(&mut self.last_window, (now, cpu_time));
+        let cpu = (cpu_time - cpu_before).div_duration_f64(now - start);
+        let load = LoadReport { cpu, ..self.host.end_window(busy, now) };
+        if self.instance.sim_status.publish_load(load) {
+            self.instance.lease.request_renewal();
+        }
+    }
+
     fn publish_status(&mut self) {
         let Instance { sim_status, metrics, .. } = self.instance;
         sim_status.publish_rooms(self.host.rooms().cloned(), self.host.players());
+        sim_status.publish_standby(self.host.standby_engines());
         let load = sim_status.load();
         metrics.rooms.set(load.rooms as i64);
         metrics.players.set(load.players as i64);

@@ -14,7 +14,8 @@ pub(crate) fn rooms_and_players() {
     );
     println!("|---|{}", "--:|".repeat(7));
     for (rooms, players_per_room) in [(5, 16), (20, 16), (50, 16), (200, 16), (5, 64)] {
-        let site = Site::new();
+        // 200 rooms are beyond one core, and admission would refuse most of them.
+        let site = Site::new().set("balance.max_load_pct", 0);
         site.write("game/game.js", GAME.replace("maxPlayers: 16", "maxPlayers: 64"));
         let [warm_up, window] = [5, 10].map(Duration::from_secs);
         let load = Load { rooms, players_per_room, warm_up, window };

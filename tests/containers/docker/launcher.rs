@@ -79,7 +79,8 @@ fn an_out_of_memory_kill_is_reported_as_one() {
 
     assert_eq!(exit_of(&up, &victim)["detail"], "ran out of memory, and was killed");
     finish_unharmed(swarm);
-    up.await_ready(3);
+    // The death makes suspects of its rooms, so the pool has one more instance to spread them over.
+    up.await_ready(4);
 }
 
 #[test]

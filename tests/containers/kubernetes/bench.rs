@@ -3,7 +3,7 @@
 use super::*;
 
 const GOALS_MS: [(Harm, u32); 4] =
-    [(Harm::Drain, 500), (Harm::Panic, 500), (Harm::Kill, 3500), (Harm::Hang, 3500)];
+    [(Harm::Drain, 500), (Harm::Panic, 500), (Harm::Kill, 250), (Harm::Hang, 1000)];
 
 #[test]
 #[ignore = "needs Kubernetes"]

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use bytes::BytesMut;
 use fastrand::Rng;
 use fleet::{
-    Command, Control, DeathReason, FailoverConfig, FleetView, Placement, Probe, Router,
-    RouterCommand, ShardId, ShardMap, SocketId, Verdict,
+    BalanceConfig, Command, Control, DeathReason, FailoverConfig, FleetView, Placement, Probe,
+    Router, RouterCommand, ShardId, ShardMap, SocketId, Verdict,
 };
 use link::worker::LinkId;
 use link::{Frame, Join, ToEdge};
@@ -103,7 +103,14 @@ impl Edge {
             index,
             config,
             shards: (0..SHARDS[index]).map(shard).collect(),
-            control: Control::new(config, None, SHARDS[index], log, metrics),
+            control: Control::new(
+                config,
+                BalanceConfig::default(),
+                None,
+                SHARDS[index],
+                log,
+                metrics,
+            ),
             shard_map: ShardMap::new(SHARDS[index]),
             rooms: BTreeMap::new(),
             probed: BTreeSet::new(),
@@ -213,7 +220,8 @@ impl Edge {
                 self.delay(StoreEvent::Revocation { verdict: *verdict, at: around.now }, around);
             }
             Command::Deregister(instance) => _ = self.line.at(around.now).revoke(&instance, None),
-            Command::ReadRoster | Command::RecordMove(_) => {}
+            Command::Rebalance(moves) => _ = self.line.at(around.now).ask_rebalance(&moves),
+            Command::ReadRoster | Command::RecordMoves(_) => {}
         }
     }
 
@@ -230,6 +238,9 @@ impl Edge {
             RouterCommand::Send(instance, message) => {
                 shard.send(&instance, around, |frames| link::write_control(frames, &message));
             }
+            RouterCommand::Replay(instance, body) => {
+                shard.send(&instance, around, |frames| link::write_replay(frames, &body));
+            }
             RouterCommand::Close(socket, close) => {
                 let id = shard.edge_wide(socket);
                 self.shard_map.remove_socket(&self.rooms.remove(&id).unwrap());
@@ -237,8 +248,8 @@ impl Edge {
             }
             RouterCommand::AskMove(room) => _ = store.ask_move_if_empty(&room),
             RouterCommand::LookUp(room) => {
-                if let Some(owner) = store.room(&room).ok().flatten().and_then(|row| row.owner) {
-                    shard.router.handle_owner(&room, owner, around.now);
+                if let Ok(row) = store.room(&room) {
+                    shard.router.handle_owner(&room, row.and_then(|row| row.owner), around.now);
                 }
             }
         }
@@ -274,8 +285,9 @@ impl Shard {
         }
     }
 
-    fn forward(&self, socket: SocketId, message: &[u8], around: &mut Surroundings<'_>) {
-        let Some(attachment) = self.router.attachment(socket) else { return };
+    fn forward(&mut self, socket: SocketId, message: &[u8], around: &mut Surroundings<'_>) {
+        let attachment = self.router.handle_player_message(socket, message, around.now);
+        let Some(attachment) = attachment.cloned() else { return };
         assert!(self.links.contains_key(&attachment.instance), "an attachment has a link");
         self.send(&attachment.instance, around, |frames| {
             link::write_data(frames, &[attachment.conn], message, false);
@@ -293,7 +305,12 @@ impl Shard {
 
     fn connect(&mut self, id: &InstanceId, around: &mut Surroundings<'_>, now: Time) {
         if around.reach(self.edge, id).is_none() {
-            return self.router.handle_link_down(id, now);
+            self.router.handle_link_down(id, now);
+            let has_exited = around.instances.get(id).is_none_or(|instance| instance.is_dead);
+            if has_exited {
+                self.router.handle_connection_refused(id);
+            }
+            return;
         }
         self.links.insert(id.clone(), Some(around.network.open(self.edge, id, around.now)));
         self.router.handle_message(id, ToEdge::Alive, now);
@@ -316,6 +333,7 @@ impl Shard {
             while let Some(frame) = link::read_frame(&mut frames, link::FRAME_BYTES_MAX).unwrap() {
                 match frame {
                     Frame::Control(message) => self.router.handle_message(id, message, now),
+                    Frame::Replay(_) => panic!("only an edge replays"),
                     Frame::Data { conns, payload, paced } => {
                         for conn in conns {
                             let Some(socket) = self.router.socket_of(conn) else { continue };

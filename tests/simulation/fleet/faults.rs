@@ -43,6 +43,8 @@ enum Passing {
     Blackout,
     /// The same, but it goes on from its other device.
     OtherDevice,
+    /// A room is told to move to a named instance, which may be in any state.
+    HandOver,
 }
 
 /// A fault that does not end.
@@ -57,7 +59,7 @@ enum Lasting {
     UnwritableRow,
 }
 
-const PASSING: [Passing; 18] = [
+const PASSING: [Passing; 19] = [
     Passing::Kill,
     Passing::Drain,
     Passing::Freeze,
@@ -76,6 +78,7 @@ const PASSING: [Passing; 18] = [
     Passing::SplitVerdict,
     Passing::Blackout,
     Passing::OtherDevice,
+    Passing::HandOver,
 ];
 
 /// A run has one of each group at most, so one instance of the three is always whole.
@@ -180,6 +183,10 @@ impl Fleet {
             Passing::SplitVerdict => {
                 instance.paused_until = instance.paused_until.max(now + (until - now) * 3 / 4);
                 extend(&mut self.edges[edge].line.cut_until);
+            }
+            Passing::HandOver => {
+                let room = ["a", "b"][edge].parse().unwrap();
+                self.store.ask_move(&room, Some(&id)).unwrap();
             }
             Passing::Blackout => self.players.black_out(false, &mut self.rng, now),
             Passing::OtherDevice => self.players.black_out(true, &mut self.rng, now),

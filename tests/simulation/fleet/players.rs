@@ -48,12 +48,11 @@ pub(crate) struct Players {
 impl Player {
     fn new(room: &str, number: usize) -> Self {
         let encoding = Encoding::ALL[number / 2 % 2];
+        let join =
+            Join::anonymous(room.parse().unwrap(), format!("p{number}").parse().unwrap(), encoding);
         Self {
-            join: Join::anonymous(
-                room.parse().unwrap(),
-                format!("p{number}").parse().unwrap(),
-                encoding,
-            ),
+            // One player in three has a client that cannot resume.
+            join: Join { resumes: number % 3 != 1, ..join },
             device: Device::new(encoding),
             idle_device: Device::new(encoding),
             socket: None,

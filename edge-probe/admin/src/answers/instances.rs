@@ -40,6 +40,12 @@ pub struct Instance {
     pub players: usize,
     /// The share of its time that its sim thread works, from 0 to 1.
     pub busy: f64,
+    /// The share of a core that its rooms need to run at their full rate. It may exceed 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub demand: Option<f64>,
+    /// It keeps its rooms, and takes no more.
+    #[serde(default)]
+    pub cordoned: bool,
     /// As of the last probe.
     pub workers: Vec<WorkerLiveness>,
 }

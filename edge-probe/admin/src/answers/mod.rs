@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use instances::{Death, Deaths, Instance, InstanceState, Instances, WorkerFault};
 pub use rooms::{
-    FaultOrder, Inspection, Logs, Moves, Room, RoomState, Rooms, Trouble, TroubleCode,
+    FaultOrder, Inspection, Logs, MoveOrder, Moves, Room, RoomState, Rooms, Trouble, TroubleCode,
 };
 
 /// An answer with nothing to say.

@@ -14,6 +14,7 @@ pub enum RoomState {
     Moving,
     Unloaded,
     Quarantined,
+    Suspended,
     #[serde(other)]
     #[schemars(skip)]
     Unknown,
@@ -29,6 +30,8 @@ pub enum TroubleCode {
     ParkedHooks,
     RubberBanding,
     KilledInstances,
+    Throttled,
+    Suspended,
     #[serde(other)]
     #[schemars(skip)]
     Unknown,
@@ -58,6 +61,12 @@ pub struct Room {
     pub last_active_at: String,
     /// Of its saves in the store.
     pub bytes: u64,
+    /// The version that made its last save, unless an older roomd did.
+    #[serde(default)]
+    pub game_version: Option<String>,
+    /// Whether the game has closed it.
+    #[serde(default)]
+    pub closed: bool,
     pub faults: Vec<RoomFault>,
     /// Until a quarantined room may try again.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -107,4 +116,11 @@ pub struct Moves {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct FaultOrder {
     pub fault: RoomFault,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct MoveOrder {
+    /// An instance's id. Without it, the edge chooses.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub to: Option<InstanceId>,
 }

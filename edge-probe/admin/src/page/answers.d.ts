@@ -17,6 +17,8 @@ export type Instance = {
   rooms: number;
   players: number;
   busy: number;
+  demand?: number | null;
+  cordoned: boolean;
   workers: Array<WorkerLiveness>;
 };
 
@@ -93,6 +95,8 @@ export type Room = {
   createdAt: string;
   lastActiveAt: string;
   bytes: number;
+  gameVersion: string | null;
+  closed: boolean;
   faults: Array<RoomFault>;
   retryMs?: number | null;
   tickMicros?: number | null;
@@ -100,7 +104,7 @@ export type Room = {
   troubles: Array<Trouble>;
 };
 
-export type RoomState = "running" | "moving" | "unloaded" | "quarantined";
+export type RoomState = "running" | "moving" | "unloaded" | "quarantined" | "suspended";
 
 export type RoomFault = "lose_colliders" | "fail_builds" | "remove_job_pool" | "poison" | "slow_ticks" | "clear";
 
@@ -109,7 +113,7 @@ export type Trouble = {
   message: string;
 };
 
-export type TroubleCode = "fault" | "quarantined" | "falling_through" | "failing_chunks" | "parked_hooks" | "rubber_banding" | "killed_instances";
+export type TroubleCode = "fault" | "quarantined" | "falling_through" | "failing_chunks" | "parked_hooks" | "rubber_banding" | "killed_instances" | "throttled" | "suspended";
 
 export type Logs = {
   logs: Array<Record<string, any>>;
@@ -154,6 +158,10 @@ export type FailingChunk = {
 export type RescueChunk = {
   chunk: Array<number>;
   rescues: number;
+};
+
+export type MoveOrder = {
+  to?: InstanceId | null;
 };
 
 export type FaultOrder = {

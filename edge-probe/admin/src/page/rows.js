@@ -42,7 +42,7 @@ function instanceActions({ instanceId, state }, allowFaults) {
 export function instanceRow(instance, allowFaults) {
   return row(
     [instance.instanceId, " ", node("span", "dim", instance.name)],
-    node("span", instance.state, instance.state),
+    [node("span", instance.state, instance.state), instance.cordoned ? ", cordoned" : ""],
     instance.gameVersion,
     `${instance.rooms}`,
     `${instance.players}`,
@@ -56,7 +56,7 @@ export function instanceRow(instance, allowFaults) {
 function roomActions({ roomId, state }, allowFaults) {
   const actions = [];
   if (state === "running") actions.push(button("Move", () => order(`rooms/${roomId}/move`)));
-  if (state === "quarantined") actions.push(button("Release", () => order(`rooms/${roomId}/release`)));
+  if (state === "quarantined" || state === "suspended") actions.push(button("Release", () => order(`rooms/${roomId}/release`)));
   if (allowFaults) actions.push(menu("Fault…", ROOM_FAULTS, (fault) => order(`rooms/${roomId}/faults`, { fault })));
   return actions;
 }

@@ -85,6 +85,6 @@ impl Revoker {
         );
         let (log, room_log) = self.log.for_room(&room).with_room_log();
         log.emit(RoomQuarantined { reason, retry_ms });
-        self.store.in_background(move |store| store.add_to_log(&room, &room_log.take()));
+        self.store.in_background(move |store| store.add_to_logs(&[(room, room_log.take())].into()));
     }
 }

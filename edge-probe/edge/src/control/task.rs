@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use fleet::{Command, Control, FailoverConfig, FleetView, PoolCommand, RoomMove};
+use fleet::{Command, Control, FailoverConfig, FleetView, PoolCommand};
 use launcher::{Launcher, Signal};
 use roomd_http::Client;
 use rustc_hash::FxHashMap;
@@ -18,7 +18,7 @@ use wire::clock::UnpausedClock;
 use super::handle::{ControlHandle, Job};
 use super::revoke::Revoker;
 use super::supervise::supervise;
-use super::watch::keep_probing;
+use super::watch::{keep_measuring, keep_probing};
 use crate::config::Config;
 use crate::store_client::StoreClient;
 
@@ -57,7 +57,14 @@ pub(crate) fn start(
     let (pool, launcher) = config.pool.clone().unzip();
     let log = config.log.clone();
     let task = ControlTask {
-        control: Control::new(config.failover, pool, config.threads, log.clone(), metrics.clone()),
+        control: Control::new(
+            config.failover,
+            config.balance,
+            pool,
+            config.threads,
+            log.clone(),
+            metrics.clone(),
+        ),
         handle: handle.clone(),
         view,
         failover: config.failover,
@@ -69,6 +76,7 @@ pub(crate) fn start(
         log,
     };
     tokio::spawn(task.run(inbox));
+    tokio::spawn(keep_measuring(handle.clone()));
     handle
 }
 
@@ -125,8 +133,11 @@ impl ControlTask {
                 self.store.in_background(move |store| store.revoke(&instance, None).map(drop));
             }
             Command::ReadRoster => self.handle.request_roster(),
-            Command::RecordMove(RoomMove { room, lines }) => {
-                self.store.in_background(move |store| store.add_to_log(&room, &lines));
+            Command::RecordMoves(logs) => {
+                self.store.in_background(move |store| store.add_to_logs(&logs))
+            }
+            Command::Rebalance(moves) => {
+                self.store.in_background(move |store| store.ask_rebalance(&moves))
             }
         }
     }

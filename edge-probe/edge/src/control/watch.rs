@@ -1,9 +1,10 @@
-//! The loops that keep control's picture of the fleet true: the roster and the probes.
+//! The loops that keep control's picture of the fleet true: the roster, the probes, and the edge's own load.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use fleet::{FailoverConfig, Probe};
+use nix::time::ClockId;
 use roomd_http::Client;
 use store::{OutageWatch, unix_millis};
 use telemetry::Log;
@@ -13,6 +14,9 @@ use wire::InstanceId;
 
 use super::handle::ControlHandle;
 use crate::store_client::StoreClient;
+
+/// Instances measure themselves about as often.
+const MEASURE_INTERVAL: Duration = Duration::from_millis(250);
 
 /// Checks this edge in with the store, and hands control the roster. One read runs at a time.
 pub(crate) struct RosterReader {
@@ -28,15 +32,19 @@ pub(crate) struct RosterReader {
 }
 
 impl RosterReader {
+    /// Of the edges that `may_lead`, one rebalances.
     pub(crate) fn new(
         interval: Duration,
+        may_lead: bool,
         control: ControlHandle,
         store: StoreClient,
         log: Log,
         metrics: Arc<EdgeMetrics>,
     ) -> Self {
+        // The lowest id leads, and this prefix sorts after every hexadecimal digit.
+        let prefix = if may_lead { "" } else { "passive-" };
         Self {
-            edge_id: wire::random_token(),
+            edge_id: format!("{prefix}{}", wire::random_token()),
             interval,
             control,
             store,
@@ -75,6 +83,19 @@ impl RosterReader {
         self.outage.handle_result(roster.as_ref().err(), self.started.elapsed(), &self.log);
         self.metrics.edge_store_up.set(self.outage.is_up().into());
         self.control.call(move |control, now| control.handle_roster(roster.ok(), now)).await;
+    }
+}
+
+/// Tells control how many cores this process uses.
+pub(super) async fn keep_measuring(control: ControlHandle) {
+    let cpu_time =
+        || ClockId::CLOCK_PROCESS_CPUTIME_ID.now().map(Duration::from).unwrap_or_default();
+    loop {
+        let started = Instant::now();
+        let before = cpu_time();
+        sleep(MEASURE_INTERVAL).await;
+        let cores = (cpu_time() - before).div_duration_f64(started.elapsed());
+        control.call(move |control, _| control.handle_own_cpu(cores)).await;
     }
 }
 

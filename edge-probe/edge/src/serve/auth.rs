@@ -96,7 +96,7 @@ fn parse_player(name: &str) -> Result<PlayerId, Close> {
 }
 
 /// A value that is not UTF-8 comes out empty, which is no valid id or token.
-fn query_value(request: &Parts, key: &str) -> Option<String> {
+pub(super) fn query_value(request: &Parts, key: &str) -> Option<String> {
     let mut pairs = request.uri.query()?.split('&').filter_map(|pair| pair.split_once('='));
     let (_, value) = pairs.find(|(name, _)| *name == key)?;
     let value = value.replace('+', " ");

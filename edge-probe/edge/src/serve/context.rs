@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use telemetry::metrics::EdgeMetrics;
 
+use super::matcher::Matcher;
 use super::page_cache::PageCache;
 use crate::admission::Admission;
 use crate::config::Auth;
 use crate::control::ControlHandle;
 use crate::shard::Shards;
-use crate::store_client::StoreClient;
 
 /// It is built once, and only read.
 pub(crate) struct Context {
@@ -20,7 +20,7 @@ pub(crate) struct Context {
     pub admission: Arc<Admission>,
     pub control: ControlHandle,
     pub shards: Shards,
-    pub store: StoreClient,
+    pub matcher: Matcher,
     pub pages: Arc<PageCache>,
     pub metrics: Arc<EdgeMetrics>,
 }

@@ -100,6 +100,8 @@ fn admit(context: &Context, request: &Parts, encoding: Encoding) -> Result<Admit
         claims: identity.claims,
         ticket: None,
         opened_at_micros: UNIX_EPOCH.elapsed().ok().map(|time| time.as_micros() as u64),
+        last_epoch: None,
+        resumes: auth::query_value(request, "resume").is_some_and(|value| value == "1"),
     };
     Ok(Admitted { join: Box::new(join), assignment })
 }

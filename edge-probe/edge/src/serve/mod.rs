@@ -3,6 +3,7 @@
 mod auth;
 mod context;
 mod join;
+mod matcher;
 mod page;
 mod page_cache;
 mod quick_match;
@@ -17,6 +18,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::time::timeout;
 
 pub(crate) use context::Context;
+pub(crate) use matcher::Matcher;
 pub(crate) use page_cache::PageCache;
 
 use crate::connection::Connection;

@@ -10,7 +10,7 @@ use axum::response::IntoResponse;
 use roomd_http::{ApiError, read_json};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use store::{MatchRequest, unix_millis};
+use store::MatchRequest;
 use tokio::time::{sleep, timeout};
 use wire::RoomId;
 use wire::close::{self, Close};
@@ -65,7 +65,7 @@ async fn find_room(context: &Context, request: Request) -> Result<RoomId, ApiErr
     };
     let options = Value::from(options.unwrap_or_default()).to_string();
     let request = MatchRequest { queue, player: identity.player, options, seats };
-    context.store.ask(move |store| store.reserve_seat(&request, unix_millis())).await
+    context.matcher.reserve_seat(request).await
 }
 
 /// The HTTP error that stands for the close which a join would have got.

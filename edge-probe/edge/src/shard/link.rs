@@ -68,6 +68,9 @@ impl Link {
                 && failures as usize == secrets.len();
             self.shard.update(|router, now| {
                 router.handle_link_down(&self.instance, now);
+                if error.kind() == io::ErrorKind::ConnectionRefused {
+                    router.handle_connection_refused(&self.instance);
+                }
                 if is_every_secret_refused || failures == FAILURES_BEFORE_WARNING {
                     let reason = format!("{}: {error}", self.address);
                     router.handle_link_failing(&self.instance, failures, reason);
@@ -213,6 +216,8 @@ impl Link {
                     });
                 }
                 Frame::Control(message) => router.handle_message(&self.instance, message, now),
+                // Only an edge sends these.
+                Frame::Replay(_) => {}
                 Frame::Data { conns, payload, paced } => {
                     let message = Message::new(&payload);
                     for conn in conns {

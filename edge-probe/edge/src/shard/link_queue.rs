@@ -57,6 +57,11 @@ impl LinkQueue {
         self.write_by(Time::ZERO);
     }
 
+    /// It goes with the attachment that is pushed next.
+    pub(super) fn push_replay(&self, body: &[u8]) {
+        link::write_replay(&mut self.frames.borrow_mut(), body);
+    }
+
     /// A player's message waits for the instance's next tick. Ask [`Self::is_full`] first.
     pub(super) fn push_data(&self, conn: ConnId, payload: &[u8], now: Time) {
         let mut frames = self.frames.borrow_mut();

@@ -114,8 +114,10 @@ impl Shard {
 
     /// Passes a player's message on, unread. An error is the close that the player must get.
     pub(crate) fn forward(&self, id: SocketId, message: &[u8], now: Time) -> Result<(), Close> {
-        let router = self.router.borrow();
-        let Some(attachment) = router.attachment(id) else { return Ok(()) };
+        let mut router = self.router.borrow_mut();
+        let Some(attachment) = router.handle_player_message(id, message, now) else {
+            return Ok(());
+        };
         let links = self.links.borrow();
         let queue = &links[&attachment.instance].queue;
         if queue.is_full() {
@@ -208,6 +210,11 @@ impl Shard {
                 self.links.borrow_mut().remove(&instance);
             }
             RouterCommand::Send(instance, message) => self.send(&instance, &message),
+            RouterCommand::Replay(instance, body) => {
+                if let Some(link) = self.links.borrow().get(&instance) {
+                    link.queue.push_replay(&body);
+                }
+            }
             RouterCommand::Close(id, close) => self.close(id, close),
             RouterCommand::AskMove(room) => {
                 self.config.store.in_background(move |store| store.ask_move_if_empty(&room));
@@ -234,11 +241,8 @@ impl Shard {
     /// If the store does not answer, the router asks again.
     async fn look_up(self: Rc<Self>, room: RoomId) {
         let id = room.clone();
-        let Ok(Some(row)) = self.config.store.ask(move |store| store.room(&id)).await else {
-            return;
-        };
-        if let Some(owner) = row.owner {
-            self.update(|router, now| router.handle_owner(&room, owner, now));
-        }
+        let Ok(row) = self.config.store.ask(move |store| store.room(&id)).await else { return };
+        let owner = row.and_then(|row| row.owner);
+        self.update(|router, now| router.handle_owner(&room, owner, now));
     }
 }

@@ -13,10 +13,12 @@ use wire::clock::{Time, backoff, millis};
 
 use child::Child;
 
+use crate::capacity::Capacity;
 use crate::config::PoolConfig;
 use crate::death::DeathReason;
 use crate::fleet::Fleet;
 use crate::load::Load;
+use crate::member::Member;
 
 /// A boot that failed by chance is repeated soon, and one that always fails costs little.
 const BOOT_RETRY_FIRST: Duration = Duration::from_millis(250);
@@ -25,6 +27,10 @@ const BOOT_RETRY_MAX: Duration = Duration::from_secs(30);
 const BOOT_FAILURES_MAX: u32 = 3;
 /// The pool grows to keep sim threads, on average, below this share of their time.
 const BUSY_TARGET: f64 = 0.75;
+/// An instance that renews its lease is only starved, and gets this many times as long to answer a probe.
+const STARVED_SILENCES: u32 = 10;
+/// For this long after a death that makes suspects, there is one more instance to spread them over.
+const SEARCH_TIME: Duration = Duration::from_secs(600);
 
 /// What the launcher must do.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -42,6 +48,8 @@ pub struct Exit {
     pub detail: String,
     /// Its `worker_death` line, if it wrote one.
     pub report: Option<DeathReport>,
+    /// It ended by a fault such as `SIGSEGV`, or the kernel killed it for its memory.
+    pub is_crash: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,6 +65,8 @@ enum State {
 /// read it.
 pub struct Pool {
     config: PoolConfig,
+    /// More instances than this would share no more work.
+    busy_instances_max: usize,
     state: State,
     children: BTreeMap<InstanceId, Child>,
     /// Each rollout raises it, and then replaces the children of earlier generations.
@@ -71,9 +81,10 @@ pub struct Pool {
 }
 
 impl Pool {
-    pub(crate) fn new(config: PoolConfig, log: Log) -> Self {
+    pub(crate) fn new(config: PoolConfig, busy_instances_max: usize, log: Log) -> Self {
         Self {
             config,
+            busy_instances_max,
             state: State::Open,
             children: BTreeMap::new(),
             generation: 1,
@@ -110,6 +121,10 @@ impl Pool {
     /// Whether every instance that was serving when the pool closed has drained.
     pub fn has_closed_cleanly(&self) -> bool {
         self.state != State::ClosingUncleanly
+    }
+
+    pub(crate) fn has_child(&self, id: &InstanceId) -> bool {
+        self.children.contains_key(id)
     }
 
     pub(crate) fn is_rolling_out(&self) -> bool {
@@ -162,6 +177,9 @@ impl Pool {
             log.emit(InstanceBootFailed { detail: exit.detail.clone(), retry_ms });
         }
 
+        if exit.is_crash {
+            fleet.handle_crash(id);
+        }
         if has_drained {
             fleet.handle_drained(id, now);
         } else {
@@ -170,11 +188,17 @@ impl Pool {
     }
 
     /// Compares the pool with what it should be.
-    pub(crate) fn advance(&mut self, fleet: &mut Fleet, load: &Load, now: Time) {
+    pub(crate) fn advance(
+        &mut self,
+        fleet: &mut Fleet,
+        load: &Load,
+        capacity: &Capacity,
+        now: Time,
+    ) {
         self.condemn_silent(fleet, now);
         self.follow_children(fleet, now);
         if self.state == State::Open {
-            let wanted = self.wanted(fleet, load);
+            let wanted = self.wanted(fleet, load, capacity, now);
             self.advance_rollout(wanted, now);
             self.grow(wanted, now);
             self.shrink(fleet, wanted, now);
@@ -215,7 +239,9 @@ impl Pool {
         for id in self.children.keys() {
             let Some(member) = fleet.member(id) else { continue };
             let silence = member.silence(now);
-            if member.is_alive() && silence >= self.config.silence {
+            let is_starved = member.since_renewal(now) < self.config.silence / 2;
+            let silence_max = self.config.silence * if is_starved { STARVED_SILENCES } else { 1 };
+            if member.is_alive() && silence >= silence_max {
                 let detail = format!("it has answered no probe for {} ms", millis(silence));
                 fleet.condemn(id, DeathReason::Silent, detail, None, now);
             }
@@ -236,7 +262,7 @@ impl Pool {
     }
 
     /// How many instances the rooms and their work need, with the spares.
-    fn wanted(&self, fleet: &Fleet, load: &Load) -> usize {
+    fn wanted(&self, fleet: &Fleet, load: &Load, capacity: &Capacity, now: Time) -> usize {
         let running = || fleet.alive().filter(|member| member.was_seen_alive());
         let running_rooms: usize = running().map(|member| member.row().status.rooms).sum();
         let rooms = (running_rooms + load.unplaced).max(load.rooms);
@@ -245,12 +271,21 @@ impl Pool {
         let busy: f64 = running().map(|member| member.row().status.busy).sum();
         // A room runs on one instance, so more instances than rooms would share no work.
         let for_work = ((busy / BUSY_TARGET).ceil() as usize).min(running_rooms);
+        let count =
+            |test: &dyn Fn(&Member) -> bool| running().filter(|member| test(member)).count();
+        let for_next_room = capacity.instances_for_next_room(fleet);
+        let for_hogs = self.config.instances + count(&|member| member.gauge().has_hog());
+        let for_load = for_work.max(for_next_room).max(for_hogs).min(self.busy_instances_max);
 
         // The rooms of an instance that has lost the store move only once another shows that it can write.
         let stand_ins = usize::from(running().any(|member| member.lease().has_lapsed()));
 
-        let active = self.config.instances.max(for_rooms).max(for_work);
-        (active + self.config.spares + stand_ins).min(self.config.max_instances)
+        let cordoned = count(&|member| member.row().is_cordoned);
+        let is_searching = fleet.last_suspicion().is_some_and(|at| now < at + SEARCH_TIME);
+
+        let active = self.config.instances.max(for_rooms).max(for_load);
+        let extra = self.config.spares + stand_ins + cordoned + usize::from(is_searching);
+        (active + extra).min(self.config.max_instances)
     }
 
     fn advance_rollout(&mut self, wanted: usize, now: Time) {
@@ -296,8 +331,10 @@ impl Pool {
         if now < since + self.config.shrink_after {
             return;
         }
-        let rooms_on = |id: &InstanceId| fleet.member(id).map(|member| member.row().status.rooms);
-        let emptiest = self.serving().min_by_key(|id| rooms_on(id)).expect("there is a surplus");
+        // A cordoned instance keeps its rooms, so it is the last to go.
+        let weight = |member: &Member| (member.row().is_cordoned, member.row().status.rooms);
+        let emptiest = self.serving().min_by_key(|id| fleet.member(id).map(weight));
+        let emptiest = emptiest.expect("there is a surplus");
         self.drain(emptiest.clone(), now);
     }
 }

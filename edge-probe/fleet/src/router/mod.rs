@@ -4,6 +4,7 @@
 //! the store, and if another has the room the answer says which.
 
 mod peers;
+mod recent;
 mod route;
 mod routes;
 mod sockets;
@@ -21,7 +22,7 @@ use wire::close::{self, Close};
 use wire::{ConnId, InstanceId, PlayerId, RoomId};
 
 use peers::{Peers, Reach};
-use route::{Loss, OwnerChange, Step};
+use route::{Loss, OwnerChange, Route, Step};
 use routes::Routes;
 use sockets::Sockets;
 pub use sockets::{Attachment, SocketId};
@@ -39,6 +40,8 @@ pub enum RouterCommand {
     },
     Disconnect(InstanceId),
     Send(InstanceId, ToInstance),
+    /// Send a replay frame with this body. The attachment that it belongs to comes next.
+    Replay(InstanceId, Vec<u8>),
     Close(SocketId, Close),
     /// Ask a room's owner, which this shard cannot reach, to give it up unless it has a player.
     AskMove(RoomId),
@@ -90,7 +93,7 @@ impl Router {
         }
     }
 
-    /// Where a socket's messages go. While there is nowhere they are dropped, not buffered.
+    /// Where a socket's messages go.
     pub fn attachment(&self, socket: SocketId) -> Option<&Attachment> {
         self.sockets.get(socket)?.attachment()
     }
@@ -147,6 +150,17 @@ impl Router {
         id
     }
 
+    /// Takes a player's message, and says where it goes. While there is nowhere, only a replay has it.
+    /// `now` may be on any one clock.
+    pub fn handle_player_message(
+        &mut self,
+        id: SocketId,
+        message: &[u8],
+        now: Time,
+    ) -> Option<&Attachment> {
+        self.sockets.handle_message(id, message, now)
+    }
+
     /// A socket has closed. One that the router itself has closed is forgotten already.
     pub fn handle_leave(&mut self, id: SocketId) {
         if self.sockets.get(id).is_none() {
@@ -166,17 +180,17 @@ impl Router {
             let address = view.instances[&instance].link_address.clone();
             self.commands.push(RouterCommand::Connect { instance, address });
         }
-        self.routes.handle_fleet_change();
-        self.report_soon();
+        self.handle_fleet_change();
     }
 
     /// Takes control's answer to the last report.
     pub fn handle_placements(&mut self, placements: Vec<Placement>, now: Time) {
-        for Placement { room, instance } in placements {
+        for Placement { room, instance, is_refused } in placements {
             if let Some(instance) = instance {
                 self.handle_candidate(&room, instance);
             } else if self.routes.get(&room).is_some() {
-                let looks_up = self.routes.change(&room, |route| route.handle_no_placement(now));
+                let looks_up =
+                    self.routes.change(&room, |route| route.handle_no_placement(is_refused, now));
                 if looks_up {
                     self.commands.push(RouterCommand::LookUp(room));
                 }
@@ -184,8 +198,9 @@ impl Router {
         }
     }
 
-    /// The store names the owner of a room for which control has found no instance.
-    pub fn handle_owner(&mut self, room: &RoomId, owner: InstanceId, now: Time) {
+    /// The store says who owns a room for which control has found no instance.
+    pub fn handle_owner(&mut self, room: &RoomId, owner: Option<InstanceId>, now: Time) {
+        let Some(owner) = owner else { return self.close_if_refused(room) };
         match self.peers.reach(&owner, now) {
             Reach::Linked | Reach::Unlinked | Reach::Condemned => {
                 self.handle_candidate(room, owner)
@@ -209,6 +224,9 @@ impl Router {
                 self.peers.handle_last_frame(from, now);
                 self.report_event(from, LinkEvent::Drained);
             }
+            ToEdge::Stalled { worker } => {
+                self.report_event(from, LinkEvent::Stalled(Box::new(worker)));
+            }
             ToEdge::Dying { report } => {
                 self.peers.handle_last_frame(from, now);
                 self.report_event(from, LinkEvent::Dying(Box::new(report)));
@@ -223,6 +241,13 @@ impl Router {
         let is_change = self.peers.handle_link_down(instance, now);
         if is_change {
             self.unsettle_all(instance, now);
+        }
+    }
+
+    /// The instance's address has refused a connection. `handle_link_down` comes as well.
+    pub fn handle_connection_refused(&mut self, instance: &InstanceId) {
+        if self.peers.handle_connection_refused(instance) {
+            self.report_event(instance, LinkEvent::Refused);
         }
     }
 
@@ -277,9 +302,16 @@ impl Router {
     fn handle_alive(&mut self, from: &InstanceId) {
         if !self.peers.is_linked(from) {
             self.peers.handle_link_up(from);
-            self.routes.handle_fleet_change();
-            self.report_soon();
+            self.handle_fleet_change();
         }
+    }
+
+    fn handle_fleet_change(&mut self) {
+        for (instance, rooms) in self.peers.poll_standby() {
+            self.commands.push(RouterCommand::Send(instance, ToInstance::Standby { rooms }));
+        }
+        self.routes.handle_fleet_change();
+        self.report_soon();
     }
 
     fn handle_attached(
@@ -291,7 +323,7 @@ impl Router {
         now: Time,
     ) {
         let Some(id) = self.sockets.by_conn(conn) else { return };
-        self.sockets.handle_welcome(id, ticket);
+        self.sockets.handle_welcome(id, ticket, epoch);
         let room = self.sockets[id].join().room.clone();
         if let Some(change) = self.routes.change(&room, |route| route.handle_welcome(from)) {
             self.record_move(room, change, from, epoch, now);
@@ -326,6 +358,7 @@ impl Router {
         let (reason, next) = match &why {
             Detach::Close(close) => return self.close(id, close.clone()),
             Detach::Elsewhere { owner } => ("move", Some(owner)),
+            Detach::HandedOver { to, reason } => (reason.as_str(), Some(to)),
             Detach::Declined { reason } => (reason.as_str(), None),
             Detach::Retry => ("restart", Some(from)),
         };
@@ -339,6 +372,17 @@ impl Router {
         self.report_soon();
         if next.is_some_and(|owner| self.peers.reach(owner, now) == Reach::Unreachable) {
             self.commands.push(RouterCommand::AskMove(room));
+        }
+    }
+
+    fn close_if_refused(&mut self, room: &RoomId) {
+        if !self.routes.get(room).is_some_and(Route::is_refused) {
+            return;
+        }
+        self.metrics.rooms_refused_total.inc();
+        let sockets: Vec<_> = self.sockets_in(room).map(|(id, _)| id).collect();
+        for id in sockets {
+            self.close(id, Close::new(close::TRY_LATER, "there is no capacity for another room"));
         }
     }
 
@@ -405,6 +449,10 @@ impl Router {
             Step::Attach(instance) => {
                 let conn = self.sockets.attach(id, instance.clone());
                 let join = self.sockets[id].join().clone();
+                let replay = self.sockets[id].recent().to_replay();
+                if !replay.is_empty() {
+                    self.commands.push(RouterCommand::Replay(instance.clone(), replay));
+                }
                 self.commands
                     .push(RouterCommand::Send(instance, ToInstance::Attach { conn, join }));
             }

@@ -50,13 +50,26 @@ struct Peer {
     phase: Phase,
     link: Link,
     link_version: u32,
+    /// It has had a link, and its address has not refused a connection since.
+    was_listening: bool,
     death: Option<KnownDeath>,
+    standby_rooms: usize,
+    /// What the present link has been told of that.
+    standby_told: usize,
 }
 
 impl Peer {
     fn new(phase: Phase, link: Link) -> Self {
         // An instance that names no version speaks the first.
-        Self { phase, link, link_version: 1, death: None }
+        Self {
+            phase,
+            link,
+            link_version: 1,
+            was_listening: false,
+            death: None,
+            standby_rooms: 0,
+            standby_told: 0,
+        }
     }
 
     /// Such an instance has sent its last frame on every link.
@@ -126,6 +139,7 @@ impl Peers {
             let peer =
                 self.peers.entry(id.clone()).or_insert(Peer::new(instance.phase, Link::Closed));
             peer.phase = instance.phase;
+            peer.standby_rooms = instance.standby_rooms;
 
             if let Some(verdict) = &instance.verdict {
                 let last_well = now.saturating_sub(verdict.detection_time);
@@ -151,7 +165,13 @@ impl Peers {
             && peer.link != Link::Closed
         {
             peer.link = Link::Up;
+            peer.was_listening = true;
         }
+    }
+
+    /// Says whether it is the first refusal since a link.
+    pub(super) fn handle_connection_refused(&mut self, id: &InstanceId) -> bool {
+        self.peers.get_mut(id).is_some_and(|peer| std::mem::take(&mut peer.was_listening))
     }
 
     /// Says whether that is a change, which one more failed attempt is not.
@@ -163,6 +183,7 @@ impl Peers {
         let is_change = matches!(peer.link, Link::Untried | Link::Up);
         if is_change {
             peer.link = Link::Down { since: now };
+            peer.standby_told = 0;
         }
         is_change
     }
@@ -170,6 +191,18 @@ impl Peers {
     /// The instance has said on this shard's own link that it has drained or is dying.
     pub(super) fn handle_last_frame(&mut self, id: &InstanceId, now: Time) {
         self.closing.insert(id.clone(), now);
+    }
+
+    /// Gives each linked instance that is to be ready for another number of rooms than it knows.
+    pub(super) fn poll_standby(&mut self) -> Vec<(InstanceId, usize)> {
+        let mut news = Vec::new();
+        for (id, peer) in &mut self.peers {
+            if peer.link == Link::Up && peer.standby_told != peer.standby_rooms {
+                peer.standby_told = peer.standby_rooms;
+                news.push((id.clone(), peer.standby_rooms));
+            }
+        }
+        news
     }
 
     /// Gives an instance whose link is to be closed now.

@@ -58,6 +58,8 @@ pub(super) struct Route {
     declined_by: Vec<InstanceId>,
     retries: u32,
     retry_at: Time,
+    /// Control has no capacity for it, so it is refused unless it turns out to run somewhere.
+    is_refused: bool,
 }
 
 impl Route {
@@ -70,6 +72,7 @@ impl Route {
             declined_by: Vec::new(),
             retries: 0,
             retry_at: Time::ZERO,
+            is_refused: false,
         }
     }
 
@@ -124,6 +127,7 @@ impl Route {
         PlacementRequest {
             room,
             is_moving: self.is_moving(),
+            downtime: self.loss.as_ref().map_or(Duration::ZERO, |loss| now - loss.since),
             declined_by: self.declined_by.clone(),
             is_retry_due,
         }
@@ -139,13 +143,20 @@ impl Route {
 
     /// Control has found no instance. Says whether to ask the store who owns the room: every
     /// instance is full, but one of them may be running this very room.
-    pub(super) fn handle_no_placement(&mut self, now: Time) -> bool {
+    pub(super) fn handle_no_placement(&mut self, is_refused: bool, now: Time) -> bool {
         let Target::Asked { was_retry_due } = self.target else { return false };
-        if was_retry_due {
+        let was_refused = std::mem::replace(&mut self.is_refused, is_refused);
+        let looks_up = was_retry_due || (is_refused && !was_refused);
+        if looks_up {
             self.retry_at = now + RETRY_MAX;
         }
         self.target = Target::Missing { ask_at: self.retry_at.min(now + ASK_INTERVAL) };
-        was_retry_due
+        looks_up
+    }
+
+    /// Whether its sockets are to be closed, if the store knows no owner.
+    pub(super) fn is_refused(&self) -> bool {
+        self.is_refused && self.target().is_none() && !self.is_moving()
     }
 
     /// An instance or a link has come or gone, so a room without a target asks again at once.

@@ -5,6 +5,8 @@ use rustc_hash::FxHashMap;
 use wire::clock::Time;
 use wire::{ConnId, InstanceId};
 
+use super::recent::RecentMessages;
+
 /// Names one player's socket within a shard.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SocketId(pub u64);
@@ -21,6 +23,7 @@ pub(super) struct Socket {
     attachment: Option<Attachment>,
     /// `None` once its present attachment has been welcomed.
     waiting_since: Option<Time>,
+    recent: RecentMessages,
 }
 
 impl Socket {
@@ -30,6 +33,10 @@ impl Socket {
 
     pub(super) fn attachment(&self) -> Option<&Attachment> {
         self.attachment.as_ref()
+    }
+
+    pub(super) fn recent(&self) -> &RecentMessages {
+        &self.recent
     }
 
     pub(super) fn waiting_since(&self) -> Option<Time> {
@@ -70,7 +77,15 @@ impl Sockets {
     pub(super) fn add(&mut self, join: Join, now: Time) -> SocketId {
         self.last_id += 1;
         let id = SocketId(self.last_id);
-        self.sockets.insert(id, Socket { join, attachment: None, waiting_since: Some(now) });
+        self.sockets.insert(
+            id,
+            Socket {
+                join,
+                attachment: None,
+                waiting_since: Some(now),
+                recent: RecentMessages::default(),
+            },
+        );
         id
     }
 
@@ -96,10 +111,25 @@ impl Sockets {
         Some(attachment)
     }
 
+    /// Keeps a player's message for a replay, and says where it goes now.
+    pub(super) fn handle_message(
+        &mut self,
+        id: SocketId,
+        message: &[u8],
+        now: Time,
+    ) -> Option<&Attachment> {
+        let socket = self.sockets.get_mut(&id)?;
+        if socket.join.ticket.is_some() {
+            socket.recent.add(message, socket.waiting_since.is_some(), now);
+        }
+        socket.attachment()
+    }
+
     /// The socket shows the ticket at its next attachment, and so keeps its seat.
-    pub(super) fn handle_welcome(&mut self, id: SocketId, ticket: Ticket) {
+    pub(super) fn handle_welcome(&mut self, id: SocketId, ticket: Ticket, epoch: u64) {
         let socket = self.known(id);
         socket.join.ticket = Some(ticket);
+        socket.join.last_epoch = Some(epoch);
         socket.waiting_since = None;
     }
 

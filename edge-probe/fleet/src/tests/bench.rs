@@ -13,12 +13,13 @@ use wire::clock::Time;
 use wire::{ConnId, Encoding, InstanceId};
 
 use crate::{
-    Command, Control, FailoverConfig, FleetView, Member, PoolConfig, Probe, Router, RouterCommand,
-    ShardId, SocketId,
+    BalanceConfig, Command, Control, FailoverConfig, FleetView, Member, PoolConfig, Probe, Router,
+    RouterCommand, ShardId, SocketId,
 };
 
 pub(super) const MS: Duration = Duration::from_millis(1);
 pub(super) const SECOND: Duration = Duration::from_secs(1);
+pub(super) const CORES: usize = 4;
 const PROBE_INTERVAL: Duration = Duration::from_millis(250);
 
 /// A shard's number, and a socket on it.
@@ -74,7 +75,14 @@ impl Bench {
             routers: (0..shards)
                 .map(|_| Router::new(config, log.clone(), metrics.clone()))
                 .collect(),
-            control: Control::new(config, pool, shards, log, metrics),
+            control: Control::new(
+                config,
+                BalanceConfig { cores: CORES, ..BalanceConfig::default() },
+                pool,
+                shards,
+                log,
+                metrics,
+            ),
             view: FleetView::default(),
             now: Time::ZERO,
             roster: Roster::default(),
@@ -94,7 +102,13 @@ impl Bench {
     pub(super) fn register(&mut self, name: &str) {
         let started_at = self.roster.instances.len() as u64;
         let registration = Registration { capacity: 10, started_at, ..Registration::default() };
-        let row = InstanceRow { id: id(name), registration, lease: 0, status: Status::default() };
+        let row = InstanceRow {
+            id: id(name),
+            registration,
+            lease: 0,
+            status: Status::default(),
+            is_cordoned: false,
+        };
         self.roster.instances.push(row);
         self.read_roster();
         self.exchange();
@@ -185,6 +199,17 @@ impl Bench {
     pub(super) fn router_commands(&mut self) -> Vec<RouterCommand> {
         self.exchange();
         self.routers.iter_mut().flat_map(Router::poll_commands).collect()
+    }
+
+    /// The lines that go to the rooms' own logs, once control has gathered them.
+    pub(super) fn recorded_moves(&mut self) -> Vec<String> {
+        self.exchange();
+        self.control.advance(self.now + SECOND);
+        let lines = |command| match command {
+            Command::RecordMoves(logs) => logs.into_values().flatten().collect(),
+            _ => Vec::new(),
+        };
+        self.commands().into_iter().flat_map(lines).collect()
     }
 
     /// Each revocation since the last call, as the instance and the reason.

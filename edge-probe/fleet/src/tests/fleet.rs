@@ -73,7 +73,7 @@ fn a_lease_that_stands_still_is_counted_only_while_the_store_takes_durable_write
 #[test]
 fn a_missing_registration_is_a_death_only_if_an_edge_has_recorded_one() {
     let mut bench = Bench::with(&["drained", "killed"]);
-    bench.roster = Roster { instances: Vec::new(), dead: vec![id("killed")] };
+    bench.roster = Roster { instances: Vec::new(), dead: vec![id("killed")], ..Roster::default() };
     bench.read_roster();
     assert_eq!(bench.deaths(), ["killed revoked"]);
     assert!(!bench.member("drained").is_alive());
@@ -139,4 +139,58 @@ fn an_edge_is_shut_out_only_by_a_live_instance_and_only_while_it_has_no_link_at_
     assert!(bench.control.fleet().is_shut_out());
     bench.start("willing");
     assert!(!bench.control.fleet().is_shut_out());
+}
+
+/// The instance's link ends, its address refuses the next, and a probe fails.
+fn refuse(bench: &mut Bench, name: &str) {
+    bench.routers[0].handle_link_down(&id(name), bench.now);
+    bench.routers[0].handle_connection_refused(&id(name));
+    bench.exchange();
+    bench.control.handle_probe(&id(name), Probe::Failed, bench.now);
+}
+
+#[test]
+fn a_refused_connection_is_a_death_only_if_the_instance_is_still_registered_afterwards() {
+    let mut bench = Bench::with(&["killed", "drained", "other"]);
+    refuse(&mut bench, "killed");
+    refuse(&mut bench, "drained");
+    bench.deregister("drained");
+    assert!(bench.deaths().is_empty());
+
+    bench.read_roster();
+
+    assert_eq!(bench.deaths(), ["killed refused"]);
+}
+
+#[test]
+fn refused_connections_condemn_a_third_of_the_fleet_until_new_instances_come() {
+    let mut bench = Bench::with(&["a", "b", "c", "d"]);
+    refuse(&mut bench, "a");
+    refuse(&mut bench, "b");
+    bench.read_roster();
+    assert_eq!(bench.deaths(), ["a refused"]);
+
+    bench.start("e");
+    refuse(&mut bench, "c");
+    bench.read_roster();
+    assert_eq!(bench.deaths(), ["c refused"]);
+}
+
+#[test]
+fn an_edge_that_every_instance_refuses_condemns_none() {
+    let mut bench = Bench::with(&["a", "b"]);
+    refuse(&mut bench, "a");
+    refuse(&mut bench, "b");
+    bench.run_for(10 * SECOND);
+    assert!(bench.deaths().is_empty());
+}
+
+#[test]
+fn an_instance_that_refuses_links_but_answers_probes_lives() {
+    let mut bench = Bench::with(&["a", "b"]);
+    bench.routers[0].handle_link_down(&id("a"), bench.now);
+    bench.routers[0].handle_connection_refused(&id("a"));
+    bench.exchange();
+    bench.run_for(10 * SECOND);
+    assert!(bench.deaths().is_empty());
 }

@@ -1,5 +1,7 @@
 //! The edge's decisions, with a store and instances that the tests play.
 
+mod admission;
+mod balance;
 mod bench;
 mod fleet;
 mod placement;

@@ -1,6 +1,8 @@
 use link::ToEdge;
 
 use super::bench::{Bench, SECOND, id};
+use crate::BalanceConfig;
+use crate::capacity::Capacity;
 use crate::exchange::{PlacementRequest, ShardId};
 use crate::load::{InstanceLoad, Load};
 use crate::placement::{Situation, Spares, place};
@@ -23,6 +25,7 @@ impl Case {
         let request = PlacementRequest {
             room: "r".parse().unwrap(),
             is_moving: false,
+            downtime: Default::default(),
             declined_by: Vec::new(),
             is_retry_due: true,
         };
@@ -32,9 +35,9 @@ impl Case {
     fn choice(&mut self) -> String {
         self.bench.read_roster();
         let fleet = self.bench.control.fleet();
-        let situation =
-            Situation { fleet, load: &self.load, spares: self.spares, shard: ShardId(0) };
-        place(&situation, &self.request).map_or("none".into(), |id| id.to_string())
+        let capacity = &Capacity::new(BalanceConfig::default(), false);
+        let situation = Situation { fleet, load: &self.load, capacity, spares: self.spares };
+        place(&situation, ShardId(0), &self.request).map_or("none".into(), |id| id.to_string())
     }
 }
 
@@ -100,4 +103,17 @@ fn an_instance_that_drains_has_no_link_or_has_lost_the_store_gets_no_room() {
     case.bench.without_store.insert(id("c"));
     case.bench.run_for(2 * SECOND);
     assert_eq!(case.choice(), "none");
+}
+
+#[test]
+fn a_cordon_yields_only_to_a_room_whose_players_have_long_found_nothing_else() {
+    let mut case = Case::loaded(&[0, 10]);
+    case.bench.row("a").is_cordoned = true;
+    case.request.is_moving = true;
+    assert_eq!(case.choice(), "none");
+
+    case.request.downtime = 5 * SECOND;
+    assert_eq!(case.choice(), "a");
+    case.bench.row("b").status.rooms = 9;
+    assert_eq!(case.choice(), "b");
 }

@@ -2,7 +2,7 @@ use link::{Detach, ToEdge, ToInstance};
 use wire::close::{self, Close};
 
 use super::bench::{Bench, MS, SECOND, Socket, dying, id};
-use crate::{Command, RouterCommand, ShardStatus};
+use crate::{RouterCommand, ShardStatus};
 
 /// A socket that plays on `a`, beside an idle `b`.
 fn playing() -> (Bench, Socket) {
@@ -41,7 +41,7 @@ fn after_a_death_a_socket_waits_for_the_revocation_and_then_shows_its_ticket_els
     };
     assert_eq!((to, join.ticket.as_ref().map(|ticket| ticket.number)), (&id("b"), Some(7)));
     bench.welcome(ada);
-    assert!(matches!(bench.commands()[..], [Command::RecordMove(..)]));
+    assert_eq!(bench.recorded_moves().len(), 1);
 }
 
 #[test]
@@ -99,7 +99,7 @@ fn when_every_instance_is_full_the_store_is_asked_who_runs_the_room() {
     let ada = bench.join(0, "r", "ada");
     assert_eq!(bench.router_commands(), [RouterCommand::LookUp("r".parse().unwrap())]);
 
-    bench.routers[0].handle_owner(&"r".parse().unwrap(), id("a"), bench.now);
+    bench.routers[0].handle_owner(&"r".parse().unwrap(), Some(id("a")), bench.now);
 
     assert_eq!(bench.attached_to(ada), "a");
 }
@@ -113,7 +113,7 @@ fn a_room_whose_owner_is_out_of_reach_asks_the_store_once_a_second() {
     let look_up = [RouterCommand::LookUp("r".parse().unwrap())];
     assert_eq!(bench.router_commands(), look_up);
 
-    bench.routers[0].handle_owner(&"r".parse().unwrap(), id("a"), bench.now);
+    bench.routers[0].handle_owner(&"r".parse().unwrap(), Some(id("a")), bench.now);
 
     assert_eq!(bench.router_commands(), []);
     bench.run_for(SECOND);

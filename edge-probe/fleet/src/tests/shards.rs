@@ -3,7 +3,7 @@
 use link::{Detach, ToEdge};
 
 use super::bench::{Bench, SECOND, dying, id};
-use crate::{Command, Phase, RouterCommand};
+use crate::{Phase, RouterCommand};
 
 #[test]
 fn rooms_that_open_at_once_on_different_shards_go_to_different_instances() {
@@ -69,8 +69,8 @@ fn a_shard_reads_its_own_link_to_the_end_when_another_hears_first_of_a_drain() {
     bench.hear_on(1, "a", ToEdge::Drained);
 
     assert_eq!(bench.router_commands(), [RouterCommand::Disconnect(id("a"))]);
-    let Some(Command::RecordMove(moved)) = bench.commands().pop() else { panic!("no move") };
-    assert!(moved.lines[0].contains(r#""reason":"drain""#), "{moved:?}");
+    let moves = bench.recorded_moves();
+    assert!(moves[0].contains(r#""reason":"drain""#), "{moves:?}");
 }
 
 #[test]

@@ -27,6 +27,12 @@ pub(crate) struct ContainerExit {
 }
 
 impl ContainerExit {
+    pub(crate) fn is_crash(&self) -> bool {
+        // An engine gives an end by a signal as 128 and the signal's number.
+        let signal = i32::try_from(self.code - 128).ok();
+        crate::launch::is_crash(signal, self.is_out_of_memory)
+    }
+
     /// Completes the sentence "the instance …".
     pub(crate) fn describe(&self) -> String {
         match self.code {

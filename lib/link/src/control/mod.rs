@@ -43,13 +43,26 @@ pub struct Join {
     pub ticket: Option<Ticket>,
     /// When the edge accepted the socket, in Unix time. An older edge does not tell.
     pub opened_at_micros: Option<u64>,
+    /// The epoch of the socket's last welcome. An older edge does not tell.
+    pub last_epoch: Option<u64>,
+    /// Whether the client understands a welcome that resumes.
+    pub resumes: bool,
 }
 
 impl Join {
     /// A first join, with no token.
     pub fn anonymous(room: RoomId, player: PlayerId, encoding: Encoding) -> Self {
         let claims = serde_json::json!({});
-        Self { room, player, encoding, claims, ticket: None, opened_at_micros: None }
+        Self {
+            room,
+            player,
+            encoding,
+            claims,
+            ticket: None,
+            opened_at_micros: None,
+            last_epoch: None,
+            resumes: false,
+        }
     }
 }
 
@@ -70,6 +83,8 @@ pub enum Detach {
     Close(Close),
     /// Attach it to the room's owner.
     Elsewhere { owner: InstanceId },
+    /// This instance has given the room up, for `to` to take.
+    HandedOver { to: InstanceId, reason: String },
     /// This instance gave the room up or cannot take it: try another.
     Declined { reason: String },
     /// Attach it here again in a moment.

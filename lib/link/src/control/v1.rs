@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use wire::{ConnId, InstanceId, PlayerId, RoomId, close};
 
 use crate::control as live;
+use crate::liveness::WorkerLiveness;
 
 /// Control messages from an edge.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -31,6 +32,8 @@ pub enum ToInstance {
     Credit { conn: ConnId },
     /// Keeps an idle link open, and asks for a `Beat`. It tells the time on the edge's clock.
     Ping { at_nanos: u64 },
+    /// If another instance died, this one would get up to this many rooms.
+    Standby { rooms: usize },
     /// Sent by a later release.
     #[serde(other)]
     Unknown,
@@ -56,6 +59,8 @@ pub enum ToEdge {
     Draining,
     /// The instance has saved and released every room, so its exit is no death.
     Drained,
+    /// A worker has stalled. `/livez` says the same, but only at the next probe.
+    Stalled { worker: WorkerLiveness },
     /// The instance has failed, and sends nothing after this.
     Dying { report: live::DeathReport },
     /// Sent by a later release.
@@ -72,6 +77,10 @@ pub(super) struct Join {
     ticket: Option<live::Ticket>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     opened_at_micros: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    last_epoch: Option<u64>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    resumes: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -96,6 +105,9 @@ pub(super) enum Detach {
     },
     Elsewhere {
         owner: InstanceId,
+        /// Present if `owner` has yet to claim the room.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
     },
     Declined {
         reason: String,
@@ -106,22 +118,33 @@ pub(super) enum Detach {
 
 impl From<live::Join> for Join {
     fn from(join: live::Join) -> Self {
-        let live::Join { room, player, encoding, claims, ticket, opened_at_micros } = join;
+        let live::Join {
+            room,
+            player,
+            encoding,
+            claims,
+            ticket,
+            opened_at_micros,
+            last_epoch,
+            resumes,
+        } = join;
         let encoding = match encoding {
             wire::Encoding::Binary => Encoding::Binary,
             wire::Encoding::Json => Encoding::Json,
         };
-        Self { room, player, encoding, claims, ticket, opened_at_micros }
+        Self { room, player, encoding, claims, ticket, opened_at_micros, last_epoch, resumes }
     }
 }
 
 impl From<Join> for live::Join {
-    fn from(Join { room, player, encoding, claims, ticket, opened_at_micros }: Join) -> Self {
+    fn from(
+        Join { room, player, encoding, claims, ticket, opened_at_micros, last_epoch, resumes }: Join,
+    ) -> Self {
         let encoding = match encoding {
             Encoding::Binary => wire::Encoding::Binary,
             Encoding::Json => wire::Encoding::Json,
         };
-        Self { room, player, encoding, claims, ticket, opened_at_micros }
+        Self { room, player, encoding, claims, ticket, opened_at_micros, last_epoch, resumes }
     }
 }
 
@@ -141,7 +164,10 @@ impl From<live::Detach> for Detach {
     fn from(why: live::Detach) -> Self {
         match why {
             live::Detach::Close(close::Close { code, reason }) => Self::Close { code, reason },
-            live::Detach::Elsewhere { owner } => Self::Elsewhere { owner },
+            live::Detach::Elsewhere { owner } => Self::Elsewhere { owner, reason: None },
+            live::Detach::HandedOver { to, reason } => {
+                Self::Elsewhere { owner: to, reason: Some(reason) }
+            }
             live::Detach::Declined { reason } => Self::Declined { reason },
             live::Detach::Retry => Self::Retry,
         }
@@ -152,7 +178,10 @@ impl From<Detach> for live::Detach {
     fn from(why: Detach) -> Self {
         match why {
             Detach::Close { code, reason } => Self::Close(close::Close::new(code, reason)),
-            Detach::Elsewhere { owner } => Self::Elsewhere { owner },
+            Detach::Elsewhere { owner, reason: None } => Self::Elsewhere { owner },
+            Detach::Elsewhere { owner, reason: Some(reason) } => {
+                Self::HandedOver { to: owner, reason }
+            }
             Detach::Declined { reason } => Self::Declined { reason },
             Detach::Retry => Self::Retry,
         }

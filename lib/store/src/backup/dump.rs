@@ -4,7 +4,7 @@ use std::io::Write;
 
 use super::error::BackupError;
 use super::file::{Contents, Entry, Room, Writer};
-use crate::database::{Access, Database, Param, Row, Transaction, params};
+use crate::database::{Access, Database, Param, Pipeline, Row, Transaction, params};
 use crate::error::StoreError;
 
 /// Rows are read in pages, so that memory does not grow with the store.
@@ -62,7 +62,7 @@ pub(crate) fn back_up(
         let rooms = write_game(&mut *tx, &mut writer, &app)?;
         contents.insert(app, rooms);
     }
-    tx.commit()?;
+    tx.commit(&Pipeline::default())?;
     writer.finish()?;
     Ok(contents)
 }

@@ -8,7 +8,7 @@ use wire::RoomId;
 use super::dump::PAGE_ROWS;
 use super::error::BackupError;
 use super::file::{Contents, Entry, Reader, Room};
-use crate::database::{Access, Database, Transaction, params};
+use crate::database::{Access, Database, Pipeline, Transaction, params};
 use crate::error::StoreError;
 use crate::queries::rooms;
 
@@ -52,7 +52,7 @@ pub(crate) fn restore(
     {
         return Err(BackupError::NoSuchGame(only.into()));
     }
-    tx.commit()?;
+    tx.commit(&Pipeline::default())?;
     Ok(contents)
 }
 
@@ -90,7 +90,7 @@ fn restore_row(
         return Err(BackupError::TooNew { room: room.id.clone(), format: room.format });
     }
     // This locks the row, and empties a room that a player has made since the game was cleared.
-    rooms::create(tx, app, &[&id], now)?;
+    rooms::create(tx, app, &id, now)?;
     rooms::delete(tx, app, &id)?;
 
     let sql = "UPDATE rooms SET epoch = CASE WHEN epoch > $3 THEN epoch ELSE $3 + 1 END,

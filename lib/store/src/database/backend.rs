@@ -1,5 +1,6 @@
 //! The little that the store needs from a database.
 
+use super::pipeline::{Answers, Pipeline};
 use super::row::{Param, Row};
 use crate::error::StoreError;
 
@@ -49,6 +50,9 @@ pub(crate) trait Backend: Send + Sync {
         access: Access,
         wait: LockWait,
     ) -> Result<Box<dyn Transaction + '_>, StoreError>;
+
+    /// Opens the connections that a failover will need, so that it need not wait for them.
+    fn warm_up(&self) {}
 }
 
 /// Rolls back when dropped. Statements number their parameters `$1`, `$2` and so on.
@@ -64,7 +68,13 @@ pub(crate) trait Transaction {
     fn execute(&mut self, sql: &str, params: &[Param<'_>]) -> Result<u64, StoreError>;
     /// Runs statements that have no parameters.
     fn script(&mut self, sql: &str) -> Result<(), StoreError>;
-    fn commit(self: Box<Self>) -> Result<(), StoreError>;
+    /// Runs statements in one round trip.
+    ///
+    /// A transaction's first pipeline travels with its `BEGIN`. Should that alone fail, each statement
+    /// would commit by itself. So a first pipeline holds only statements for which that is harmless.
+    fn run(&mut self, pipeline: &Pipeline<'_>) -> Result<Answers, StoreError>;
+    /// Runs statements and commits, in one round trip. If a statement fails, nothing is committed.
+    fn commit(self: Box<Self>, last: &Pipeline<'_>) -> Result<Answers, StoreError>;
 
     fn query(&mut self, sql: &str, params: &[Param<'_>]) -> Result<Vec<Row>, StoreError> {
         Ok(self.query_each(sql, &[params.to_vec()])?.pop().unwrap_or_default())

@@ -1,11 +1,13 @@
 //! Runs transactions on either database, and lets a test fail one at any of its moments.
 
 mod backend;
+mod pipeline;
 mod row;
 
 use std::sync::Arc;
 
 pub(crate) use self::backend::{Access, Backend, Dialect, LockWait, Transaction};
+pub(crate) use self::pipeline::{Answers, Pipeline, Slot, Statement};
 pub(crate) use self::row::{Cell, Param, Row, params, to_json};
 use crate::error::StoreError;
 
@@ -50,13 +52,37 @@ impl Database {
         access: Access,
         work: impl FnOnce(&mut dyn Transaction) -> Result<T, StoreError>,
     ) -> Result<T, StoreError> {
-        self.intercept(Moment::Begin)?;
-        let mut tx = self.begin(access)?;
+        let mut tx = self.open(access)?;
         let result = work(&mut *tx)?;
-        self.intercept(Moment::Commit)?;
-        tx.commit()?;
-        self.intercept(Moment::Reply)?;
+        self.commit(tx, &Pipeline::default())?;
         Ok(result)
+    }
+
+    /// Begins a transaction that ends in [`Self::commit`]. On PostgreSQL this costs no round trip.
+    pub(crate) fn open(&self, access: Access) -> Result<Box<dyn Transaction + '_>, StoreError> {
+        self.intercept(Moment::Begin)?;
+        self.begin(access)
+    }
+
+    /// Runs a transaction's last statements, and commits it.
+    pub(crate) fn commit(
+        &self,
+        tx: Box<dyn Transaction + '_>,
+        last: &Pipeline<'_>,
+    ) -> Result<Answers, StoreError> {
+        self.intercept(Moment::Commit)?;
+        let answers = tx.commit(last)?;
+        self.intercept(Moment::Reply)?;
+        Ok(answers)
+    }
+
+    /// A whole transaction in one round trip. See [`Transaction::run`] for what it may hold.
+    pub(crate) fn run(&self, access: Access, all: &Pipeline<'_>) -> Result<Answers, StoreError> {
+        self.commit(self.open(access)?, all)
+    }
+
+    pub(crate) fn warm_up(&self) {
+        self.backend.warm_up();
     }
 
     /// Begins a transaction that the caller commits. No interceptor is asked about it.

@@ -25,11 +25,6 @@ impl Reservations {
     pub(crate) fn reserve(&mut self, player: PlayerId, now: u64) {
         self.0.insert(player, now + RESERVATION_MS);
     }
-
-    /// Drops the reservations that have expired, and those of players who have taken their seats.
-    fn prune(&mut self, seated: &BTreeSet<PlayerId>, now: u64) {
-        self.0.retain(|holder, until| *until > now && !seated.contains(holder));
-    }
 }
 
 /// An unlocked room of the queue.
@@ -39,6 +34,24 @@ pub(crate) struct Candidate {
     /// As of the room's last save.
     pub seated: BTreeSet<PlayerId>,
     pub reservations: Reservations,
+    /// Players whom the game has lately refused.
+    pub refused: BTreeSet<PlayerId>,
+}
+
+impl Candidate {
+    /// A room that is about to be made.
+    pub(crate) fn new(room: RoomId) -> Self {
+        let reservations = Reservations::default();
+        Self { room, seated: BTreeSet::new(), reservations, refused: BTreeSet::new() }
+    }
+
+    /// Drops the reservations that have expired, and those of players who have had their answer.
+    pub(crate) fn prune(&mut self, now: u64) {
+        self.reservations.0.retain(|holder, until| {
+            let has_answer = self.seated.contains(holder) || self.refused.contains(holder);
+            *until > now && !has_answer
+        });
+    }
 }
 
 /// How well a room suits a player. The fields are compared in their order, and more is better.
@@ -55,19 +68,20 @@ pub(crate) fn unowned_active_since(now: u64) -> u64 {
 }
 
 /// Chooses the room in which the player has a seat already, or else the fullest with a free seat.
-/// `candidates` come newest first, and of two equal rooms the older wins.
+/// `candidates` are pruned, and come oldest first. Of two equal rooms the older wins.
 ///
-/// The chosen room's reservations are pruned. `None` means that the player needs a new room.
+/// Gives the room's index. `None` means that the player needs a new room.
 pub(crate) fn choose_room(
-    candidates: Vec<Candidate>,
+    candidates: &[Candidate],
     player: &PlayerId,
     seats: usize,
-    now: u64,
-) -> Option<Candidate> {
+) -> Option<usize> {
     let mut best = None;
     let mut best_rank = Rank { has_player: false, seats_taken: 0 };
-    for mut candidate in candidates {
-        candidate.reservations.prune(&candidate.seated, now);
+    for (index, candidate) in candidates.iter().enumerate().rev() {
+        if candidate.refused.contains(player) {
+            continue;
+        }
         let reserved = &candidate.reservations.0;
         let rank = Rank {
             has_player: candidate.seated.contains(player) || reserved.contains_key(player),
@@ -75,7 +89,7 @@ pub(crate) fn choose_room(
         };
         let has_seat = rank.has_player || rank.seats_taken < seats;
         if has_seat && rank >= best_rank {
-            best = Some(candidate);
+            best = Some(index);
             best_rank = rank;
         }
     }
@@ -100,12 +114,14 @@ mod tests {
             reservations.reserve(player(name), NOW);
         }
         let seated = seated.iter().copied().map(player).collect();
-        Candidate { room: id.parse().unwrap(), seated, reservations }
+        Candidate { seated, reservations, ..Candidate::new(id.parse().unwrap()) }
     }
 
     fn room_for_ada(candidates: &[Candidate], now: u64) -> Option<String> {
-        let chosen = choose_room(candidates.to_vec(), &player("ada"), SEATS, now)?;
-        Some(chosen.room.to_string())
+        let mut oldest_first: Vec<_> = candidates.iter().rev().cloned().collect();
+        oldest_first.iter_mut().for_each(|room| room.prune(now));
+        let chosen = choose_room(&oldest_first, &player("ada"), SEATS)?;
+        Some(oldest_first[chosen].room.to_string())
     }
 
     #[test]
@@ -143,9 +159,9 @@ mod tests {
 
     #[test]
     fn a_player_who_has_arrived_takes_one_seat_and_loses_the_reservation() {
-        let rooms = vec![room("r", &["p"], &["p", "q"])];
-        let chosen = choose_room(rooms, &player("ada"), SEATS, NOW).unwrap();
-        assert_eq!(Vec::from_iter(chosen.reservations.holders(NOW)), [&player("q")]);
+        let mut room = room("r", &["p"], &["p", "q"]);
+        room.prune(NOW);
+        assert_eq!(Vec::from_iter(room.reservations.holders(NOW)), [&player("q")]);
     }
 
     #[test]

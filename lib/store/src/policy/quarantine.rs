@@ -3,6 +3,9 @@
 //! A death during a room's own work is a strike against it. Two strikes within the window begin a
 //! quarantine. For one window after its end the room is on probation: a single strike then begins
 //! the next quarantine, which is twice as long.
+//!
+//! A death that names no room makes suspects of all rooms on the instance. They are then spread over
+//! the other instances, so with each further death fewer have been present at all of them.
 
 use std::time::Duration;
 
@@ -16,6 +19,10 @@ const STRIKES_TO_QUARANTINE: u64 = 2;
 const QUARANTINE_FIRST: Duration = Duration::from_secs(30);
 /// A room whose game has been mended returns by itself within this time.
 const QUARANTINE_MAX: Duration = Duration::from_secs(600);
+/// A suspect may only have been on two instances that died of something else.
+const SUSPICIONS_TO_QUARANTINE: u64 = 3;
+/// The end of a suspended room's quarantine: the last second of the year 9999.
+pub(crate) const SUSPENDED_UNTIL: u64 = 253_402_300_799_000;
 
 /// What counts against a room.
 #[derive(Debug, Clone, Copy, Default)]
@@ -42,8 +49,21 @@ pub(crate) fn window_start(now: u64) -> u64 {
     now.saturating_sub(millis(STRIKE_WINDOW))
 }
 
+/// `deaths` has, for each room of an instance that has just died, the unexplained deaths at which it
+/// was present. Gives the index of the room that stands out, if one does.
+pub(crate) fn find_culprit(deaths: &[u64]) -> Option<usize> {
+    let most = *deaths.iter().max()?;
+    let mut leaders = (0..deaths.len()).filter(|index| deaths[*index] == most);
+    let first = leaders.next()?;
+    let is_alone = leaders.next().is_none();
+    (is_alone && most >= SUSPICIONS_TO_QUARANTINE).then_some(first)
+}
+
 /// The quarantine that a new strike at `now` begins, if it begins one.
 pub(crate) fn after_strike(history: History, now: u64) -> Option<NextQuarantine> {
+    if history.quarantined_until == SUSPENDED_UNTIL {
+        return None;
+    }
     let is_on_probation = history.quarantined_until > window_start(now);
     let quarantines = if is_on_probation {
         history.quarantines + 1

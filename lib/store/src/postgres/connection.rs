@@ -9,7 +9,9 @@ use tokio::runtime::{Builder, Runtime};
 use tokio_postgres::error::Severity;
 use tokio_postgres::{AsyncMessage, Client, SimpleQueryMessage};
 
+use super::exchange::{Request, exchange};
 use super::target::Target;
+use crate::database::Row;
 use crate::error::StoreError;
 
 /// This leaves time to try the next server. It also covers a server that accepts the connection and
@@ -44,13 +46,16 @@ impl BlockingRuntime {
         }
     }
 
+    fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
+        self.0.as_ref().expect("only dropping takes the runtime").block_on(work)
+    }
+
     fn run<T>(
         &self,
         timeout: Duration,
         work: impl Future<Output = Result<T, tokio_postgres::Error>>,
     ) -> Result<T, Failure> {
-        let runtime = self.0.as_ref().expect("only dropping takes the runtime");
-        match runtime.block_on(async { tokio::time::timeout(timeout, work).await }) {
+        match self.block_on(async { tokio::time::timeout(timeout, work).await }) {
             Ok(result) => result.map_err(|error| Failure::Error(error.into())),
             Err(_) => Err(Failure::TimedOut(timeout)),
         }
@@ -80,9 +85,9 @@ impl Connection {
         let timeout = config.get_connect_timeout().copied().unwrap_or(CONNECT_TIMEOUT);
         let last_warning = Arc::new(Mutex::new(None));
         let warning = last_warning.clone();
-        let (client, answer) = runtime.run(timeout, async {
+        let client = runtime.run(timeout, async {
             let (client, mut socket) = config.connect(target.tls.clone()).await?;
-            // This task drives the socket whenever the runtime runs, which is during each `run`.
+            // This task drives the socket whenever the runtime runs, which is during each call.
             tokio::spawn(async move {
                 while let Some(Ok(message)) = poll_fn(|context| socket.poll_message(context)).await
                 {
@@ -93,9 +98,9 @@ impl Connection {
                     }
                 }
             });
-            let answer = client.simple_query("SHOW transaction_read_only").await?;
-            Ok((client, answer))
+            Ok(client)
         })?;
+        let answer = runtime.run(timeout, client.simple_query("SHOW transaction_read_only"))?;
         let takes_writes = answer.iter().any(|message| match message {
             SimpleQueryMessage::Row(read_only) => read_only.get(0) == Some("off"),
             _ => false,
@@ -113,16 +118,17 @@ impl Connection {
         self.takes_writes
     }
 
-    pub(super) fn run<T>(
+    /// One round trip. After a failure, `answers` has those that came before it.
+    pub(super) fn exchange(
         &self,
-        timeout: Duration,
-        work: impl AsyncFnOnce(&Client) -> Result<T, tokio_postgres::Error>,
-    ) -> Result<T, Failure> {
+        requests: &[Request<'_>],
+        answers: &mut Vec<Vec<Row>>,
+    ) -> Result<(), Failure> {
         *self.last_warning.lock() = None;
-        self.runtime.run(timeout, work(&self.client))
+        self.runtime.block_on(exchange(&self.client, requests, answers))
     }
 
-    /// What the server warned of during the last `run`.
+    /// What the server warned of during the last round trip.
     pub(super) fn last_warning(&self) -> Option<String> {
         self.last_warning.lock().clone()
     }

@@ -5,22 +5,21 @@
 
 mod connection;
 mod errors;
+mod exchange;
 mod pool;
 mod target;
 
 use std::time::Duration;
 
-use futures_util::future::try_join_all;
-use tokio_postgres::types::{ToSql, Type};
-
+use self::exchange::{Request, Work};
 use self::pool::{Pool, PooledConnection};
 use self::target::Target;
-use crate::database::{Access, Backend, Cell, Dialect, LockWait, Param, Row, Transaction};
+use crate::database::{
+    Access, Answers, Backend, Dialect, LockWait, Param, Pipeline, Row, Transaction,
+};
 use crate::error::StoreError;
 use crate::url::PostgresUrl;
 
-/// This many statements are sent before their answers are awaited. They share one timeout.
-const PIPELINE_MAX: usize = 512;
 /// The server's own timeout names the cause, so it gets this long to arrive first.
 const ANSWER_GRACE: Duration = Duration::from_secs(1);
 
@@ -82,7 +81,7 @@ impl Postgres {
     fn check_encoding(&self) -> Result<(), StoreError> {
         let mut tx = self.begin(Access::Read, LockWait::Usual)?;
         let row = tx.query_one("SELECT current_setting('server_encoding')", &[])?;
-        tx.commit()?;
+        tx.commit(&Pipeline::default())?;
         let encoding = match row {
             Some(mut row) => row.text()?,
             None => String::new(),
@@ -125,17 +124,53 @@ impl Backend for Postgres {
              {durability}"
         );
         Ok(Box::new(PostgresTransaction {
-            connection: self.pool.acquire(access, &begin)?,
+            connection: self.pool.acquire()?,
+            unsent_begin: Some(begin),
             access,
             answer_timeout: Duration::from_millis(statement) + ANSWER_GRACE,
         }))
+    }
+
+    fn warm_up(&self) {
+        self.pool.warm_up();
     }
 }
 
 struct PostgresTransaction<'a> {
     connection: PooledConnection<'a>,
+    /// The statements that begin the transaction wait for its first round trip.
+    unsent_begin: Option<String>,
     access: Access,
     answer_timeout: Duration,
+}
+
+impl PostgresTransaction<'_> {
+    fn round_trip<'w>(
+        &mut self,
+        work: impl IntoIterator<Item = Work<'w>>,
+    ) -> Result<Vec<Vec<Row>>, StoreError> {
+        let timeout = self.answer_timeout;
+        let requests: Vec<_> = work.into_iter().map(|work| Request { work, timeout }).collect();
+        match self.unsent_begin.take() {
+            Some(begin) => self.connection.begin(self.access, &begin, &requests),
+            None => self.connection.exchange(&requests),
+        }
+    }
+
+    /// For statements that may do harm outside a transaction, and so must know that it has begun.
+    fn round_trip_after_begin<'w>(
+        &mut self,
+        work: impl IntoIterator<Item = Work<'w>>,
+    ) -> Result<Vec<Vec<Row>>, StoreError> {
+        if self.unsent_begin.is_some() && self.access != Access::Read {
+            self.round_trip([])?;
+        }
+        self.round_trip(work)
+    }
+}
+
+fn queries<'a>(pipeline: &'a Pipeline<'_>) -> impl Iterator<Item = Work<'a>> {
+    pipeline.statements().iter().map(|statement| Work::Query(statement.sql, &statement.params))
 }
 
 impl Transaction for PostgresTransaction<'_> {
@@ -148,65 +183,31 @@ impl Transaction for PostgresTransaction<'_> {
         sql: &str,
         sets: &[Vec<Param<'_>>],
     ) -> Result<Vec<Vec<Row>>, StoreError> {
-        let mut results = Vec::with_capacity(sets.len());
-        for batch in sets.chunks(PIPELINE_MAX) {
-            let batch: Vec<_> = batch.iter().map(|set| typed(set)).collect();
-            // Each statement is sent when its future is first polled, which is in order.
-            let answers = self.connection.run(self.answer_timeout, async |client| {
-                try_join_all(batch.iter().map(|set| client.query_typed(sql, set))).await
-            })?;
-            for rows in answers {
-                results.push(rows.into_iter().map(read_row).collect());
-            }
-        }
-        Ok(results)
+        self.round_trip_after_begin(sets.iter().map(|params| Work::Query(sql, params)))
     }
 
     fn execute(&mut self, sql: &str, params: &[Param<'_>]) -> Result<u64, StoreError> {
-        let params = typed(params);
-        self.connection
-            .run(self.answer_timeout, async |client| client.execute_typed(sql, &params).await)
+        let answers = self.round_trip_after_begin([Work::Execute(sql, params)])?;
+        answers.into_iter().flatten().next().expect("the answer is a count").number()
     }
 
     fn script(&mut self, sql: &str) -> Result<(), StoreError> {
-        self.connection.run(self.answer_timeout, async |client| client.batch_execute(sql).await)
+        self.round_trip_after_begin([Work::Script(sql)]).map(drop)
     }
 
-    fn commit(mut self: Box<Self>) -> Result<(), StoreError> {
-        match self.access {
-            Access::Read | Access::Lazy => self.script("COMMIT")?,
-            Access::Durable | Access::Bulk => {
-                self.script(DURABLE_COMMIT)?;
-                // When its wait for the standby is cancelled, a commit succeeds with a warning.
-                self.connection.fail_on_warning()?;
-            }
+    fn run(&mut self, pipeline: &Pipeline<'_>) -> Result<Answers, StoreError> {
+        self.round_trip(queries(pipeline)).map(Answers::new)
+    }
+
+    fn commit(mut self: Box<Self>, last: &Pipeline<'_>) -> Result<Answers, StoreError> {
+        let is_durable = matches!(self.access, Access::Durable | Access::Bulk);
+        let commit = Work::Script(if is_durable { DURABLE_COMMIT } else { "COMMIT" });
+        let answers = self.round_trip(queries(last).chain([commit]))?;
+        if is_durable {
+            // When its wait for the standby is cancelled, a commit succeeds with a warning.
+            self.connection.fail_on_warning()?;
         }
         self.connection.release();
-        Ok(())
+        Ok(Answers::new(answers))
     }
-}
-
-/// Parameters that carry their types need no prepared statement.
-fn typed<'a>(params: &'a [Param<'_>]) -> Vec<(&'a (dyn ToSql + Sync), Type)> {
-    let with_type = |param: &'a Param<'_>| -> (&'a (dyn ToSql + Sync), Type) {
-        match param {
-            Param::Number(number) => (number, Type::INT8),
-            Param::Text(text) => (text, Type::TEXT),
-            Param::Bytes(bytes) => (bytes, Type::BYTEA),
-        }
-    };
-    params.iter().map(with_type).collect()
-}
-
-fn read_row(row: tokio_postgres::Row) -> Row {
-    let mut cells = Vec::with_capacity(row.len());
-    for (index, column) in row.columns().iter().enumerate() {
-        let cell = match *column.type_() {
-            Type::INT8 => row.try_get(index).map(Cell::Number),
-            Type::BYTEA => row.try_get(index).map(Cell::Bytes),
-            _ => row.try_get(index).map(Cell::Text),
-        };
-        cells.push(cell.unwrap_or(Cell::Other));
-    }
-    Row::new(cells)
 }

@@ -3,15 +3,17 @@
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
-use tokio_postgres::Client;
 
 use super::connection::{CONNECT_TIMEOUT, Connection, Failure};
+use super::exchange::{Request, Work};
 use super::target::Target;
-use crate::database::Access;
+use crate::database::{Access, Row};
 use crate::error::StoreError;
 
 /// This covers the calls that one process makes at once, and keeps a fleet within a server's limit.
 const CONNECTIONS_MAX: usize = 8;
+/// This many connections are kept open, because opening one takes several round trips.
+const WARM_CONNECTIONS: usize = 3;
 /// A caller waits for a connection for as long as one write's statement may take.
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(5);
 /// A firewall may have dropped a connection that has been idle for longer, without telling either end.
@@ -48,27 +50,17 @@ impl Pool {
         Self { target, state: Mutex::default(), released: Condvar::new() }
     }
 
-    /// Gives a connection on which the statements in `begin` have run.
-    pub(super) fn acquire(
-        &self,
-        access: Access,
-        begin: &str,
-    ) -> Result<PooledConnection<'_>, StoreError> {
-        let mut pooled = self.wait_for_slot()?;
-        let run_begin = |pooled: &mut PooledConnection<'_>| {
-            pooled.run(CONNECT_TIMEOUT, async |client| client.batch_execute(begin).await)
-        };
-        if pooled.connection.is_some() {
-            if run_begin(&mut pooled).is_ok() {
-                return Ok(pooled);
+    /// A failure is left for the first call that needs a connection to report.
+    pub(super) fn warm_up(&self) {
+        let mut held = Vec::new();
+        for _ in 0..WARM_CONNECTIONS {
+            let Ok(mut pooled) = self.acquire() else { break };
+            if pooled.connection.is_none() {
+                pooled.connection = self.connect(Access::Lazy).ok();
             }
-            // The server has restarted or moved, so the other idle connections are dead too.
-            self.state.lock().idle.clear();
+            held.push(pooled);
         }
-        let connection = self.connect(access).map_err(|error| self.with_context(error))?;
-        pooled.connection = Some(connection);
-        run_begin(&mut pooled)?;
-        Ok(pooled)
+        held.into_iter().for_each(PooledConnection::release);
     }
 
     /// Says in an error which database it is about.
@@ -80,8 +72,8 @@ impl Pool {
         self.with_context(StoreError::Unavailable(cause.into()))
     }
 
-    /// Takes one of the pool's slots, with the newest idle connection if there is one.
-    fn wait_for_slot(&self) -> Result<PooledConnection<'_>, StoreError> {
+    /// Takes one of the pool's slots, with an idle connection if there is one.
+    pub(super) fn acquire(&self) -> Result<PooledConnection<'_>, StoreError> {
         let is_full = |state: &mut State| state.in_use >= CONNECTIONS_MAX;
         let mut state = self.state.lock();
         self.released.wait_while_for(&mut state, is_full, ACQUIRE_TIMEOUT);
@@ -90,7 +82,10 @@ impl Pool {
         }
         state.in_use += 1;
         state.idle.retain(|idle| idle.since.elapsed() < IDLE_MAX);
-        let connection = state.idle.pop().map(|idle| idle.connection);
+        // The newest few take turns, so those stay open and any others expire.
+        let turn = state.idle.len().saturating_sub(WARM_CONNECTIONS);
+        let has_idle = !state.idle.is_empty();
+        let connection = has_idle.then(|| state.idle.remove(turn).connection);
         Ok(PooledConnection { pool: self, connection, is_reusable: false })
     }
 
@@ -161,25 +156,57 @@ impl Pool {
 /// server rolls back.
 pub(super) struct PooledConnection<'a> {
     pool: &'a Pool,
-    /// It is `None` once a statement has failed.
+    /// It is `None` until the transaction has begun, unless one was idle, and after a failure.
     connection: Option<Connection>,
     is_reusable: bool,
 }
 
 impl PooledConnection<'_> {
-    /// Any failure closes the connection, so nothing can commit after a statement has failed.
-    pub(super) fn run<T>(
+    /// The first round trip of a transaction: the statements in `begin`, and then `requests`.
+    pub(super) fn begin(
         &mut self,
-        timeout: Duration,
-        work: impl AsyncFnOnce(&Client) -> Result<T, tokio_postgres::Error>,
-    ) -> Result<T, StoreError> {
+        access: Access,
+        begin: &str,
+        requests: &[Request<'_>],
+    ) -> Result<Vec<Vec<Row>>, StoreError> {
+        let begin = Request { work: Work::Script(begin), timeout: CONNECT_TIMEOUT };
+        let requests = [&[begin], requests].concat();
+        let mut answers = Vec::new();
+        if self.connection.is_some() {
+            let result = self.exchange_into(&requests, &mut answers);
+            let has_begun = !answers.is_empty();
+            if has_begun {
+                return result.map(|()| answers.split_off(1));
+            }
+            // The server has restarted or moved, so the other idle connections are dead too.
+            self.pool.state.lock().idle.clear();
+        }
+        let connection = self.pool.connect(access).map_err(|error| self.pool.with_context(error));
+        self.connection = Some(connection?);
+        self.exchange_into(&requests, &mut answers)?;
+        Ok(answers.split_off(1))
+    }
+
+    /// A later round trip.
+    pub(super) fn exchange(
+        &mut self,
+        requests: &[Request<'_>],
+    ) -> Result<Vec<Vec<Row>>, StoreError> {
+        let mut answers = Vec::with_capacity(requests.len());
+        self.exchange_into(requests, &mut answers)?;
+        Ok(answers)
+    }
+
+    /// Any failure closes the connection, so no later round trip can commit.
+    fn exchange_into(
+        &mut self,
+        requests: &[Request<'_>],
+        answers: &mut Vec<Vec<Row>>,
+    ) -> Result<(), StoreError> {
         let Some(connection) = &self.connection else {
             return Err(self.pool.unavailable("the transaction has failed"));
         };
-        let failure = match connection.run(timeout, work) {
-            Ok(answer) => return Ok(answer),
-            Err(failure) => failure,
-        };
+        let Err(failure) = connection.exchange(requests, answers) else { return Ok(()) };
         if let Failure::TimedOut(_) = failure {
             self.pool.handle_timeout(connection.server());
         }
@@ -187,7 +214,7 @@ impl PooledConnection<'_> {
         Err(self.pool.with_context(failure.into()))
     }
 
-    /// Fails if the server gave a warning during the last `run`.
+    /// Fails if the server gave a warning during the last round trip.
     pub(super) fn fail_on_warning(&self) -> Result<(), StoreError> {
         match self.connection.as_ref().and_then(Connection::last_warning) {
             Some(warning) => Err(self.pool.unavailable(&warning)),

@@ -8,7 +8,7 @@ use wire::{InstanceId, RoomId};
 
 use super::lock_order::in_lock_order;
 use super::{leases, orders, rooms};
-use crate::database::{Row, Transaction, params};
+use crate::database::{Access, Database, Pipeline, Row, Transaction, params};
 use crate::error::StoreError;
 
 /// A room that an instance wants.
@@ -38,62 +38,71 @@ pub enum ClaimOutcome {
 }
 
 pub(crate) fn claim(
-    tx: &mut dyn Transaction,
+    database: &Database,
     app: &str,
     claimant: &InstanceId,
     requests: &[ClaimRequest],
     now: u64,
 ) -> Result<Vec<ClaimOutcome>, StoreError> {
-    if !leases::hold(tx, app, claimant)? {
-        return Ok(vec![ClaimOutcome::Revoked; requests.len()]);
-    }
     in_lock_order(
         requests,
         |request| &request.room,
-        |sorted| claim_sorted(tx, app, claimant, sorted, now),
+        |sorted| claim_sorted(database, app, claimant, sorted, now),
     )
 }
 
+/// One round trip makes, locks and reads the rooms' rows, and another takes them and commits.
 fn claim_sorted(
-    tx: &mut dyn Transaction,
+    database: &Database,
     app: &str,
     claimant: &InstanceId,
     requests: &[&ClaimRequest],
     now: u64,
 ) -> Result<Vec<ClaimOutcome>, StoreError> {
+    let mut tx = database.open(Access::Durable)?;
+    let hold_lease = leases::hold_sql(tx.dialect());
     let order_columns = orders::COLUMNS;
     let lock = tx.dialect().lock_rows;
-    let sql = format!(
+    let select = format!(
         "SELECT owner, (SELECT count(*) FROM instances WHERE app = $1 AND id = rooms.owner),
-                quarantined_until, format, epoch, save_seq, incarnation, options, {order_columns}
+                quarantined_until, format, epoch, save_seq, folded_bytes + unfolded_bytes,
+                incarnation, options, {order_columns}
          FROM rooms WHERE app = $1 AND id = $2 AND incarnation <> '' {lock}"
     );
-    let mut outcomes = Vec::new();
-    // Making a room locks its row too, so the rooms to make and to find share one pass in order.
-    for run in requests.chunk_by(|one, next| one.create == next.create) {
-        let ids: Vec<_> = run.iter().map(|request| &request.room).collect();
-        if run[0].create {
-            rooms::create(tx, app, &ids, now)?;
+    let incarnations: Vec<_> = requests.iter().map(|_| wire::random_token()).collect();
+
+    let mut reads = Pipeline::default();
+    let lease = reads.push(&hold_lease, params![app, claimant]);
+    let mut slots = Vec::with_capacity(requests.len());
+    for (request, incarnation) in requests.iter().zip(&incarnations) {
+        // Making a room locks its row too, so the rooms to make and to find share one pass in order.
+        if request.create {
+            reads.push(rooms::CREATE, params![app, &request.room, incarnation, now]);
         }
-        let keys: Vec<_> = ids.iter().map(|&room| params![app, room]).collect();
-        for mut rows in tx.query_each(&sql, &keys)? {
-            outcomes.push(match rows.pop() {
-                Some(row) => read_outcome(row, claimant, now)
-                    .unwrap_or_else(|error| ClaimOutcome::Unreadable(error.to_string())),
-                None => ClaimOutcome::Missing,
-            });
-        }
+        slots.push(reads.push(&select, params![app, &request.room]));
+    }
+    let mut rows = tx.run(&reads)?;
+    if rows.row(lease).is_none() {
+        return Ok(vec![ClaimOutcome::Revoked; requests.len()]);
     }
 
-    let mut claimed = Vec::new();
-    for (request, outcome) in requests.iter().zip(&outcomes) {
+    let mut writes = Pipeline::default();
+    let mut outcomes = Vec::with_capacity(requests.len());
+    for (request, slot) in requests.iter().zip(slots) {
+        let outcome = match rows.row(slot) {
+            Some(row) => read_outcome(row, claimant, now)
+                .unwrap_or_else(|error| ClaimOutcome::Unreadable(error.to_string())),
+            None => ClaimOutcome::Missing,
+        };
         if let ClaimOutcome::Claimed(_) = outcome {
-            claimed.push(params![app, &request.room, claimant]);
+            let sql = "UPDATE rooms SET owner = $3, epoch = epoch + 1,
+                           move_asked = 0, move_to = '', move_reason = ''
+                       WHERE app = $1 AND id = $2";
+            writes.push(sql, params![app, &request.room, claimant]);
         }
+        outcomes.push(outcome);
     }
-    let sql = "UPDATE rooms SET owner = $3, epoch = epoch + 1, move_asked = 0
-               WHERE app = $1 AND id = $2";
-    tx.query_each(sql, &claimed)?;
+    database.commit(tx, &writes)?;
     Ok(outcomes)
 }
 
@@ -123,10 +132,12 @@ fn read_outcome(mut row: Row, claimant: &InstanceId, now: u64) -> Result<ClaimOu
         format: format as u32,
         epoch: row.number()? + 1,
         save_seq: row.number()?,
+        // A damaged count only changes how the room is loaded.
+        bytes: row.number().unwrap_or(0),
         incarnation: row.text()?,
         options: row.text()?,
         // This claim is the move that was asked for.
-        orders: Orders { move_asked: false, ..orders::read(&mut row, now)? },
+        orders: Orders { move_asked: None, ..orders::read(&mut row, now)? },
     }))
 }
 

@@ -4,7 +4,7 @@ use link::DeathReport;
 use serde::{Deserialize, Serialize};
 use wire::{InstanceId, RoomId};
 
-use crate::database::{Transaction, params, to_json};
+use crate::database::{Pipeline, Transaction, params};
 use crate::error::StoreError;
 
 /// Each game keeps this many deaths, so that a crash loop cannot fill the store.
@@ -23,6 +23,9 @@ pub struct Death {
     pub detail: String,
     /// What the instance said, if it could.
     pub report: Option<DeathReport>,
+    /// No room is named, but one of its rooms may be the cause.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub suspects_rooms: bool,
 }
 
 impl Death {
@@ -32,32 +35,24 @@ impl Death {
     }
 }
 
-/// Several edges may report one death, and the longest account is kept.
-pub(super) fn record(tx: &mut dyn Transaction, app: &str, death: &Death) -> Result<(), StoreError> {
+/// `json` is the death's own. Several edges may report one death, and the longest account is kept.
+pub(super) fn push_record<'a>(
+    writes: &mut Pipeline<'a>,
+    app: &'a str,
+    death: &'a Death,
+    json: &'a str,
+) {
     let sql = "INSERT INTO deaths (app, instance, at, death) VALUES ($1, $2, $3, $4)
                ON CONFLICT (app, instance) DO UPDATE SET death = $4
                WHERE length(deaths.death) < length($4)";
-    tx.execute(sql, &params![app, &death.instance_id, death.at, &to_json(death)])?;
+    writes.push(sql, params![app, &death.instance_id, death.at, json]);
     let sql = "DELETE FROM deaths WHERE app = $1 AND instance NOT IN
                (SELECT instance FROM deaths WHERE app = $1 ORDER BY at DESC LIMIT $2)";
-    tx.execute(sql, &params![app, DEATHS_MAX])?;
-    Ok(())
+    writes.push(sql, params![app, DEATHS_MAX]);
 }
 
 pub(crate) fn list(tx: &mut dyn Transaction, app: &str) -> Result<Vec<Death>, StoreError> {
     let sql = "SELECT death FROM deaths WHERE app = $1 ORDER BY at DESC, instance";
     let rows = tx.query(sql, &params![app])?;
     Ok(rows.into_iter().filter_map(|mut row| row.json().ok()).collect())
-}
-
-/// Those of the instances whose deaths are on record.
-pub(super) fn dead_among(
-    tx: &mut dyn Transaction,
-    app: &str,
-    instances: &[&InstanceId],
-) -> Result<Vec<InstanceId>, StoreError> {
-    let sql = "SELECT instance FROM deaths WHERE app = $1 AND instance = $2";
-    let keys: Vec<_> = instances.iter().map(|&id| params![app, id]).collect();
-    let rows = tx.query_each(sql, &keys)?.into_iter().flatten();
-    rows.map(|mut row| row.id()).collect()
 }

@@ -1,20 +1,27 @@
 //! Instances: who is registered, and their leases.
 
+use link::load::LoadReport;
 use link::save::Pin;
 use serde::{Deserialize, Serialize};
 use wire::InstanceId;
 
 use super::orders;
-use crate::database::{Access, Database, Row, Transaction, params, to_json};
+use crate::database::{
+    Access, Answers, Database, Dialect, Pipeline, Row, Transaction, params, to_json,
+};
 use crate::error::StoreError;
 
 /// An edge checks in several times a second. After this long it no longer counts as running.
-const EDGE_SILENCE_MS: u64 = 5000;
+pub(super) const EDGE_SILENCE_MS: u64 = 5000;
 
 /// Each of these fails, or waits, whenever the same statement of a save would. None changes a row.
-const DRY_RUN_OF_SAVE: &str = "UPDATE rooms SET save_seq = save_seq WHERE false;
-                               INSERT INTO saves SELECT * FROM saves WHERE false;
-                               INSERT INTO room_logs SELECT * FROM room_logs WHERE false";
+const DRY_RUN_OF_SAVE: [&str; 3] = [
+    "UPDATE rooms SET save_seq = save_seq WHERE false",
+    "INSERT INTO saves SELECT * FROM saves WHERE false",
+    "INSERT INTO room_logs SELECT * FROM room_logs WHERE false",
+];
+/// Revokes the lease of the instance `$2`.
+pub(super) const DELETE: &str = "DELETE FROM instances WHERE app = $1 AND id = $2";
 
 /// How much a periodic write proves by succeeding.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,6 +61,8 @@ pub struct Status {
     pub players: usize,
     /// The share of its time that its sim thread works, from 0 to 1.
     pub busy: f64,
+    /// An older release does not tell.
+    pub load: Option<LoadReport>,
 }
 
 /// What an instance learns by renewing its lease.
@@ -67,18 +76,20 @@ pub struct Renewal {
     pub pins: Vec<Pin>,
 }
 
-/// Runs `write` in a transaction whose success proves as much as `durability` says.
-pub(crate) fn prove_writable<T>(
+/// Runs `writes` in a transaction whose success proves as much as `durability` says.
+pub(super) fn prove_writable(
     database: &Database,
     durability: Durability,
-    write: impl FnOnce(&mut dyn Transaction) -> Result<T, StoreError>,
-) -> Result<T, StoreError> {
+    mut writes: Pipeline<'_>,
+) -> Result<Answers, StoreError> {
     match durability {
-        Durability::Lazy => database.transact(Access::Lazy, write),
-        Durability::Durable => database.transact(Access::Durable, |tx| {
-            tx.script(DRY_RUN_OF_SAVE)?;
-            write(tx)
-        }),
+        Durability::Lazy => database.run(Access::Lazy, &writes),
+        Durability::Durable => {
+            for sql in DRY_RUN_OF_SAVE {
+                writes.push(sql, Vec::new());
+            }
+            database.run(Access::Durable, &writes)
+        }
     }
 }
 
@@ -96,26 +107,29 @@ pub(crate) fn register(
 }
 
 pub(crate) fn renew(
-    tx: &mut dyn Transaction,
+    database: &Database,
     app: &str,
     id: &InstanceId,
     status: &Status,
     is_progressing: bool,
+    durability: Durability,
     now: u64,
 ) -> Result<Option<Renewal>, StoreError> {
     let status = to_json(status);
     let edges_since = now.saturating_sub(EDGE_SILENCE_MS);
     let sql = "UPDATE instances SET lease = lease + $3, status = $4 WHERE app = $1 AND id = $2
                RETURNING drain_asked, (SELECT count(*) FROM edges WHERE app = $1 AND seen_at > $5)";
-    let params = params![app, id, u64::from(is_progressing), &status, edges_since];
-    let Some(mut instance) = tx.query_one(sql, &params)? else { return Ok(None) };
+    let select_pins =
+        format!("SELECT id, epoch, {} FROM rooms WHERE app = $1 AND owner = $2", orders::COLUMNS);
+    let mut all = Pipeline::default();
+    let instance = all.push(sql, params![app, id, u64::from(is_progressing), &status, edges_since]);
+    let pins = all.push(&select_pins, params![app, id]);
+    let mut answers = prove_writable(database, durability, all)?;
+
+    let Some(mut instance) = answers.row(instance) else { return Ok(None) };
     let drain_asked = instance.flag()?;
     let has_edges = instance.number()? > 0;
-
-    let sql =
-        format!("SELECT id, epoch, {} FROM rooms WHERE app = $1 AND owner = $2", orders::COLUMNS);
-    let rows = tx.query(&sql, &params![app, id])?;
-    let pins = rows.into_iter().filter_map(|row| read_pin(row, now)).collect();
+    let pins = answers.rows(pins).into_iter().filter_map(|row| read_pin(row, now)).collect();
     Ok(Some(Renewal { drain_asked, has_edges, pins }))
 }
 
@@ -137,22 +151,17 @@ pub(crate) fn ask_drain(
     Ok(tx.execute(sql, &params![app, id])? > 0)
 }
 
-/// Whether an instance is registered. If it is, no revocation can come before the commit.
-pub(super) fn hold(
+pub(crate) fn set_cordon(
     tx: &mut dyn Transaction,
     app: &str,
     id: &InstanceId,
+    is_cordoned: bool,
 ) -> Result<bool, StoreError> {
-    let lock = tx.dialect().share_rows;
-    let sql = format!("SELECT lease FROM instances WHERE app = $1 AND id = $2 {lock}");
-    Ok(tx.query_one(&sql, &params![app, id])?.is_some())
+    let sql = "UPDATE instances SET cordoned = $3 WHERE app = $1 AND id = $2";
+    Ok(tx.execute(sql, &params![app, id, u64::from(is_cordoned)])? > 0)
 }
 
-pub(super) fn delete(
-    tx: &mut dyn Transaction,
-    app: &str,
-    id: &InstanceId,
-) -> Result<(), StoreError> {
-    tx.execute("DELETE FROM instances WHERE app = $1 AND id = $2", &params![app, id])?;
-    Ok(())
+/// Gives a row if the instance `$2` is registered. No revocation can then come before the commit.
+pub(super) fn hold_sql(dialect: &Dialect) -> String {
+    format!("SELECT lease FROM instances WHERE app = $1 AND id = $2 {}", dialect.share_rows)
 }

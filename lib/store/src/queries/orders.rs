@@ -1,20 +1,33 @@
 //! A room's orders: what others want of its owner, who reads them at each claim and renewal.
 
-use link::save::{Orders, RoomFault};
-use wire::RoomId;
+use link::save::{MoveOrder, MoveReason, Orders, RoomFault};
+use wire::{InstanceId, RoomId};
 
 use super::rooms;
-use crate::database::{Row, Transaction, params, to_json};
+use crate::database::{Access, Database, Pipeline, Row, Transaction, params, to_json};
 use crate::error::StoreError;
 use crate::policy::matching::Reservations;
 
 /// The columns of `rooms` that [`read`] takes from a row.
-pub(super) const COLUMNS: &str = "faults, reservations, move_asked";
+pub(super) const COLUMNS: &str = "faults, reservations, move_asked, move_to, move_reason";
+
+/// A move that evens out the load.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Rebalance {
+    pub room: RoomId,
+    /// The epoch at which the room was measured. If it has moved since, it stays.
+    pub epoch: u64,
+    pub to: InstanceId,
+}
 
 pub(super) fn read(row: &mut Row, now: u64) -> Result<Orders, StoreError> {
     let faults = row.json()?;
     let reservations: Reservations = row.json()?;
-    let move_asked = row.flag()?;
+    let is_move_asked = row.flag()?;
+    let to = row.text()?.parse().ok();
+    let is_rebalance = row.text()? == MoveReason::Rebalance.as_str();
+    let reason = if is_rebalance { MoveReason::Rebalance } else { MoveReason::Operator };
+    let move_asked = is_move_asked.then_some(MoveOrder { to, reason });
     Ok(Orders { faults, reserved: reservations.holders(now).cloned().collect(), move_asked })
 }
 
@@ -22,9 +35,28 @@ pub(crate) fn ask_move(
     tx: &mut dyn Transaction,
     app: &str,
     room: &RoomId,
+    to: Option<&InstanceId>,
 ) -> Result<bool, StoreError> {
-    let sql = "UPDATE rooms SET move_asked = 1 WHERE app = $1 AND id = $2 AND owner <> ''";
-    Ok(tx.execute(sql, &params![app, room])? > 0)
+    let sql = "UPDATE rooms SET move_asked = 1, move_to = $3, move_reason = ''
+               WHERE app = $1 AND id = $2 AND owner <> ''";
+    Ok(tx.execute(sql, &params![app, room, to.map_or("", InstanceId::as_str)])? > 0)
+}
+
+/// An order that stands already, such as an operator's, is left as it is.
+pub(crate) fn ask_rebalance(
+    database: &Database,
+    app: &str,
+    moves: &[Rebalance],
+) -> Result<(), StoreError> {
+    let mut in_lock_order: Vec<_> = moves.iter().collect();
+    in_lock_order.sort_by_key(|one| &one.room);
+    let mut writes = Pipeline::default();
+    for Rebalance { room, epoch, to } in in_lock_order {
+        let sql = "UPDATE rooms SET move_asked = 1, move_to = $4, move_reason = $5
+                   WHERE app = $1 AND id = $2 AND epoch = $3 AND owner <> '' AND move_asked = 0";
+        writes.push(sql, params![app, room, *epoch, to, MoveReason::Rebalance.as_str()]);
+    }
+    database.run(Access::Lazy, &writes).map(drop)
 }
 
 pub(crate) fn ask_move_if_empty(

@@ -5,7 +5,7 @@ use wire::RoomId;
 use super::deaths::Death;
 use crate::database::{Transaction, params};
 use crate::error::StoreError;
-use crate::policy::quarantine::{self as policy, History};
+use crate::policy::quarantine::{self as policy, History, SUSPENDED_UNTIL};
 
 /// A quarantine that has just begun.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -32,7 +32,47 @@ pub(super) fn strike(
     }
 
     let Some(history) = read_history(tx, app, room)? else { return Ok(None) };
-    let Some(next) = policy::after_strike(history, death.at) else { return Ok(None) };
+    begin(tx, app, room, history, death.at)
+}
+
+/// Counts a death that names no room against each of `rooms`, which the instance had. If the deaths
+/// so far single one out, that room is quarantined.
+pub(super) fn suspect(
+    tx: &mut dyn Transaction,
+    app: &str,
+    death: &Death,
+    rooms: &[RoomId],
+) -> Result<Option<Quarantine>, StoreError> {
+    let sql = "INSERT INTO suspects (app, room, instance, at) VALUES ($1, $2, $3, $4)
+               ON CONFLICT DO NOTHING";
+    let insert = |room| params![app, room, &death.instance_id, death.at];
+    tx.query_each(sql, &rooms.iter().map(insert).collect::<Vec<_>>())?;
+
+    let sql = "SELECT count(*) FROM suspects WHERE app = $1 AND room = $2 AND at >= $3";
+    let count = |room| params![app, room, policy::window_start(death.at)];
+    let rows = tx.query_each(sql, &rooms.iter().map(count).collect::<Vec<_>>())?;
+    let deaths = rows.into_iter().flatten().map(|mut row| row.number());
+    let deaths = deaths.collect::<Result<Vec<_>, _>>()?;
+    let Some(index) = policy::find_culprit(&deaths) else { return Ok(None) };
+    let culprit = &rooms[index];
+
+    // The culprit explains its deaths, so they no longer count against the rooms that were with it.
+    let sql = "DELETE FROM suspects WHERE app = $1 AND room <> $2
+               AND instance IN (SELECT instance FROM suspects WHERE app = $1 AND room = $2)";
+    tx.execute(sql, &params![app, culprit])?;
+    let Some(history) = read_history(tx, app, culprit)? else { return Ok(None) };
+    begin(tx, app, culprit, History { strikes: deaths[index], ..history }, death.at)
+}
+
+/// Begins a quarantine, if the room's history calls for one.
+fn begin(
+    tx: &mut dyn Transaction,
+    app: &str,
+    room: &RoomId,
+    history: History,
+    now: u64,
+) -> Result<Option<Quarantine>, StoreError> {
+    let Some(next) = policy::after_strike(history, now) else { return Ok(None) };
     let sql =
         "UPDATE rooms SET quarantined_until = $3, quarantines = $4 WHERE app = $1 AND id = $2";
     tx.execute(sql, &params![app, room, next.until, next.quarantines])?;
@@ -56,11 +96,24 @@ fn read_history(
     }))
 }
 
+/// A suspension is a quarantine without an end, so every release honours it.
+pub(crate) fn suspend(
+    tx: &mut dyn Transaction,
+    app: &str,
+    room: &RoomId,
+) -> Result<bool, StoreError> {
+    let sql =
+        "UPDATE rooms SET quarantined_until = $3, move_asked = 1, move_to = '', move_reason = ''
+               WHERE app = $1 AND id = $2 AND incarnation <> ''";
+    Ok(tx.execute(sql, &params![app, room, SUSPENDED_UNTIL])? > 0)
+}
+
 pub(crate) fn lift(tx: &mut dyn Transaction, app: &str, room: &RoomId) -> Result<bool, StoreError> {
     let key = params![app, room];
     let sql = "UPDATE rooms SET quarantined_until = 0, quarantines = 0
                WHERE app = $1 AND id = $2 AND incarnation <> ''";
     let exists = tx.execute(sql, &key)? > 0;
     tx.execute("DELETE FROM strikes WHERE app = $1 AND room = $2", &key)?;
+    tx.execute("DELETE FROM suspects WHERE app = $1 AND room = $2", &key)?;
     Ok(exists)
 }

@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use link::save::{Claim, Records, Write};
 use wire::RoomId;
 
-use super::rooms;
-use crate::database::{Row, Transaction, params};
+use crate::database::{Access, Answers, Database, Pipeline, Row, Slot, Transaction, params};
 use crate::error::StoreError;
 
 /// The last write to each key in a run of saves. `None` removes the record.
 type Writes = BTreeMap<Vec<u8>, Option<Vec<u8>>>;
+
+const SELECT_RECORDS: &str = "SELECT key, value FROM records WHERE app = $1 AND room = $2";
+const SELECT_SAVES: &str = "SELECT writes FROM saves WHERE app = $1 AND room = $2 ORDER BY seq";
 
 /// Each stored value ends in a checksum, because SQLite does not notice a flipped bit by itself.
 fn append_checksum(bytes: &mut Vec<u8>) {
@@ -45,10 +47,28 @@ pub(crate) fn load(
     app: &str,
     room: &RoomId,
 ) -> Result<Records, StoreError> {
-    let sql = "SELECT key, value FROM records WHERE app = $1 AND room = $2";
-    let rows = tx.query(sql, &params![app, room])?;
+    let mut reads = Pipeline::default();
+    let slots = push_load(&mut reads, app, room);
+    read_room(&mut tx.run(&reads)?, slots)
+}
+
+/// Where a pipeline has one room's rows.
+struct RoomSlots {
+    records: Slot,
+    saves: Slot,
+}
+
+fn push_load<'a>(reads: &mut Pipeline<'a>, app: &'a str, room: &'a RoomId) -> RoomSlots {
+    RoomSlots {
+        records: reads.push(SELECT_RECORDS, params![app, room]),
+        saves: reads.push(SELECT_SAVES, params![app, room]),
+    }
+}
+
+fn read_room(answers: &mut Answers, slots: RoomSlots) -> Result<Records, StoreError> {
+    let rows = answers.rows(slots.records);
     let mut records = rows.into_iter().map(read_record).collect::<Result<Records, _>>()?;
-    for (key, value) in unfolded_writes(tx, app, room)? {
+    for (key, value) in merge_saves(answers.rows(slots.saves))? {
         match value {
             Some(value) => records.insert(key, value),
             None => records.remove(&key),
@@ -63,56 +83,67 @@ fn read_record(mut row: Row) -> Result<(Vec<u8>, Vec<u8>), StoreError> {
     Ok((key, value))
 }
 
+/// Reads all of the rooms in one round trip. One that is damaged fails alone.
 pub(crate) fn load_claimed(
-    tx: &mut dyn Transaction,
+    database: &Database,
     app: &str,
-    room: &RoomId,
-    claim: &Claim,
-) -> Result<Records, StoreError> {
-    if !rooms::is_at_save(tx, app, room, claim.epoch, claim.save_seq)? {
-        return Err(StoreError::Unavailable("the room is not as it was claimed".into()));
+    claims: &[(RoomId, Claim)],
+) -> Result<Vec<Result<Records, StoreError>>, StoreError> {
+    let mut reads = Pipeline::default();
+    let mut slots = Vec::with_capacity(claims.len());
+    for (room, claim) in claims {
+        let sql =
+            "SELECT epoch FROM rooms WHERE app = $1 AND id = $2 AND epoch = $3 AND save_seq = $4";
+        let as_claimed = reads.push(sql, params![app, room, claim.epoch, claim.save_seq]);
+        slots.push((as_claimed, push_load(&mut reads, app, room)));
     }
-    load(tx, app, room)
+    let mut answers = database.run(Access::Read, &reads)?;
+    let read = |(as_claimed, slots)| match answers.row(as_claimed) {
+        Some(_) => read_room(&mut answers, slots),
+        None => Err(StoreError::Unavailable("the room is not as it was claimed".into())),
+    };
+    Ok(slots.into_iter().map(read).collect())
 }
 
-pub(crate) fn fold(tx: &mut dyn Transaction, app: &str, room: &RoomId) -> Result<(), StoreError> {
-    // This also locks the row, so no save or delete comes between the read and the writes.
-    let sql = "UPDATE rooms SET unfolded_saves = 0, unfolded_bytes = 0 WHERE app = $1 AND id = $2";
-    tx.execute(sql, &params![app, room])?;
-    let mut writes = unfolded_writes(tx, app, room)?;
+/// Folding changes no meaning, so anyone may do it and a power cut may take it back.
+pub(crate) fn fold(database: &Database, app: &str, room: &RoomId) -> Result<(), StoreError> {
+    let mut tx = database.open(Access::Lazy)?;
+    // With the row locked, no save or delete comes between the read and the writes.
+    let lock = tx.dialect().lock_rows;
+    let lock_room = format!("SELECT epoch FROM rooms WHERE app = $1 AND id = $2 {lock}");
+    let mut reads = Pipeline::default();
+    reads.push(&lock_room, params![app, room]);
+    let saves = reads.push(SELECT_SAVES, params![app, room]);
+    let mut merged = merge_saves(tx.run(&reads)?.rows(saves))?;
+    merged.values_mut().flatten().for_each(append_checksum);
 
     let sql = "DELETE FROM records WHERE app = $1 AND room = $2 AND key = $3
                RETURNING CAST(length(value) AS BIGINT)";
-    let keys: Vec<_> = writes.keys().map(|key| params![app, room, key]).collect();
+    let keys: Vec<_> = merged.keys().map(|key| params![app, room, key]).collect();
     let mut bytes_freed = 0;
     for mut row in tx.query_each(sql, &keys)?.into_iter().flatten() {
         bytes_freed += row.number()?;
     }
 
-    let mut inserts = Vec::new();
+    let mut writes = Pipeline::default();
     let mut bytes_added = 0;
-    for (key, value) in &mut writes {
+    for (key, value) in &merged {
         let Some(value) = value else { continue };
-        append_checksum(value);
         bytes_added += value.len() as u64;
-        inserts.push(params![app, room, key, &*value]);
+        let sql = "INSERT INTO records (app, room, key, value) VALUES ($1, $2, $3, $4)";
+        writes.push(sql, params![app, room, key, value]);
     }
-    tx.query_each("INSERT INTO records (app, room, key, value) VALUES ($1, $2, $3, $4)", &inserts)?;
-
-    let sql = "UPDATE rooms SET folded_bytes = folded_bytes + $3 - $4 WHERE app = $1 AND id = $2";
-    tx.execute(sql, &params![app, room, bytes_added, bytes_freed])?;
-    tx.execute("DELETE FROM saves WHERE app = $1 AND room = $2", &params![app, room])?;
-    Ok(())
+    let sql = "UPDATE rooms SET folded_bytes = folded_bytes + $3 - $4,
+                   unfolded_saves = 0, unfolded_bytes = 0
+               WHERE app = $1 AND id = $2";
+    writes.push(sql, params![app, room, bytes_added, bytes_freed]);
+    writes.push("DELETE FROM saves WHERE app = $1 AND room = $2", params![app, room]);
+    database.commit(tx, &writes).map(drop)
 }
 
-fn unfolded_writes(
-    tx: &mut dyn Transaction,
-    app: &str,
-    room: &RoomId,
-) -> Result<Writes, StoreError> {
-    let sql = "SELECT writes FROM saves WHERE app = $1 AND room = $2 ORDER BY seq";
+fn merge_saves(rows: Vec<Row>) -> Result<Writes, StoreError> {
     let mut merged = Writes::new();
-    for mut row in tx.query(sql, &params![app, room])? {
+    for mut row in rows {
         for (key, value) in decode_writes(row.bytes()?)? {
             merged.insert(key.into(), value.map(Into::into));
         }

@@ -5,7 +5,7 @@ use wire::{InstanceId, RoomId};
 use super::deaths::{self, Death};
 use super::quarantine::{self, Quarantine};
 use super::{claims, leases};
-use crate::database::{Access, Database, Transaction, params};
+use crate::database::{Access, Database, Pipeline, params, to_json};
 use crate::error::StoreError;
 
 /// After this many failures, it is the store that fails, and not one room's row.
@@ -20,19 +20,18 @@ pub(crate) fn revoke(
     death: Option<&Death>,
 ) -> Result<Option<Quarantine>, StoreError> {
     let short_wait = database.with_short_lock_wait();
-    let try_at_once =
-        || short_wait.transact(Access::Durable, |tx| revoke_at_once(tx, app, id, death));
+    let try_at_once = || revoke_at_once(&short_wait, app, id, death);
     if let Ok(quarantine) = try_at_once() {
         return Ok(quarantine);
     }
 
-    database.transact(Access::Durable, |tx| {
-        leases::delete(tx, app, id)?;
-        if let Some(death) = death {
-            deaths::record(tx, app, death)?;
-        }
-        Ok(())
-    })?;
+    let json = to_json(&death);
+    let mut writes = Pipeline::default();
+    writes.push(leases::DELETE, params![app, id]);
+    if let Some(death) = death {
+        deaths::push_record(&mut writes, app, death, &json);
+    }
+    database.run(Access::Durable, &writes)?;
     // The first try may have waited only for the instance's own row, which is gone by now.
     if let Ok(quarantine) = try_at_once() {
         return Ok(quarantine);
@@ -48,36 +47,44 @@ pub(crate) fn revoke(
     Ok(quarantine)
 }
 
+/// It takes one round trip, unless a room may be to blame.
 fn revoke_at_once(
-    tx: &mut dyn Transaction,
+    database: &Database,
     app: &str,
     id: &InstanceId,
     death: Option<&Death>,
 ) -> Result<Option<Quarantine>, StoreError> {
-    leases::delete(tx, app, id)?;
-    lock_rooms(tx, app, id, death.and_then(Death::blamed_room))?;
-    let sql = "UPDATE rooms SET owner = '', players = '[]' WHERE app = $1 AND owner = $2";
-    tx.execute(sql, &params![app, id])?;
-
-    let Some(death) = death else { return Ok(None) };
-    deaths::record(tx, app, death)?;
-    quarantine::strike(tx, app, death)
-}
-
-/// Locks an instance's rooms in the order of their ids, which an `UPDATE` would not keep to. The
-/// blamed room is locked with them, because it may have another owner by now.
-fn lock_rooms(
-    tx: &mut dyn Transaction,
-    app: &str,
-    owner: &InstanceId,
-    blamed: Option<&RoomId>,
-) -> Result<(), StoreError> {
+    let mut tx = database.open(Access::Durable)?;
+    // This locks the rooms in the order of their ids, which an `UPDATE` would not keep to. The
+    // blamed room is locked with them, because it may have another owner by now.
     let lock = tx.dialect().lock_rows;
-    let sql = format!(
-        "SELECT epoch FROM rooms WHERE app = $1 AND (owner = $2 OR id = $3) ORDER BY id {lock}"
+    let lock_rooms = format!(
+        "SELECT id FROM rooms WHERE app = $1 AND (owner = $2 OR id = $3) ORDER BY id {lock}"
     );
-    tx.query(&sql, &params![app, owner, blamed.map_or("", RoomId::as_str)])?;
-    Ok(())
+    let blamed = death.and_then(Death::blamed_room);
+    let json = to_json(&death);
+
+    let mut writes = Pipeline::default();
+    writes.push(leases::DELETE, params![app, id]);
+    let rooms = writes.push(&lock_rooms, params![app, id, blamed.map_or("", RoomId::as_str)]);
+    let sql = "UPDATE rooms SET owner = '', players = '[]' WHERE app = $1 AND owner = $2";
+    writes.push(sql, params![app, id]);
+    if let Some(death) = death {
+        deaths::push_record(&mut writes, app, death, &json);
+    }
+    let Some(death) = death.filter(|death| blamed.is_some() || death.suspects_rooms) else {
+        return database.commit(tx, &writes).map(|_| None);
+    };
+
+    let rooms = tx.run(&writes)?.rows(rooms);
+    let quarantine = if blamed.is_some() {
+        quarantine::strike(&mut *tx, app, death)?
+    } else {
+        let rooms: Vec<RoomId> = rooms.into_iter().flat_map(|mut row| row.id()).collect();
+        quarantine::suspect(&mut *tx, app, death, &rooms)?
+    };
+    database.commit(tx, &Pipeline::default())?;
+    Ok(quarantine)
 }
 
 /// Breaks, one at a time, the pins of instances that are no longer registered.

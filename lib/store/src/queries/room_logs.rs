@@ -1,8 +1,10 @@
 //! Each room's own log: its latest lines, numbered from 1 without gaps.
 
+use std::collections::BTreeMap;
+
 use wire::RoomId;
 
-use crate::database::{Transaction, params};
+use crate::database::{Access, Database, Pipeline, Transaction, params};
 use crate::error::StoreError;
 
 /// Each room keeps this many lines, so that a script that logs at every tick cannot fill the store.
@@ -23,34 +25,44 @@ pub(crate) fn read(
 
 /// Adds lines to the logs of several rooms. The lines of a room that does not exist are dropped.
 pub(crate) fn append(
-    tx: &mut dyn Transaction,
+    database: &Database,
     app: &str,
-    logs: &[(&RoomId, &[String])],
+    logs: &BTreeMap<RoomId, Vec<String>>,
 ) -> Result<(), StoreError> {
-    let logs: Vec<_> = logs.iter().copied().filter(|(_, lines)| !lines.is_empty()).collect();
-    let sql = "UPDATE rooms SET log_seq = log_seq + $3
-               WHERE app = $1 AND id = $2 AND incarnation <> '' RETURNING log_seq";
-    let counts: Vec<_> =
-        logs.iter().map(|&(room, lines)| params![app, room, lines.len() as u64]).collect();
-    let updated = tx.query_each(sql, &counts)?;
+    let mut tx = database.open(Access::Lazy)?;
+    let lock = tx.dialect().lock_rows;
+    let select = format!(
+        "SELECT log_seq FROM rooms WHERE app = $1 AND id = $2 AND incarnation <> '' {lock}"
+    );
+    let mut reads = Pipeline::default();
+    let slots: Vec<_> = logs.keys().map(|room| reads.push(&select, params![app, room])).collect();
+    let mut rows = tx.run(&reads)?;
 
-    let mut inserts = Vec::new();
-    let mut trims = Vec::new();
-    for ((room, lines), mut rows) in logs.into_iter().zip(updated) {
-        let Some(mut row) = rows.pop() else { continue };
-        let last_seq = row.number()?;
-        let first_seq = last_seq + 1 - lines.len() as u64;
-        for (seq, line) in (first_seq..).zip(lines) {
-            inserts.push(params![app, room, seq, line]);
-        }
-        if last_seq > LINES_MAX {
-            trims.push(params![app, room, last_seq - LINES_MAX]);
-        }
+    let mut writes = Pipeline::default();
+    for ((room, lines), slot) in logs.iter().zip(slots) {
+        let Some(mut row) = rows.row(slot) else { continue };
+        let sql = "UPDATE rooms SET log_seq = log_seq + $3 WHERE app = $1 AND id = $2";
+        writes.push(sql, params![app, room, lines.len() as u64]);
+        push_lines(&mut writes, app, room, row.number()?, lines);
     }
-    tx.query_each(
-        "INSERT INTO room_logs (app, room, seq, line) VALUES ($1, $2, $3, $4)",
-        &inserts,
-    )?;
-    tx.query_each("DELETE FROM room_logs WHERE app = $1 AND room = $2 AND seq <= $3", &trims)?;
-    Ok(())
+    database.commit(tx, &writes).map(drop)
+}
+
+/// Adds the lines that follow number `last_line`. The caller holds the room's row, and counts them there.
+pub(super) fn push_lines<'a>(
+    writes: &mut Pipeline<'a>,
+    app: &'a str,
+    room: &'a RoomId,
+    last_line: u64,
+    lines: &'a [String],
+) {
+    for (seq, line) in (last_line + 1..).zip(lines) {
+        let sql = "INSERT INTO room_logs (app, room, seq, line) VALUES ($1, $2, $3, $4)";
+        writes.push(sql, params![app, room, seq, line]);
+    }
+    let total = last_line + lines.len() as u64;
+    if !lines.is_empty() && total > LINES_MAX {
+        let sql = "DELETE FROM room_logs WHERE app = $1 AND room = $2 AND seq <= $3";
+        writes.push(sql, params![app, room, total - LINES_MAX]);
+    }
 }

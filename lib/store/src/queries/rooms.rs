@@ -9,14 +9,24 @@ use wire::{InstanceId, PlayerId, RoomId};
 use crate::clock::unix_millis;
 use crate::database::{Row, Transaction, params, to_json};
 use crate::error::StoreError;
+use crate::policy::quarantine::SUSPENDED_UNTIL;
 
 /// A new room starts at this epoch, which is that of the highest tombstone that has been swept away.
 pub(super) const EPOCH_FLOOR: &str =
     "(SELECT coalesce(max(value), 0) FROM meta WHERE key = 'epoch_floor')";
 
+/// Makes the room `$2` with the incarnation `$3` at the time `$4`, or a new one on its tombstone.
+/// An existing room is left alone.
+pub(super) const CREATE: &str = "
+    INSERT INTO rooms (app, id, incarnation, created_at, last_active_at, epoch)
+    VALUES ($1, $2, $3, $4, $4, (SELECT coalesce(max(value), 0) FROM meta WHERE key = 'epoch_floor'))
+    ON CONFLICT (app, id) DO UPDATE SET incarnation = $3, created_at = $4, last_active_at = $4
+    WHERE rooms.incarnation = ''";
+
 /// The columns that [`read_row`] takes from a row.
 const COLUMNS: &str = "id, owner, epoch, players, created_at, last_active_at,
-                       folded_bytes + unfolded_bytes, faults, quarantined_until";
+                       folded_bytes + unfolded_bytes, faults, quarantined_until,
+                       game_version, closed";
 
 /// A room as the store knows it. Times are in Unix milliseconds.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -31,6 +41,16 @@ pub struct RoomRow {
     pub bytes: u64,
     pub faults: Vec<RoomFault>,
     pub quarantined_until: u64,
+    /// As of the last save. It is empty if an older release made that.
+    pub game_version: String,
+    pub closed: bool,
+}
+
+impl RoomRow {
+    /// Whether an operator has stopped the room until it is released.
+    pub fn is_suspended(&self) -> bool {
+        self.quarantined_until == SUSPENDED_UNTIL
+    }
 }
 
 /// One page of rooms, in the order of their ids.
@@ -39,6 +59,8 @@ pub struct RoomQuery {
     pub after: Option<RoomId>,
     /// Only rooms to which this player is connected.
     pub player: Option<PlayerId>,
+    /// Only rooms that have an owner.
+    pub is_running: bool,
     pub limit: usize,
 }
 
@@ -54,29 +76,18 @@ fn read_row(mut row: Row) -> Result<RoomRow, StoreError> {
         bytes: row.number()?,
         faults: row.json().unwrap_or_default(),
         quarantined_until: row.number()?,
+        game_version: row.text()?,
+        closed: row.flag()?,
     })
 }
 
-/// Makes each room, or a new one on its tombstone. An existing room is left alone.
 pub(crate) fn create(
     tx: &mut dyn Transaction,
     app: &str,
-    rooms: &[&RoomId],
+    room: &RoomId,
     now: u64,
 ) -> Result<(), StoreError> {
-    let sql = format!(
-        "INSERT INTO rooms (app, id, incarnation, created_at, last_active_at, epoch)
-         VALUES ($1, $2, $3, $4, $4, {EPOCH_FLOOR})
-         ON CONFLICT (app, id) DO UPDATE SET incarnation = $3, created_at = $4, last_active_at = $4
-         WHERE rooms.incarnation = ''"
-    );
-    let incarnations: Vec<_> = rooms.iter().map(|_| wire::random_token()).collect();
-    let mut inserts = Vec::with_capacity(rooms.len());
-    for (&room, incarnation) in rooms.iter().zip(&incarnations) {
-        inserts.push(params![app, room, incarnation, now]);
-    }
-    tx.query_each(&sql, &inserts)?;
-    Ok(())
+    tx.execute(CREATE, &params![app, room, &wire::random_token(), now]).map(drop)
 }
 
 pub(crate) fn find(
@@ -116,25 +127,14 @@ pub(crate) fn list(
     // A quote inside a name is escaped, so a quoted name matches only a whole list entry.
     let quoted_player = query.player.as_ref().map(to_json).unwrap_or_default();
     let after = query.after.as_ref().map_or("", RoomId::as_str);
+    let has_owner = if query.is_running { "AND owner > ''" } else { "" };
     let sql = format!(
-        "SELECT {COLUMNS} FROM rooms WHERE app = $1 AND id > $2 AND incarnation <> ''
+        "SELECT {COLUMNS} FROM rooms WHERE app = $1 AND id > $2 AND incarnation <> '' {has_owner}
          AND ($3 = '' OR replace(replace(players, '[' || $3, ''), ',' || $3, '') <> players)
          ORDER BY id LIMIT $4"
     );
     let rows = tx.query(&sql, &params![app, after, &quoted_player, query.limit as u64])?;
     rows.into_iter().map(read_row).collect()
-}
-
-/// Whether a room has this epoch, and this save is its last.
-pub(super) fn is_at_save(
-    tx: &mut dyn Transaction,
-    app: &str,
-    room: &RoomId,
-    epoch: u64,
-    save_seq: u64,
-) -> Result<bool, StoreError> {
-    let sql = "SELECT epoch FROM rooms WHERE app = $1 AND id = $2 AND epoch = $3 AND save_seq = $4";
-    Ok(tx.query_one(sql, &params![app, room, epoch, save_seq])?.is_some())
 }
 
 /// Turns a room into a tombstone, whose higher epoch fences the owner. Gives `false` if there is no
@@ -150,11 +150,12 @@ pub(crate) fn delete(
                    save_seq = 0, format = 0, folded_bytes = 0, unfolded_bytes = 0, unfolded_saves = 0,
                    players = '[]', faults = '[]', seated = '[]', reservations = '{}', locked = 0,
                    queue = '', options = '{}', quarantined_until = 0, quarantines = 0,
-                   move_asked = 0, created_at = 0, log_seq = 0
+                   move_asked = 0, move_to = '', move_reason = '', created_at = 0, log_seq = 0,
+                   game_version = '', closed = 0, refused = '[]'
                WHERE app = $1 AND id = $2 AND incarnation <> ''";
     let existed = tx.execute(sql, &params![app, room, unix_millis()])? > 0;
     if existed {
-        for table in ["records", "saves", "room_logs", "strikes"] {
+        for table in ["records", "saves", "room_logs", "strikes", "suspects"] {
             let sql = format!("DELETE FROM {table} WHERE app = $1 AND room = $2");
             tx.execute(&sql, &params![app, room])?;
         }
@@ -172,6 +173,7 @@ pub(crate) fn expire(
     let sql = format!(
         "SELECT id FROM rooms
          WHERE app = $1 AND owner = '' AND incarnation <> '' AND last_active_at < $2
+         AND quarantined_until <> {SUSPENDED_UNTIL}
          ORDER BY id LIMIT $3 {lock}"
     );
     let mut expired = Vec::new();

@@ -2,10 +2,12 @@
 
 use wire::InstanceId;
 
-use super::deaths;
-use super::leases::{Durability, Registration, Status};
-use crate::database::{Row, Transaction, params};
+use super::leases::{self, Durability, EDGE_SILENCE_MS, Registration, Status};
+use crate::database::{Database, Pipeline, Row, Transaction, params};
 use crate::error::StoreError;
+
+const SELECT_INSTANCES: &str = "SELECT id, registration, lease, status, drain_asked, cordoned
+                                FROM instances WHERE app = $1 ORDER BY id";
 
 /// A registered instance.
 #[derive(Debug, Clone, PartialEq)]
@@ -15,6 +17,8 @@ pub struct InstanceRow {
     /// A counter. Only its changing means anything, so no two clocks are ever compared.
     pub lease: u64,
     pub status: Status,
+    /// An operator wants it to get no more rooms.
+    pub is_cordoned: bool,
 }
 
 /// What an edge wants to know.
@@ -32,36 +36,52 @@ pub struct Roster {
     pub instances: Vec<InstanceRow>,
     /// The known instances that an edge has declared dead. Any other that is missing has drained.
     pub dead: Vec<InstanceId>,
+    /// How many other edges are running.
+    pub other_edges: usize,
+    /// Whether another running edge has a lower id, and so leads.
+    pub is_follower: bool,
 }
 
 pub(crate) fn check_in(
-    tx: &mut dyn Transaction,
+    database: &Database,
     app: &str,
     edge: &str,
-    known: &[InstanceId],
+    query: &RosterQuery,
     now: u64,
 ) -> Result<Roster, StoreError> {
+    let mut all = Pipeline::default();
     // This statement fails whenever a renewal would. It locks no row, and the next locks only the
     // edge's own, so a frozen edge holds up no other process.
-    tx.execute("UPDATE instances SET lease = lease WHERE false", &[])?;
+    all.push("UPDATE instances SET lease = lease WHERE false", Vec::new());
     let sql = "INSERT INTO edges (app, id, seen_at) VALUES ($1, $2, $3)
                ON CONFLICT (app, id) DO UPDATE SET seen_at = $3";
-    tx.execute(sql, &params![app, edge, now])?;
+    all.push(sql, params![app, edge, now]);
+    let instances = all.push(SELECT_INSTANCES, params![app]);
+    // The deaths are read after the instances, so whoever is missing there is found here.
+    let sql = "SELECT at FROM deaths WHERE app = $1 AND instance = $2";
+    let deaths: Vec<_> = query.known.iter().map(|id| all.push(sql, params![app, id])).collect();
+    let sql = "SELECT id FROM edges WHERE app = $1 AND id <> $2 AND seen_at > $3";
+    let edges = all.push(sql, params![app, edge, now.saturating_sub(EDGE_SILENCE_MS)]);
+    let mut answers = leases::prove_writable(database, query.durability, all)?;
 
-    let instances = instances(tx, app)?;
-    let is_registered = |id: &InstanceId| instances.iter().any(|row| row.id == *id);
-    let missing: Vec<_> = known.iter().filter(|id| !is_registered(id)).collect();
-    let dead = deaths::dead_among(tx, app, &missing)?;
-    Ok(Roster { instances, dead })
+    let instances: Vec<_> = answers.rows(instances).into_iter().filter_map(read_instance).collect();
+    let mut dead = Vec::new();
+    for (id, death) in query.known.iter().zip(deaths) {
+        let is_registered = instances.iter().any(|row| row.id == *id);
+        if !is_registered && answers.row(death).is_some() {
+            dead.push(id.clone());
+        }
+    }
+    let others: Vec<_> = answers.rows(edges).into_iter().flat_map(|mut row| row.text()).collect();
+    let is_follower = others.iter().any(|other| other.as_str() < edge);
+    Ok(Roster { instances, dead, other_edges: others.len(), is_follower })
 }
 
 pub(crate) fn instances(
     tx: &mut dyn Transaction,
     app: &str,
 ) -> Result<Vec<InstanceRow>, StoreError> {
-    let sql = "SELECT id, registration, lease, status, drain_asked FROM instances
-               WHERE app = $1 ORDER BY id";
-    let rows = tx.query(sql, &params![app])?;
+    let rows = tx.query(SELECT_INSTANCES, &params![app])?;
     Ok(rows.into_iter().filter_map(read_instance).collect())
 }
 
@@ -75,5 +95,6 @@ fn read_instance(mut row: Row) -> Option<InstanceRow> {
     if drain_asked {
         status.draining = true;
     }
-    Some(InstanceRow { id, registration, lease, status })
+    let is_cordoned = row.flag().unwrap_or_default();
+    Some(InstanceRow { id, registration, lease, status, is_cordoned })
 }

@@ -5,21 +5,22 @@ use link::save::Save;
 use wire::InstanceId;
 
 use super::lock_order::in_lock_order;
-use super::{records, room_logs, rooms};
-use crate::database::{Access, Database, Param, Row, Transaction, params, to_json};
+use super::{records, room_logs};
+use crate::database::{Access, Database, Param, Pipeline, Row, params, to_json};
 use crate::error::StoreError;
 
 /// A fold is asked for at either limit, which bounds what a load reads besides the records.
 const UNFOLDED_SAVES_MAX: u64 = 64;
 const UNFOLDED_BYTES_MAX: u64 = 1024 * 1024;
 
-/// Updates a room's row if the save passes the fence. Its parameters come from [`fence_params`].
-const FENCED_UPDATE: &str = "
-    UPDATE rooms SET save_seq = $5, owner = $6, format = $7, players = $8, last_active_at = $9,
-        unfolded_bytes = unfolded_bytes + $10, unfolded_saves = unfolded_saves + 1,
-        seated = $11, locked = $12
-    WHERE app = $1 AND id = $2 AND owner = $3 AND epoch = $4 AND save_seq + 1 = $5
-    RETURNING unfolded_saves, unfolded_bytes";
+/// Its parameters come from [`update_params`].
+const UPDATE_ROOM: &str = "
+    UPDATE rooms SET save_seq = $3, owner = $4, format = $5, players = $6, last_active_at = $7,
+        unfolded_bytes = unfolded_bytes + $8, unfolded_saves = unfolded_saves + 1,
+        seated = $9, locked = $10, closed = $11, game_version = $12, refused = $13,
+        log_seq = log_seq + $14
+    WHERE app = $1 AND id = $2";
+const INSERT_SAVE: &str = "INSERT INTO saves (app, room, seq, writes) VALUES ($1, $2, $3, $4)";
 
 /// How a save ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,6 +37,7 @@ struct Encoded<'a> {
     writes: Vec<u8>,
     players: String,
     seated: String,
+    refused: String,
 }
 
 fn encode(save: &Save) -> Encoded<'_> {
@@ -44,6 +46,7 @@ fn encode(save: &Save) -> Encoded<'_> {
         writes: records::encode_writes(&save.writes),
         players: to_json(&save.summary.players),
         seated: to_json(&save.summary.seated),
+        refused: to_json(&save.summary.refused),
     }
 }
 
@@ -57,39 +60,86 @@ pub(crate) fn save(
     let write_sorted = |sorted: &[&Save]| {
         // Encoding comes before the transaction, so that no lock is held while it runs.
         let batch: Vec<_> = sorted.iter().map(|save| encode(save)).collect();
-        database.transact(Access::Durable, |tx| write(tx, app, saver, &batch, now))
+        write(database, app, saver, &batch, now)
     };
     in_lock_order(saves, |save| &save.room, write_sorted)
 }
 
+/// One round trip locks and reads the rooms' rows, and another writes and commits.
 fn write(
-    tx: &mut dyn Transaction,
+    database: &Database,
     app: &str,
     saver: &InstanceId,
     batch: &[Encoded<'_>],
     now: u64,
 ) -> Result<Vec<SaveOutcome>, StoreError> {
-    let fences: Vec<_> = batch.iter().map(|save| fence_params(app, saver, save, now)).collect();
-    let updated = tx.query_each(FENCED_UPDATE, &fences)?;
-
-    let mut outcomes = Vec::new();
-    let mut inserts = Vec::new();
-    let mut logs = Vec::new();
-    for (Encoded { save, writes, .. }, mut rows) in batch.iter().zip(updated) {
-        let Some(row) = rows.pop() else {
-            outcomes.push(explain_refusal(tx, app, save)?);
-            continue;
-        };
-        inserts.push(params![app, &save.room, save.seq, writes]);
-        logs.push((&save.room, save.log.as_slice()));
-        outcomes.push(SaveOutcome::Durable { should_fold: should_fold(row)? });
+    let mut tx = database.open(Access::Durable)?;
+    let lock = tx.dialect().lock_rows;
+    let select = format!(
+        "SELECT save_seq, owner, unfolded_saves, unfolded_bytes, log_seq FROM rooms
+         WHERE app = $1 AND id = $2 AND epoch = $3 {lock}"
+    );
+    let mut reads = Pipeline::default();
+    let mut slots = Vec::with_capacity(batch.len());
+    for Encoded { save, .. } in batch {
+        slots.push(reads.push(&select, params![app, &save.room, save.epoch]));
     }
-    tx.query_each("INSERT INTO saves (app, room, seq, writes) VALUES ($1, $2, $3, $4)", &inserts)?;
-    room_logs::append(tx, app, &logs)?;
+    let mut rows = tx.run(&reads)?;
+
+    let mut writes = Pipeline::default();
+    let mut outcomes = Vec::with_capacity(batch.len());
+    for (encoded, slot) in batch.iter().zip(slots) {
+        let save = encoded.save;
+        outcomes.push(match check_fence(rows.row(slot), saver, encoded)? {
+            Fence::Shut => SaveOutcome::Fenced,
+            // It may not have reached a standby yet, which this transaction's commit waits for.
+            Fence::PassedBefore => SaveOutcome::Durable { should_fold: false },
+            Fence::Open { should_fold, last_line } => {
+                writes.push(UPDATE_ROOM, update_params(app, saver, encoded, now));
+                writes.push(INSERT_SAVE, params![app, &save.room, save.seq, &encoded.writes]);
+                room_logs::push_lines(&mut writes, app, &save.room, last_line, &save.log);
+                SaveOutcome::Durable { should_fold }
+            }
+        });
+    }
+    database.commit(tx, &writes)?;
     Ok(outcomes)
 }
 
-fn fence_params<'a>(
+/// What a room's row says to a save.
+enum Fence {
+    Open {
+        should_fold: bool,
+        /// The number of the last line in the room's log.
+        last_line: u64,
+    },
+    /// The save is there already, so this is a retry after a lost reply.
+    PassedBefore,
+    Shut,
+}
+
+/// `row` is missing if the room has another epoch.
+fn check_fence(
+    row: Option<Row>,
+    saver: &InstanceId,
+    Encoded { save, writes, .. }: &Encoded<'_>,
+) -> Result<Fence, StoreError> {
+    let Some(mut row) = row else { return Ok(Fence::Shut) };
+    let last_save = row.number()?;
+    if last_save == save.seq {
+        return Ok(Fence::PassedBefore);
+    }
+    let owner = row.text()?;
+    if owner != saver.as_str() || last_save + 1 != save.seq {
+        return Ok(Fence::Shut);
+    }
+    let unfolded_saves = row.number()? + 1;
+    let unfolded_bytes = row.number()? + writes.len() as u64;
+    let should_fold = unfolded_saves >= UNFOLDED_SAVES_MAX || unfolded_bytes >= UNFOLDED_BYTES_MAX;
+    Ok(Fence::Open { should_fold, last_line: row.number()? })
+}
+
+fn update_params<'a>(
     app: &'a str,
     saver: &'a InstanceId,
     encoded: &'a Encoded<'_>,
@@ -101,8 +151,6 @@ fn fence_params<'a>(
     params![
         app,
         &save.room,
-        saver,
-        save.epoch,
         save.seq,
         next_owner,
         u64::from(save.format),
@@ -111,26 +159,9 @@ fn fence_params<'a>(
         encoded.writes.len() as u64,
         &encoded.seated,
         u64::from(save.summary.locked),
+        u64::from(save.summary.closed),
+        &save.summary.game_version,
+        &encoded.refused,
+        save.log.len() as u64,
     ]
-}
-
-/// Reads what [`FENCED_UPDATE`] returns.
-fn should_fold(mut row: Row) -> Result<bool, StoreError> {
-    let unfolded_saves = row.number()?;
-    if unfolded_saves >= UNFOLDED_SAVES_MAX {
-        return Ok(true);
-    }
-    let unfolded_bytes = row.number()?;
-    Ok(unfolded_bytes >= UNFOLDED_BYTES_MAX)
-}
-
-/// A save that is already there is a retry after a lost reply. It may not have reached a standby
-/// yet, which this transaction's commit waits for.
-fn explain_refusal(
-    tx: &mut dyn Transaction,
-    app: &str,
-    save: &Save,
-) -> Result<SaveOutcome, StoreError> {
-    let is_retry = rooms::is_at_save(tx, app, &save.room, save.epoch, save.seq)?;
-    Ok(if is_retry { SaveOutcome::Durable { should_fold: false } } else { SaveOutcome::Fenced })
 }

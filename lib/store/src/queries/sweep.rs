@@ -51,8 +51,10 @@ fn remove_edges_and_strikes(
 ) -> Result<(), StoreError> {
     let sql = "DELETE FROM edges WHERE app = $1 AND seen_at < $2";
     tx.execute(sql, &params![app, now.saturating_sub(EDGE_RETENTION_MS)])?;
-    let sql = "DELETE FROM strikes WHERE app = $1 AND at < $2";
-    tx.execute(sql, &params![app, quarantine::window_start(now)])?;
+    for table in ["strikes", "suspects"] {
+        let sql = format!("DELETE FROM {table} WHERE app = $1 AND at < $2");
+        tx.execute(&sql, &params![app, quarantine::window_start(now)])?;
+    }
     Ok(())
 }
 

@@ -1,7 +1,8 @@
 use super::*;
 
 fn list(store: &Store, after: Option<&str>, name: Option<&str>, limit: usize) -> Vec<String> {
-    let query = RoomQuery { after: after.map(room), player: name.map(player), limit };
+    let query =
+        RoomQuery { after: after.map(room), player: name.map(player), is_running: false, limit };
     store.rooms(&query).unwrap().into_iter().map(|row| row.id.to_string()).collect()
 }
 
@@ -47,8 +48,8 @@ fn a_rooms_log_keeps_its_latest_lines_in_order() {
     store.take("a", "r");
     let lines: Vec<_> = (1..=620).map(|number| format!("línea {number} 🎲")).collect();
     store.put("a", Save { log: lines[..600].to_vec(), ..save("r", 1, 1, &[]) });
-    store.add_to_log(&room("r"), &lines[600..]).unwrap();
-    store.add_to_log(&room("none"), &lines).unwrap();
+    let logs = [(room("r"), lines[600..].to_vec()), (room("none"), lines.clone())];
+    store.add_to_logs(&logs.into()).unwrap();
 
     assert_eq!(
         store.room_log(&room("r"), 0, 1000).unwrap(),

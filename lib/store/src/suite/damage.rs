@@ -26,7 +26,7 @@ fn a_room_whose_row_cannot_be_read_is_named_and_no_call_fails_for_it() {
             options: "{}".into(),
             seats: 2,
         };
-        store.reserve_seat(&request, NOW).unwrap();
+        store.reserve_seats(&[request], NOW).unwrap();
     }
 }
 
@@ -75,9 +75,11 @@ fn a_room_whose_pin_cannot_be_broken_keeps_no_other_pinned_and_can_still_be_clai
 fn a_room_is_not_loaded_from_a_server_that_lacks_its_claim() {
     let store = bench();
     let claim = store.take("a", "r");
-    assert!(store.load_claimed(&room("r"), &claim).is_ok());
+    let claims = [(room("r"), claim)];
+    let load = || store.load_claimed(&claims).unwrap().remove(0);
+    assert!(load().is_ok());
 
     store.sql("UPDATE rooms SET epoch = 0");
 
-    assert!(store.load_claimed(&room("r"), &claim).is_err_and(|error| error.is_transient()));
+    assert!(load().is_err_and(|error| error.is_transient()));
 }

@@ -30,7 +30,7 @@ fn a_renewal_brings_the_pins_and_the_orders() {
     let store = bench();
     store.take("a", "r");
     store.take("b", "other");
-    assert!(store.ask_move(&room("r")).unwrap() && store.ask_drain(&instance("a")).unwrap());
+    assert!(store.ask_move(&room("r"), None).unwrap() && store.ask_drain(&instance("a")).unwrap());
     for fault in [RoomFault::Poison, RoomFault::Clear, RoomFault::SlowTicks, RoomFault::SlowTicks] {
         assert!(store.set_fault(&room("r"), fault).unwrap());
     }
@@ -40,10 +40,11 @@ fn a_renewal_brings_the_pins_and_the_orders() {
     assert!(drain_asked && store.roster().unwrap()[0].status.draining);
     let [pin] = &pins[..] else { panic!("{pins:?}") };
     let orders = pin.orders.as_ref().unwrap();
-    assert_eq!((&pin.room, pin.epoch, orders.move_asked), (&room("r"), 1, true));
+    assert_eq!((&pin.room, pin.epoch, orders.move_asked.is_some()), (&room("r"), 1, true));
     assert_eq!(orders.faults, [RoomFault::SlowTicks]);
     assert!(
-        !store.ask_move(&room("none")).unwrap() && !store.ask_drain(&instance("none")).unwrap()
+        !store.ask_move(&room("none"), None).unwrap()
+            && !store.ask_drain(&instance("none")).unwrap()
     );
 }
 
@@ -132,7 +133,7 @@ fn a_roster_tells_an_instance_that_died_from_one_that_drained() {
     store.revoke(&instance("a"), Some(&death("a", NOW, None))).unwrap();
     store.revoke(&instance("b"), None).unwrap();
 
-    let expected = Roster { instances: Vec::new(), dead: vec![instance("a")] };
+    let expected = Roster { instances: Vec::new(), dead: vec![instance("a")], ..Roster::default() };
     assert_eq!(check_in(&store, &["a", "b"]), expected);
 }
 

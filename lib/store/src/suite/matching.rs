@@ -9,7 +9,7 @@ fn seat(store: &Store, queue: &str, name: &str, now: u64) -> RoomId {
         options: r#"{"map":1}"#.into(),
         seats: 4,
     };
-    with_retries(|| store.reserve_seat(&request, now))
+    with_retries(|| store.reserve_seats(std::slice::from_ref(&request), now)).remove(0)
 }
 
 #[test]
@@ -54,4 +54,22 @@ fn a_room_that_is_locked_or_full_of_seated_players_is_passed_over() {
         store.put("a", Save { summary, ..save(first.as_str(), 1, 1, &[]) });
         assert_ne!(seat(&store, queue, "late", NOW), first);
     }
+}
+
+#[test]
+fn one_batch_fills_rooms_in_several_queues_and_gives_a_player_who_asks_twice_one_seat() {
+    let store = bench();
+    let request = |(queue, name): (&str, &str)| MatchRequest {
+        queue: queue.into(),
+        player: player(name),
+        options: "{}".into(),
+        seats: 2,
+    };
+    let requests = [("x", "p"), ("y", "p"), ("x", "p"), ("x", "q"), ("x", "r")].map(request);
+
+    let rooms = store.reserve_seats(&requests, NOW).unwrap();
+
+    assert_eq!([&rooms[2], &rooms[3]], [&rooms[0]; 2]);
+    assert_eq!(store.count("rooms"), 3);
+    assert_eq!(store.take("a", rooms[0].as_str()).orders.reserved, ["p", "q"].map(player));
 }

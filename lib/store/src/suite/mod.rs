@@ -7,6 +7,7 @@ mod damage;
 mod leases;
 mod matching;
 mod ownership;
+mod placement;
 mod records;
 mod schema;
 
@@ -130,6 +131,7 @@ fn death(name: &str, at: u64, blamed: Option<&str>) -> Death {
         reason: "exited".into(),
         detail: String::new(),
         report,
+        suspects_rooms: false,
     }
 }
 

@@ -10,7 +10,10 @@ use wire::{EntityId, EntityState, Motion, Outcome, PlayerId, Tile, TileId};
 use world::{Agenda, BodyState, Counters, Entity, SavedWorld, Sound, Timer};
 
 use super::{Unreadable, v1};
-use crate::saved::{Answer, KnownPlayer, Meta, PlayerRecord, SavedPlayer, SavedRoom, SavedSeat};
+use crate::saved::{
+    Answer, BoardEdit, KnownPlayer, Meta, PlayerRecord, SavedJournal, SavedPlayer, SavedRoom,
+    SavedSeat,
+};
 
 fn unreadable(cause: impl ToString) -> Unreadable {
     Unreadable(cause.to_string())
@@ -23,6 +26,18 @@ fn from_postcard<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Unreadable> {
 
 fn from_json<T: DeserializeOwned>(json: &str) -> Result<T, Unreadable> {
     serde_json::from_str(json).map_err(unreadable)
+}
+
+/// Reads a value, and the JSON that may follow it.
+fn with_tail<T: DeserializeOwned, Tail: DeserializeOwned + Default>(
+    bytes: &[u8],
+) -> Result<(T, Tail), Unreadable> {
+    let (value, tail) = postcard::take_from_bytes(bytes).map_err(unreadable)?;
+    let tail = match tail {
+        [] => Tail::default(),
+        json => serde_json::from_slice(json).map_err(unreadable)?,
+    };
+    Ok((value, tail))
 }
 
 pub(super) fn version_1(records: Records) -> Result<SavedRoom, Unreadable> {
@@ -47,7 +62,7 @@ pub(super) fn version_1(records: Records) -> Result<SavedRoom, Unreadable> {
 
 fn add_record(data: &mut SavedRoom, key: v1::Key, value: &[u8]) -> Result<(), Unreadable> {
     match key {
-        v1::Key::Meta => add_meta(data, from_postcard(value)?),
+        v1::Key::Meta => add_meta(data, with_tail(value)?),
         v1::Key::Player(id) => {
             let id = id.parse().map_err(unreadable)?;
             let player = SavedPlayer {
@@ -93,12 +108,19 @@ fn find_player<'a>(
     data.players.get_mut(&player).ok_or_else(|| unreadable("a player's record is missing"))
 }
 
-fn add_meta(data: &mut SavedRoom, saved: v1::Meta) {
+fn add_meta(data: &mut SavedRoom, (saved, tail): (v1::Meta, v1::MetaTail)) {
+    let edit = |[commit, tile]: [u64; 2]| BoardEdit { commit, tile: TileId(tile) };
+    let journal = SavedJournal {
+        since: saved.commit.saturating_sub(tail.journal_commits),
+        edits: tail.board_edits.into_iter().map(edit).collect(),
+    };
     data.meta = Some(Meta {
         commit: saved.commit,
         last_ticket: saved.last_ticket,
         game_version: saved.game_version,
         closed: saved.closed,
+        journal,
+        last_inputs: tail.last_inputs.into_iter().map(Into::into).collect(),
     });
     data.world.counters = Counters {
         tick: saved.tick,
@@ -114,12 +136,9 @@ fn add_meta(data: &mut SavedRoom, saved: v1::Meta) {
 }
 
 fn player_record(value: &[u8]) -> Result<PlayerRecord, Unreadable> {
-    let (player, tail) = postcard::take_from_bytes(value).map_err(unreadable)?;
+    let (player, tail) = with_tail(value)?;
     let v1::Player { author, last_action, ticket, seat } = player;
-    let v1::PlayerTail { opened_at_micros, kick_reason } = match tail {
-        [] => v1::PlayerTail::default(),
-        json => serde_json::from_slice(json).map_err(unreadable)?,
-    };
+    let v1::PlayerTail { opened_at_micros, kick_reason } = tail;
     let seat = seat.map(|v1::Seat { number, entity, claims, away_since_ms }| SavedSeat {
         number,
         entity: entity.map(EntityId),

@@ -12,7 +12,7 @@ use serde_json::Value;
 /// Each variant names the type of its record's value.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Key {
-    /// [`Meta`].
+    /// [`Meta`], and then a [`MetaTail`] as JSON.
     Meta,
     /// [`Player`], and then a [`PlayerTail`] as JSON, by the player's id.
     Player(String),
@@ -53,6 +53,18 @@ pub(super) struct Meta {
     pub locked: bool,
     pub component_bytes: usize,
     pub overridden_cells: usize,
+}
+
+/// What lets players resume after a move. A release that does not know it drops it at its first save.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct MetaTail {
+    /// How many of the latest commits `board_edits` covers.
+    pub journal_commits: u64,
+    /// Each is a commit's number, and a tile that it added or removed.
+    pub board_edits: Vec<[u64; 2]>,
+    /// Each is a socket's ticket, and the number of its last input that was applied.
+    pub last_inputs: Vec<[u64; 2]>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -28,7 +28,7 @@ fn record(key: v1::Key, value: Option<impl Serialize>) -> Write {
 }
 
 pub(crate) fn meta(meta: Meta, counters: Counters) -> Write {
-    let Meta { commit, last_ticket, game_version, closed } = meta;
+    let Meta { commit, last_ticket, game_version, closed, journal, last_inputs } = meta;
     let Counters {
         tick,
         time_ms,
@@ -55,7 +55,21 @@ pub(crate) fn meta(meta: Meta, counters: Counters) -> Write {
         component_bytes,
         overridden_cells,
     };
-    record(v1::Key::Meta, Some(saved))
+    let tail = v1::MetaTail {
+        journal_commits: commit - journal.since,
+        board_edits: journal.edits.iter().map(|edit| [edit.commit, edit.tile.0]).collect(),
+        last_inputs: last_inputs.into_iter().map(Into::into).collect(),
+    };
+    (to_postcard(&v1::Key::Meta).into(), Some(with_tail(&saved, &tail)))
+}
+
+/// A tail that says nothing is left out.
+fn with_tail<Tail: Serialize + Default + PartialEq>(value: &impl Serialize, tail: &Tail) -> Bytes {
+    let mut bytes = to_postcard(value);
+    if *tail != Tail::default() {
+        bytes.extend(to_json(tail).into_bytes());
+    }
+    bytes.into()
 }
 
 pub(crate) fn player(id: &PlayerId, record: Option<PlayerRecord>) -> Write {
@@ -72,12 +86,8 @@ fn player_with_tail(record: PlayerRecord) -> Bytes {
         claims,
         away_since_ms,
     });
-    let mut bytes = to_postcard(&v1::Player { author: author.0, last_action, ticket, seat });
-    let tail = v1::PlayerTail { opened_at_micros, kick_reason };
-    if tail != v1::PlayerTail::default() {
-        bytes.extend(to_json(&tail).into_bytes());
-    }
-    bytes.into()
+    let player = v1::Player { author: author.0, last_action, ticket, seat };
+    with_tail(&player, &v1::PlayerTail { opened_at_micros, kick_reason })
 }
 
 pub(crate) fn answer(player: &PlayerId, action: u64, answer: Option<&Answer>) -> Write {

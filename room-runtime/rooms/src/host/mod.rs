@@ -6,25 +6,28 @@ use std::time::Duration;
 
 use link::Detach;
 use link::inspection::{RoomHealth, RoomReport};
+use link::load::LoadReport;
 use link::save::{Claim, Pin};
 use link::worker::{Conn, Inbound, LinkId, Outbound};
 use rustc_hash::{FxHashMap, FxHashSet};
 use telemetry::Log;
-use telemetry::events::{RoomDeclined, RoomFenced};
+use telemetry::events::{InstanceOverloaded, RoomDeclined, RoomFenced};
 use telemetry::metrics::InstanceMetrics;
 use wire::clock::Time;
 use wire::close::{self, Close};
-use wire::{ClientMessage, RoomId};
+use wire::{ClientMessage, Input, RoomId};
 
 use crate::activity::{Activity, Work};
 use crate::config::Config;
 use crate::context::Shared;
 use crate::game::Game;
-use crate::jobs::JobResult;
+use crate::jobs::{Job, JobResult};
+use crate::load::{self, DueRoom, OverloadWatch};
 use crate::messages::{Outputs, StoreReply, StoreRequest, WaitingJoin};
 use crate::phase::Departure;
-use crate::room::Room;
+use crate::room::{Room, reports};
 use crate::saved::SavedRoom;
+use crate::standby::Standby;
 use crate::system::System;
 
 /// Connections that may wait for one room to load. It is far more than any room seats.
@@ -60,6 +63,14 @@ struct Slot {
     waiting: Vec<WaitingJoin>,
 }
 
+impl Slot {
+    fn keep_inputs(&mut self, conn: Conn, inputs: impl IntoIterator<Item = Input>) {
+        if let Some(waiting) = self.waiting.iter_mut().rfind(|waiting| waiting.conn == conn) {
+            waiting.add_inputs(inputs);
+        }
+    }
+}
+
 /// Every room of one instance. Its thread goes round this loop:
 ///
 /// 1. Wait for a message, or until `poll_deadline`.
@@ -67,6 +78,8 @@ struct Slot {
 /// 3. Call `tick` for each of `due_rooms`.
 /// 4. Call `handle_batch_end`, which runs the games' views and cuts saves.
 /// 5. Take `poll_outputs`, and pass them on in order.
+/// 6. A few times a second, call `end_window`.
+/// 7. With time to spare, call `step_standby` if `has_standby_work`.
 ///
 /// Steps 4 and 5 may also come between any two other calls. A `poll_*` method runs no game code.
 pub struct Host {
@@ -78,6 +91,8 @@ pub struct Host {
     conns: FxHashMap<Conn, RoomId>,
     /// The rooms that have been called in this batch.
     touched: FxHashSet<RoomId>,
+    overload: OverloadWatch,
+    standby: Standby,
     outputs: Outputs,
 }
 
@@ -98,6 +113,8 @@ impl Host {
             slots: FxHashMap::default(),
             conns: FxHashMap::default(),
             touched: FxHashSet::default(),
+            overload: OverloadWatch::default(),
+            standby: Standby::default(),
             outputs: Outputs::default(),
         }
     }
@@ -114,12 +131,12 @@ impl Host {
 
     /// A running room's inner figures.
     pub fn inspect(&self, id: &RoomId) -> Option<RoomReport> {
-        Some(self.room(id)?.inspect())
+        Some(reports::inspect(self.room(id)?))
     }
 
     /// The facts from which an edge derives a running room's troubles.
     pub fn health(&self, id: &RoomId) -> Option<RoomHealth> {
-        Some(self.room(id)?.health())
+        Some(reports::health(self.room(id)?))
     }
 
     /// Opens, pauses or closes the host.
@@ -131,6 +148,7 @@ impl Host {
     /// Running rooms are saved and loaded again, with their players, to run the new code.
     pub fn set_game(&mut self, game: Arc<Game>) {
         self.game = game;
+        self.standby.handle_new_game();
         self.release_unwanted();
     }
 
@@ -139,10 +157,58 @@ impl Host {
         self.running().map(Room::next_tick).min()
     }
 
-    /// The rooms that are due to tick.
+    /// The rooms whose turn it is to tick. Others may be due too, and come in a later call.
     pub fn due_rooms(&self, now: Time) -> Vec<RoomId> {
         let due = self.running().filter(|room| room.next_tick() <= now);
-        due.map(|room| room.info().id.clone()).collect()
+        let due = due.map(|room| DueRoom {
+            id: &room.info().id,
+            is_overrunning: room.budget().is_overrunning(),
+            last_tick: room.last_tick(),
+        });
+        load::take_turns(due, now)
+    }
+
+    /// Ends a window of measurement, in which the thread was `busy` for this share of the time.
+    pub fn end_window(&mut self, busy: f64, now: Time) -> LoadReport {
+        let rooms = self.slots.values_mut().filter_map(|slot| slot.room.as_deref_mut());
+        let running = rooms.filter(|room| room.is_running());
+        let samples: Vec<_> = running.map(|room| room.end_window(now)).collect();
+        for id in load::rooms_giving_way(&samples, busy) {
+            find_room(&mut self.slots, &id).expect("the room was just sampled").give_way();
+        }
+        let loading = self.slots.values().filter(|slot| slot.room.is_none()).count();
+        let report = load::report(samples, loading, busy);
+
+        let Shared { metrics, log, .. } = &*self.shared;
+        let throttled = self.running().filter(|room| room.budget().is_throttled());
+        metrics.rooms_throttled.set(throttled.count() as i64);
+        metrics.sim_demand_ratio.set(report.demand);
+        if self.overload.handle_report(&report, now) {
+            let demand_pct = (report.demand * 100.0) as u64;
+            log.emit(InstanceOverloaded { rooms: self.slots.len(), demand_pct });
+        }
+        report
+    }
+
+    /// The engines that wait for rooms.
+    pub fn standby_engines(&self) -> usize {
+        self.standby.len()
+    }
+
+    /// Whether there are fewer of those than edges have asked for, or more.
+    pub fn has_standby_work(&self, now: Time) -> bool {
+        self.intake == Intake::Open && self.standby.has_work(now)
+    }
+
+    /// Starts or drops one of them.
+    pub fn step_standby(&mut self) {
+        // An instance that has never had a room has built no terrain either.
+        if self.standby.len() == 0 && self.slots.is_empty() {
+            for order in world::spawn_area_orders(self.game.place()) {
+                self.outputs.start_job(Job::new(None, 0, self.game.clone(), order));
+            }
+        }
+        self.standby.step(&self.game, self.shared.config.script);
     }
 
     /// Runs one tick of one room.
@@ -161,10 +227,14 @@ impl Host {
     /// Takes one message from the network thread.
     pub fn handle_inbound(&mut self, message: Inbound, now: Time) {
         match message {
-            Inbound::Attach(conn, join) => self.attach(WaitingJoin { conn, join }, now),
+            Inbound::Attach(conn, join) => self.attach(WaitingJoin::new(conn, join), now),
+            Inbound::Replay(conn, inputs) => self.replay(conn, inputs),
             Inbound::Message(conn, message) => self.deliver(conn, message, now),
             Inbound::Detach(conn) => self.detach(conn, Outbound::Forget(conn), now),
             Inbound::Expel(conn, why) => self.detach(conn, Outbound::Detach(conn, why), now),
+            Inbound::Standby { rooms } => {
+                self.standby.handle_wanted(rooms.min(self.shared.config.capacity), now)
+            }
             Inbound::LinkDown(link) => self.detach_link(link, now),
         }
     }
@@ -178,9 +248,8 @@ impl Host {
             StoreReply::NotLoaded { room, why } => self.remove(&room, &why, now),
             StoreReply::Missing { room } => self.answer_missing(&room, now),
             StoreReply::Saved { room, epoch } if self.holds(&room, epoch) => {
-                if let Some(Some(departure)) = self.with_room(&room, Work::Save, Room::handle_saved)
-                {
-                    self.remove(&room, &departure.detach(), now);
+                if let Some(Some(why)) = self.with_room(&room, Work::Save, Room::handle_saved) {
+                    self.remove(&room, &why, now);
                 }
             }
             StoreReply::Fenced { room, epoch } if self.holds(&room, epoch) => {
@@ -199,7 +268,7 @@ impl Host {
 
     /// Takes one result from the job pool.
     pub fn handle_job(&mut self, result: JobResult, now: Time) {
-        let id = result.room().clone();
+        let Some(id) = result.room().cloned() else { return };
         if self.holds(&id, result.epoch()) {
             self.with_room(&id, Work::System(System::Terrain), |room| room.handle_job(result, now));
         }
@@ -211,7 +280,7 @@ impl Host {
         for id in self.touched.drain() {
             if let Some(room) = find_room(&mut self.slots, &id) {
                 let _in_room = self.shared.activity.enter(&id, Work::Views);
-                room.handle_batch_end(&mut self.outputs, now);
+                room.metered(|room| room.handle_batch_end(&mut self.outputs, now));
             }
         }
     }
@@ -238,7 +307,8 @@ impl Host {
         self.room(id).is_some_and(|room| room.info().epoch == epoch)
     }
 
-    /// Calls a room, if it is loaded, so that a stall is blamed on it and the batch's end visits it.
+    /// Calls a room, if it is loaded, so that it pays for the time, a stall is blamed on it, and the
+    /// batch's end visits it.
     fn with_room<T>(
         &mut self,
         id: &RoomId,
@@ -248,19 +318,33 @@ impl Host {
         let room = find_room(&mut self.slots, id)?;
         let _in_room = self.shared.activity.enter(id, work);
         self.touched.insert(id.clone());
-        Some(call(room))
+        Some(room.metered(call))
     }
 
     /// Inputs and actions only join a queue, and what a command does goes out with the next tick. So
     /// this path, which every input takes, leaves the room out of the batch.
     fn deliver(&mut self, conn: Conn, message: ClientMessage, now: Time) {
         let Some(id) = self.conns.get(&conn) else { return };
-        let Some(room) = find_room(&mut self.slots, id) else { return };
-        let _in_room = match message {
-            ClientMessage::Command(_) => Some(self.shared.activity.enter(id, Work::Commands)),
-            ClientMessage::Input(_) | ClientMessage::Action(_) => None,
+        let Some(slot) = self.slots.get_mut(id) else { return };
+        match (slot.room.as_deref_mut(), message) {
+            (Some(room), message @ ClientMessage::Command(_)) => {
+                let _in_room = self.shared.activity.enter(id, Work::System(System::Commands));
+                room.metered(|room| room.handle_message(conn, message, now));
+            }
+            (Some(room), message) => room.handle_message(conn, message, now),
+            (None, ClientMessage::Input(input)) => slot.keep_inputs(conn, [input]),
+            (None, ClientMessage::Action(_) | ClientMessage::Command(_)) => {}
+        }
+    }
+
+    fn replay(&mut self, conn: Conn, inputs: Vec<Input>) {
+        let Some(slot) = self.conns.get(&conn).and_then(|id| self.slots.get_mut(id)) else {
+            return;
         };
-        room.handle_message(conn, message, now);
+        match slot.room.as_deref_mut().filter(|room| room.is_running()) {
+            Some(room) => room.handle_replay(conn, inputs),
+            None => slot.keep_inputs(conn, inputs),
+        }
     }
 
     fn attach(&mut self, waiting: WaitingJoin, now: Time) {
@@ -332,9 +416,20 @@ impl Host {
         if let Some(departure) = self.intake.departure() {
             return self.abandon(id, epoch, &departure.detach(), now);
         }
+        // Only a room whose players are waiting in their seats gets a ready engine.
+        let has_seats = saved.players.values().any(|player| player.record.seat.is_some());
+        let logic = if has_seats { self.standby.take(now) } else { None };
         let started = {
             let _in_room = self.shared.activity.enter(id, Work::Load);
-            Room::start(id.clone(), claim, saved, self.game.clone(), self.shared.clone(), now)
+            Room::start(
+                id.clone(),
+                claim,
+                saved,
+                self.game.clone(),
+                logic,
+                self.shared.clone(),
+                now,
+            )
         };
         let room = match started {
             Ok(room) => room,

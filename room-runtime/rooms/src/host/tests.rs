@@ -89,6 +89,7 @@ impl Bench {
             epoch,
             save_seq: 0,
             format: FORMAT,
+            bytes: 0,
             incarnation: "one".into(),
             options: "{}".into(),
             orders: Orders::default(),

@@ -1,6 +1,6 @@
 //! The steps of a join: whether the room takes it, where a newcomer stands, and the welcome.
 
-use link::worker::{BoardPages, Conn, Gated, RoomOutput};
+use link::worker::{BoardPages, Conn, Gated, RoomOutput, WelcomeBoard};
 use link::{Join, Ticket};
 use rules::{BoardAccess, Footing};
 use script::Hook;
@@ -16,6 +16,8 @@ use crate::phase::room_closed;
 
 /// New characters stand on a square of this many metres a side, so that 64 each get their own cell.
 const SPAWN_SIDE: usize = 8;
+/// In metres: about what a character walks between a save and the end of a failover.
+const REPLAY_REACH: f64 = 8.0;
 
 /// Checks that the room is open, and is still the one that a returning socket knew.
 pub(super) fn check_room(cx: &Context<'_>, join: &Join) -> Result<(), Close> {
@@ -83,13 +85,35 @@ pub(super) fn may_edit_board(world: &World, join: &Join) -> bool {
     }
 }
 
+/// Whether a socket comes back to the seat that it had, and has seen nothing newer than this room has.
+///
+/// An owner that has been fenced, and does not know yet, may be behind the socket. Its welcome must
+/// wait for a save, which then fails.
+pub(super) fn is_returning(cx: &Context<'_>, join: &Join, is_same_socket: bool) -> bool {
+    let is_not_ahead = join.last_epoch.is_some_and(|epoch| epoch <= cx.room.epoch);
+    is_same_socket && join.ticket.is_some() && is_not_ahead
+}
+
+pub(super) fn whole_board(world: &World) -> WelcomeBoard {
+    let board = world.board();
+    WelcomeBoard::Whole { pages: BoardPages::new(board.snapshot()), tiles: board.len() }
+}
+
+/// What differs from one socket's welcome to another's.
+pub(super) struct Greeting {
+    pub entity: Option<EntityId>,
+    pub ticket: u64,
+    pub resume: Resume,
+    pub board: WelcomeBoard,
+    /// A durable save that covers all of it. Without one, it waits for the next.
+    pub covered_by: Option<u64>,
+}
+
 pub(super) fn send_welcome(
     cx: &mut Context<'_>,
     conn: Conn,
     join: &Join,
-    entity: Option<EntityId>,
-    ticket: u64,
-    resume: Resume,
+    Greeting { entity, ticket, resume, board, covered_by }: Greeting,
 ) {
     let room = cx.room;
     let welcome = Box::new(Welcome {
@@ -108,9 +132,12 @@ pub(super) fn send_welcome(
         outcomes: resume.outcomes,
     });
     let ticket = Ticket { incarnation: room.incarnation.clone(), number: ticket };
-    let board = BoardPages::new(cx.world.board().snapshot());
     cx.outbox.send(RoomOutput::Seated { conn, encoding: join.encoding, entity });
-    cx.send_gated(Gated::Welcome { conn, ticket, welcome, sessions: resume.sessions, board });
+    let item = Gated::Welcome { conn, ticket, welcome, sessions: resume.sessions, board };
+    match covered_by {
+        Some(save_seq) => cx.outbox.send(RoomOutput::Gated { save_seq, item }),
+        None => cx.send_gated(item),
+    }
 
     for (id, sound) in &cx.world.agenda().sounds {
         if sound.looping {
@@ -125,6 +152,15 @@ pub(super) fn send_welcome(
 pub(crate) fn is_spawn_area_loaded(world: &World) -> bool {
     let is_known = |[x, z]: [f64; 2]| world.ground().footing(x, z) != Footing::Unknown;
     world.place().terrain.is_none() || spawn_points(world, 0).all(is_known)
+}
+
+/// Whether the ground is known wherever a character may get to when its inputs are replayed.
+pub(super) fn is_ground_loaded_around(world: &World, character: EntityId) -> bool {
+    let Some(character) = world.entities().get(&character) else { return true };
+    let [x, _, z] = character.state.metres();
+    let offsets = [-REPLAY_REACH, REPLAY_REACH];
+    let is_known = |dx, dz| world.ground().footing(x + dx, z + dz) != Footing::Unknown;
+    offsets.into_iter().all(|dx| offsets.into_iter().all(|dz| is_known(dx, dz)))
 }
 
 fn spawn_position(world: &World, seats_taken: usize) -> [f64; 3] {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use link::worker::{Conn, RoomOutput};
 use rules::Grid;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use wire::{Chunk, ChunkKey};
 use world::{chunk_distance, chunks_around};
 
@@ -13,6 +13,9 @@ use crate::context::Context;
 
 /// Chunks sent to one connection in one tick, so that a move does not send them all at once.
 const CHUNKS_PER_TICK: usize = 4;
+
+/// A client that names more chunks than this is sent the others again.
+const KEPT_MAX: usize = 1024;
 
 /// All that decides which chunks a connection needs.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,6 +27,10 @@ struct Situation {
 #[derive(Default)]
 struct Feed {
     sent: FxHashMap<ChunkKey, Arc<Chunk>>,
+    /// Its client has yet to say what it has kept through a move.
+    is_paused: bool,
+    /// What it has kept, until the room has loaded those chunks too.
+    kept: FxHashSet<ChunkKey>,
     /// The situation in which the connection last had every chunk.
     complete_in: Option<Situation>,
 }
@@ -41,6 +48,16 @@ impl ChunkFeeds {
         }
     }
 
+    pub(super) fn pause(&mut self, conn: Conn) {
+        self.0.entry(conn).or_default().is_paused = true;
+    }
+
+    pub(super) fn resume(&mut self, conn: Conn, kept: Vec<ChunkKey>) {
+        let feed = self.0.entry(conn).or_default();
+        feed.is_paused = false;
+        feed.kept = kept.into_iter().take(KEPT_MAX).collect();
+    }
+
     pub(super) fn handle_detach(&mut self, conn: Conn) {
         self.0.remove(&conn);
     }
@@ -52,13 +69,23 @@ impl Feed {
         let grid = ground.grid();
         let standing_in = grid.chunk_at(x, z);
         let situation = Situation { standing_in, terrain_version: cx.world.terrain_version() };
-        if self.complete_in == Some(situation) {
+        if self.is_paused || self.complete_in == Some(situation) {
             return;
         }
 
         // A client may forget what lies more than one ring beyond the radius.
         let radius = cx.terrain.radius();
         self.sent.retain(|key, _| chunk_distance(standing_in, *key) <= radius + 1);
+        self.kept.retain(|key| match ground.chunk(*key) {
+            // The game can change a tilemap, and a crash can take that back, so it is sent again.
+            Some(chunk) if matches!(**chunk, Chunk::Tilemap(_)) => false,
+            _ if chunk_distance(standing_in, *key) > radius + 1 => false,
+            Some(chunk) => {
+                self.sent.insert(*key, chunk.clone());
+                false
+            }
+            None => true,
+        });
         let loaded = chunks_around(standing_in, radius).filter_map(|key| ground.chunk(key));
         let mut missing: Vec<_> = loaded.filter(|chunk| !self.has_sent(chunk)).collect();
         let cell = grid.cell_at(x, z);

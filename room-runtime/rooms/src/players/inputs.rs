@@ -26,6 +26,8 @@ pub(super) enum Queued {
 #[derive(Debug, Default)]
 pub(super) struct InputQueue {
     queued: VecDeque<Input>,
+    /// Inputs whose effects a move has taken back, or that it held up. Their ticks have passed.
+    replay: VecDeque<Input>,
     last_seq: Option<u64>,
     /// How many inputs may be applied. Each tick adds one.
     credit: u8,
@@ -45,6 +47,31 @@ impl InputQueue {
         }
         self.queued.pop_front();
         Queued::InPlaceOfOldest
+    }
+
+    /// Takes a socket's latest inputs, of which those up to `last_applied` are in the save.
+    pub(super) fn handle_replay(&mut self, mut inputs: Vec<Input>, last_applied: u64) {
+        // A client may start its numbers afresh at each welcome, so the place counts for more than the number.
+        match inputs.iter().rposition(|input| input.seq == last_applied) {
+            Some(applied) => drop(inputs.drain(..=applied)),
+            None => inputs.retain(|input| input.seq > last_applied),
+        }
+        inputs.truncate(QUEUED_MAX);
+        self.replay = inputs.into();
+    }
+
+    /// These come before any input of `poll`, and cost no credit.
+    pub(super) fn poll_replay(&mut self) -> Option<Input> {
+        self.replay.pop_front()
+    }
+
+    pub(super) fn is_replaying(&self) -> bool {
+        !self.replay.is_empty()
+    }
+
+    /// Whether `poll` has an input.
+    pub(super) fn is_ready(&self) -> bool {
+        self.credit > 0 && !self.queued.is_empty()
     }
 
     /// The client went on sending through ticks that the room gave up.

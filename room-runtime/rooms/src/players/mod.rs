@@ -6,44 +6,57 @@
 //! | [`KnownPlayers`] | The newest socket | Everyone the room remembers |
 //! | [`ActionLog`], [`Histories`] | Actions and their answers; undo and redo | Everyone who has acted |
 //! | [`Seats`] | Who is here, connected or not | Seated players |
-//! | [`Movement`], [`Views`], [`ChunkFeeds`], [`Reports`] | Inputs; what was sent; reports | Connections |
+//! | [`Traffic`] | What each owes for the bytes that it has caused | Seated players |
+//! | [`Journal`], [`Refusals`] | The latest edits of the board; whom the game has refused | Players who come back |
+//! | [`Movement`], [`CommandQueues`], [`Views`], [`ChunkFeeds`], [`Reports`] | Inputs; commands; what was sent; reports | Connections |
 
 mod action_log;
 mod actions;
 mod admission;
 mod chunk_feeds;
+mod commands;
 mod histories;
 mod inputs;
+mod journal;
 mod known;
 mod movement;
 mod precedence;
+mod refusals;
 mod reports;
 mod resim;
 mod seats;
+mod traffic;
 mod views;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use link::inspection::PlayerReport;
 use link::save::Write;
-use link::worker::{Conn, Gated};
+use link::worker::{Conn, Gated, WelcomeBoard};
 use link::{Detach, Join};
+use rustc_hash::FxHashMap;
 use script::{Hook, HookKind};
 use telemetry::events::ResimTelemetry;
 use wire::clock::Time;
 use wire::close::{self, Close};
+use wire::resume::Kept;
 use wire::{Action, Command, Input, PlayerId, health};
 use world::World;
 
-use action_log::ActionLog;
+use action_log::{ActionLog, Reply};
+use admission::Greeting;
 pub(crate) use admission::is_spawn_area_loaded;
 use chunk_feeds::ChunkFeeds;
+use commands::{CommandQueues, QueueFull};
 use histories::Histories;
+use journal::Journal;
 use known::KnownPlayers;
 use movement::Movement;
+use refusals::Refusals;
 use reports::Reports;
 pub(crate) use seats::Turns;
 use seats::{Connection, Expiry, Seat, Seats};
+use traffic::Traffic;
 use views::Views;
 
 use crate::config::Config;
@@ -51,7 +64,7 @@ use crate::context::Context;
 use crate::format::write;
 use crate::hooks::HookResult;
 use crate::phase::room_closed;
-use crate::saved::{Meta, PlayerRecord, SavedPlayer};
+use crate::saved::{Meta, PlayerRecord, SavedJournal, SavedPlayer};
 
 /// A method that takes `&mut Context` may run hooks, so the room must settle after it.
 pub(crate) struct Players {
@@ -63,6 +76,13 @@ pub(crate) struct Players {
     views: Views,
     chunks: ChunkFeeds,
     reports: Reports,
+    commands: CommandQueues,
+    traffic: Traffic,
+    journal: Journal,
+    refusals: Refusals,
+    /// The joins whose welcomes resumed. An answer to an earlier welcome may come first, so each
+    /// stays until its client asks for the whole board.
+    resuming: FxHashMap<Conn, Join>,
 }
 
 impl Players {
@@ -78,10 +98,15 @@ impl Players {
             seats: Seats::new(config.rejoin),
             actions: ActionLog::new(meta.commit),
             histories: Histories::default(),
-            movement: Movement::default(),
+            movement: Movement::restore(&meta.last_inputs),
             views: Views::default(),
             chunks: ChunkFeeds::default(),
             reports: Reports::new(config.resim, now),
+            commands: CommandQueues::default(),
+            traffic: Traffic::default(),
+            journal: Journal::restore(meta.journal.clone(), room_time_ms),
+            refusals: Refusals::default(),
+            resuming: FxHashMap::default(),
         };
         for (player, SavedPlayer { record, answers, history }) in saved {
             players.actions.restore(&player, record.last_action, answers);
@@ -96,6 +121,14 @@ impl Players {
 
     pub(crate) fn seats(&self) -> &Seats {
         &self.seats
+    }
+
+    pub(crate) fn refused(&self) -> Vec<PlayerId> {
+        self.refusals.players()
+    }
+
+    pub(crate) fn is_ground_loaded(&self, world: &World) -> bool {
+        self.seats.characters().all(|id| admission::is_ground_loaded_around(world, id))
     }
 
     pub(crate) fn inspect(&self, world: &World) -> Vec<PlayerReport> {
@@ -124,10 +157,12 @@ impl Players {
         admission::check_room(cx, join)?;
         let is_present = self.seats.get(player).is_some_and(|seat| !seat.is_away());
         let socket = self.known.check_socket(join, is_present)?;
-        if self.seats.get(player).is_none() {
+        let had_seat = self.seats.get(player).is_some();
+        if !had_seat {
             admission::check_vacancy(cx, &self.seats, player)?;
-            let seat = admission::seat_newcomer(cx, join, socket.ticket, self.seats.len())?;
-            self.seats.add(seat);
+            let seat = admission::seat_newcomer(cx, join, socket.ticket, self.seats.len());
+            self.seats.add(seat.inspect_err(|_| self.refusals.handle_refused(player))?);
+            self.refusals.handle_admitted(player);
         }
         self.known.handle_seated(join, socket.ticket);
 
@@ -144,10 +179,50 @@ impl Players {
             cx.run_hook(Hook::Reconnect { player });
         }
 
-        self.movement.handle_attach(conn);
-        let resume = self.actions.handle_attach(conn, player);
-        admission::send_welcome(cx, conn, join, seat.character(), socket.ticket, resume);
+        self.movement.handle_attach(conn, socket);
+        let is_returning = had_seat && admission::is_returning(cx, join, socket.is_same);
+        self.welcome(cx, conn, join, socket.ticket, is_returning);
         Ok(())
+    }
+
+    /// A socket that returns may be welcomed without a save, and may keep its board and terrain.
+    fn welcome(
+        &mut self,
+        cx: &mut Context<'_>,
+        conn: Conn,
+        join: &Join,
+        ticket: u64,
+        is_returning: bool,
+    ) {
+        let resume = self.actions.handle_attach(conn, &join.player);
+        let covered_by = cx.saver.settled_at().filter(|_| is_returning);
+        if covered_by.is_some() {
+            self.actions.handle_welcomed(conn);
+        }
+        let board = if is_returning && join.resumes && cx.room.is_same_game {
+            self.resuming.insert(conn, join.clone());
+            self.chunks.pause(conn);
+            WelcomeBoard::Changes(self.journal.changes(cx.world.board()))
+        } else {
+            admission::whole_board(cx.world)
+        };
+        let entity = self.seats.seated(&join.player).character();
+        let greeting = Greeting { entity, ticket, resume, board, covered_by };
+        admission::send_welcome(cx, conn, join, greeting);
+    }
+
+    /// Takes a client's answer to a welcome that resumed. If the client could not use that, the
+    /// connection is forgotten, and must attach again with the join that this returns.
+    pub(crate) fn handle_kept(&mut self, conn: Conn, command: &Command) -> Option<Join> {
+        let join = self.resuming.get(&conn)?.clone();
+        let args = command.args.as_deref().map_or("", |args| args.get());
+        let kept: Kept = serde_json::from_str(args).unwrap_or_default();
+        if kept.board {
+            self.chunks.resume(conn, kept.chunks);
+            return None;
+        }
+        self.handle_detach(conn);
+        Some(Join { resumes: false, ..join })
     }
 
     /// Forgets a connection, and returns its player if it had a seat.
@@ -158,6 +233,8 @@ impl Players {
         self.views.handle_detach(conn);
         self.chunks.handle_detach(conn);
         self.reports.handle_detach(conn);
+        self.commands.handle_detach(conn);
+        self.resuming.remove(&conn);
         Some(player)
     }
 
@@ -211,6 +288,7 @@ impl Players {
 
     fn unseat(&mut self, cx: &mut Context<'_>, player: &PlayerId) {
         let seat = self.seats.remove(player);
+        self.traffic.forget(player);
         cx.hooks.remove_player(player, cx.now);
         if let Some(character) = seat.character() {
             cx.world.despawn(character);
@@ -236,14 +314,39 @@ impl Players {
         self.movement.handle_input(conn, input, cx.metrics());
     }
 
+    pub(crate) fn handle_replay(&mut self, conn: Conn, inputs: Vec<Input>) {
+        self.movement.handle_replay(conn, inputs);
+    }
+
     pub(crate) fn handle_action(&mut self, cx: &mut Context<'_>, conn: Conn, action: Action) {
         if let Err(error) = self.actions.handle_action(conn, action) {
             cx.send_error(conn, error.code(), error.to_string());
         }
     }
 
-    /// Unlike an action, a command runs at once, and gets no place in the room's order.
-    pub(crate) fn handle_command(&mut self, cx: &mut Context<'_>, conn: Conn, command: &Command) {
+    /// Gives the command back if it may run at once. Otherwise it waits for `poll_command`.
+    pub(crate) fn admit_command(
+        &mut self,
+        cx: &mut Context<'_>,
+        conn: Conn,
+        command: Command,
+    ) -> Option<Command> {
+        let player = self.seats.find_by_conn(conn)?.player();
+        let must_wait = self.commands.has_queued(conn)
+            || self.traffic.is_in_debt(player, cx.now)
+            || cx.budget.is_spent();
+        if !must_wait {
+            return Some(command);
+        }
+        if let Err(QueueFull) = self.commands.push(conn, command, self.actions.last_received(conn))
+        {
+            cx.send_error(conn, "busy", "too many commands are waiting, so one is dropped".into());
+        }
+        None
+    }
+
+    /// Unlike an action, a command gets no place in the room's order.
+    pub(crate) fn run_command(&mut self, cx: &mut Context<'_>, conn: Conn, command: &Command) {
         let Some(seat) = self.seats.find_by_conn(conn) else { return };
         let player = seat.player();
         let name = command.name.as_str();
@@ -275,12 +378,31 @@ impl Players {
         self.movement.poll_acks()
     }
 
+    /// Whether any command or action waits for its turn.
+    pub(crate) fn has_queued(&self) -> bool {
+        !self.commands.is_empty() || self.actions.has_queued()
+    }
+
+    pub(crate) fn poll_command(&mut self, turns: &mut Turns, now: Time) -> Option<(Conn, Command)> {
+        if self.commands.is_empty() {
+            return None;
+        }
+        let may_go = |seat: &Seat| !self.traffic.is_in_debt(seat.player(), now);
+        turns.next(&self.seats, may_go, |conn| Some((conn, self.commands.pop(conn)?)))
+    }
+
     /// The next action, which must go to `apply_action` before anything else happens.
-    pub(crate) fn poll_action(&mut self, turns: &mut Turns) -> Option<(Conn, Action)> {
+    pub(crate) fn poll_action(&mut self, turns: &mut Turns, now: Time) -> Option<(Conn, Action)> {
         if !self.actions.has_queued() {
             return None;
         }
-        turns.next(&self.seats, |conn| Some((conn, self.actions.poll_action(conn)?)))
+        let may_go = |seat: &Seat| !self.traffic.is_in_debt(seat.player(), now);
+        turns.next(&self.seats, may_go, |conn| {
+            if self.commands.has_one_before(conn, self.actions.next_to_apply(conn)) {
+                return None;
+            }
+            Some((conn, self.actions.poll_action(conn)?))
+        })
     }
 
     pub(crate) fn apply_action(&mut self, cx: &mut Context<'_>, conn: Conn, action: Action) {
@@ -288,7 +410,21 @@ impl Players {
         let author = self.known.author(seat.player());
         let result = actions::run(cx, seat, author, &mut self.histories, &action);
         let answer = self.actions.handle_result(conn, action, result);
+        if let Reply::Committed(commit) = &answer {
+            self.journal.handle_commit(commit, cx.world.time_ms());
+            self.charge_traffic(conn, traffic::bytes_of(commit), cx.now);
+        }
         actions::send_answer(cx, conn, answer);
+    }
+
+    /// A connection has caused `bytes` to be sent to the others. A player who is alone harms no one.
+    pub(crate) fn charge_traffic(&mut self, conn: Conn, bytes: usize, now: Time) {
+        if bytes > 0
+            && self.seats.connection_count() > 1
+            && let Some(seat) = self.seats.find_by_conn(conn)
+        {
+            self.traffic.charge(seat.player(), bytes, now);
+        }
     }
 
     pub(crate) fn send_chunks(&mut self, cx: &mut Context<'_>) {
@@ -315,6 +451,15 @@ impl Players {
 
     pub(crate) fn last_ticket(&self) -> u64 {
         self.known.last_ticket()
+    }
+
+    pub(crate) fn cut_journal(&mut self, room_time_ms: f64) -> SavedJournal {
+        self.journal.handle_cut(room_time_ms)
+    }
+
+    pub(crate) fn cut_last_inputs(&mut self) -> BTreeMap<u64, u64> {
+        let known = self.seats.iter().filter_map(|seat| self.known.get(seat.player()));
+        self.movement.handle_cut(known.map(|player| player.ticket))
     }
 
     pub(crate) fn has_unsaved(&self) -> bool {

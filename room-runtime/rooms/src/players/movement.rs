@@ -1,24 +1,37 @@
 //! Moves characters by their players' inputs, and by gravity when the inputs stop.
 
+use std::collections::BTreeMap;
+
 use link::worker::Conn;
 use rules::Mover;
 use rustc_hash::FxHashMap;
-use script::Hook;
+use script::{Hook, HookKind};
 use telemetry::metrics::InstanceMetrics;
 use wire::{EntityId, Input};
 use world::Step;
 
 use super::inputs::{InputQueue, Queued};
+use super::known::Socket;
 use super::seats::{Seat, Seats};
 use crate::context::Context;
 
 /// In seconds. A shorter gap is jitter. After this, a character must not hang in the air.
 const INPUT_TIMEOUT: f64 = 0.25;
+/// Each player gets this many inputs in a tick whatever they cost, so that a backlog shrinks.
+const INPUTS_BEYOND_BUDGET: u32 = 2;
+
+/// One connection's inputs, and the ticket of its socket.
+struct Source {
+    ticket: u64,
+    queue: InputQueue,
+}
 
 /// `handle_input` queues, `handle_tick` applies, and `poll_acks` hands over what that tick applied.
 #[derive(Default)]
 pub(super) struct Movement {
-    queues: FxHashMap<Conn, InputQueue>,
+    sources: FxHashMap<Conn, Source>,
+    /// The number of the last input that was applied, by ticket. It outlasts an attachment, and is saved.
+    last_inputs: FxHashMap<u64, u64>,
     ticks_without_input: FxHashMap<EntityId, u32>,
     mover: Mover,
     /// The number of the last input that was applied, for each connection that had one.
@@ -26,12 +39,36 @@ pub(super) struct Movement {
 }
 
 impl Movement {
-    pub(super) fn handle_attach(&mut self, conn: Conn) {
-        self.queues.insert(conn, InputQueue::default());
+    pub(super) fn restore(last_inputs: &BTreeMap<u64, u64>) -> Self {
+        Self { last_inputs: last_inputs.clone().into_iter().collect(), ..Self::default() }
+    }
+
+    pub(super) fn handle_attach(&mut self, conn: Conn, socket: Socket) {
+        self.sources.insert(conn, Source { ticket: socket.ticket, queue: InputQueue::default() });
+        if !socket.is_same {
+            self.last_inputs.insert(socket.ticket, 0);
+        }
+    }
+
+    /// If an older release saved the room, it is not known what was applied, and nothing is replayed.
+    pub(super) fn handle_replay(&mut self, conn: Conn, inputs: Vec<Input>) {
+        if let Some(Source { ticket, queue }) = self.sources.get_mut(&conn)
+            && let Some(last_applied) = self.last_inputs.get(ticket)
+        {
+            queue.handle_replay(inputs, *last_applied);
+        }
     }
 
     pub(super) fn handle_detach(&mut self, conn: Conn) {
-        self.queues.remove(&conn);
+        self.sources.remove(&conn);
+    }
+
+    /// Keeps the last inputs of the seated players' sockets alone, and gives them for the save.
+    pub(super) fn handle_cut(&mut self, tickets: impl Iterator<Item = u64>) -> BTreeMap<u64, u64> {
+        let entry = |ticket| Some((ticket, *self.last_inputs.get(&ticket)?));
+        let kept: BTreeMap<_, _> = tickets.filter_map(entry).collect();
+        self.last_inputs.retain(|ticket, _| kept.contains_key(ticket));
+        kept
     }
 
     pub(super) fn handle_despawn(&mut self, character: EntityId) {
@@ -39,14 +76,14 @@ impl Movement {
     }
 
     pub(super) fn handle_input(&mut self, conn: Conn, input: Input, metrics: &InstanceMetrics) {
-        let Some(queue) = self.queues.get_mut(&conn) else { return };
+        let Some(Source { queue, .. }) = self.sources.get_mut(&conn) else { return };
         if queue.push(input) == Queued::InPlaceOfOldest {
             metrics.inputs_dropped_total.inc();
         }
     }
 
     pub(super) fn handle_skipped_ticks(&mut self, ticks: u64) {
-        for queue in self.queues.values_mut() {
+        for Source { queue, .. } in self.sources.values_mut() {
             queue.handle_skipped(ticks);
         }
     }
@@ -70,18 +107,34 @@ impl Movement {
     /// Says whether there was any.
     fn apply_inputs(&mut self, cx: &mut Context<'_>, seat: &Seat) -> bool {
         let Some(conn) = seat.conn() else { return false };
-        let queue = self.queues.get_mut(&conn).expect("each connection has a queue");
+        let Source { ticket, queue } =
+            self.sources.get_mut(&conn).expect("each connection has one");
         queue.handle_tick(cx.world.tick());
         let mut last_seq = None;
-        while let Some(input) = &queue.poll() {
+        let mut applied = 0;
+        while queue.is_replaying() || queue.is_ready() {
+            // Only a hook can make inputs costly.
+            let is_costly = applied >= INPUTS_BEYOND_BUDGET && cx.hooks.exports(HookKind::Input);
+            if is_costly && cx.budget.is_spent() {
+                break;
+            }
+            let replayed = queue.poll_replay();
+            let is_replayed = replayed.is_some();
+            let input = &replayed.or_else(|| queue.poll()).expect("an input is ready");
             last_seq = Some(input.seq);
+            applied += 1;
+            // A client may have started its numbers afresh, so it hears of no replayed input.
+            if !is_replayed {
+                self.acks.pop_if(|(earlier, _)| *earlier == conn);
+                self.acks.push((conn, input.seq));
+            }
             if let Some(character) = seat.character() {
                 step(cx, character, Step::Input(input), &mut self.mover);
             }
             cx.run_hook(Hook::Input { player: seat.player(), input });
         }
         let Some(seq) = last_seq else { return false };
-        self.acks.push((conn, seq));
+        self.last_inputs.insert(*ticket, seq);
         true
     }
 }

@@ -259,15 +259,17 @@ impl Turns {
         Self(tick as usize)
     }
 
-    /// Offers each connection its turn, until one takes it or all have passed.
+    /// Offers each connection that `may_go` its turn, until one takes it or all have passed.
     pub(super) fn next<T>(
         &mut self,
         seats: &Seats,
+        may_go: impl Fn(&Seat) -> bool,
         mut offer: impl FnMut(Conn) -> Option<T>,
     ) -> Option<T> {
         for _ in 0..seats.len() {
             self.0 += 1;
-            let Some(conn) = seats.seats[self.0 % seats.len()].conn() else { continue };
+            let seat = &seats.seats[self.0 % seats.len()];
+            let Some(conn) = seat.conn().filter(|_| may_go(seat)) else { continue };
             if let Some(taken) = offer(conn) {
                 return Some(taken);
             }
@@ -342,6 +344,9 @@ mod tests {
         let mut seats = connected(&["ada", "bob", "max"]);
         seats.disconnect(conn(2));
         let mut turns = Turns::new(0);
-        assert_eq!([(); 3].map(|()| turns.next(&seats, Some)), [3, 1, 3].map(|n| Some(conn(n))));
+        assert_eq!(
+            [(); 3].map(|()| turns.next(&seats, |_| true, Some)),
+            [3, 1, 3].map(|n| Some(conn(n)))
+        );
     }
 }

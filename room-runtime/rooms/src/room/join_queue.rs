@@ -1,5 +1,6 @@
-//! Newcomers who wait, just after a room has started, for the ground that they will stand on.
+//! Newcomers who wait: for the ground that they will stand on, or for the next tick's budget.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use link::worker::Conn;
@@ -14,12 +15,12 @@ const WAIT_MAX: Duration = Duration::from_millis(500);
 
 pub(super) struct JoinQueue {
     closes_at: Time,
-    waiting: Vec<WaitingJoin>,
+    waiting: VecDeque<WaitingJoin>,
 }
 
 impl JoinQueue {
     pub(super) fn new(now: Time) -> Self {
-        Self { closes_at: now + WAIT_MAX, waiting: Vec::new() }
+        Self { closes_at: now + WAIT_MAX, waiting: VecDeque::new() }
     }
 
     pub(super) fn must_wait(&self, world: &World, now: Time) -> bool {
@@ -31,14 +32,18 @@ impl JoinQueue {
     }
 
     pub(super) fn add(&mut self, waiting: WaitingJoin) {
-        self.waiting.push(waiting);
+        self.waiting.push_back(waiting);
     }
 
     pub(super) fn remove(&mut self, conn: Conn) {
         self.waiting.retain(|waiting| waiting.conn != conn);
     }
 
+    pub(super) fn take_first(&mut self) -> WaitingJoin {
+        self.waiting.pop_front().expect("someone is waiting")
+    }
+
     pub(super) fn take_all(&mut self) -> Vec<WaitingJoin> {
-        std::mem::take(&mut self.waiting)
+        std::mem::take(&mut self.waiting).into()
     }
 }

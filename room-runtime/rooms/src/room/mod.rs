@@ -1,32 +1,37 @@
 //! One running room. It owns the parts and decides the order of their work; the rules are in them.
 
 mod join_queue;
+pub(crate) mod reports;
 mod scripts;
 mod snapshot;
+mod standing;
 
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use link::Detach;
-use link::inspection::{FailingChunk, RescueChunk, RoomHealth, RoomReport};
-use link::save::{Claim, Orders, RoomFault, Save};
+use link::load::RoomLoad;
+use link::save::{Claim, MoveOrder, Orders, RoomFault, Save};
 use link::worker::{Conn, Gated, Outbound, RoomOutput};
-use script::{Failure, Hook, HookKind};
-use serde_json::{Value, json};
+use script::{Failure, GameLogic, Hook, HookKind};
+use serde_json::Value;
 use telemetry::RoomLog;
-use telemetry::events::{RoomClosed, RoomLoaded, RoomUnloaded};
+use telemetry::events::{RoomClosed, RoomLoaded, RoomThrottled, RoomUnloaded};
 use wire::clock::Time;
-use wire::{ClientMessage, RoomId, ServerMessage};
+use wire::{ClientMessage, Command, Input, RoomId, ServerMessage, resume};
 use world::{Effect, TerrainFaults, TerrainStreamer, World};
 
 use join_queue::JoinQueue;
+use standing::Standing;
 
 use crate::activity::Work;
+use crate::budget::Budget;
 use crate::context::{Context, RoomInfo, Shared};
 use crate::game::Game;
 use crate::hooks::{GameState, Hooks, Lifecycle, ScriptLogger};
 use crate::jobs::{Job, JobResult};
+use crate::load::Sample;
 use crate::messages::{Outputs, StoreRequest, WaitingJoin};
 use crate::outbox::Outbox;
 use crate::pacer::Pacer;
@@ -36,19 +41,28 @@ use crate::saved::SavedRoom;
 use crate::saver::{Saver, Urgency};
 use crate::system::System;
 
-/// Once one tick's actions have taken this long the rest wait, and other rooms get a turn.
-const ACTION_TIME_MAX: Duration = Duration::from_millis(5);
+/// A slow generator must not hold up a restored room's first tick for longer than this.
+const GROUND_WAIT_MAX: Duration = Duration::from_millis(250);
 /// What the fault `slow_ticks` adds to each tick.
 const SLOW_TICK: Duration = Duration::from_millis(20);
 
 /// Feed a room with `handle_*` and `leave`. After a run of such calls, `handle_batch_end` refreshes
 /// views, cuts a save if one is due, and hands over the outputs. When `handle_saved` returns a
-/// departure, or the room is fenced, `dismantle` ends it.
+/// reason, or the room is fenced, `dismantle` ends it.
 pub(crate) struct Room {
     info: RoomInfo,
     orders: Orders,
     phase: Phase,
     pacer: Pacer,
+    /// The first tick waits until then for the ground on which inputs will be replayed.
+    ground_deadline: Option<Time>,
+    last_tick: Time,
+    /// Whether views have been refreshed since the last tick.
+    are_views_fresh: bool,
+    /// It is empty, and leaves its time to rooms with players until one comes.
+    has_given_way: bool,
+    budget: Budget,
+    standing: Standing,
     world: Box<World>,
     terrain: TerrainStreamer,
     hooks: Hooks,
@@ -61,16 +75,24 @@ pub(crate) struct Room {
 }
 
 impl Room {
+    /// `logic` is an engine that has loaded `game` already, if there is one.
     pub(crate) fn start(
         id: RoomId,
         claim: Claim,
         mut saved: SavedRoom,
         game: Arc<Game>,
+        logic: Option<Box<dyn GameLogic>>,
         shared: Rc<Shared>,
         now: Time,
     ) -> Result<Box<Self>, Failure> {
         let config = &shared.config;
-        let logic = game.program().start_logic(config.script, &id, &saved.state)?;
+        let mut logic = match logic {
+            Some(logic) => logic,
+            None => game.program().start_logic(config.script)?,
+        };
+        shared.activity.count_step();
+        logic.open(&id, &saved.state)?;
+        shared.activity.count_step();
         let (log, room_log) = shared.log.for_room(&id).with_room_log();
 
         if saved.meta.is_none() {
@@ -80,6 +102,8 @@ impl Room {
         let meta = saved.meta.unwrap_or_default();
         let mut world = Box::new(World::new(game.place().clone(), saved.world));
         let players = Players::restore(saved.players, &meta, config, world.time_ms(), now);
+        let has_seats = players.seats().iter().next().is_some();
+        let is_same_game = meta.game_version == game.version();
         let hooks = Hooks::new(
             logic,
             Lifecycle::restore(meta.game_version, meta.closed),
@@ -98,6 +122,12 @@ impl Room {
             orders: Orders::default(),
             phase: Phase::START,
             pacer: Pacer::new(game.place().tick_rate, now),
+            ground_deadline: has_seats.then_some(now + GROUND_WAIT_MAX),
+            last_tick: now,
+            are_views_fresh: false,
+            has_given_way: false,
+            budget: Budget::new(game.tick_period(), config.script.cpu_clock),
+            standing: Standing::new(now),
             terrain: TerrainStreamer::new(
                 &world,
                 config.rescue,
@@ -117,6 +147,7 @@ impl Room {
                 incarnation: claim.incarnation,
                 format: saved.format,
                 game,
+                is_same_game,
                 shared,
                 log,
             },
@@ -147,66 +178,68 @@ impl Room {
     }
 
     pub(crate) fn next_tick(&self) -> Time {
-        self.pacer.deadline()
+        self.ground_deadline.unwrap_or(self.pacer.deadline())
+    }
+
+    pub(crate) fn last_tick(&self) -> Time {
+        self.last_tick
+    }
+
+    pub(crate) fn budget(&self) -> &Budget {
+        &self.budget
+    }
+
+    /// Makes a call that counts against the room's budget.
+    pub(crate) fn metered<T>(&mut self, call: impl FnOnce(&mut Self) -> T) -> T {
+        self.budget.start();
+        let result = call(self);
+        self.budget.stop();
+        result
+    }
+
+    /// Ends a window of measurement.
+    pub(crate) fn end_window(&mut self, now: Time) -> Sample {
+        self.budget.end_window();
+        if self.budget.is_throttled() && self.standing.handle_throttled(now) {
+            self.info.log.emit(RoomThrottled {
+                tick_micros: self.budget.cost().as_micros() as u64,
+                budget_micros: self.budget.per_tick().as_micros() as u64,
+            });
+        }
+        let has_players = self.connection_count() > 0 || !self.join_queue.is_empty();
+        let load = RoomLoad {
+            room: self.info.id.clone(),
+            epoch: self.info.epoch,
+            demand: self.budget.demand(),
+            is_hog: self.budget.is_hog(),
+        };
+        Sample { load, attendance: self.standing.end_window(has_players, now) }
     }
 
     pub(crate) fn connection_count(&self) -> usize {
         self.players.seats().connection_count()
     }
 
-    pub(crate) fn inspect(&self) -> RoomReport {
-        let resim = self.players.last_resim().and_then(|resim| json!(resim).as_object().cloned());
-        let failing = self.terrain.failing_chunks();
-        let rescuing = self.terrain.rescue_chunks();
-        RoomReport {
-            room_id: self.info.id.clone(),
-            epoch: self.info.epoch,
-            game_version: self.info.game.version().into(),
-            tick: self.world.tick(),
-            tick_micros: self.pacer.mean_cost().as_secs_f64() * 1e6,
-            heap_bytes: self.hooks.heap_bytes(),
-            state_bytes: self.hooks.state_bytes(),
-            entities: self.world.entities().len(),
-            tiles: self.world.board().len(),
-            parked_hooks: self.hooks.parked_names(),
-            faults: self.orders.faults.clone(),
-            resim,
-            players: self.players.inspect(&self.world),
-            chunks: self.world.chunk_count(),
-            failing_chunks: failing
-                .map(|(chunk, attempts)| FailingChunk { chunk, attempts })
-                .collect(),
-            rescue_chunks: rescuing
-                .map(|(chunk, rescues)| RescueChunk { chunk, rescues })
-                .collect(),
-        }
-    }
-
-    pub(crate) fn health(&self) -> RoomHealth {
-        let resim = self.players.last_resim();
-        RoomHealth {
-            room_id: self.info.id.clone(),
-            tick_micros: self.pacer.mean_cost().as_secs_f64() * 1e6,
-            rescue_chunks: self.terrain.rescue_chunks().count(),
-            failing_chunks: self.terrain.failing_chunks().count(),
-            parked_hooks: self.hooks.parked_names(),
-            mismatch_pct: resim.map_or(0.0, |resim| resim.mismatch_pct),
-            rubber_banding: resim.is_some_and(|resim| resim.hot),
-        }
-    }
-
     pub(crate) fn handle_tick(&mut self, now: Time) {
         if !self.is_running() {
             return;
         }
+        if self.ground_deadline.take().is_some() {
+            self.pacer.start_now(now);
+        }
+        self.last_tick = now;
+        self.are_views_fresh = false;
+        self.budget.handle_tick();
         let skipped = self.pacer.handle_tick(now);
         if skipped > 0 {
+            self.budget.handle_held_back();
             self.info.shared.metrics.ticks_skipped_total.inc_by(skipped);
             self.players.handle_skipped_ticks(skipped);
         }
         self.world.advance_clock();
         for system in System::IN_ORDER {
-            if system.runs_in(self.world.tick()) {
+            let is_stopped = self.has_given_way && system.is_only_for_players();
+            if system.runs_in(self.world.tick()) && !is_stopped {
                 self.info.shared.activity.switch_to(Work::System(system));
                 self.run_system(system, now);
                 self.settle(now);
@@ -224,21 +257,21 @@ impl Room {
             self.handle_detach(waiting.conn, now);
         }
         let is_newcomer = self.players.seats().get(&waiting.join.player).is_none();
-        if is_newcomer && self.join_queue.must_wait(&self.world, now) {
+        let must_wait = || {
+            !self.join_queue.is_empty()
+                || self.join_queue.must_wait(&self.world, now)
+                || self.budget.is_spent()
+        };
+        if is_newcomer && must_wait() {
             self.join_queue.add(waiting);
         } else {
-            let WaitingJoin { conn, join } = waiting;
-            let (players, mut cx) = self.lend(now);
-            match players.handle_join(&mut cx, conn, &join) {
-                Ok(()) => self.phase.handle(PhaseEvent::PlayerWelcomed),
-                Err(close) => {
-                    cx.outbox.send(RoomOutput::Refused { conn });
-                    // The reason may be a lock or a seat that a crash would take back.
-                    cx.send_gated(Gated::Detach(conn, Detach::Close(close)));
-                }
-            }
+            self.admit(waiting, now);
         }
-        self.settle(now);
+    }
+
+    /// Takes the latest inputs of a socket that has returned.
+    pub(crate) fn handle_replay(&mut self, conn: Conn, inputs: Vec<Input>) {
+        self.players.handle_replay(conn, inputs);
     }
 
     /// A connection has ended. Its player keeps the seat for a while.
@@ -260,16 +293,21 @@ impl Room {
         match message {
             ClientMessage::Input(input) => players.handle_input(&cx, conn, input),
             ClientMessage::Action(action) => players.handle_action(&mut cx, conn, action),
+            ClientMessage::Command(command) if command.name == resume::COMMAND => {
+                if let Some(join) = players.handle_kept(conn, &command) {
+                    self.admit(WaitingJoin::new(conn, Box::new(join)), now);
+                }
+            }
             ClientMessage::Command(command) => {
-                players.handle_command(&mut cx, conn, &command);
-                self.settle(now);
+                if let Some(command) = players.admit_command(&mut cx, conn, command) {
+                    self.run_command(conn, &command, now);
+                }
             }
         }
     }
 
     pub(crate) fn handle_job(&mut self, result: JobResult, now: Time) {
         self.terrain.handle_result(result.order(), result.into_chunk(), &mut self.world, now);
-        self.admit_queued(now);
     }
 
     pub(crate) fn handle_orders(&mut self, orders: Orders) {
@@ -281,24 +319,31 @@ impl Room {
             };
             self.terrain.handle_faults(faults, &mut self.world);
         }
-        if orders.move_asked {
-            self.leave(Departure::Move);
+        if let Some(order) = &orders.move_asked {
+            self.leave(Departure::Move(order.reason));
         }
         self.orders = orders;
     }
 
-    /// The save in flight is durable. If it was the room's last, this returns why the room left.
-    pub(crate) fn handle_saved(&mut self) -> Option<Departure> {
+    /// The save in flight is durable. If it was the room's last, this returns what edges are told.
+    pub(crate) fn handle_saved(&mut self) -> Option<Detach> {
         let durable = self.saver.handle_saved();
         for fact in durable.facts {
             self.info.log.publish(fact);
         }
         self.players.handle_saved();
         self.outbox.send(RoomOutput::Durable(durable.seq));
-        match self.phase {
-            Phase::Running { .. } | Phase::Leaving(_) => None,
-            Phase::Releasing(departure) => Some(departure),
-        }
+        let Phase::Releasing(departure) = self.phase else { return None };
+        Some(match (departure, &self.orders.move_asked) {
+            (Departure::Move(reason), Some(MoveOrder { to: Some(to), .. })) => {
+                Detach::HandedOver { to: to.clone(), reason: reason.as_str().into() }
+            }
+            _ => departure.detach(),
+        })
+    }
+
+    pub(crate) fn give_way(&mut self) {
+        self.has_given_way = true;
     }
 
     /// Stops the room. Its last save gives it up.
@@ -307,14 +352,15 @@ impl Room {
     }
 
     pub(crate) fn handle_batch_end(&mut self, outputs: &mut Outputs, now: Time) {
+        self.start_builds(outputs, now);
         self.settle(now);
-        self.refresh_views(now);
+        // Beyond the budget, views are refreshed only once a tick.
+        if !self.are_views_fresh || !self.is_running() || !self.budget.is_spent() {
+            self.are_views_fresh = true;
+            self.refresh_views(now);
+        }
         if self.saver.is_due(self.save_urgency(now), now) {
             outputs.ask_store(StoreRequest::Save(self.cut_save(now)));
-        }
-        let RoomInfo { id, epoch, game, .. } = &self.info;
-        while let Some(order) = self.terrain.poll_order(now) {
-            outputs.start_job(Job::new(id.clone(), *epoch, game.clone(), order));
         }
         outputs.send_all(self.outbox.drain());
     }
@@ -336,6 +382,7 @@ impl Room {
             world: &mut self.world,
             terrain: &mut self.terrain,
             hooks: &mut self.hooks,
+            budget: &mut self.budget,
             saver: &mut self.saver,
             outbox: &mut self.outbox,
         };
@@ -345,9 +392,10 @@ impl Room {
     fn run_system(&mut self, system: System, now: Time) {
         let (players, mut cx) = self.lend(now);
         match system {
-            System::Faults => obey_faults(cx.orders),
+            System::Faults => obey_faults(cx.orders, cx.budget),
             System::Seats => self.update_seats(now),
             System::Movement => players.move_characters(&mut cx),
+            System::Commands => self.run_commands(now),
             System::Actions => self.apply_actions(now),
             System::Timers => self.fire_timers(now),
             System::Scripts => scripts::run_tick_hooks(&mut cx),
@@ -371,6 +419,8 @@ impl Room {
     }
 
     fn update_seats(&mut self, now: Time) {
+        // One newcomer gets in with each tick, however little of the budget is left.
+        self.admit_next(now);
         self.admit_queued(now);
         let (players, mut cx) = self.lend(now);
         players.expire_seats(&mut cx);
@@ -386,31 +436,93 @@ impl Room {
         }
     }
 
-    fn admit_queued(&mut self, now: Time) {
-        if self.join_queue.is_empty()
-            || !self.is_running()
-            || self.join_queue.must_wait(&self.world, now)
-        {
-            return;
+    /// Another room has built most chunks already, and those need no job.
+    fn start_builds(&mut self, outputs: &mut Outputs, now: Time) {
+        let RoomInfo { id, epoch, game, .. } = &self.info;
+        while let Some(order) = self.terrain.poll_order(now) {
+            match game.chunks().find(order) {
+                Some(built) => self.terrain.handle_result(order, Ok(built), &mut self.world, now),
+                None => outputs.start_job(Job::new(Some(id.clone()), *epoch, game.clone(), order)),
+            }
         }
-        for waiting in self.join_queue.take_all() {
-            self.handle_attach(waiting, now);
+        if let Some(deadline) = &mut self.ground_deadline
+            && self.players.is_ground_loaded(&self.world)
+        {
+            *deadline = now.min(*deadline);
+        }
+        self.admit_queued(now);
+    }
+
+    fn admit_queued(&mut self, now: Time) {
+        while !self.join_queue.is_empty() && !self.budget.is_spent() && self.admit_next(now) {}
+    }
+
+    /// Says whether there was anyone who could be answered.
+    fn admit_next(&mut self, now: Time) -> bool {
+        let is_ready = !self.join_queue.is_empty()
+            && self.is_running()
+            && !self.join_queue.must_wait(&self.world, now);
+        if is_ready {
+            let waiting = self.join_queue.take_first();
+            self.admit(waiting, now);
+        }
+        is_ready
+    }
+
+    fn admit(&mut self, WaitingJoin { conn, join, inputs }: WaitingJoin, now: Time) {
+        let (players, mut cx) = self.lend(now);
+        match players.handle_join(&mut cx, conn, &join) {
+            Ok(()) => {
+                players.handle_replay(conn, inputs);
+                self.has_given_way = false;
+                self.phase.handle(PhaseEvent::PlayerWelcomed);
+            }
+            Err(close) => {
+                cx.outbox.send(RoomOutput::Refused { conn });
+                // The reason may be a lock or a seat that a crash would take back.
+                cx.send_gated(Gated::Detach(conn, Detach::Close(close)));
+            }
+        }
+        self.settle(now);
+    }
+
+    /// Commands that have waited get half of the budget, so that a flood of them leaves time for actions.
+    fn run_commands(&mut self, now: Time) {
+        let mut turns = Turns::new(self.world.tick());
+        let mut slice = None;
+        while let Some((conn, command)) = self.players.poll_command(&mut turns, now) {
+            let slice = *slice.get_or_insert_with(|| self.budget.start_slice());
+            self.run_command(conn, &command, now);
+            if self.budget.is_over(slice) {
+                return self.note_backlog();
+            }
         }
     }
 
+    fn run_command(&mut self, conn: Conn, command: &Command, now: Time) {
+        let (players, mut cx) = self.lend(now);
+        players.run_command(&mut cx, conn, command);
+        self.settle_for(conn, now);
+    }
+
+    /// Actions get what is left of the budget, and at least half of it.
     fn apply_actions(&mut self, now: Time) {
-        let cpu_clock = self.info.shared.config.script.cpu_clock;
-        // Reading the clock is a system call, so a tick without actions does not.
-        let mut started = None;
         let mut turns = Turns::new(self.world.tick());
-        while let Some((conn, action)) = self.players.poll_action(&mut turns) {
-            let started = *started.get_or_insert_with(cpu_clock);
+        let mut slice = None;
+        while let Some((conn, action)) = self.players.poll_action(&mut turns, now) {
+            let slice = *slice.get_or_insert_with(|| self.budget.start_slice());
             let (players, mut cx) = self.lend(now);
             players.apply_action(&mut cx, conn, action);
-            self.settle(now);
-            if cpu_clock() >= started + ACTION_TIME_MAX {
-                return;
+            self.settle_for(conn, now);
+            if self.budget.is_over(slice) && self.budget.is_spent() {
+                return self.note_backlog();
             }
+        }
+    }
+
+    fn note_backlog(&mut self) {
+        if self.players.has_queued() {
+            self.budget.handle_held_back();
         }
     }
 
@@ -421,12 +533,27 @@ impl Room {
                 break;
             }
             if let Some(data) = &self.world.fire_timer(name) {
-                self.hooks.run(Hook::Timer { name, data }, &mut self.world, now);
+                self.lend(now).1.run_hook(Hook::Timer { name, data });
                 self.settle(now);
             }
         }
         let (_, mut cx) = self.lend(now);
         scripts::run_sound_end_hooks(&mut cx);
+    }
+
+    /// Settles what one connection's message has caused, and makes its player pay for the events.
+    fn settle_for(&mut self, conn: Conn, now: Time) {
+        let effects = self.world.take_effects();
+        let bytes_of = |effect: &Effect| match effect {
+            Effect::Event { to: None, data, .. } => data.to_string().len(),
+            Effect::Event { .. } | Effect::Kick { .. } | Effect::Close(_) => 0,
+        };
+        self.players.charge_traffic(conn, effects.iter().map(bytes_of).sum(), now);
+        self.hooks.log_notes(&mut self.world, now);
+        for effect in effects {
+            self.apply_effect(effect, now);
+        }
+        self.settle(now);
     }
 
     /// Does what hooks have asked for. A kick runs more hooks, but it frees a seat, so this ends.
@@ -524,7 +651,7 @@ impl Room {
     }
 }
 
-fn obey_faults(orders: &Orders) {
+fn obey_faults(orders: &Orders, budget: &mut Budget) {
     assert!(!orders.faults.contains(&RoomFault::Poison), "the fault poison is in force");
     if orders.faults.contains(&RoomFault::SlowTicks) {
         #[expect(
@@ -532,5 +659,6 @@ fn obey_faults(orders: &Orders) {
             reason = "this fault exists to stall the real thread"
         )]
         std::thread::sleep(SLOW_TICK);
+        budget.charge(SLOW_TICK);
     }
 }

@@ -35,6 +35,8 @@ pub(super) fn take_writes(cx: &mut Context<'_>, players: &mut Players) -> Vec<Wr
         last_ticket: players.last_ticket(),
         game_version: lifecycle.version().unwrap_or_default().into(),
         closed: lifecycle.is_closed(),
+        journal: players.cut_journal(cx.world.time_ms()),
+        last_inputs: players.cut_last_inputs(),
     };
     let mut writes = vec![write::meta(meta, cx.world.counters())];
     cx.world.drain_unsaved(|record| writes.push(write::world_record(record)));
@@ -47,7 +49,13 @@ pub(super) fn take_writes(cx: &mut Context<'_>, players: &mut Players) -> Vec<Wr
 
 pub(super) fn summary(cx: &Context<'_>, players: &Players) -> Summary {
     let locked = cx.world.is_locked() || !cx.hooks.lifecycle().is_open();
-    let mut summary = Summary { locked, ..Summary::default() };
+    let mut summary = Summary {
+        locked,
+        closed: cx.hooks.lifecycle().is_closed(),
+        game_version: cx.room.game.version().into(),
+        refused: players.refused(),
+        ..Summary::default()
+    };
     for seat in players.seats().iter() {
         summary.seated.push(seat.player().clone());
         if seat.conn().is_some() {

@@ -12,7 +12,8 @@ use wire::clock::millis;
 use world::{Note, World};
 
 use super::budget::{Allowance, Budget};
-use super::exception::{PRELUDE, read_exception};
+use super::bytecode;
+use super::exception::read_exception;
 use super::modules::GameModules;
 use super::natives::{self, SharedWorld};
 use crate::failure::{Cause, Failure};
@@ -86,6 +87,8 @@ pub(super) struct Engine {
     /// This holds the room's world during a hook, and an empty one otherwise.
     world: SharedWorld,
     limits: ScriptLimits,
+    /// The runtime reads their bytecode, so they are dropped after it.
+    files: Files,
 }
 
 impl Engine {
@@ -103,14 +106,18 @@ impl Engine {
             unhandled,
             world: SharedWorld::default(),
             limits,
+            files: files.clone(),
         };
 
-        let source = files.module_source(ENTRY).map_err(Failure::new)?;
+        // A file that is no text is the author's to mend, and is reported as that, not as an exception.
+        if files.bytecode(ENTRY).is_none_or(|bytecode| bytecode.get().is_none()) {
+            files.module_source(ENTRY).map_err(Failure::new)?;
+        }
         let functions: BTreeMap<String, SavedFunction> = engine.run(Allowance::Long, |ctx| {
-            let prelude = evaluate(ctx, PRELUDE, include_str!("../prelude.js"))?;
+            let prelude = evaluate(ctx, bytecode::declare_prelude(ctx)?)?;
             let install: Function<'_> = prelude.get("install")?;
             let bind_game: Function<'_> = install.call((natives::bind(ctx, &engine.world)?,))?;
-            bind_game.call((evaluate(ctx, ENTRY, &source)?,))
+            bind_game.call((evaluate(ctx, bytecode::declare_file(ctx, &engine.files, ENTRY)?)?,))
         })?;
         for (name, function) in functions {
             if let Some(hook) = HookId::parse(&name) {
@@ -253,8 +260,8 @@ fn track_rejections(runtime: &Runtime) -> UnhandledRejection {
 }
 
 /// Runs a module, and returns its exports.
-fn evaluate<'js>(ctx: &Ctx<'js>, name: &str, source: &str) -> rquickjs::Result<Object<'js>> {
-    let (module, promise) = Module::declare(ctx.clone(), name, source)?.eval()?;
+fn evaluate<'js>(ctx: &Ctx<'js>, module: Module<'js>) -> rquickjs::Result<Object<'js>> {
+    let (module, promise) = module.eval()?;
     match promise.finish::<()>() {
         Ok(()) => module.namespace(),
         Err(rquickjs::Error::WouldBlock) => {

@@ -13,19 +13,16 @@ use crate::logic::{GameLogic, PlayerInfo, ScriptLimits};
 pub(crate) struct QuickJs(Engine);
 
 impl QuickJs {
-    pub(crate) fn start(
-        files: &Files,
-        limits: ScriptLimits,
-        room: &RoomId,
-        state: &str,
-    ) -> Result<Self, Failure> {
-        let engine = Engine::start(files, limits)?;
-        engine.call::<()>(Entry::Open, &[Text(room.as_str()), Text(state)])?;
-        Ok(Self(engine))
+    pub(crate) fn start(files: &Files, limits: ScriptLimits) -> Result<Self, Failure> {
+        Engine::start(files, limits).map(Self)
     }
 }
 
 impl GameLogic for QuickJs {
+    fn open(&mut self, room: &RoomId, state: &str) -> Result<(), Failure> {
+        self.0.call(Entry::Open, &[Text(room.as_str()), Text(state)])
+    }
+
     fn exports(&self, hook: HookId<'_>) -> bool {
         self.0.exports(hook)
     }

@@ -1,6 +1,7 @@
 //! The QuickJS engine, which runs in the calling thread.
 
 mod budget;
+mod bytecode;
 mod engine;
 mod exception;
 mod generator;

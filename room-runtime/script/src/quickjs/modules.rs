@@ -3,6 +3,7 @@
 use rquickjs::loader::{ImportAttributes, Loader, Resolver};
 use rquickjs::{Ctx, Exception, Module};
 
+use super::bytecode;
 use crate::files::Files;
 
 pub(super) struct GameModules(Files);
@@ -46,8 +47,6 @@ impl Loader for GameModules {
         name: &str,
         _: Option<ImportAttributes<'js>>,
     ) -> rquickjs::Result<Module<'js>> {
-        let source =
-            self.0.module_source(name).map_err(|cause| Exception::throw_message(ctx, &cause))?;
-        Module::declare(ctx.clone(), name, source)
+        bytecode::declare_file(ctx, &self.0, name)
     }
 }

@@ -46,6 +46,11 @@ impl ChunkCache {
         Ok(built)
     }
 
+    /// Fills an order if that takes no work, so that it needs no job.
+    pub fn find(&self, order: BuildOrder) -> Option<BuiltChunk> {
+        if order.must_fail || order.is_rebuild { None } else { self.get(order.key) }
+    }
+
     fn get(&self, key: ChunkKey) -> Option<BuiltChunk> {
         self.0.lock().iter().find(|built| built.key() == key).cloned()
     }

@@ -11,4 +11,4 @@ mod streamer;
 pub use builds::{BuildOrder, JobFailure};
 pub use cache::{ChunkCache, ChunkGenerator};
 pub use rescue::RescueConfig;
-pub use streamer::{TerrainFaults, TerrainStreamer};
+pub use streamer::{TerrainFaults, TerrainStreamer, spawn_area_orders};

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use rules::{Grid, Place};
 use telemetry::Log;
 use telemetry::events::TerrainJobsMissing;
 use telemetry::metrics::InstanceMetrics;
@@ -58,10 +59,8 @@ impl TerrainStreamer {
         log: Log,
         metrics: Arc<InstanceMetrics>,
     ) -> Self {
-        let chunk_side = world.ground().grid().side as f64;
-        let chunks_in_view = (world.place().view_distance / chunk_side).ceil();
         Self {
-            radius: (chunks_in_view as u32).clamp(1, RADIUS_MAX),
+            radius: radius_of(world.place()),
             anchors: BTreeSet::new(),
             builds: Builds::default(),
             ladder: Ladder::new(config),
@@ -228,6 +227,20 @@ impl TerrainStreamer {
             self.log.emit(event);
         }
     }
+}
+
+fn radius_of(place: &Place) -> u32 {
+    let chunks_in_view = (place.view_distance / Grid::of(place).side as f64).ceil();
+    (chunks_in_view as u32).clamp(1, RADIUS_MAX)
+}
+
+/// An order for each chunk that a room loads while its players are near the spawn.
+pub fn spawn_area_orders(place: &Place) -> Vec<BuildOrder> {
+    let grid = Grid::of(place);
+    let [x, z] = place.spawn;
+    let keys = chunks_around(grid.chunk_at(x, z), radius_of(place) + 1);
+    let wanted = keys.filter(|key| place.terrain.is_some() && grid.contains(grid.first_cell(*key)));
+    wanted.map(|key| BuildOrder { key, number: 0, is_rebuild: false, must_fail: false }).collect()
 }
 
 fn find_anchors(world: &World, characters: impl Iterator<Item = EntityId>) -> BTreeSet<ChunkKey> {

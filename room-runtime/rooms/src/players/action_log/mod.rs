@@ -149,11 +149,20 @@ impl ActionLog {
         self.streams.values().any(|stream| !stream.queued.is_empty())
     }
 
+    /// The id of the last action that a connection has had queued or applied.
+    pub(super) fn last_received(&self, conn: Conn) -> u64 {
+        self.streams.get(&conn).map_or(0, |stream| stream.applied + stream.queued.len() as u64)
+    }
+
+    pub(super) fn next_to_apply(&self, conn: Conn) -> u64 {
+        self.streams.get(&conn).map_or(0, |stream| stream.applied) + 1
+    }
+
     pub(super) fn has_unsaved(&self) -> bool {
         !self.unsaved.last_actions.is_empty() || !self.unsaved.answers.is_empty()
     }
 
-    /// The welcome that carries the result must wait for the next save.
+    /// The welcome that carries the result must wait for the next save, or `handle_welcomed` must follow.
     pub(super) fn handle_attach(&mut self, conn: Conn, player: &PlayerId) -> Resume {
         let is_attached = self.streams.values().any(|stream| stream.player == *player);
         assert!(!is_attached, "{player} has a connection already");
@@ -173,6 +182,11 @@ impl ActionLog {
             outcomes: log.answers.values().map(|answer| answer.outcome.clone()).collect(),
             sessions: session_spans(&log.answers),
         }
+    }
+
+    /// The connection's welcome told only what is durable, and so has gone out without a save.
+    pub(super) fn handle_welcomed(&mut self, conn: Conn) {
+        self.streams.get_mut(&conn).expect("the connection is attached").welcome = Welcome::Sent;
     }
 
     /// The connection's queued actions are dropped. Its client sends them again.
