@@ -3,7 +3,7 @@
 use crate::fleet::Fleet;
 use crate::member::Member;
 
-/// Fewer rooms than this start within a tick anyway. The figure also changes only in such steps.
+/// Fewer rooms than this start within a tick anyway, and count as one. Above it, the figure changes in such steps.
 const STEP: usize = 8;
 
 pub(crate) struct Standby {
@@ -25,6 +25,11 @@ impl Standby {
         let lost = self.fullest[usize::from(is_fullest)];
         // A dead instance's rooms are spread over all the others.
         let share = lost.div_ceil(self.open.saturating_sub(1).max(1));
-        if member.is_open() && share >= STEP { share.next_multiple_of(STEP) } else { 0 }
+        match share {
+            _ if !member.is_open() => 0,
+            0 => 0,
+            1..STEP => 1,
+            STEP.. => share.next_multiple_of(STEP),
+        }
     }
 }

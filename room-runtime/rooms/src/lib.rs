@@ -29,6 +29,7 @@ mod saver;
 mod standby;
 mod system;
 mod trial;
+mod warm_up;
 
 pub use activity::{Activity, CurrentWork};
 pub use config::{Config, ResimConfig};

@@ -31,6 +31,11 @@ impl Standby {
         self.engines.len()
     }
 
+    /// The rooms that edges want this instance to be ready for.
+    pub(crate) fn wanted(&self) -> usize {
+        self.wanted
+    }
+
     pub(crate) fn handle_wanted(&mut self, rooms: usize, now: Time) {
         if rooms < self.wanted {
             self.surplus_kept_until = now + SURPLUS_KEPT;

@@ -29,6 +29,7 @@ use crate::room::{Room, reports};
 use crate::saved::SavedRoom;
 use crate::standby::Standby;
 use crate::system::System;
+use crate::warm_up::WarmUp;
 
 /// Connections that may wait for one room to load. It is far more than any room seats.
 const WAITING_MAX: usize = 4096;
@@ -93,6 +94,7 @@ pub struct Host {
     touched: FxHashSet<RoomId>,
     overload: OverloadWatch,
     standby: Standby,
+    warm_up: WarmUp,
     outputs: Outputs,
 }
 
@@ -107,6 +109,7 @@ impl Host {
     ) -> Self {
         Self {
             shared: Rc::new(Shared { config, log, metrics, activity }),
+            warm_up: WarmUp::new(game.place()),
             game,
             intake: Intake::Open,
             is_store_up: true,
@@ -147,6 +150,7 @@ impl Host {
 
     /// Running rooms are saved and loaded again, with their players, to run the new code.
     pub fn set_game(&mut self, game: Arc<Game>) {
+        self.warm_up = WarmUp::new(game.place());
         self.game = game;
         self.standby.handle_new_game();
         self.release_unwanted();
@@ -202,12 +206,6 @@ impl Host {
 
     /// Starts or drops one of them.
     pub fn step_standby(&mut self) {
-        // An instance that has never had a room has built no terrain either.
-        if self.standby.len() == 0 && self.slots.is_empty() {
-            for order in world::spawn_area_orders(self.game.place()) {
-                self.outputs.start_job(Job::new(None, 0, self.game.clone(), order));
-            }
-        }
         self.standby.step(&self.game, self.shared.config.script);
     }
 
@@ -268,7 +266,9 @@ impl Host {
 
     /// Takes one result from the job pool.
     pub fn handle_job(&mut self, result: JobResult, now: Time) {
-        let Some(id) = result.room().cloned() else { return };
+        let Some(id) = result.room().cloned() else {
+            return self.warm_up.handle_result(result.into_chunk().is_ok());
+        };
         if self.holds(&id, result.epoch()) {
             self.with_room(&id, Work::System(System::Terrain), |room| room.handle_job(result, now));
         }
@@ -282,6 +282,12 @@ impl Host {
                 let _in_room = self.shared.activity.enter(&id, Work::Views);
                 room.metered(|room| room.handle_batch_end(&mut self.outputs, now));
             }
+        }
+        // Rooms build the spawn area themselves.
+        if self.slots.is_empty()
+            && let Some(order) = self.warm_up.poll_order(self.standby.wanted())
+        {
+            self.outputs.start_job(Job::new(None, 0, self.game.clone(), order));
         }
     }
 

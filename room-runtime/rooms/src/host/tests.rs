@@ -56,8 +56,36 @@ fn describe_parting(message: Outbound) -> Option<String> {
 
 impl Bench {
     fn new() -> Self {
+        Self::with_game(GAME)
+    }
+
+    /// An empty host that an edge has told to be ready for one room.
+    fn standing_by(height_at: &str) -> Self {
+        let mut bench = Self::with_game(&format!(
+            "export const apiVersion = 1;
+            export const place = {{ terrain: {{ kind: 'heightfield' }} }};
+            export const heightAt = {height_at};"
+        ));
+        bench.host.handle_inbound(Inbound::Standby { rooms: 1 }, Time::ZERO);
+        bench
+    }
+
+    /// Runs the jobs that the host starts next, and gives their chunks.
+    fn run_jobs(&mut self) -> Vec<wire::ChunkKey> {
+        self.host.handle_batch_end(Time::ZERO);
+        self.host.handle_batch_end(Time::ZERO);
+        let mut keys = Vec::new();
+        for job in self.host.poll_outputs().jobs {
+            let result = crate::JobRunner::new(Config::for_tests().script).run(job);
+            keys.push(result.order().key);
+            self.host.handle_job(result, Time::ZERO);
+        }
+        keys
+    }
+
+    fn with_game(source: &str) -> Self {
         let config = Config { capacity: 2, ..Config::for_tests() };
-        let game = Game::load([("game.js".into(), GAME.into())].into(), config.script).unwrap();
+        let game = Game::load([("game.js".into(), source.into())].into(), config.script).unwrap();
         let sink = Sink::memory();
         let log = Log::new(sink.clone(), "", "");
         let metrics = Arc::new(InstanceMetrics::new(log.registry()));
@@ -258,4 +286,30 @@ fn a_connection_that_attaches_again_as_another_player_holds_one_seat() {
     bench.host.handle_inbound(Inbound::Detach(conn), Time::ZERO);
     bench.host.tick(&room("r"), Time::ZERO);
     assert_eq!(bench.host.players(), 0);
+}
+
+#[test]
+fn a_host_that_stands_by_builds_the_ground_at_the_spawn_one_job_at_a_time() {
+    let mut bench = Bench::standing_by("() => 0");
+    assert_eq!(bench.run_jobs(), [[0, 0]]);
+    for _ in 0..8 {
+        let [[x, z]] = bench.run_jobs()[..] else { panic!("one job should be out") };
+        assert_eq!(x.abs().max(z.abs()), 1);
+    }
+    assert!(bench.run_jobs().is_empty());
+}
+
+#[test]
+fn a_room_that_arrives_waits_behind_no_more_warm_up_jobs() {
+    let mut bench = Bench::standing_by("() => 0");
+    assert_eq!(bench.run_jobs().len(), 1);
+    bench.attach("r");
+    assert!(bench.run_jobs().is_empty());
+}
+
+#[test]
+fn a_generator_that_fails_ends_the_warm_up() {
+    let mut bench = Bench::standing_by("() => { throw new Error('no') }");
+    assert_eq!(bench.run_jobs().len(), 1);
+    assert!(bench.run_jobs().is_empty());
 }

@@ -234,13 +234,16 @@ fn radius_of(place: &Place) -> u32 {
     (chunks_in_view as u32).clamp(1, RADIUS_MAX)
 }
 
-/// An order for each chunk that a room loads while its players are near the spawn.
+/// An order for each chunk that a room loads while its players are near the spawn, the nearest first.
 pub fn spawn_area_orders(place: &Place) -> Vec<BuildOrder> {
     let grid = Grid::of(place);
     let [x, z] = place.spawn;
-    let keys = chunks_around(grid.chunk_at(x, z), radius_of(place) + 1);
-    let wanted = keys.filter(|key| place.terrain.is_some() && grid.contains(grid.first_cell(*key)));
-    wanted.map(|key| BuildOrder { key, number: 0, is_rebuild: false, must_fail: false }).collect()
+    let middle = grid.chunk_at(x, z);
+    let mut keys = Vec::from_iter(chunks_around(middle, radius_of(place) + 1));
+    keys.retain(|key| place.terrain.is_some() && grid.contains(grid.first_cell(*key)));
+    keys.sort_by_key(|key| chunk_distance(middle, *key));
+    let order = |key| BuildOrder { key, number: 0, is_rebuild: false, must_fail: false };
+    keys.into_iter().map(order).collect()
 }
 
 fn find_anchors(world: &World, characters: impl Iterator<Item = EntityId>) -> BTreeSet<ChunkKey> {
