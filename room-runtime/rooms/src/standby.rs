@@ -31,9 +31,9 @@ impl Standby {
         self.engines.len()
     }
 
-    /// The rooms that edges want this instance to be ready for.
-    pub(crate) fn wanted(&self) -> usize {
-        self.wanted
+    /// Whether edges want this instance to be ready for any room.
+    pub(crate) fn is_wanted(&self) -> bool {
+        self.wanted > 0
     }
 
     pub(crate) fn handle_wanted(&mut self, rooms: usize, now: Time) {

@@ -8,28 +8,23 @@ use std::collections::VecDeque;
 use rules::Place;
 use world::BuildOrder;
 
-/// For each room that is expected. One room gets the spawn's chunk and the ring around it.
-const CHUNKS_PER_ROOM: usize = 9;
-
 pub(crate) struct WarmUp {
     /// The nearest to the spawn comes first.
     orders: VecDeque<BuildOrder>,
-    started: usize,
     is_job_out: bool,
 }
 
 impl WarmUp {
     pub(crate) fn new(place: &Place) -> Self {
-        Self { orders: world::spawn_area_orders(place).into(), started: 0, is_job_out: false }
+        Self { orders: world::spawn_area_orders(place).into(), is_job_out: false }
     }
 
-    /// The next job to start, for an instance that should be ready for this many rooms.
-    pub(crate) fn poll_order(&mut self, rooms: usize) -> Option<BuildOrder> {
-        if self.is_job_out || self.started >= rooms * CHUNKS_PER_ROOM {
+    /// The next job to start.
+    pub(crate) fn poll_order(&mut self) -> Option<BuildOrder> {
+        if self.is_job_out {
             return None;
         }
         let order = self.orders.pop_front()?;
-        self.started += 1;
         self.is_job_out = true;
         Some(order)
     }

@@ -285,7 +285,8 @@ impl Host {
         }
         // Rooms build the spawn area themselves.
         if self.slots.is_empty()
-            && let Some(order) = self.warm_up.poll_order(self.standby.wanted())
+            && self.standby.is_wanted()
+            && let Some(order) = self.warm_up.poll_order()
         {
             self.outputs.start_job(Job::new(None, 0, self.game.clone(), order));
         }

@@ -63,7 +63,7 @@ impl Bench {
     fn standing_by(height_at: &str) -> Self {
         let mut bench = Self::with_game(&format!(
             "export const apiVersion = 1;
-            export const place = {{ terrain: {{ kind: 'heightfield' }} }};
+            export const place = {{ terrain: {{ kind: 'heightfield' }}, viewDistance: 1 }};
             export const heightAt = {height_at};"
         ));
         bench.host.handle_inbound(Inbound::Standby { rooms: 1 }, Time::ZERO);
@@ -291,10 +291,11 @@ fn a_connection_that_attaches_again_as_another_player_holds_one_seat() {
 #[test]
 fn a_host_that_stands_by_builds_the_ground_at_the_spawn_one_job_at_a_time() {
     let mut bench = Bench::standing_by("() => 0");
-    assert_eq!(bench.run_jobs(), [[0, 0]]);
-    for _ in 0..8 {
-        let [[x, z]] = bench.run_jobs()[..] else { panic!("one job should be out") };
-        assert_eq!(x.abs().max(z.abs()), 1);
+    for (ring, chunks) in [(0, 1), (1, 8), (2, 16)] {
+        for _ in 0..chunks {
+            let [[x, z]] = bench.run_jobs()[..] else { panic!("one job should be out") };
+            assert_eq!(x.abs().max(z.abs()), ring);
+        }
     }
     assert!(bench.run_jobs().is_empty());
 }
