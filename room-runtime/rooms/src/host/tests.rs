@@ -85,7 +85,8 @@ impl Bench {
 
     fn with_game(source: &str) -> Self {
         let config = Config { capacity: 2, ..Config::for_tests() };
-        let game = Game::load([("game.js".into(), source.into())].into(), config.script).unwrap();
+        let game = Game::load([("game.js".into(), source.to_owned().into())].into(), config.script)
+            .unwrap();
         let sink = Sink::memory();
         let log = Log::new(sink.clone(), "", "");
         let metrics = Arc::new(InstanceMetrics::new(log.registry()));
