@@ -44,6 +44,8 @@ services:
     restart: unless-stopped
     environment:
       POSTGRES_USER: roomd
+      # From version 18 the image's default is elsewhere, and it refuses to start beside a volume that it does not use.
+      PGDATA: /var/lib/postgresql/data
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
     volumes:
       - store:/var/lib/postgresql/data

@@ -5,6 +5,11 @@ appId: ""
 secretName: roomd
 # Lets players join by name, with no token.
 anonymous: false
+# Gives the edges the Secret's key admin-tokens too, whose lines are `name role token`.
+adminTokens: false
+
+# The address on which every pod listens. This one takes IPv6 and IPv4. On a kernel without IPv6, use 0.0.0.0.
+listenAddress: "::"
 
 # Settings for edges and instances, such as `lease.ttl_ms: 3000`. A change restarts both.
 settings: {}
@@ -17,6 +22,7 @@ imagePullSecrets: []
 edge:
   # roomd's own image. It holds no game, so that a new game version restarts no edge.
   image: ""
+  # Unless autoscaling is on.
   replicas: 2
   settings: {}
   resources:
@@ -24,7 +30,19 @@ edge:
     limits: {memory: 1Gi}
   # How long an edge that is ending still takes players, while load balancers forget it.
   preStopSeconds: 5
+  # Sets edge.drain_ms, the time over which it then closes its players. The grace period follows. Default: up to 3 s.
+  drainSeconds: null
+  # As for instances, below.
+  autoscaling:
+    enabled: false
+    minReplicas: 2
+    maxReplicas: 8
+    cpuPercent: 60
+    metrics: []
+    setReplicas: true
   disruptionBudget: {enabled: true, maxUnavailable: 1}
+  extraEnv: []
+  podLabels: {}
   podAnnotations: {}
   nodeSelector: {}
   tolerations: []
@@ -54,16 +72,32 @@ instance:
     cpuPercent: 60
     # Further autoscaling/v2 metrics, such as roomd_sim_busy_ratio through an adapter.
     metrics: []
+    # Writes the present count into the Deployment, which would otherwise fall to one pod when autoscaling is turned on.
+    # `helm template` cannot see that count: see docs/deploy.md.
+    setReplicas: true
   disruptionBudget: {enabled: true, maxUnavailable: 1}
+  extraEnv: []
+  podLabels: {}
   podAnnotations: {}
   nodeSelector: {}
   tolerations: []
   affinity: {}
 
+# Instances of another game version, beside the stable ones. All else is as under `instance`, but they have no autoscaler
+# and no disruption budget. Give the version a share first, or it takes every new room: see docs/deploy.md.
+canary:
+  enabled: false
+  image: ""
+  replicas: 1
+  # These beat instance.settings.
+  settings: {}
+
 # For players. The admin API has a Service of its own, which never leaves the cluster.
 service:
   type: ClusterIP
   port: 80
+  # PreferDualStack serves both families in a cluster that has both. Default: the cluster's first family.
+  ipFamilyPolicy: ""
   annotations: {}
 
 ingress:
@@ -94,3 +128,5 @@ securityContext:
 # For every pod, such as the certificate of PostgreSQL's authority.
 extraVolumes: []
 extraVolumeMounts: []
+# Entries of a container's `env`, such as {name: RUST_LOG, value: info}.
+extraEnv: []

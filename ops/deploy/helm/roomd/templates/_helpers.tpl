@@ -1,3 +1,8 @@
+{{/*
+`helm upgrade --reuse-values` ignores this chart's values.yaml, so a value that an earlier chart lacked may be missing.
+The templates therefore repeat the defaults of such values.
+*/}}
+
 {{/* Short enough to take a suffix and still name a Service. */}}
 {{- define "roomd.name" -}}
 {{ .Release.Name | trunc 50 | trimSuffix "-" }}
@@ -13,6 +18,55 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- define "roomd.selector" -}}
 {{ include "roomd.labels" (first .) }}
 app.kubernetes.io/component: {{ last . }}
+{{- end }}
+
+{{/* The section of the values that describes a role's pods. */}}
+{{- define "roomd.section" -}}
+{{ eq (last .) "edge" | ternary "edge" "instance" }}
+{{- end }}
+
+{{/* The host of a listener, as it stands before a port. */}}
+{{- define "roomd.listenHost" -}}
+{{- $address := .Values.listenAddress | default "::" }}
+{{- contains ":" $address | ternary (printf "[%s]" $address) $address }}
+{{- end }}
+
+{{/* A role's autoscaling values, as JSON. */}}
+{{- define "roomd.autoscaling" -}}
+{{- $scaling := dict "enabled" false "setReplicas" true }}
+{{- if eq (last .) "edge" }}
+{{- $scaling = merge $scaling (dict "minReplicas" 2 "maxReplicas" 8 "cpuPercent" 60) }}
+{{- end }}
+{{- range $key, $value := (get (first .).Values (last .)).autoscaling }}
+{{- $_ := set $scaling $key $value }}
+{{- end }}
+{{- toJson $scaling }}
+{{- end }}
+
+{{/*
+A Deployment whose `replicas` is taken away falls to one pod, until its autoscaler next looks. So under an autoscaler the
+field stays, and repeats the count that the cluster has. With server-side apply it can go once the autoscaler has written
+it, and should, because a rollback to a stale count would conflict.
+*/}}
+{{- define "roomd.replicas" -}}
+{{- $root := first . }}
+{{- $count := (get $root.Values (last .)).replicas }}
+{{- $scaling := include "roomd.autoscaling" . | fromJson }}
+{{- if not $scaling.enabled -}}
+replicas: {{ $count }}
+{{- else if $scaling.setReplicas }}
+{{- $name := printf "%s-%s" (include "roomd.name" $root) (last .) }}
+{{- $live := lookup "apps/v1" "Deployment" $root.Release.Namespace $name }}
+{{- $isApplied := false }}
+{{- $isScaled := false }}
+{{- range dig "metadata" "managedFields" list $live }}
+{{- $isApplied = or $isApplied (and (eq .manager "helm") (eq .operation "Apply")) }}
+{{- $isScaled = or $isScaled (eq (get . "subresource") "scale") }}
+{{- end }}
+{{- if not (and $isApplied $isScaled) -}}
+replicas: {{ dig "spec" "replicas" (max $count $scaling.minReplicas | min $scaling.maxReplicas) $live }}
+{{- end }}
+{{- end }}
 {{- end }}
 
 {{/* Settings may be nested, as --set makes them, or have dotted keys. Takes (list OUT PREFIX SETTINGS). */}}
@@ -36,13 +90,17 @@ store-url: store.url_file
 cluster-secret: auth.cluster_secret_file
 {{- if eq (last .) "edge" }}
 admin-token: auth.admin_token_file
+{{- if (first .).Values.adminTokens }}
+admin-tokens: auth.admin_tokens_file
+{{- end }}
 {{- if not (first .).Values.anonymous }}
 join-secret: auth.join_secret_file
 {{- end }}
 {{- end }}
 {{- end }}
 
-{{- define "roomd.env" -}}
+{{/* A role's settings as JSON, by the names of their variables. */}}
+{{- define "roomd.settings" -}}
 {{- $values := (first .).Values }}
 {{- $own := dict "app.id" ($values.appId | default (first .).Release.Name) }}
 {{- range $key, $setting := include "roomd.secrets" . | fromYaml }}
@@ -50,26 +108,61 @@ join-secret: auth.join_secret_file
 {{- end }}
 {{- if eq (last .) "edge" }}
 {{- $_ := set $own "auth.anonymous" $values.anonymous }}
+{{- if not (kindIs "invalid" $values.edge.drainSeconds) }}
+{{- $_ := set $own "edge.drain_ms" (mul $values.edge.drainSeconds 1000) }}
+{{- end }}
 {{- else }}
 {{- $_ := set $own "drain.timeout_ms" (mul $values.instance.drainSeconds 1000) }}
 {{- end }}
 {{- $env := dict }}
-{{- range list $values.settings (get $values (last .)).settings $own }}
+{{- $layers := list $values.settings (get $values (include "roomd.section" .)).settings }}
+{{- if eq (last .) "canary" }}
+{{- $layers = append $layers $values.canary.settings }}
+{{- end }}
+{{- range append $layers $own }}
 {{- include "roomd.flatten" (list $env "ROOMD" .) }}
 {{- end }}
-{{- range $name, $value := $env }}
+{{- toJson $env }}
+{{- end }}
+
+{{- define "roomd.env" -}}
+{{- $values := (first .).Values }}
+{{- range $name, $value := include "roomd.settings" . | fromJson }}
 - {name: {{ $name }}, value: {{ $value | quote }}}
+{{- end }}
+{{- /* A role's own variable replaces a common one, because the API server may refuse a name that comes twice. */}}
+{{- $own := (get $values (include "roomd.section" .)).extraEnv | default list }}
+{{- $names := list }}
+{{- range $own }}
+{{- $names = append $names .name }}
+{{- end }}
+{{- range $values.extraEnv }}
+{{- if not (has .name $names) }}
+- {{ toJson . }}
+{{- end }}
+{{- end }}
+{{- range $own }}
+- {{ toJson . }}
 {{- end }}
 {{- end }}
 
 {{- define "roomd.podMetadata" -}}
-labels: {{- include "roomd.selector" . | nindent 2 }}
-annotations: {{- toYaml (get (first .).Values (last .)).podAnnotations | nindent 2 }}
+{{- $section := include "roomd.section" . }}
+{{- $role := get (first .).Values $section }}
+{{- $selector := include "roomd.selector" . -}}
+labels: {{- $selector | nindent 2 }}
+  {{- range $key, $value := $role.podLabels }}
+  {{- if hasKey (fromYaml $selector) $key }}
+  {{- fail (printf "%s.podLabels may not set %s, by which the chart selects its pods" $section $key) }}
+  {{- end }}
+  {{ quote $key }}: {{ kindIs "string" $value | ternary $value (toJson $value) | quote }}
+  {{- end }}
+annotations: {{- toYaml $role.podAnnotations | nindent 2 }}
 {{- end }}
 
 {{- define "roomd.pod" -}}
 {{- $values := (first .).Values }}
-{{- $role := get $values (last .) -}}
+{{- $role := get $values (include "roomd.section" .) -}}
 automountServiceAccountToken: false
 enableServiceLinks: false
 securityContext: {{ toJson $values.podSecurityContext }}
@@ -101,7 +194,7 @@ volumes:
 {{- $values := (first .).Values -}}
 imagePullPolicy: {{ $values.imagePullPolicy }}
 securityContext: {{ toJson $values.securityContext }}
-resources: {{ toJson (get $values (last .)).resources }}
+resources: {{ toJson (get $values (include "roomd.section" .)).resources }}
 # A bad setting or game ends the process before it can write a report.
 terminationMessagePolicy: FallbackToLogsOnError
 volumeMounts:

@@ -1,12 +1,14 @@
-{{- $scaling := .Values.instance.autoscaling }}
+{{- range $role := list "edge" "instance" }}
+{{- $scaling := include "roomd.autoscaling" (list $ $role) | fromJson }}
 {{- if $scaling.enabled }}
+---
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
 metadata:
-  name: {{ include "roomd.name" . }}-instance
-  labels: {{- include "roomd.selector" (list . "instance") | nindent 4 }}
+  name: {{ include "roomd.name" $ }}-{{ $role }}
+  labels: {{- include "roomd.selector" (list $ $role) | nindent 4 }}
 spec:
-  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: {{ include "roomd.name" . }}-instance}
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: {{ include "roomd.name" $ }}-{{ $role }}}
   minReplicas: {{ $scaling.minReplicas }}
   maxReplicas: {{ $scaling.maxReplicas }}
   metrics:
@@ -18,8 +20,10 @@ spec:
     - {{ toJson . }}
     {{- end }}
   behavior:
-    # One at a time, so that a room is not moved to an instance that is about to drain.
+    # One at a time, so that a room or a player is not moved to a pod that is about to drain.
+    # Edges go more slowly, because each one's players must reconnect.
     scaleDown:
       policies:
-        - {type: Pods, value: 1, periodSeconds: 60}
+        - {type: Pods, value: 1, periodSeconds: {{ eq $role "edge" | ternary 300 60 }}}
+{{- end }}
 {{- end }}

@@ -1,11 +1,12 @@
 {{- $edge := list . "edge" }}
+{{- $drainMs := get (include "roomd.settings" $edge | fromJson) "ROOMD__EDGE__DRAIN_MS" }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: {{ include "roomd.name" . }}-edge
   labels: {{- include "roomd.selector" $edge | nindent 4 }}
 spec:
-  replicas: {{ .Values.edge.replicas }}
+  {{- include "roomd.replicas" $edge | nindent 2 }}
   selector:
     matchLabels: {{- include "roomd.selector" $edge | nindent 6 }}
   strategy:
@@ -14,14 +15,14 @@ spec:
     metadata: {{- include "roomd.podMetadata" $edge | nindent 6 }}
     spec:
       {{- include "roomd.pod" $edge | nindent 6 }}
-      terminationGracePeriodSeconds: {{ add .Values.edge.preStopSeconds 10 }}
+      terminationGracePeriodSeconds: {{ add .Values.edge.preStopSeconds (div (add $drainMs 999) 1000) 10 }}
       containers:
         - name: edge
           image: {{ required "edge.image must name roomd's image" .Values.edge.image | quote }}
           args:
             - edge
-            - --listen=0.0.0.0:7700
-            - --admin-listen=0.0.0.0:7701
+            - --listen={{ include "roomd.listenHost" . }}:7700
+            - --admin-listen={{ include "roomd.listenHost" . }}:7701
             {{- if .Values.allowFaults }}
             - --allow-faults
             {{- end }}

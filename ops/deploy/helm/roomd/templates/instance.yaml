@@ -1,35 +1,45 @@
-{{- $instance := list . "instance" }}
+{{- $canary := .Values.canary | default dict }}
+{{- $images := dict "instance" (.Values.instance.image | default .Values.edge.image) }}
+{{- if $canary.enabled }}
+{{- $_ := set $images "canary" (required "canary.image must name the new version's image" $canary.image) }}
+{{- end }}
+{{- /* The canary is a component of its own, so that nothing which selects the stable pods counts it. */}}
+{{- range $role, $image := $images }}
+{{- $instance := list $ $role }}
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  name: {{ include "roomd.name" . }}-instance
+  name: {{ include "roomd.name" $ }}-{{ $role }}
   labels: {{- include "roomd.selector" $instance | nindent 4 }}
 spec:
-  {{- if not .Values.instance.autoscaling.enabled }}
-  replicas: {{ .Values.instance.replicas }}
+  {{- if eq $role "canary" }}
+  replicas: {{ dig "replicas" 1 $canary }}
+  {{- else }}
+  {{- include "roomd.replicas" $instance | nindent 2 }}
   {{- end }}
   selector:
     matchLabels: {{- include "roomd.selector" $instance | nindent 6 }}
   # Edges must have linked to a new instance before an old one drains.
   minReadySeconds: 2
   strategy:
-    rollingUpdate: {maxSurge: {{ .Values.instance.maxSurge }}, maxUnavailable: 0}
+    rollingUpdate: {maxSurge: {{ $.Values.instance.maxSurge }}, maxUnavailable: 0}
   template:
     metadata: {{- include "roomd.podMetadata" $instance | nindent 6 }}
     spec:
       {{- include "roomd.pod" $instance | nindent 6 }}
-      terminationGracePeriodSeconds: {{ add .Values.instance.drainSeconds 5 }}
+      terminationGracePeriodSeconds: {{ add $.Values.instance.drainSeconds 5 }}
       containers:
         - name: instance
-          image: {{ .Values.instance.image | default .Values.edge.image | quote }}
+          image: {{ quote $image }}
           args:
             - supervise
-            - --listen=0.0.0.0:7710
-            - --admin-listen=0.0.0.0:7711
-            {{- if .Values.allowFaults }}
+            - --listen={{ include "roomd.listenHost" $ }}:7710
+            - --admin-listen={{ include "roomd.listenHost" $ }}:7711
+            {{- if $.Values.allowFaults }}
             - --allow-faults
             {{- end }}
-            {{- with .Values.instance.game }}
+            {{- with $.Values.instance.game }}
             - {{ quote . }}
             {{- end }}
           ports:
@@ -45,3 +55,4 @@ spec:
             - name: ROOMD__INSTANCE__DEPLOYMENT
               valueFrom: {fieldRef: {fieldPath: "metadata.labels['pod-template-hash']"}}
           {{- include "roomd.container" $instance | nindent 10 }}
+{{- end }}

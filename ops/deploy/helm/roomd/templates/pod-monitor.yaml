@@ -11,7 +11,8 @@ metadata:
 spec:
   selector:
     matchLabels: {{- include "roomd.labels" . | nindent 6 }}
-  podTargetLabels: [app.kubernetes.io/component]
+  # By the name, RoomdDown knows a game whose pods have never answered.
+  podTargetLabels: [app.kubernetes.io/name, app.kubernetes.io/component]
   podMetricsEndpoints:
     - {port: admin, path: /metrics, interval: {{ .Values.podMonitor.interval }}}
 {{- end }}

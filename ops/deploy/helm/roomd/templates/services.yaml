@@ -7,6 +7,9 @@ metadata:
   annotations: {{ toJson .Values.service.annotations }}
 spec:
   type: {{ .Values.service.type }}
+  {{- with .Values.service.ipFamilyPolicy }}
+  ipFamilyPolicy: {{ . }}
+  {{- end }}
   selector: {{- include "roomd.selector" $edge | nindent 4 }}
   ports:
     - {name: play, port: {{ .Values.service.port }}, targetPort: play}
