@@ -11,6 +11,7 @@ use link::Secret;
 use serde_json::Value;
 
 use crate::error::Failure;
+use crate::reloadable::Reloadable;
 
 /// The largest file of a game's page fits.
 const REPLY_BYTES_MAX: usize = 128 * 1024 * 1024;
@@ -50,7 +51,7 @@ impl Reply {
 #[derive(Clone)]
 pub struct Client {
     http: hyper_util::client::legacy::Client<HttpConnector, Full<Bytes>>,
-    secret: Option<Secret>,
+    secret: Reloadable<Option<Secret>>,
 }
 
 fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
@@ -68,8 +69,13 @@ impl Client {
                 .pool_timer(TokioTimer::new())
                 .pool_idle_timeout(IDLE_TIMEOUT)
                 .build(connector),
-            secret,
+            secret: Reloadable::new(secret),
         }
+    }
+
+    /// This client and its clones present another secret from now on.
+    pub fn set_secret(&self, secret: Option<Secret>) {
+        self.secret.set(secret);
     }
 
     /// A `GET`.
@@ -86,7 +92,8 @@ impl Client {
         timeout: Duration,
     ) -> Result<Reply, ClientError> {
         let attempts = async {
-            let mut tokens = self.secret.iter().flat_map(Secret::accepted);
+            let secret = self.secret.get();
+            let mut tokens = secret.iter().flat_map(Secret::accepted);
             let mut reply = self.send(method.clone(), url, body, tokens.next()).await?;
             for older in tokens {
                 if reply.status != StatusCode::UNAUTHORIZED {

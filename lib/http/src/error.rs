@@ -9,6 +9,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use wire::{BadId, limits};
 
+const WARNINGS_MAX: usize = 16;
+
 /// The body of any answer other than success.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Failure {
@@ -36,6 +38,10 @@ impl ApiError {
     /// `code` is for programs, `message` for people.
     pub fn new(status: StatusCode, code: &'static str, message: impl ToString) -> Self {
         Self { status, code, message: message.to_string() }
+    }
+
+    pub fn message(&self) -> &str {
+        &self.message
     }
 
     /// 400.
@@ -81,30 +87,42 @@ pub fn parse_id<T: std::str::FromStr<Err = BadId>>(text: &str) -> Result<T, ApiE
 
 /// Reads a body that is bounded in size and in time, whatever its stated type.
 pub async fn read_json<T: DeserializeOwned>(body: Body) -> Result<T, ApiError> {
-    parse_json(&read_body(body).await?)
+    parse_json(&read_body(body, limits::REQUEST_BODY_BYTES).await?)
 }
 
 /// The same, for a body that may be left out.
 pub async fn read_optional_json<T: DeserializeOwned + Default>(body: Body) -> Result<T, ApiError> {
-    let bytes = read_body(body).await?;
+    let bytes = read_body(body, limits::REQUEST_BODY_BYTES).await?;
     if bytes.trim_ascii().is_empty() { Ok(T::default()) } else { parse_json(&bytes) }
 }
 
-async fn read_body(body: Body) -> Result<axum::body::Bytes, ApiError> {
-    let read = axum::body::to_bytes(body, limits::REQUEST_BODY_BYTES);
+/// Reads a body that is bounded in size and in time.
+pub async fn read_body(body: Body, bytes_max: usize) -> Result<axum::body::Bytes, ApiError> {
+    let read = axum::body::to_bytes(body, bytes_max);
     let Ok(read) = tokio::time::timeout(limits::HANDSHAKE, read).await else {
         let message = "the body came too slowly";
         return Err(ApiError::new(StatusCode::REQUEST_TIMEOUT, "timeout", message));
     };
     let Ok(bytes) = read else {
-        let message = format!("a request body may be at most {} bytes", limits::REQUEST_BODY_BYTES);
+        let message = format!("a request body may be at most {bytes_max} bytes");
         return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "too_big", message));
     };
     Ok(bytes)
 }
 
-fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ApiError> {
+/// An error names the key that is wrong.
+pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, ApiError> {
     let json = wire::json::well_formed(bytes);
     serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&json))
         .map_err(ApiError::bad_request)
+}
+
+/// Adds `warnings` to an answer, if its request had keys that the route does not know. To refuse
+/// those would break a newer client on an older server.
+pub fn warn_of_keys<'a>(unknown: impl Iterator<Item = &'a String>, answer: &mut serde_json::Value) {
+    let warn = |key| format!("the key `{key}` is not known here, and was ignored");
+    let warnings: Vec<_> = unknown.take(WARNINGS_MAX).map(warn).collect();
+    if !warnings.is_empty() {
+        answer["warnings"] = warnings.into();
+    }
 }

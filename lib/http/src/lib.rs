@@ -8,12 +8,19 @@
 mod client;
 mod error;
 mod guard;
+mod reloadable;
 mod server;
+mod tokens;
 
 pub use client::{Client, ClientError, Reply};
-pub use error::{ApiError, Failure, Problem, parse_id, read_json, read_optional_json};
-pub use guard::{Guard, bearer};
-pub use server::{
-    Peer, accept_loop, bind, health_status, metrics_page, readiness, serve, serve_connection,
-    with_error_pages,
+pub use error::{
+    ApiError, Failure, Problem, parse_id, parse_json, read_body, read_json, read_optional_json,
+    warn_of_keys,
 };
+pub use guard::{Actor, AuditedBody, Guard, Policy, bearer};
+pub use reloadable::Reloadable;
+pub use server::{
+    Accepted, Peer, accept_loop, bind, health_status, metrics_page, readiness, serve,
+    serve_connection, with_error_pages,
+};
+pub use tokens::{AdminTokens, Role};

@@ -2,8 +2,10 @@
 
 use std::convert::Infallible;
 use std::io;
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use axum::Router;
@@ -29,13 +31,33 @@ const ADMIN_CONNECTIONS_MAX: usize = 512;
 /// Also the limit on a request's head, which must hold a token.
 const BUFFER_BYTES_MAX: usize = 32 * 1024;
 
+/// A balancer that reuses a connection which has just been closed answers 502. Google Cloud's keep
+/// theirs for 600 s, and most others for 60 s.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(620);
+
+/// A connection that has just been accepted.
+#[derive(Debug, Clone, Copy)]
+pub struct Accepted {
+    peer: Peer,
+    /// Half of the listener's connections are taken, so this one may not stay idle for long.
+    is_crowded: bool,
+}
+
 /// The address of whoever sent a request, as an extension of it.
 #[derive(Debug, Clone, Copy)]
 pub struct Peer(pub IpAddr);
 
-/// A listener that does not block.
+/// A listener that does not block. `[::]` stands for every address of both families, or of IPv4
+/// alone on a kernel without IPv6.
 pub fn bind(address: SocketAddr) -> io::Result<std::net::TcpListener> {
-    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+    let is_dual = address.ip() == Ipv6Addr::UNSPECIFIED;
+    let socket = match Socket::new(Domain::for_address(address), Type::STREAM, None) {
+        Err(_) if is_dual => return bind((Ipv4Addr::UNSPECIFIED, address.port()).into()),
+        socket => socket?,
+    };
+    if is_dual {
+        socket.set_only_v6(false)?;
+    }
     socket.set_reuse_address(true)?;
     socket.set_nonblocking(true)?;
     socket.bind(&address.into())?;
@@ -71,7 +93,7 @@ pub fn with_error_pages(router: Router) -> Router {
 pub async fn accept_loop<F: Future<Output = ()> + Send + 'static>(
     listener: TcpListener,
     connections_max: usize,
-    serve: impl Fn(TcpStream, Peer) -> F,
+    serve: impl Fn(TcpStream, Accepted) -> F,
 ) -> Infallible {
     let slots = Arc::new(Semaphore::new(connections_max));
     loop {
@@ -82,7 +104,8 @@ pub async fn accept_loop<F: Future<Output = ()> + Send + 'static>(
             continue;
         };
         let _ = stream.set_nodelay(true);
-        let serving = serve(stream, Peer(address.ip()));
+        let is_crowded = slots.available_permits() < connections_max / 2;
+        let serving = serve(stream, Accepted { peer: Peer(address.ip()), is_crowded });
         tokio::spawn(async move {
             serving.await;
             drop(slot);
@@ -93,25 +116,33 @@ pub async fn accept_loop<F: Future<Output = ()> + Send + 'static>(
 /// Serves one connection until it ends or is upgraded.
 pub async fn serve_connection(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
-    peer: Peer,
+    Accepted { peer, is_crowded }: Accepted,
     router: Router,
 ) {
     let router = TowerToHyperService::new(router);
+    let has_asked = Arc::new(AtomicBool::new(false));
+    let note = has_asked.clone();
     let service = service_fn(move |mut request| {
+        note.store(true, Ordering::Relaxed);
         request.extensions_mut().insert(peer);
         router.call(request)
     });
     let mut http = hyper::server::conn::http1::Builder::new();
+    // To hyper, the wait for a request's head includes the idle time before it.
     http.timer(TokioTimer::new())
-        .header_read_timeout(limits::HANDSHAKE)
+        .header_read_timeout(if is_crowded { limits::HANDSHAKE } else { IDLE_TIMEOUT })
         .max_buf_size(BUFFER_BYTES_MAX);
-    let _ = http.serve_connection(TokioIo::new(stream), service).with_upgrades().await;
+    let mut serving = pin!(http.serve_connection(TokioIo::new(stream), service).with_upgrades());
+    let has_ended = tokio::time::timeout(limits::HANDSHAKE, &mut serving).await.is_ok();
+    if !has_ended && has_asked.load(Ordering::Relaxed) {
+        let _ = serving.await;
+    }
 }
 
 /// Serves an admin listener.
 pub async fn serve(listener: TcpListener, router: Router) -> Infallible {
-    accept_loop(listener, ADMIN_CONNECTIONS_MAX, |stream, peer| {
-        serve_connection(stream, peer, router.clone())
+    accept_loop(listener, ADMIN_CONNECTIONS_MAX, |stream, accepted| {
+        serve_connection(stream, accepted, router.clone())
     })
     .await
 }

@@ -25,12 +25,25 @@ pub struct RoomHealth {
     /// Whether it takes more than its budget, and so runs slowly or makes its players wait.
     #[serde(default)]
     pub throttled: bool,
+    /// Whether its ticks take so much of their period that the rooms beside it tick late.
+    #[serde(default)]
+    pub slow: bool,
+    /// These three stand in for the room's row while the store is away.
+    #[serde(default)]
+    pub epoch: u64,
+    #[serde(default)]
+    pub players: usize,
+    #[serde(default)]
+    pub faults: Vec<RoomFault>,
 }
 
 /// The body of an instance's `POST /v1/room-health`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct HealthQuery {
     pub rooms: Vec<RoomId>,
+    /// Asks for every room that runs there.
+    #[serde(default)]
+    pub all: bool,
 }
 
 /// The answer to a [`HealthQuery`], without the rooms that do not run there.
@@ -75,7 +88,7 @@ pub struct PlayerReport {
     pub connected: bool,
     /// Of the player's character, in metres.
     pub position: Option<[f64; 3]>,
-    /// Only the edge that holds the player's socket knows it.
+    /// Between the player and their edge, which fills it in.
     pub round_trip_ms: Option<f64>,
 }
 

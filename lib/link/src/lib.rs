@@ -7,12 +7,14 @@
 
 mod conn;
 mod control;
+pub mod errand;
 pub mod exit;
 mod frames;
 pub mod inspection;
 mod interest;
 pub mod liveness;
 pub mod load;
+pub mod redaction;
 pub mod save;
 mod secret;
 pub mod worker;

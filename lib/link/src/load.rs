@@ -23,6 +23,23 @@ pub struct LoadReport {
     pub heaviest: Vec<RoomLoad>,
     /// The process is near its limit of memory, or is growing fast.
     pub is_short_of_memory: bool,
+    pub vitals: Vitals,
+}
+
+/// How well the game's code does on one instance. Edges compare versions by it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Vitals {
+    pub running_rooms: usize,
+    /// Those in which a hook is parked or keeps failing, or in which `onCreate` or `onLoad` failed.
+    pub failing_rooms: usize,
+    pub parked_hooks: usize,
+    /// Since the instance started.
+    pub script_errors: u64,
+    /// The processor time of a tick in the median measured room, hogs included.
+    pub median_tick_micros: f64,
+    /// The same in the room at the 90th percentile.
+    pub high_tick_micros: f64,
 }
 
 /// One room's part of an instance's work.

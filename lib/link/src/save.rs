@@ -43,12 +43,17 @@ pub struct Save {
 impl Save {
     /// Lays the save over a room's records, for a caller that keeps them without a store.
     pub fn apply_to(&self, records: &mut Records) {
-        for (key, value) in &self.writes {
-            match value {
-                Some(value) => records.insert(key.to_vec(), value.to_vec()),
-                None => records.remove(&key[..]),
-            };
-        }
+        apply(&self.writes, records);
+    }
+}
+
+/// Lays writes over a room's records.
+pub fn apply(writes: &[Write], records: &mut Records) {
+    for (key, value) in writes {
+        match value {
+            Some(value) => records.insert(key.to_vec(), value.to_vec()),
+            None => records.remove(&key[..]),
+        };
     }
 }
 
@@ -80,12 +85,23 @@ pub struct Claim {
     pub format: u32,
     /// About how much there is to load.
     pub bytes: u64,
-    /// Changes when the room's history is cut: after a delete, or a restore from a backup.
+    /// Changes when the room's history is cut: after a delete, a restore or a rewind.
     pub incarnation: String,
     /// The JSON with which quick-match made the room.
     pub options: String,
     /// What others have asked of the room.
     pub orders: Orders,
+}
+
+/// The incarnation that follows a rewind. It keeps the first part of the last one, by which the room
+/// knows the sockets that it had.
+pub fn rewound_incarnation(last: &str) -> String {
+    format!("{}-{}", lineage_of(last), wire::random_token())
+}
+
+/// What all incarnations of a room share, from its creation until it is deleted.
+pub fn lineage_of(incarnation: &str) -> &str {
+    incarnation.split_once('-').map_or(incarnation, |(first, _)| first)
 }
 
 /// What operators and quick-match have asked of a room. Its owner reads this at each renewal.
@@ -113,6 +129,8 @@ pub enum MoveReason {
     #[default]
     Operator,
     Rebalance,
+    /// The room belongs to another version of the game.
+    Version,
 }
 
 impl MoveReason {
@@ -121,7 +139,14 @@ impl MoveReason {
         match self {
             Self::Operator => "move",
             Self::Rebalance => "rebalance",
+            Self::Version => "version",
         }
+    }
+
+    /// A reason of a later release counts as an operator's.
+    pub fn parse(text: &str) -> Self {
+        let known = [Self::Rebalance, Self::Version];
+        known.into_iter().find(|reason| reason.as_str() == text).unwrap_or_default()
     }
 }
 

@@ -97,6 +97,11 @@ pub enum Gated {
     },
     /// `None` addresses everyone.
     Message(Option<Conn>, ServerMessage),
+    /// Tells the edge that the next item answers one of the connection's actions.
+    Answered {
+        conn: Conn,
+        rejected: bool,
+    },
     /// Replaces the connection's last view, if that waits for the same save.
     View(Conn, serde_json::Value),
     Detach(Conn, Detach),

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | `store` | [`Store`], the list of all operations |
 //! | `queries` | The SQL of each operation, written once for both databases |
-//! | `policy` | The decisions of quarantine and quick-match, with no I/O |
+//! | `policy` | The decisions of quarantine, quick-match, checkpoints and shares, with no I/O |
 //! | `schema`, `backup` | The tables and their migrations; the backup file |
 //! | `database` | Transactions, and the interface that `sqlite` and `postgres` implement |
 //! | `url` | [`StoreUrl`], which says where a store is |
@@ -28,19 +28,28 @@ mod store;
 mod suite;
 mod url;
 
-pub use backup::{BackupError, Contents, check_backup};
+pub use backup::{BackedUpRoom, BackupError, Contents, RoomRestored, check_backup};
 pub use clock::unix_millis;
 pub use database::Moment;
 pub use error::StoreError;
 pub use outage::OutageWatch;
+pub use policy::checkpoints::{CheckpointPolicy, CheckpointReason};
+pub use policy::versions::{Block, Share, ShareTaken, VersionOrder, VersionRule};
+pub use queries::bans::{BANNED_FOR_EVER, BANS_MAX, BANS_PER_ROSTER, Ban};
+pub use queries::checkpoints::{CheckpointRow, TouchedRoom};
 pub use queries::claims::{ClaimOutcome, ClaimRequest};
 pub use queries::deaths::Death;
+pub use queries::erasures::{Erasure, ErasureProgress, PlayerRow};
 pub use queries::leases::{Durability, Registration, Renewal, Status};
 pub use queries::matching::MatchRequest;
 pub use queries::orders::Rebalance;
 pub use queries::quarantine::Quarantine;
+pub use queries::rewriting::{Rewritten, Unchanged};
 pub use queries::rooms::{RoomQuery, RoomRow};
-pub use queries::roster::{InstanceRow, Roster, RosterQuery};
+pub use queries::roster::{InstanceRow, Roster, RosterQuery, RunningRoom};
 pub use queries::saves::SaveOutcome;
+pub use queries::scrubbing::Traces;
+pub use queries::sessions::{Session, SessionFigures};
+pub use queries::versions::VersionRow;
 pub use store::Store;
 pub use url::StoreUrl;

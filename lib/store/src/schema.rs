@@ -7,7 +7,8 @@ use crate::database::{Access, Database, Dialect, Transaction, params};
 use crate::error::StoreError;
 
 /// A store's schema version is the number of these that have run on it.
-const MIGRATIONS: &[&str] = &[TABLES, EDGES_AND_CHEAP_SAVES, PLACEMENT];
+const MIGRATIONS: &[&str] =
+    &[TABLES, EDGES_AND_CHEAP_SAVES, PLACEMENT, VERSIONS_CHECKPOINTS_PLAYERS];
 
 const TABLES: &str = "
     -- One row a live instance. Deleting the row revokes its lease.
@@ -109,6 +110,65 @@ const PLACEMENT: &str = "
         app TEXT NOT NULL, room {id} NOT NULL, instance {id} NOT NULL,
         at BIGINT NOT NULL,
         PRIMARY KEY (app, room, instance)
+    );
+";
+
+const VERSIONS_CHECKPOINTS_PLAYERS: &str = "
+    -- The writers of these two tables take turns on these counters, which also number their changes.
+    INSERT INTO meta VALUES ('versions', 0), ('players', 0) ON CONFLICT DO NOTHING;
+    CREATE TABLE versions (
+        app TEXT NOT NULL, version {id} NOT NULL,
+        revision BIGINT NOT NULL,
+        rule TEXT NOT NULL,
+        PRIMARY KEY (app, version)
+    );
+    -- Bans and erasures. `erasing` holds the player's id only until the erasure has ended.
+    CREATE TABLE players (
+        app TEXT NOT NULL, digest {id} NOT NULL,
+        revision BIGINT NOT NULL,
+        banned_until BIGINT NOT NULL DEFAULT 0,
+        erased_at BIGINT NOT NULL DEFAULT 0,
+        erasing TEXT NOT NULL DEFAULT '',
+        progress TEXT NOT NULL DEFAULT '{}',
+        PRIMARY KEY (app, digest)
+    );
+    CREATE INDEX players_by_revision ON players (app, revision);
+    CREATE INDEX erasures ON players (app, erased_at) WHERE erasing <> '';
+
+    CREATE TABLE sessions (
+        app TEXT NOT NULL, player {id} NOT NULL, joined_at BIGINT NOT NULL, id {id} NOT NULL,
+        edge TEXT NOT NULL,
+        room TEXT NOT NULL,
+        left_at BIGINT NOT NULL,
+        figures TEXT NOT NULL,
+        PRIMARY KEY (app, player, joined_at, id)
+    );
+    CREATE INDEX sessions_by_age ON sessions (app, joined_at);
+    CREATE INDEX open_sessions ON sessions (app, edge) WHERE left_at = 0;
+
+    ALTER TABLE rooms ADD COLUMN last_checkpoint BIGINT NOT NULL DEFAULT 0;
+    ALTER TABLE rooms ADD COLUMN checkpointed_at BIGINT NOT NULL DEFAULT 0;
+    ALTER TABLE rooms ADD COLUMN checkpoint_base TEXT NOT NULL DEFAULT '';
+    -- A checkpoint is the room as of its save `seq`. The last five columns are the room's own, then.
+    CREATE TABLE checkpoints (
+        app TEXT NOT NULL, room {id} NOT NULL, id BIGINT NOT NULL,
+        seq BIGINT NOT NULL,
+        created_at BIGINT NOT NULL,
+        reason TEXT NOT NULL,
+        next_version TEXT NOT NULL,
+        game_version TEXT NOT NULL,
+        format BIGINT NOT NULL,
+        seated TEXT NOT NULL,
+        locked BIGINT NOT NULL,
+        closed BIGINT NOT NULL,
+        PRIMARY KEY (app, room, id)
+    );
+    CREATE INDEX checkpoints_by_age ON checkpoints (app, created_at);
+    -- What a record was at a checkpoint, if it changed before the next. An empty value is no record.
+    CREATE TABLE undo_records (
+        app TEXT NOT NULL, room {id} NOT NULL, checkpoint BIGINT NOT NULL, key {bytes} NOT NULL,
+        value {bytes} NOT NULL,
+        PRIMARY KEY (app, room, checkpoint, key)
     );
 ";
 

@@ -21,7 +21,7 @@ const BUSY_STEPS_MAX: i32 = 2000;
 /// SQLite drops its cache whenever another process commits, and the kernel has the pages anyway.
 const CACHE_KIB: i32 = 256;
 /// The statements that run often all fit, so each of them is prepared once.
-const CACHED_STATEMENTS: usize = 64;
+const CACHED_STATEMENTS: usize = 96;
 /// A long load must hold up neither saves nor the load of a small room.
 const READERS: usize = 2;
 /// Opening races with other processes that make the same file, so it is tried for half a second.
@@ -37,6 +37,7 @@ const DIALECT: Dialect = Dialect {
     lock_schema: "",
     share_rows: "",
     leave_space_in_rooms: "",
+    contains: |column, part| format!("instr({column}, {part}) > 0"),
 };
 
 pub(crate) struct Sqlite {

@@ -7,23 +7,32 @@ use std::collections::BTreeMap;
 use std::io::{Read, Write};
 use std::sync::Arc;
 
-use link::save::{Claim, Records, RoomFault, Save};
-use wire::{InstanceId, RoomId};
+use link::save::{Claim, Records, RoomFault, Save, Write as RecordWrite};
+use wire::{InstanceId, PlayerId, RoomId};
 
-use crate::backup::{self, BackupError, Contents};
+use crate::backup::{self, BackedUpRoom, BackupError, Contents, RoomRestored};
 use crate::database::{Access, Backend, Database, Moment, Transaction};
 use crate::error::StoreError;
+use crate::policy::checkpoints::CheckpointPolicy;
+use crate::policy::mentions;
+use crate::policy::versions::{ShareTaken, VersionOrder};
 use crate::postgres::Postgres;
+use crate::queries::checkpoints::{self, CheckpointRow, TouchedRoom};
 use crate::queries::claims::{self, ClaimOutcome, ClaimRequest};
 use crate::queries::deaths::{self, Death};
+use crate::queries::erasures::{self, Erasure, PlayerRow};
 use crate::queries::leases::{self, Durability, Registration, Renewal, Status};
 use crate::queries::matching::{self, MatchRequest};
 use crate::queries::orders::{self, Rebalance};
 use crate::queries::quarantine::{self, Quarantine};
+use crate::queries::rewriting::{Rewritten, Target};
 use crate::queries::rooms::{self, RoomQuery, RoomRow};
 use crate::queries::roster::{self, InstanceRow, Roster, RosterQuery};
 use crate::queries::saves::{self, SaveOutcome};
-use crate::queries::{records, revocation, room_logs, sweep};
+use crate::queries::scrubbing::{self, Traces};
+use crate::queries::sessions::{self, Session};
+use crate::queries::versions::{self, VersionRow};
+use crate::queries::{bans, folding, records, revocation, room_logs, sweep};
 use crate::schema;
 use crate::sqlite::Sqlite;
 use crate::url::{Location, StoreUrl};
@@ -36,6 +45,7 @@ use crate::url::{Location, StoreUrl};
 pub struct Store {
     database: Database,
     app: Arc<str>,
+    checkpoints: CheckpointPolicy,
 }
 
 impl Store {
@@ -58,17 +68,22 @@ impl Store {
     fn on_backend(backend: impl Backend + 'static, app: &str) -> Result<Self, StoreError> {
         let database = Database::new(Arc::new(backend));
         schema::migrate(&database)?;
-        Ok(Self { database, app: app.into() })
+        Ok(Self { database, app: app.into(), checkpoints: CheckpointPolicy::default() })
     }
 
     /// Another game's part of the same database.
     pub fn for_app(&self, app: &str) -> Self {
-        Self { database: self.database.clone(), app: app.into() }
+        Self { app: app.into(), ..self.clone() }
+    }
+
+    /// The same store, whose saves and folds take and keep checkpoints by another policy.
+    pub fn with_checkpoints(&self, checkpoints: CheckpointPolicy) -> Self {
+        Self { checkpoints, ..self.clone() }
     }
 
     /// The same store, whose calls fail soon if they meet a locked row.
     pub fn with_short_lock_wait(&self) -> Self {
-        Self { database: self.database.with_short_lock_wait(), app: self.app.clone() }
+        Self { database: self.database.with_short_lock_wait(), ..self.clone() }
     }
 
     /// Opens the connections that a failover will need. It blocks, and never fails.
@@ -174,7 +189,7 @@ impl Store {
         batch: &[Save],
         now: u64,
     ) -> Result<Vec<SaveOutcome>, StoreError> {
-        saves::save(&self.database, &self.app, saver, batch, now)
+        saves::save(&self.database, &self.app, saver, batch, self.checkpoints, now)
     }
 
     /// Reads a room as of its last save.
@@ -192,7 +207,7 @@ impl Store {
 
     /// Moves a room's saves into its records. It touches only the records that the saves name.
     pub fn fold(&self, room: &RoomId) -> Result<(), StoreError> {
-        records::fold(&self.database, &self.app, room)
+        folding::fold(&self.database, &self.app, room, self.checkpoints)
     }
 
     /// Reserves each player a seat in the fullest open room of the queue, or in a new room. A player
@@ -215,6 +230,11 @@ impl Store {
     /// A page of rooms.
     pub fn rooms(&self, query: &RoomQuery) -> Result<Vec<RoomRow>, StoreError> {
         self.transact(Access::Read, |tx| rooms::list(tx, &self.app, query))
+    }
+
+    /// How many rooms the game has.
+    pub fn room_count(&self) -> Result<u64, StoreError> {
+        self.transact(Access::Read, |tx| rooms::count(tx, &self.app))
     }
 
     /// Deletes a room's data, which fences its owner. Gives `false` if there is no room.
@@ -252,6 +272,11 @@ impl Store {
         self.transact(Access::Durable, |tx| quarantine::lift(tx, &self.app, room))
     }
 
+    /// How many deaths count against each room that has any.
+    pub fn strikes(&self, now: u64) -> Result<BTreeMap<RoomId, u64>, StoreError> {
+        self.transact(Access::Read, |tx| quarantine::strikes(tx, &self.app, now))
+    }
+
     /// Up to `limit` lines of a room's log that come after number `after`, each with its number.
     pub fn room_log(
         &self,
@@ -267,7 +292,189 @@ impl Store {
         room_logs::append(&self.database.with_short_lock_wait(), &self.app, logs)
     }
 
+    // Versions of the game.
+
+    /// Every rule, the one that changed last at the end.
+    pub fn versions(&self) -> Result<Vec<VersionRow>, StoreError> {
+        self.transact(Access::Read, |tx| versions::list(tx, &self.app))
+    }
+
+    /// Changes one version's rule, and gives all rules. Promoting a version ends another's promotion.
+    pub fn order_version(
+        &self,
+        version: &str,
+        order: &VersionOrder,
+    ) -> Result<Result<Vec<VersionRow>, ShareTaken>, StoreError> {
+        self.transact(Access::Durable, |tx| versions::order(tx, &self.app, version, order))
+    }
+
+    /// Removes a version's rule. Gives `false` if it has none.
+    pub fn forget_version(&self, version: &str) -> Result<bool, StoreError> {
+        self.transact(Access::Durable, |tx| versions::forget(tx, &self.app, version))
+    }
+
+    /// Blocks a version for the guard. Gives `false` if its rule has changed since it was `judged`.
+    pub fn block_version(&self, judged: &VersionRow, reason: &str) -> Result<bool, StoreError> {
+        self.transact(Access::Durable, |tx| versions::block(tx, &self.app, judged, reason))
+    }
+
+    /// A page of the rooms that a version has saved.
+    pub fn rooms_touched_by(
+        &self,
+        version: &str,
+        after: Option<&RoomId>,
+        limit: usize,
+    ) -> Result<Vec<TouchedRoom>, StoreError> {
+        self.transact(Access::Read, |tx| {
+            checkpoints::touched_by(tx, &self.app, version, after, limit)
+        })
+    }
+
+    // A room's data.
+
+    /// A room's checkpoints, the newest first.
+    pub fn checkpoints(&self, room: &RoomId) -> Result<Vec<CheckpointRow>, StoreError> {
+        self.transact(Access::Read, |tx| checkpoints::list(tx, &self.app, room))
+    }
+
+    /// Keeps a room as of its last save, and gives the checkpoint's id. The room plays on.
+    pub fn take_checkpoint(&self, room: &RoomId, now: u64) -> Result<Rewritten, StoreError> {
+        self.rewrite(room, now, |target| target.take_checkpoint())
+    }
+
+    /// Puts a room back as it was at a checkpoint, with a new incarnation. That fences its owner.
+    pub fn rewind(
+        &self,
+        room: &RoomId,
+        checkpoint: u64,
+        now: u64,
+    ) -> Result<Rewritten, StoreError> {
+        self.rewrite(room, now, |target| target.rewind(checkpoint))
+    }
+
+    /// One record of a room, as of its last save.
+    pub fn read_record(&self, room: &RoomId, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError> {
+        self.transact(Access::Read, |tx| records::load_one(tx, &self.app, room, key))
+    }
+
+    /// Replaces one record of a room. That fences its owner.
+    pub fn write_record(
+        &self,
+        room: &RoomId,
+        write: RecordWrite,
+        now: u64,
+    ) -> Result<Rewritten, StoreError> {
+        self.rewrite(room, now, |target| target.write(write))
+    }
+
+    fn rewrite(
+        &self,
+        room: &RoomId,
+        now: u64,
+        work: impl FnOnce(Target<'_>) -> Result<Rewritten, StoreError>,
+    ) -> Result<Rewritten, StoreError> {
+        let app = &self.app;
+        let policy = self.checkpoints;
+        self.transact(Access::Durable, |tx| work(Target { tx, app, room, policy, now }))
+    }
+
+    // Players.
+
+    /// What stands for a player in a [`Ban`](crate::Ban).
+    pub fn digest(&self, player: &PlayerId) -> String {
+        mentions::digest(&self.app, player.as_str())
+    }
+
+    /// A player's latest sessions, the newest first.
+    pub fn sessions(&self, player: &PlayerId, now: u64) -> Result<Vec<Session>, StoreError> {
+        self.transact(Access::Read, |tx| sessions::list(tx, &self.app, player, now))
+    }
+
+    /// Recent players whose id has `part` in it, each with their last join. An exact match comes first.
+    pub fn search_players(
+        &self,
+        part: &str,
+        limit: usize,
+    ) -> Result<Vec<(PlayerId, u64)>, StoreError> {
+        self.transact(Access::Read, |tx| sessions::search(tx, &self.app, part, limit))
+    }
+
+    /// The round trips, in milliseconds, of the players who are connected to a room.
+    pub fn round_trips(
+        &self,
+        room: &RoomId,
+    ) -> Result<BTreeMap<PlayerId, Option<f64>>, StoreError> {
+        self.transact(Access::Read, |tx| sessions::round_trips(tx, &self.app, room))
+    }
+
+    /// Adds or updates the sessions of one edge.
+    pub fn write_sessions(&self, edge: &str, sessions: &[Session]) -> Result<(), StoreError> {
+        sessions::write(&self.database, &self.app, edge, sessions)
+    }
+
+    /// A player's ban and erasure.
+    pub fn player(&self, player: &PlayerId) -> Result<PlayerRow, StoreError> {
+        self.transact(Access::Read, |tx| erasures::find(tx, &self.app, player))
+    }
+
+    /// Bans a player, or lifts the ban if `until` is `now`. Gives `false` if there are too many bans.
+    pub fn ban(&self, player: &PlayerId, until: u64, now: u64) -> Result<bool, StoreError> {
+        self.transact(Access::Durable, |tx| bans::set(tx, &self.app, player, until, now))
+    }
+
+    /// Asks edges to erase a player, who cannot join until they have.
+    pub fn begin_erasure(&self, player: &PlayerId, now: u64) -> Result<(), StoreError> {
+        self.transact(Access::Durable, |tx| erasures::begin(tx, &self.app, player, now))
+    }
+
+    /// The oldest erasures that have not ended.
+    pub fn erasures(&self) -> Result<Vec<Erasure>, StoreError> {
+        self.transact(Access::Read, |tx| erasures::unfinished(tx, &self.app))
+    }
+
+    /// Searches the page of rooms that follows `after` for a player's id.
+    pub fn search_for(
+        &self,
+        player: &PlayerId,
+        after: Option<&RoomId>,
+    ) -> Result<Traces, StoreError> {
+        self.transact(Access::Read, |tx| scrubbing::search(tx, &self.app, player, after))
+    }
+
+    /// Takes a player's id out of a room's past. Says whether its present records still have it.
+    pub fn scrub(&self, room: &RoomId, player: &PlayerId) -> Result<bool, StoreError> {
+        self.transact(Access::Durable, |tx| {
+            scrubbing::scrub(tx, &self.app, room, player, self.checkpoints)
+        })
+    }
+
+    /// Notes an erasure's progress. Gives `false` if it has been begun again meanwhile.
+    pub fn save_erasure(&self, erasure: &Erasure) -> Result<bool, StoreError> {
+        self.transact(Access::Lazy, |tx| erasures::save_progress(tx, &self.app, erasure))
+    }
+
+    /// Ends an erasure, and removes the player's history. Gives `false` like [`Self::save_erasure`].
+    pub fn finish_erasure(&self, erasure: &Erasure) -> Result<bool, StoreError> {
+        self.transact(Access::Durable, |tx| erasures::finish(tx, &self.app, erasure))
+    }
+
     // Upkeep and backups.
+
+    /// Removes up to `limit` checkpoints that were taken before `before`, and counts them.
+    pub fn expire_checkpoints(&self, before: u64, limit: usize) -> Result<usize, StoreError> {
+        let store = self.with_short_lock_wait();
+        store.transact(Access::Lazy, |tx| checkpoints::expire(tx, &self.app, before, limit))
+    }
+
+    /// The time before which sessions are to go: `oldest`, or a later one if there are too many.
+    pub fn session_cutoff(&self, oldest: u64) -> Result<u64, StoreError> {
+        self.transact(Access::Read, |tx| sessions::cutoff(tx, &self.app, oldest))
+    }
+
+    /// Removes a batch of the sessions that ended before `before`. Says whether there may be more.
+    pub fn expire_sessions(&self, before: u64) -> Result<bool, StoreError> {
+        self.transact(Access::Lazy, |tx| sessions::expire(tx, &self.app, before))
+    }
 
     /// Deletes up to `limit` rooms that no one runs and that were last active before `before`.
     /// Gives their ids.
@@ -299,6 +506,11 @@ impl Store {
         backup::restore(&self.database, input, only, replace, now)
     }
 
+    /// Puts one room of a backup in the place of the room with its id, whichever game that belongs to.
+    pub fn restore_room(&self, room: &BackedUpRoom, now: u64) -> Result<RoomRestored, BackupError> {
+        backup::restore_room(&self.database, room, now)
+    }
+
     // Faults, for tests and simulations.
 
     /// The same store, with `fail` asked at each moment of each transaction.
@@ -306,7 +518,7 @@ impl Store {
         &self,
         fail: impl Fn(Moment) -> Result<(), StoreError> + Send + Sync + 'static,
     ) -> Self {
-        Self { database: self.database.intercepted(Arc::new(fail)), app: self.app.clone() }
+        Self { database: self.database.intercepted(Arc::new(fail)), ..self.clone() }
     }
 
     /// Runs any statements, to damage a row or to mend it.

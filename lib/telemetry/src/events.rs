@@ -137,6 +137,61 @@ events! {
     => |e| if e.phase == "abandoned" { Level::Error } else { Level::Info },
         format!("rollout {}", e.phase);
 
+    /// The guard, or an `operator`, has blocked a version of the game. Its rooms move to the others.
+    "version_blocked" VersionBlocked { game_version: String, by: &'static str, reason: String }
+    => |e| if e.by == "guard" { Level::Error } else { Level::Warn },
+        format!("version {} is blocked: {}", e.game_version, e.reason);
+
+    /// An order came to an admin listener, or a request was refused there. `actor` is its token's name.
+    "admin_action" AdminAction {
+        actor: String,
+        role: Option<&'static str>,
+        route: String,
+        http_status: u16,
+        outcome: &'static str,
+        peer: Option<String>,
+        body: Option<serde_json::Value>,
+    } => |e| if e.outcome == "done" { Level::Info } else { Level::Warn },
+        format!("{}: {} ({})", e.actor, e.route, e.outcome);
+
+    /// An edge has read its secrets and its certificate again, after a SIGHUP.
+    "secrets_reloaded" SecretsReloaded {}
+    => |e| Level::Info, "secrets and certificate reloaded";
+
+    /// After a SIGHUP, the settings do not load, so the old secrets and certificate stay.
+    "secrets_reload_failed" SecretsReloadFailed { reason: String }
+    => |e| Level::Error, format!("the old secrets stay: {}", e.reason);
+
+    /// A player's socket has had its first welcome.
+    "player_joined" PlayerJoined { player_id: PlayerId, game_version: String, join_ms: u64 }
+    => |e| Level::Info, format!("{} joined", e.player_id);
+
+    /// A socket that had been welcomed has closed.
+    "player_left" PlayerLeft {
+        player_id: PlayerId,
+        close_code: u16,
+        duration_ms: u64,
+        round_trip_ms: Option<f64>,
+        longest_gap_ms: u64,
+        actions: u64,
+        rejected: u64,
+    } => |e| Level::Info, format!("{} left with {}", e.player_id, e.close_code);
+
+    /// An erasure has ended. `keptByGame` lists the rooms in which the game's own data still has the id.
+    "player_erased" PlayerErased { digest: String, duration_ms: u64, kept_by_game: Vec<RoomId> }
+    => |e| if e.kept_by_game.is_empty() { Level::Info } else { Level::Warn },
+        match e.kept_by_game.len() {
+            0 => "a player was erased".to_owned(),
+            rooms => format!("a player was erased, but the game keeps their id in {rooms} room(s)"),
+        };
+
+    /// An operator has replaced a room's data, by a `rewind` or with a new `state`. `replaced` is the checkpoint of what it was.
+    "room_rewritten" RoomRewritten { how: &'static str, checkpoint_id: Option<u64>, replaced: u64 }
+    => |e| Level::Warn, match e.checkpoint_id {
+        Some(id) => format!("room rewound to checkpoint {id}; checkpoint {} undoes that", e.replaced),
+        None => format!("room.state replaced; checkpoint {} undoes that", e.replaced),
+    };
+
     /// A room has started on an instance.
     "room_loaded" RoomLoaded { epoch: u64 }
     => |e| Level::Info, format!("room running at epoch {}", e.epoch);
@@ -178,7 +233,7 @@ events! {
 
     /// An instance learned that it no longer owns a room.
     "room_fenced" RoomFenced { epoch: u64 }
-    => |e| Level::Warn, "the room has another owner or was deleted; nothing more is saved or sent";
+    => |e| Level::Warn, "the room has another owner, or was deleted or rewritten; nothing more is saved or sent";
 
     /// The store has begun to fail. Rooms tick on, and nothing is acknowledged.
     "store_unavailable" StoreUnavailable { reason: String }

@@ -4,6 +4,7 @@
 
 #![allow(clippy::disallowed_methods, reason = "this crate does I/O")]
 
+pub mod by_version;
 mod diagnostics;
 pub mod events;
 mod log;
@@ -15,7 +16,7 @@ mod sink;
 
 pub use diagnostics::capture_diagnostics;
 pub use log::{Draft, Event, Level, Log, RoomLog};
-pub use pretty::pretty;
+pub use pretty::{pretty, pretty_with_date};
 pub use sink::{Format, Sink};
 
 /// The version of roomd.

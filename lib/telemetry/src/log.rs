@@ -6,7 +6,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use prometheus::{IntCounterVec, Opts, Registry};
+use prometheus::{IntCounterVec, IntGaugeVec, Opts, Registry};
 use serde::Serialize;
 use serde_json::{Map, Value};
 use slog::{Drain, KV, Logger, OwnedKV, OwnedKVList, Record};
@@ -43,6 +43,7 @@ pub struct Log {
     sink: Sink,
     registry: Registry,
     events: IntCounterVec,
+    build_info: IntGaugeVec,
 }
 
 impl Log {
@@ -53,6 +54,14 @@ impl Log {
         let events = IntCounterVec::new(options, &["event"]).expect("a valid name");
         crate::metrics::register(&registry, events.clone());
         crate::metrics::register(&registry, sink.dropped_lines());
+        let options =
+            Opts::new("roomd_build_info", "Always 1. Its labels say what this process runs.")
+                .const_label("app_id", app_id)
+                .const_label("engine_version", ENGINE_VERSION)
+                .const_label("engine_hash", engine_hash);
+        let build_info =
+            IntGaugeVec::new(options, &["component", "game_version"]).expect("a valid name");
+        crate::metrics::register(&registry, build_info.clone());
         let context = slog::o!(
             "engineHash" => engine_hash.to_owned(),
             "engineVersion" => ENGINE_VERSION,
@@ -61,7 +70,13 @@ impl Log {
         );
         let stdout = sink.clone();
         let logger = Logger::root(JsonDrain::new(move |line| stdout.write(line)), context);
-        Self { logger, sink, registry, events }
+        Self { logger, sink, registry, events, build_info }
+    }
+
+    /// Sets `roomd_build_info`. An edge has no version of the game.
+    pub fn set_build_info(&self, component: &str, game_version: &str) {
+        self.build_info.reset();
+        self.build_info.with_label_values(&[component, game_version]).set(1);
     }
 
     /// A logger whose lines name an instance.
@@ -195,12 +210,27 @@ impl<F: Fn(String)> Drain for JsonDrain<F> {
         // `Line` never fails.
         let _ = context.serialize(record, &mut line);
         let _ = record.kv().serialize(record, &mut line);
+        line.add_error_keys();
         (self.0.0)(Value::Object(line.0).to_string());
         Ok(())
     }
 }
 
 struct Line(Map<String, Value>);
+
+impl Line {
+    /// Error trackers, such as Datadog's, group errors by these keys.
+    fn add_error_keys(&mut self) {
+        if !self.0.contains_key("stack") {
+            return;
+        }
+        for (key, source) in
+            [("error.kind", "event"), ("error.message", "message"), ("error.stack", "stack")]
+        {
+            self.0.insert(key.into(), self.0[source].clone());
+        }
+    }
+}
 
 impl slog::Serializer for Line {
     fn emit_arguments(&mut self, key: slog::Key, value: &fmt::Arguments<'_>) -> slog::Result {

@@ -1,14 +1,21 @@
 //! Every metric that roomd exports. No label holds a room, a player or anything a client sent.
 
+use std::time::Duration;
+
 use prometheus::core::Collector;
 use prometheus::{
-    Counter, Gauge, GaugeVec, Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge,
-    IntGaugeVec, Opts, Registry, TextEncoder,
+    Counter, Gauge, GaugeVec, Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec,
+    IntGauge, IntGaugeVec, Opts, Registry, TextEncoder,
 };
 
-/// From a tick of an empty room to a failover that waited for a cold boot.
-const SECONDS: &[f64] =
-    &[0.000_05, 0.000_25, 0.001, 0.002_5, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 3.0, 10.0];
+/// From a tick of an empty room to an action that waited out an outage of the store.
+const SECONDS: &[f64] = &[
+    0.000_05, 0.000_25, 0.001, 0.002_5, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 3.0, 10.0,
+    30.0, 60.0,
+];
+
+/// One stall adds at most this many samples, which bounds the time that counting them takes.
+const HELD_UP_MAX: u64 = 1000;
 
 /// The text that `/metrics` serves.
 pub fn render(registry: &Registry) -> String {
@@ -39,6 +46,7 @@ metric_kinds! {
     IntGauge => |options, _| IntGauge::with_opts(options);
     IntCounter => |options, _| IntCounter::with_opts(options);
     Histogram => |options, _| Histogram::with_opts(HistogramOpts::from(options).buckets(SECONDS.into()));
+    HistogramVec => |options, labels| HistogramVec::new(HistogramOpts::from(options).buckets(SECONDS.into()), labels);
     GaugeVec => GaugeVec::new;
     IntGaugeVec => IntGaugeVec::new;
     IntCounterVec => IntCounterVec::new;
@@ -47,7 +55,7 @@ metric_kinds! {
 /// Declares a set of metrics. A field's name follows `roomd_`, and its doc is the help text.
 /// A label's listed values exist from the start: a query cannot see the rise of a series born at 1.
 macro_rules! metrics {
-    ($(#[$doc:meta])* $set:ident { $(#[doc = $help:literal] $name:ident $([$label:ident $($value:literal)*])?: $kind:ty,)+ }) => {
+    ($(#[$doc:meta])* $set:ident { $(#[doc = $help:literal] $name:ident $([$($label:ident),+ $($value:literal)*])?: $kind:ty,)+ }) => {
         $(#[$doc])*
         #[derive(Clone)]
         pub struct $set { $(#[doc = $help] pub $name: $kind,)+ }
@@ -56,13 +64,13 @@ macro_rules! metrics {
             /// Each metric's name, its label, its type and its description.
             #[cfg(test)]
             pub(crate) const CATALOG: &[[&str; 4]] =
-                &[$([stringify!($name), stringify!($($label)?), stringify!($kind), $help]),+];
+                &[$([stringify!($name), stringify!($($($label),+)?), stringify!($kind), $help]),+];
 
             /// Registers the set.
             pub fn new(registry: &Registry) -> Self {
                 Self { $($name: {
                     let options = Opts::new(concat!("roomd_", stringify!($name)), $help.trim());
-                    let metric = <$kind as Metric>::create(options, &[$(stringify!($label))?]);
+                    let metric = <$kind as Metric>::create(options, &[$($(stringify!($label)),+)?]);
                     let metric = metric.expect("a valid name");
                     $($(metric.with_label_values(&[$value]);)*)?
                     register(registry, metric.clone());
@@ -90,11 +98,17 @@ metrics! {
         rooms_throttled: IntGauge,
         /// Time taken by one tick of one room.
         tick_duration_seconds: Histogram,
+        /// How long after its deadline a tick of a room with players began. A skipped tick counts too.
+        tick_lateness_seconds[game_version]: HistogramVec,
+        /// Time from an action's arrival at its room to its answer.
+        action_duration_seconds[game_version]: HistogramVec,
+        /// Hooks that have failed too often and no longer run, over all rooms.
+        parked_hooks[game_version]: IntGaugeVec,
         /// Ticks given up because catch-up is capped.
         ticks_skipped_total: IntCounter,
         /// Time since a worker last answered the supervisor.
         worker_silence_seconds[worker]: GaugeVec,
-        /// Time taken by one group commit of saves.
+        /// Time from the cut of a room's save until it is durable. A long wait counts once for each save that it held up.
         save_duration_seconds: Histogram,
         /// Saves made durable.
         saves_total: IntCounter,
@@ -142,6 +156,18 @@ metrics! {
     EdgeMetrics {
         /// Times that a new room was refused for lack of capacity.
         rooms_refused_total: IntCounter,
+        /// Joins that ended, as `welcomed`, `refused` (by a token, a ban or the room), `failed` (by roomd) or `abandoned` (by the client, within 3 s).
+        joins_total[game_version, outcome]: IntCounterVec,
+        /// Time from a socket's handshake to its first welcome.
+        join_duration_seconds[game_version]: HistogramVec,
+        /// The same time as `roomd_failover_duration_seconds`, by the old owner's version and by why the room left it.
+        recovery_duration_seconds[game_version, cause]: HistogramVec,
+        /// Versions that this edge's guard blocked.
+        versions_blocked_total: IntCounter,
+        /// Age of the oldest erasure that has not ended, on the edge that carries them out.
+        erasure_age_seconds: IntGauge,
+        /// Updates of players' histories that were dropped because the store was away for too long.
+        history_dropped_total: IntCounter,
         /// Instances that this edge knows, by state.
         edge_instances[state]: IntGaugeVec,
         /// Rooms that have a socket on this edge.
@@ -158,7 +184,7 @@ metrics! {
         edge_store_up: IntGauge,
         /// Instances that this edge declared dead, by reason.
         instance_deaths_total[
-            reason "reported" "stalled" "exited" "silent" "replaced" "lease_lapsed" "store_lost"
+            reason "reported" "stalled" "exited" "silent" "replaced" "refused" "lease_lapsed" "store_lost"
             "revoked"
         ]: IntCounterVec,
         /// Rooms that this edge put in quarantine.
@@ -168,4 +194,17 @@ metrics! {
         /// Time from the last sign of a room's old owner to the welcome of its new one.
         failover_duration_seconds: Histogram,
     }
+}
+
+/// Observes a wait, and also the shorter waits of the work that was due every `interval` meanwhile and
+/// could not start. Without those, one sample would stand for a whole stall, and no quantile would show it.
+pub fn observe_stall(histogram: &Histogram, wait: Duration, interval: Duration, held_up: u64) {
+    for earlier in 0..=held_up.min(HELD_UP_MAX) {
+        histogram.observe(wait.saturating_sub(interval * earlier as u32).as_secs_f64());
+    }
+}
+
+/// Adds the usual `process_*` metrics.
+pub fn register_process(registry: &Registry) {
+    register(registry, prometheus::process_collector::ProcessCollector::for_self());
 }

@@ -1,9 +1,15 @@
 //! Events as a person reads them.
 
+use std::ops::Range;
+
 use serde_json::Value;
 
+// The parts of an event's timestamp.
+const TIME_OF_DAY: Range<usize> = 11..23;
+const DATE_AND_TIME: Range<usize> = 0..24;
+
 /// Keys that the head of the line shows, or that are the same on every line.
-const NOT_LISTED: [&str; 9] = [
+const NOT_LISTED: [&str; 12] = [
     "timestamp",
     "level",
     "message",
@@ -13,10 +19,22 @@ const NOT_LISTED: [&str; 9] = [
     "engineVersion",
     "engineHash",
     "stack",
+    "error.kind",
+    "error.message",
+    "error.stack",
 ];
 
 /// Renders one event on one line, with its stack below it.
 pub fn pretty(event: &Value, colour: bool) -> String {
+    render(event, colour, TIME_OF_DAY)
+}
+
+/// The same, for an event that may be from another day.
+pub fn pretty_with_date(event: &Value, colour: bool) -> String {
+    render(event, colour, DATE_AND_TIME)
+}
+
+fn render(event: &Value, colour: bool, shown_time: Range<usize>) -> String {
     let text = |key: &str| event[key].as_str().unwrap_or_default();
     let paint = |code: &str, text: &str| {
         if colour { format!("\x1b[{code}m{text}\x1b[0m") } else { text.to_owned() }
@@ -29,7 +47,7 @@ pub fn pretty(event: &Value, colour: bool) -> String {
 
     let mut line = format!(
         "{} {} {}",
-        paint("2", text("timestamp").get(11..23).unwrap_or_default()),
+        paint("2", text("timestamp").get(shown_time).unwrap_or_default()),
         paint(level_colour, &format!("{:5}", text("level").to_uppercase())),
         printable(text("message")),
     );

@@ -4,6 +4,10 @@ use serde::{Deserialize, Serialize};
 
 /// A frame broke the WebSocket protocol.
 pub const BAD_FRAME: u16 = 1002;
+/// The client closed the socket, and gave no code. It is never sent.
+pub const NO_CODE: u16 = 1005;
+/// The connection ended without a close. It is never sent.
+pub const DROPPED: u16 = 1006;
 /// A message could not be understood.
 pub const MALFORMED: u16 = 1007;
 /// A bad id, or a rate exceeded.

@@ -53,6 +53,8 @@ pub enum ToEdge {
     Refused { reason: String },
     /// The socket's welcome follows.
     Attached { conn: ConnId, epoch: u64, ticket: live::Ticket },
+    /// The answer to one of the socket's actions follows. The edge counts it in the player's history.
+    Answered { conn: ConnId, rejected: bool },
     /// The instance is done with this attachment.
     Detached { conn: ConnId, why: live::Detach },
     /// The instance takes no more rooms, and will exit by intent.

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use super::error::BackupError;
-use super::file::{Contents, Entry, Room, Writer};
+use super::file::{Contents, Entry, Player, Room, Writer};
 use crate::database::{Access, Database, Param, Pipeline, Row, Transaction, params};
 use crate::error::StoreError;
 
@@ -60,6 +60,7 @@ pub(crate) fn back_up(
     let mut contents = Contents::new();
     for app in games {
         let rooms = write_game(&mut *tx, &mut writer, &app)?;
+        write_players(&mut *tx, &mut writer, &app)?;
         contents.insert(app, rooms);
     }
     tx.commit(&Pipeline::default())?;
@@ -97,6 +98,31 @@ fn write_game(
                 write_table(tx, writer, app, &last_id, table)?;
             }
             rooms += 1;
+        }
+    }
+}
+
+fn write_players(
+    tx: &mut dyn Transaction,
+    writer: &mut Writer<impl Write>,
+    app: &str,
+) -> Result<(), BackupError> {
+    let sql = "SELECT digest, banned_until, erased_at, erasing FROM players
+               WHERE app = $1 AND digest > $2 ORDER BY digest LIMIT $3";
+    let mut last_digest = String::new();
+    loop {
+        let page = tx.query(sql, &params![app, &last_digest, PAGE_ROWS])?;
+        if page.is_empty() {
+            return Ok(());
+        }
+        for mut row in page {
+            last_digest = row.text()?;
+            writer.add(&Entry::Player(Player {
+                digest: last_digest.clone(),
+                banned_until: row.number()?,
+                erased_at: row.number()?,
+                is_being_erased: !row.text()?.is_empty(),
+            }))?;
         }
     }
 }
@@ -158,6 +184,8 @@ fn key_of(entry: &Entry) -> Param<'_> {
     match entry {
         Entry::Record { key, .. } => key.into(),
         Entry::Save { seq, .. } | Entry::Log { seq, .. } => (*seq).into(),
-        Entry::Game(_) | Entry::Room(_) | Entry::End => unreachable!("no room's table holds these"),
+        Entry::Game(_) | Entry::Room(_) | Entry::Player(_) | Entry::End => {
+            unreachable!("no room's table holds these")
+        }
     }
 }

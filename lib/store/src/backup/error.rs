@@ -19,6 +19,10 @@ pub enum BackupError {
     TooNew { room: String, format: u64 },
     #[error("it does not hold the game `{0}`")]
     NoSuchGame(String),
+    #[error("it does not hold the room `{0}`")]
+    NoSuchRoom(String),
+    #[error("the games `{0}` and `{1}` both have that room; choose one with app.id")]
+    AmbiguousRoom(String, String),
     #[error("the game `{0}` has rooms in this store already; --replace deletes them")]
     Occupied(String),
 }

@@ -20,15 +20,36 @@ const VERSION: u32 = 1;
 /// PostgreSQL and SQLite hold no larger value.
 const ENTRY_BYTES_MAX: u32 = 1 << 30;
 
-/// A room belongs to the last `Game`, and the rest to the last `Room`.
+/// A room or a player belongs to the last `Game`, and the rest to the last `Room`.
 #[derive(Serialize, Deserialize)]
 pub(super) enum Entry {
     Game(String),
     Room(Box<Room>),
-    Record { key: Vec<u8>, value: Vec<u8> },
-    Save { seq: u64, writes: Vec<u8> },
-    Log { seq: u64, line: String },
+    Record {
+        key: Vec<u8>,
+        value: Vec<u8>,
+    },
+    Save {
+        seq: u64,
+        writes: Vec<u8>,
+    },
+    Log {
+        seq: u64,
+        line: String,
+    },
     End,
+    /// These follow a game's last room.
+    Player(Player),
+}
+
+/// A ban or an erasure. It holds no id.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Player {
+    pub digest: String,
+    pub banned_until: u64,
+    pub erased_at: u64,
+    /// If so, the backup's rooms may still have the id.
+    pub is_being_erased: bool,
 }
 
 /// What lasts of a room's row. Its pin, faults, reservations and quarantine do not.
@@ -144,7 +165,8 @@ pub fn check_backup(input: impl Read) -> Result<Contents, BackupError> {
                     *rooms += 1;
                 }
             }
-            Entry::Record { .. } | Entry::Save { .. } | Entry::Log { .. } | Entry::End => {}
+            Entry::Record { .. } | Entry::Save { .. } | Entry::Log { .. } => {}
+            Entry::Player(_) | Entry::End => {}
         }
     }
     Ok(games.into_iter().collect())

@@ -8,6 +8,7 @@ use wire::RoomId;
 use super::dump::PAGE_ROWS;
 use super::error::BackupError;
 use super::file::{Contents, Entry, Reader, Room};
+use super::players::ErasureCheck;
 use crate::database::{Access, Database, Pipeline, Transaction, params};
 use crate::error::StoreError;
 use crate::queries::rooms;
@@ -38,6 +39,7 @@ pub(crate) fn restore(
             continue;
         }
 
+        let mut erasures = ErasureCheck::begin(&mut *tx, &app)?;
         clear_game(&mut *tx, &app, replace)?;
         let mut rooms = 0;
         while let Some(Entry::Room(room)) = &next {
@@ -45,6 +47,11 @@ pub(crate) fn restore(
             next = restore_parts(&mut *tx, &app, &id, &mut reader)?;
             rooms += 1;
         }
+        while let Some(Entry::Player(player)) = &next {
+            erasures.restore_player(&mut *tx, player)?;
+            next = reader.next()?;
+        }
+        erasures.repeat_in_all_rooms(&mut *tx, now)?;
         contents.insert(app, rooms);
     }
     if let Some(only) = only
@@ -78,7 +85,7 @@ fn clear_game(tx: &mut dyn Transaction, app: &str, replace: bool) -> Result<(), 
 }
 
 /// The room counts as active now, or retention would take what has just been brought back.
-fn restore_row(
+pub(super) fn restore_row(
     tx: &mut dyn Transaction,
     app: &str,
     room: &Room,
@@ -136,7 +143,7 @@ fn restore_parts(
             Some(Entry::Record { key, value }) => key.len() + value.len(),
             Some(Entry::Save { writes, .. }) => writes.len(),
             Some(Entry::Log { line, .. }) => line.len(),
-            Some(Entry::Game(_) | Entry::Room(_) | Entry::End) | None => {
+            Some(Entry::Game(_) | Entry::Room(_) | Entry::Player(_) | Entry::End) | None => {
                 insert_parts(tx, app, room, &batch)?;
                 return Ok(next);
             }
@@ -151,7 +158,7 @@ fn restore_parts(
     }
 }
 
-fn insert_parts(
+pub(super) fn insert_parts(
     tx: &mut dyn Transaction,
     app: &str,
     room: &RoomId,
@@ -165,7 +172,7 @@ fn insert_parts(
             Entry::Record { key, value } => records.push(params![app, room, key, value]),
             Entry::Save { seq, writes } => saves.push(params![app, room, *seq, writes]),
             Entry::Log { seq, line } => lines.push(params![app, room, *seq, line]),
-            Entry::Game(_) | Entry::Room(_) | Entry::End => {
+            Entry::Game(_) | Entry::Room(_) | Entry::Player(_) | Entry::End => {
                 unreachable!("these end a room's parts")
             }
         }

@@ -5,5 +5,8 @@
 
 #![warn(clippy::disallowed_methods)]
 
+pub(crate) mod checkpoints;
 pub(crate) mod matching;
+pub(crate) mod mentions;
 pub(crate) mod quarantine;
+pub(crate) mod versions;

@@ -16,6 +16,9 @@ const DEATHS_MAX: u64 = 200;
 pub struct Death {
     pub instance_id: InstanceId,
     pub name: String,
+    /// Empty if an older edge recorded the death.
+    #[serde(default)]
+    pub game_version: String,
     /// In Unix milliseconds.
     pub at: u64,
     /// How the edge knew.

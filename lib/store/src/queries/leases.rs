@@ -24,9 +24,10 @@ const DRY_RUN_OF_SAVE: [&str; 3] = [
 pub(super) const DELETE: &str = "DELETE FROM instances WHERE app = $1 AND id = $2";
 
 /// How much a periodic write proves by succeeding.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Durability {
     /// That the store takes writes. It waits for no disk and no standby.
+    #[default]
     Lazy,
     /// That a save could be made durable.
     Durable,

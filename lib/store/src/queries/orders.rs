@@ -11,13 +11,14 @@ use crate::policy::matching::Reservations;
 /// The columns of `rooms` that [`read`] takes from a row.
 pub(super) const COLUMNS: &str = "faults, reservations, move_asked, move_to, move_reason";
 
-/// A move that evens out the load.
+/// A move that evens out the load, or takes a room to its version of the game.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Rebalance {
     pub room: RoomId,
     /// The epoch at which the room was measured. If it has moved since, it stays.
     pub epoch: u64,
     pub to: InstanceId,
+    pub reason: MoveReason,
 }
 
 pub(super) fn read(row: &mut Row, now: u64) -> Result<Orders, StoreError> {
@@ -25,8 +26,7 @@ pub(super) fn read(row: &mut Row, now: u64) -> Result<Orders, StoreError> {
     let reservations: Reservations = row.json()?;
     let is_move_asked = row.flag()?;
     let to = row.text()?.parse().ok();
-    let is_rebalance = row.text()? == MoveReason::Rebalance.as_str();
-    let reason = if is_rebalance { MoveReason::Rebalance } else { MoveReason::Operator };
+    let reason = MoveReason::parse(&row.text()?);
     let move_asked = is_move_asked.then_some(MoveOrder { to, reason });
     Ok(Orders { faults, reserved: reservations.holders(now).cloned().collect(), move_asked })
 }
@@ -51,10 +51,10 @@ pub(crate) fn ask_rebalance(
     let mut in_lock_order: Vec<_> = moves.iter().collect();
     in_lock_order.sort_by_key(|one| &one.room);
     let mut writes = Pipeline::default();
-    for Rebalance { room, epoch, to } in in_lock_order {
+    for Rebalance { room, epoch, to, reason } in in_lock_order {
         let sql = "UPDATE rooms SET move_asked = 1, move_to = $4, move_reason = $5
                    WHERE app = $1 AND id = $2 AND epoch = $3 AND owner <> '' AND move_asked = 0";
-        writes.push(sql, params![app, room, *epoch, to, MoveReason::Rebalance.as_str()]);
+        writes.push(sql, params![app, room, *epoch, to, reason.as_str()]);
     }
     database.run(Access::Lazy, &writes).map(drop)
 }

@@ -1,5 +1,7 @@
 //! The strikes against a room, and its quarantine. `policy::quarantine` says what follows from them.
 
+use std::collections::BTreeMap;
+
 use wire::RoomId;
 
 use super::deaths::Death;
@@ -116,4 +118,15 @@ pub(crate) fn lift(tx: &mut dyn Transaction, app: &str, room: &RoomId) -> Result
     tx.execute("DELETE FROM strikes WHERE app = $1 AND room = $2", &key)?;
     tx.execute("DELETE FROM suspects WHERE app = $1 AND room = $2", &key)?;
     Ok(exists)
+}
+
+/// How many deaths count against each room now.
+pub(crate) fn strikes(
+    tx: &mut dyn Transaction,
+    app: &str,
+    now: u64,
+) -> Result<BTreeMap<RoomId, u64>, StoreError> {
+    let sql = "SELECT room, count(*) FROM strikes WHERE app = $1 AND at >= $2 GROUP BY room";
+    let rows = tx.query(sql, &params![app, policy::window_start(now)])?;
+    rows.into_iter().map(|mut row| Ok((row.id()?, row.number()?))).collect()
 }

@@ -1,4 +1,4 @@
-//! A room's records: loading them, and folding saves into them.
+//! A room's records: how they are stored, and loading them.
 
 use std::collections::BTreeMap;
 
@@ -9,19 +9,19 @@ use crate::database::{Access, Answers, Database, Pipeline, Row, Slot, Transactio
 use crate::error::StoreError;
 
 /// The last write to each key in a run of saves. `None` removes the record.
-type Writes = BTreeMap<Vec<u8>, Option<Vec<u8>>>;
+pub(super) type Writes = BTreeMap<Vec<u8>, Option<Vec<u8>>>;
 
 const SELECT_RECORDS: &str = "SELECT key, value FROM records WHERE app = $1 AND room = $2";
 const SELECT_SAVES: &str = "SELECT writes FROM saves WHERE app = $1 AND room = $2 ORDER BY seq";
 
 /// Each stored value ends in a checksum, because SQLite does not notice a flipped bit by itself.
-fn append_checksum(bytes: &mut Vec<u8>) {
+pub(super) fn append_checksum(bytes: &mut Vec<u8>) {
     let checksum = crc32fast::hash(bytes);
     bytes.extend_from_slice(&checksum.to_le_bytes());
 }
 
 /// Verifies a stored value, and gives it without its checksum.
-fn strip_checksum(mut bytes: Vec<u8>) -> Result<Vec<u8>, StoreError> {
+pub(crate) fn strip_checksum(mut bytes: Vec<u8>) -> Result<Vec<u8>, StoreError> {
     match bytes.split_last_chunk() {
         Some((body, checksum)) if crc32fast::hash(body) == u32::from_le_bytes(*checksum) => {
             bytes.truncate(body.len());
@@ -37,7 +37,7 @@ pub(super) fn encode_writes(writes: &[Write]) -> Vec<u8> {
     bytes
 }
 
-fn decode_writes(stored: Vec<u8>) -> Result<Vec<Write>, StoreError> {
+pub(crate) fn decode_writes(stored: Vec<u8>) -> Result<Vec<Write>, StoreError> {
     let bytes = strip_checksum(stored)?;
     postcard::from_bytes(&bytes).map_err(|error| StoreError::Unreadable(error.to_string()))
 }
@@ -105,42 +105,6 @@ pub(crate) fn load_claimed(
     Ok(slots.into_iter().map(read).collect())
 }
 
-/// Folding changes no meaning, so anyone may do it and a power cut may take it back.
-pub(crate) fn fold(database: &Database, app: &str, room: &RoomId) -> Result<(), StoreError> {
-    let mut tx = database.open(Access::Lazy)?;
-    // With the row locked, no save or delete comes between the read and the writes.
-    let lock = tx.dialect().lock_rows;
-    let lock_room = format!("SELECT epoch FROM rooms WHERE app = $1 AND id = $2 {lock}");
-    let mut reads = Pipeline::default();
-    reads.push(&lock_room, params![app, room]);
-    let saves = reads.push(SELECT_SAVES, params![app, room]);
-    let mut merged = merge_saves(tx.run(&reads)?.rows(saves))?;
-    merged.values_mut().flatten().for_each(append_checksum);
-
-    let sql = "DELETE FROM records WHERE app = $1 AND room = $2 AND key = $3
-               RETURNING CAST(length(value) AS BIGINT)";
-    let keys: Vec<_> = merged.keys().map(|key| params![app, room, key]).collect();
-    let mut bytes_freed = 0;
-    for mut row in tx.query_each(sql, &keys)?.into_iter().flatten() {
-        bytes_freed += row.number()?;
-    }
-
-    let mut writes = Pipeline::default();
-    let mut bytes_added = 0;
-    for (key, value) in &merged {
-        let Some(value) = value else { continue };
-        bytes_added += value.len() as u64;
-        let sql = "INSERT INTO records (app, room, key, value) VALUES ($1, $2, $3, $4)";
-        writes.push(sql, params![app, room, key, value]);
-    }
-    let sql = "UPDATE rooms SET folded_bytes = folded_bytes + $3 - $4,
-                   unfolded_saves = 0, unfolded_bytes = 0
-               WHERE app = $1 AND id = $2";
-    writes.push(sql, params![app, room, bytes_added, bytes_freed]);
-    writes.push("DELETE FROM saves WHERE app = $1 AND room = $2", params![app, room]);
-    database.commit(tx, &writes).map(drop)
-}
-
 fn merge_saves(rows: Vec<Row>) -> Result<Writes, StoreError> {
     let mut merged = Writes::new();
     for mut row in rows {
@@ -149,4 +113,20 @@ fn merge_saves(rows: Vec<Row>) -> Result<Writes, StoreError> {
         }
     }
     Ok(merged)
+}
+
+/// Reads one record, without the rest of the room.
+pub(crate) fn load_one(
+    tx: &mut dyn Transaction,
+    app: &str,
+    room: &RoomId,
+    key: &[u8],
+) -> Result<Option<Vec<u8>>, StoreError> {
+    let mut saved = merge_saves(tx.query(SELECT_SAVES, &params![app, room])?)?;
+    if let Some(value) = saved.remove(key) {
+        return Ok(value);
+    }
+    let sql = "SELECT value FROM records WHERE app = $1 AND room = $2 AND key = $3";
+    let row = tx.query_one(sql, &params![app, room, key])?;
+    row.map(|mut row| strip_checksum(row.bytes()?)).transpose()
 }

@@ -23,10 +23,14 @@ pub(super) const CREATE: &str = "
     ON CONFLICT (app, id) DO UPDATE SET incarnation = $3, created_at = $4, last_active_at = $4
     WHERE rooms.incarnation = ''";
 
+/// The tables whose rows belong to a room, and go with it.
+const ROOM_TABLES: [&str; 7] =
+    ["records", "saves", "checkpoints", "undo_records", "room_logs", "strikes", "suspects"];
+
 /// The columns that [`read_row`] takes from a row.
 const COLUMNS: &str = "id, owner, epoch, players, created_at, last_active_at,
                        folded_bytes + unfolded_bytes, faults, quarantined_until,
-                       game_version, closed";
+                       game_version, closed, format";
 
 /// A room as the store knows it. Times are in Unix milliseconds.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -44,6 +48,8 @@ pub struct RoomRow {
     /// As of the last save. It is empty if an older release made that.
     pub game_version: String,
     pub closed: bool,
+    /// The save format of its records.
+    pub format: u64,
 }
 
 impl RoomRow {
@@ -59,6 +65,8 @@ pub struct RoomQuery {
     pub after: Option<RoomId>,
     /// Only rooms to which this player is connected.
     pub player: Option<PlayerId>,
+    /// Only rooms in which this player has a seat, connected or not.
+    pub seated: Option<PlayerId>,
     /// Only rooms that have an owner.
     pub is_running: bool,
     pub limit: usize,
@@ -78,6 +86,7 @@ fn read_row(mut row: Row) -> Result<RoomRow, StoreError> {
         quarantined_until: row.number()?,
         game_version: row.text()?,
         closed: row.flag()?,
+        format: row.number()?,
     })
 }
 
@@ -125,12 +134,14 @@ pub(crate) fn list(
     query: &RoomQuery,
 ) -> Result<Vec<RoomRow>, StoreError> {
     // A quote inside a name is escaped, so a quoted name matches only a whole list entry.
-    let quoted_player = query.player.as_ref().map(to_json).unwrap_or_default();
+    let player = query.player.as_ref().or(query.seated.as_ref());
+    let quoted_player = player.map(to_json).unwrap_or_default();
+    let list = if query.player.is_some() { "players" } else { "seated" };
     let after = query.after.as_ref().map_or("", RoomId::as_str);
     let has_owner = if query.is_running { "AND owner > ''" } else { "" };
     let sql = format!(
         "SELECT {COLUMNS} FROM rooms WHERE app = $1 AND id > $2 AND incarnation <> '' {has_owner}
-         AND ($3 = '' OR replace(replace(players, '[' || $3, ''), ',' || $3, '') <> players)
+         AND ($3 = '' OR replace(replace({list}, '[' || $3, ''), ',' || $3, '') <> {list})
          ORDER BY id LIMIT $4"
     );
     let rows = tx.query(&sql, &params![app, after, &quoted_player, query.limit as u64])?;
@@ -151,11 +162,12 @@ pub(crate) fn delete(
                    players = '[]', faults = '[]', seated = '[]', reservations = '{}', locked = 0,
                    queue = '', options = '{}', quarantined_until = 0, quarantines = 0,
                    move_asked = 0, move_to = '', move_reason = '', created_at = 0, log_seq = 0,
-                   game_version = '', closed = 0, refused = '[]'
+                   game_version = '', closed = 0, refused = '[]',
+                   checkpointed_at = 0, checkpoint_base = ''
                WHERE app = $1 AND id = $2 AND incarnation <> ''";
     let existed = tx.execute(sql, &params![app, room, unix_millis()])? > 0;
     if existed {
-        for table in ["records", "saves", "room_logs", "strikes", "suspects"] {
+        for table in ROOM_TABLES {
             let sql = format!("DELETE FROM {table} WHERE app = $1 AND room = $2");
             tx.execute(&sql, &params![app, room])?;
         }
@@ -183,4 +195,9 @@ pub(crate) fn expire(
         expired.push(room);
     }
     Ok(expired)
+}
+
+pub(crate) fn count(tx: &mut dyn Transaction, app: &str) -> Result<u64, StoreError> {
+    let sql = "SELECT count(*) FROM rooms WHERE app = $1 AND incarnation <> ''";
+    tx.query_one(sql, &params![app])?.expect("an aggregate gives a row").number()
 }

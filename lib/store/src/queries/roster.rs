@@ -1,8 +1,10 @@
 //! What an edge reads of the fleet, several times a second.
 
-use wire::InstanceId;
+use wire::{InstanceId, RoomId};
 
+use super::bans::{self, Ban};
 use super::leases::{self, Durability, EDGE_SILENCE_MS, Registration, Status};
+use super::versions::{self, VersionRow};
 use crate::database::{Database, Pipeline, Row, Transaction, params};
 use crate::error::StoreError;
 
@@ -22,12 +24,24 @@ pub struct InstanceRow {
 }
 
 /// What an edge wants to know.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct RosterQuery {
     /// The instances that the edge takes for alive.
     pub known: Vec<InstanceId>,
     /// Success shows that leases could be renewed and, if it is durable, that rooms could be saved.
     pub durability: Durability,
+    /// Whether to list the rooms that run.
+    pub wants_rooms: bool,
+    /// The revision of the last ban that the edge knows.
+    pub bans_after: u64,
+}
+
+/// A room that has an owner.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RunningRoom {
+    pub room: RoomId,
+    pub owner: InstanceId,
+    pub epoch: u64,
 }
 
 /// The fleet, as the store knows it.
@@ -40,6 +54,11 @@ pub struct Roster {
     pub other_edges: usize,
     /// Whether another running edge has a lower id, and so leads.
     pub is_follower: bool,
+    pub versions: Vec<VersionRow>,
+    /// If the edge has asked for them: the running rooms that have not been asked to move.
+    pub rooms: Vec<RunningRoom>,
+    /// The next page of changes to who may join.
+    pub bans: Vec<Ban>,
 }
 
 pub(crate) fn check_in(
@@ -62,6 +81,10 @@ pub(crate) fn check_in(
     let deaths: Vec<_> = query.known.iter().map(|id| all.push(sql, params![app, id])).collect();
     let sql = "SELECT id FROM edges WHERE app = $1 AND id <> $2 AND seen_at > $3";
     let edges = all.push(sql, params![app, edge, now.saturating_sub(EDGE_SILENCE_MS)]);
+    let versions = all.push(versions::SELECT, params![app]);
+    let bans = bans::push_changes(&mut all, app, query.bans_after);
+    let sql = "SELECT id, owner, epoch FROM rooms WHERE app = $1 AND owner > '' AND move_asked = 0";
+    let rooms = query.wants_rooms.then(|| all.push(sql, params![app]));
     let mut answers = leases::prove_writable(database, query.durability, all)?;
 
     let instances: Vec<_> = answers.rows(instances).into_iter().filter_map(read_instance).collect();
@@ -74,7 +97,20 @@ pub(crate) fn check_in(
     }
     let others: Vec<_> = answers.rows(edges).into_iter().flat_map(|mut row| row.text()).collect();
     let is_follower = others.iter().any(|other| other.as_str() < edge);
-    Ok(Roster { instances, dead, other_edges: others.len(), is_follower })
+    let rooms = rooms.map(|slot| answers.rows(slot)).unwrap_or_default();
+    Ok(Roster {
+        instances,
+        dead,
+        other_edges: others.len(),
+        is_follower,
+        versions: versions::read_rows(answers.rows(versions)),
+        rooms: rooms.into_iter().flat_map(read_running_room).collect(),
+        bans: answers.rows(bans).into_iter().flat_map(bans::read_change).collect(),
+    })
+}
+
+fn read_running_room(mut row: Row) -> Result<RunningRoom, StoreError> {
+    Ok(RunningRoom { room: row.id()?, owner: row.id()?, epoch: row.number()? })
 }
 
 pub(crate) fn instances(

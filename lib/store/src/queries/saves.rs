@@ -4,10 +4,12 @@
 use link::save::Save;
 use wire::InstanceId;
 
+use super::checkpoints::{self, NewCheckpoint, TRUE_BASE};
 use super::lock_order::in_lock_order;
 use super::{records, room_logs};
 use crate::database::{Access, Database, Param, Pipeline, Row, params, to_json};
 use crate::error::StoreError;
+use crate::policy::checkpoints::{BeforeSave, CheckpointPolicy, CheckpointReason};
 
 /// A fold is asked for at either limit, which bounds what a load reads besides the records.
 const UNFOLDED_SAVES_MAX: u64 = 64;
@@ -55,12 +57,13 @@ pub(crate) fn save(
     app: &str,
     saver: &InstanceId,
     saves: &[Save],
+    policy: CheckpointPolicy,
     now: u64,
 ) -> Result<Vec<SaveOutcome>, StoreError> {
     let write_sorted = |sorted: &[&Save]| {
         // Encoding comes before the transaction, so that no lock is held while it runs.
         let batch: Vec<_> = sorted.iter().map(|save| encode(save)).collect();
-        write(database, app, saver, &batch, now)
+        write(database, app, saver, &batch, policy, now)
     };
     in_lock_order(saves, |save| &save.room, write_sorted)
 }
@@ -71,13 +74,15 @@ fn write(
     app: &str,
     saver: &InstanceId,
     batch: &[Encoded<'_>],
+    policy: CheckpointPolicy,
     now: u64,
 ) -> Result<Vec<SaveOutcome>, StoreError> {
     let mut tx = database.open(Access::Durable)?;
     let lock = tx.dialect().lock_rows;
     let select = format!(
-        "SELECT save_seq, owner, unfolded_saves, unfolded_bytes, log_seq FROM rooms
-         WHERE app = $1 AND id = $2 AND epoch = $3 {lock}"
+        "SELECT save_seq, owner, unfolded_saves, unfolded_bytes, log_seq,
+                game_version, checkpointed_at, created_at, checkpoint_base, {TRUE_BASE}
+         FROM rooms WHERE app = $1 AND id = $2 AND epoch = $3 {lock}"
     );
     let mut reads = Pipeline::default();
     let mut slots = Vec::with_capacity(batch.len());
@@ -90,11 +95,14 @@ fn write(
     let mut outcomes = Vec::with_capacity(batch.len());
     for (encoded, slot) in batch.iter().zip(slots) {
         let save = encoded.save;
-        outcomes.push(match check_fence(rows.row(slot), saver, encoded)? {
+        outcomes.push(match check_fence(rows.row(slot), saver, encoded, policy, now)? {
             Fence::Shut => SaveOutcome::Fenced,
             // It may not have reached a standby yet, which this transaction's commit waits for.
             Fence::PassedBefore => SaveOutcome::Durable { should_fold: false },
-            Fence::Open { should_fold, last_line } => {
+            Fence::Open { should_fold, last_line, checkpoint } => {
+                if let Some(checkpoint) = checkpoint {
+                    checkpoints::push_take(&mut writes, app, &save.room, checkpoint);
+                }
                 writes.push(UPDATE_ROOM, update_params(app, saver, encoded, now));
                 writes.push(INSERT_SAVE, params![app, &save.room, save.seq, &encoded.writes]);
                 room_logs::push_lines(&mut writes, app, &save.room, last_line, &save.log);
@@ -107,11 +115,13 @@ fn write(
 }
 
 /// What a room's row says to a save.
-enum Fence {
+enum Fence<'a> {
     Open {
         should_fold: bool,
         /// The number of the last line in the room's log.
         last_line: u64,
+        /// Present if the room must be kept as this save finds it.
+        checkpoint: Option<NewCheckpoint<'a>>,
     },
     /// The save is there already, so this is a retry after a lost reply.
     PassedBefore,
@@ -119,11 +129,13 @@ enum Fence {
 }
 
 /// `row` is missing if the room has another epoch.
-fn check_fence(
+fn check_fence<'a>(
     row: Option<Row>,
     saver: &InstanceId,
-    Encoded { save, writes, .. }: &Encoded<'_>,
-) -> Result<Fence, StoreError> {
+    Encoded { save, writes, .. }: &Encoded<'a>,
+    policy: CheckpointPolicy,
+    now: u64,
+) -> Result<Fence<'a>, StoreError> {
     let Some(mut row) = row else { return Ok(Fence::Shut) };
     let last_save = row.number()?;
     if last_save == save.seq {
@@ -135,8 +147,30 @@ fn check_fence(
     }
     let unfolded_saves = row.number()? + 1;
     let unfolded_bytes = row.number()? + writes.len() as u64;
-    let should_fold = unfolded_saves >= UNFOLDED_SAVES_MAX || unfolded_bytes >= UNFOLDED_BYTES_MAX;
-    Ok(Fence::Open { should_fold, last_line: row.number()? })
+    let last_line = row.number()?;
+    let checkpoint = due_checkpoint(row, save, policy, now)?.filter(|_| last_save > 0);
+    // A fold also removes the checkpoint that a new one pushes out.
+    let should_fold = unfolded_saves >= UNFOLDED_SAVES_MAX
+        || unfolded_bytes >= UNFOLDED_BYTES_MAX
+        || checkpoint.is_some();
+    Ok(Fence::Open { should_fold, last_line, checkpoint })
+}
+
+fn due_checkpoint(
+    mut row: Row,
+    save: &Save,
+    policy: CheckpointPolicy,
+    now: u64,
+) -> Result<Option<NewCheckpoint<'_>>, StoreError> {
+    let game_version = &row.text()?;
+    let checkpointed_at = row.number()?.max(row.number()?);
+    let is_base_true = row.text()? == row.text()?;
+    let saved_by = save.summary.game_version.as_str();
+    let due = policy.due(&BeforeSave { game_version, checkpointed_at }, saved_by, now);
+    Ok(due.map(|reason| {
+        let next_version = if reason == CheckpointReason::Upgrade { saved_by } else { "" };
+        NewCheckpoint { reason, next_version, is_base_true, now }
+    }))
 }
 
 fn update_params<'a>(

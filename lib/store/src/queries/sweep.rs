@@ -1,7 +1,7 @@
 //! Removes the rows that have outlived their use.
 
-use super::revocation;
 use super::rooms::EPOCH_FLOOR;
+use super::{bans, revocation, sessions};
 use crate::database::{Access, Database, Transaction, params};
 use crate::error::StoreError;
 use crate::policy::quarantine;
@@ -24,7 +24,7 @@ pub(crate) fn sweep(database: &Database, app: &str, now: u64) -> Result<bool, St
     // The floor is committed first, so whoever finds a tombstone gone finds the floor raised.
     database.transact(Access::Lazy, |tx| {
         raise_epoch_floor(tx, app, deleted_before)?;
-        remove_edges_and_strikes(tx, app, now)
+        remove_ended(tx, app, now)
     })?;
     let removed =
         database.transact(Access::Lazy, |tx| remove_tombstones(tx, app, deleted_before))?;
@@ -44,13 +44,12 @@ fn raise_epoch_floor(
     Ok(())
 }
 
-fn remove_edges_and_strikes(
-    tx: &mut dyn Transaction,
-    app: &str,
-    now: u64,
-) -> Result<(), StoreError> {
-    let sql = "DELETE FROM edges WHERE app = $1 AND seen_at < $2";
-    tx.execute(sql, &params![app, now.saturating_sub(EDGE_RETENTION_MS)])?;
+/// Removes lost edges, and the bans and strikes that no longer count.
+fn remove_ended(tx: &mut dyn Transaction, app: &str, now: u64) -> Result<(), StoreError> {
+    let lost_before = now.saturating_sub(EDGE_RETENTION_MS);
+    sessions::end_those_of_lost_edges(tx, app, lost_before)?;
+    tx.execute("DELETE FROM edges WHERE app = $1 AND seen_at < $2", &params![app, lost_before])?;
+    bans::remove_ended(tx, app, now)?;
     for table in ["strikes", "suspects"] {
         let sql = format!("DELETE FROM {table} WHERE app = $1 AND at < $2");
         tx.execute(&sql, &params![app, quarantine::window_start(now)])?;

@@ -1,8 +1,13 @@
 use super::*;
 
 fn list(store: &Store, after: Option<&str>, name: Option<&str>, limit: usize) -> Vec<String> {
-    let query =
-        RoomQuery { after: after.map(room), player: name.map(player), is_running: false, limit };
+    let query = RoomQuery {
+        seated: None,
+        after: after.map(room),
+        player: name.map(player),
+        is_running: false,
+        limit,
+    };
     store.rooms(&query).unwrap().into_iter().map(|row| row.id.to_string()).collect()
 }
 

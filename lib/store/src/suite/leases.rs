@@ -124,7 +124,13 @@ fn two_deaths_that_many_edges_report_at_once_begin_one_quarantine() {
 
 fn check_in(store: &Store, known: &[&str]) -> Roster {
     let known = known.iter().map(|name| instance(name)).collect();
-    store.check_in("edge", &RosterQuery { known, durability: Durability::Durable }, NOW).unwrap()
+    store
+        .check_in(
+            "edge",
+            &RosterQuery { known, durability: Durability::Durable, ..RosterQuery::default() },
+            NOW,
+        )
+        .unwrap()
 }
 
 #[test]

@@ -3,11 +3,13 @@
 
 mod backups;
 mod catalog;
+mod checkpoints;
 mod damage;
 mod leases;
 mod matching;
 mod ownership;
 mod placement;
+mod players;
 mod records;
 mod schema;
 
@@ -127,6 +129,7 @@ fn death(name: &str, at: u64, blamed: Option<&str>) -> Death {
     Death {
         instance_id: instance(name),
         name: name.into(),
+        game_version: String::new(),
         at,
         reason: "exited".into(),
         detail: String::new(),

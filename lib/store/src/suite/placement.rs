@@ -28,7 +28,12 @@ fn a_rebalance_moves_a_room_only_at_its_epoch_and_overrules_no_operator() {
         store.take("a", name);
     }
     store.ask_move(&room("ordered"), None).unwrap();
-    let to_b = |(name, epoch)| Rebalance { room: room(name), epoch, to: instance("b") };
+    let to_b = |(name, epoch)| Rebalance {
+        room: room(name),
+        epoch,
+        to: instance("b"),
+        reason: MoveReason::Rebalance,
+    };
 
     store.ask_rebalance(&[("measured", 1), ("moved-since", 0), ("ordered", 1)].map(to_b)).unwrap();
 
@@ -65,7 +70,7 @@ fn a_suspension_outlasts_strikes_and_retention() {
 #[test]
 fn of_the_edges_that_run_the_one_with_the_lowest_id_leads() {
     let store = bench();
-    let query = RosterQuery { known: Vec::new(), durability: Durability::Lazy };
+    let query = RosterQuery::default();
     let check_in = |edge, now| {
         let roster = store.check_in(edge, &query, now).unwrap();
         (roster.other_edges, roster.is_follower)
