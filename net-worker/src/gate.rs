@@ -34,6 +34,10 @@ pub(crate) enum Held {
         with_result: Encoded,
         without_result: Encoded,
     },
+    Answered {
+        conn: Conn,
+        rejected: bool,
+    },
     Detach(Conn, Detach),
 }
 
@@ -66,7 +70,7 @@ impl Held {
             Self::Commit { with_result, without_result, .. } => {
                 size(with_result) + size(without_result)
             }
-            Self::Detach(..) => 0,
+            Self::Answered { .. } | Self::Detach(..) => 0,
         };
         ITEM_BYTES + message_bytes
     }
@@ -144,6 +148,7 @@ impl Gate {
                 self.views.insert(conn, self.latest_item);
                 Held::ToOne(conn, ServerMessage::View { data }.encode())
             }
+            Gated::Answered { conn, rejected } => Held::Answered { conn, rejected },
             Gated::Detach(conn, why) => Held::Detach(conn, why),
         };
         self.bytes += held.bytes();

@@ -185,7 +185,7 @@ impl Predictor {
         self.stats.samples += 1;
         self.health.note_sample();
         let mismatch = match self.index_of(confirmed.ack) {
-            Some(at) => self.compare(at, &server),
+            Some(at) => self.compare(at, &server, around),
             // The prediction is forgotten, and one that cannot be checked is not to be trusted.
             None => Some(Mismatch::Drift),
         };
@@ -227,20 +227,27 @@ impl Predictor {
     }
 
     /// Returns the class of the first component that was predicted wrongly.
-    fn compare(&mut self, at: usize, server: &Character) -> Option<Mismatch> {
+    fn compare(
+        &mut self,
+        at: usize,
+        server: &Character,
+        around: &Surroundings<'_>,
+    ) -> Option<Mismatch> {
         let sign =
             if self.misprediction == Some(Misprediction::NegatedRotation) { -1.0 } else { 1.0 };
-        let sample = |tick: &Tick| {
-            let sample = Sample::from(&tick.predicted);
+        let sample = |predicted: &Character| {
+            let sample = Sample::from(predicted);
             Sample { rotation: sample.rotation.map(|part| part * sign), ..sample }
         };
         let truth = Sample::from(server);
-        let predicted = sample(&self.history[at]);
+        let predicted = sample(&self.history[at].predicted);
+        let next = self.guess_next(at, server, around);
         let nearby = at.saturating_sub(SKEW_TICKS)..(at + SKEW_TICKS + 1).min(self.history.len());
         let mut first = None;
         for component in Component::ALL {
             let neighbours = self.history.range(nearby.clone());
-            let neighbours = neighbours.filter(|tick| !tick.is_corrected).map(sample);
+            let neighbours = neighbours.filter(|tick| !tick.is_corrected);
+            let neighbours = neighbours.map(|tick| &tick.predicted).chain(&next).map(sample);
             if let Some(class) = component.classify(&truth, &predicted, neighbours) {
                 self.health.note_component(component, class, &truth, &predicted);
                 first.get_or_insert(class);
@@ -256,6 +263,23 @@ impl Predictor {
             }
         }
         first
+    }
+
+    /// On a short round trip a wrong tick may be the newest, and a client that is late would look like
+    /// one that drifts. So this gives the tick that would follow it, if the input stayed the same.
+    fn guess_next(
+        &mut self,
+        at: usize,
+        server: &Character,
+        around: &Surroundings<'_>,
+    ) -> Option<Character> {
+        let tick = &self.history[at];
+        if at + 1 < self.history.len() || tick.is_corrected || tick.predicted == *server {
+            return None;
+        }
+        let mut next = tick.predicted;
+        self.mover.step(&mut next, &tick.input, around.ground, around.board);
+        Some(next)
     }
 
     /// `None` if the confirmed tick lies too far back, so that its state can only be adopted.

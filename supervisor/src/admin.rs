@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::{Path, State};
-use axum::http::{StatusCode, header};
+use axum::http::{Method, StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use link::inspection::{HealthList, HealthQuery, RoomReport};
-use roomd_http::{ApiError, Guard, parse_id, read_json};
+use roomd_http::{ApiError, Guard, Policy, Reloadable, Role, parse_id, read_json};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use telemetry::events::GameReloaded;
@@ -35,8 +35,9 @@ type Answer<T = Value> = Result<Json<T>, ApiError>;
 
 pub(crate) fn router(supervisor: Arc<Supervisor>) -> Router {
     let config = &supervisor.instance().config;
-    let secrets = config.admin_token.iter().chain(&config.cluster_secret);
-    let guard = Guard(secrets.cloned().collect());
+    let tokens =
+        config.admin_tokens.clone().with_operator("cluster", config.cluster_secret.clone());
+    let guard = Guard { tokens: Reloadable::new(tokens), policy, log: config.log.clone() };
     let router = Router::new()
         .route("/livez", get(livez))
         .route("/readyz", get(readyz))
@@ -46,9 +47,16 @@ pub(crate) fn router(supervisor: Arc<Supervisor>) -> Router {
         .route("/v1/revoked", post(revoked))
         .route("/v1/reload", post(reload))
         .route("/v1/rooms/{room}/inspect", get(inspect))
+        .route("/v1/rooms/{room}/errands", post(errand))
         .route("/v1/room-health", post(room_health))
         .route("/v1/public/{*path}", get(public_file));
     guard.protect(roomd_http::with_error_pages(router.with_state(supervisor)))
+}
+
+/// The other routes that take a `POST` are for edges, which have audited the order behind them.
+fn policy(method: &Method, path: &str) -> Policy {
+    let least_role = if method.is_safe() { Role::Viewer } else { Role::Operator };
+    Policy { least_role, is_order: path == "/v1/faults" || path.starts_with("/v1/workers/") }
 }
 
 async fn livez(State(supervisor): Shared) -> impl IntoResponse {
@@ -152,8 +160,16 @@ async fn inspect(State(supervisor): Shared, Path(room): Path<String>) -> Answer<
 
 async fn room_health(State(supervisor): Shared, body: Body) -> Answer<HealthList> {
     let query: HealthQuery = read_json(body).await?;
-    let rooms = ask_sim(&supervisor, |reply| SimMessage::Health(query.rooms, reply)).await?;
+    let rooms = ask_sim(&supervisor, |reply| SimMessage::Health(query, reply)).await?;
     Ok(Json(HealthList { rooms }))
+}
+
+async fn errand(State(supervisor): Shared, Path(room): Path<String>, body: Body) -> Answer {
+    let room = parse_id(&room)?;
+    let errand = read_json(body).await?;
+    let saved = ask_sim(&supervisor, |reply| SimMessage::Errand(room, errand, reply)).await;
+    saved.map_err(|_| ApiError::unavailable("the room cannot do that here and now"))?;
+    Ok(Json(json!({})))
 }
 
 async fn ask_sim<T>(

@@ -4,6 +4,7 @@ use std::net::TcpListener;
 use std::time::Duration;
 
 use link::Secret;
+use roomd_http::AdminTokens;
 use rooms::Game;
 use store::{Registration, Store};
 use telemetry::Log;
@@ -28,7 +29,8 @@ pub struct Config {
     pub lease_ttl: Duration,
     pub drain_timeout: Duration,
     pub cluster_secret: Option<Secret>,
-    pub admin_token: Option<Secret>,
+    /// With `auth.admin_token` among them.
+    pub admin_tokens: AdminTokens,
     pub allow_faults: bool,
     /// A launcher holds the other end of stdin, so its closing means that the edge is gone.
     pub drains_with_stdin: bool,

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use link::inspection::{RoomHealth, RoomReport};
+use link::errand::Errand;
+use link::inspection::{HealthQuery, RoomHealth, RoomReport};
 use link::worker::{Inbound, Outbound};
 use net_worker::Links;
 use rooms::{Game, Intake, Job, JobResult, StoreReply, StoreRequest};
@@ -31,7 +32,9 @@ pub(crate) enum SimMessage {
     Intake(Intake, oneshot::Sender<()>),
     Reload,
     Inspect(RoomId, oneshot::Sender<Option<RoomReport>>),
-    Health(Vec<RoomId>, oneshot::Sender<Vec<RoomHealth>>),
+    Health(HealthQuery, oneshot::Sender<Vec<RoomHealth>>),
+    /// The sender is told once the errand is saved.
+    Errand(RoomId, Errand, oneshot::Sender<()>),
 }
 
 impl From<Vec<Inbound>> for SimMessage {

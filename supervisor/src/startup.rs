@@ -33,6 +33,8 @@ async fn supervise(instance: Arc<Instance>) -> io::Result<Infallible> {
     // Handlers also override what PID 1 ignores by default, or what was inherited as ignored.
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
+    // An instance reads its secrets only at its start, but a SIGHUP to all of roomd must not end it.
+    let _hang_up = signal(SignalKind::hangup())?;
     let stdin_closed = watch_stdin(instance.config.drains_with_stdin)?;
     let admin_listener = TcpListener::from_std(instance.config.admin_listener.try_clone()?)?;
 

@@ -194,6 +194,12 @@ impl RoomEgress {
                 }
                 self.broadcast(&without_result, Some(sender), links);
             }
+            Held::Answered { conn, rejected } => {
+                if self.viewers.contains_key(&conn) {
+                    let answered = ToEdge::Answered { conn: conn.id, rejected };
+                    link::write_control(links.buffer(conn.link), &answered);
+                }
+            }
             Held::Detach(conn, why) => self.leaving.push((conn, why)),
         }
     }

@@ -144,6 +144,11 @@ export class Predictor {
     const around = this.#history.slice(Math.max(at - SKEW_TICKS, 0), at + SKEW_TICKS + 1);
     // A corrected tick holds the room's state, and so is no sign that the client was early or late.
     const near = around.filter((tick) => !tick.isCorrected).map((tick) => tick.predicted);
+    // On a short round trip a wrong tick may be the newest, and a client that is late would look like
+    // one that drifts. So the tick that would follow it counts too, if the input stayed the same.
+    const { input, isCorrected } = this.#history[at];
+    const isNewest = at === this.#history.length - 1;
+    if (this.#mover && isNewest && !isCorrected && !isSame(server, predicted)) near.push(this.#mover.step(predicted, input));
     let first;
     for (const component of COMPONENTS) {
       const mismatch = classify(component, server, predicted, near);

@@ -3,11 +3,13 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use link::Join;
 use link::save::Orders;
 use link::worker::{Conn, Gated, RoomOutput};
 use script::Hook;
 use serde_json::Value;
 use telemetry::Log;
+use telemetry::by_version::GameSeries;
 use telemetry::metrics::InstanceMetrics;
 use wire::clock::Time;
 use wire::{RoomId, ServerMessage};
@@ -41,6 +43,14 @@ pub(crate) struct RoomInfo {
     pub is_same_game: bool,
     pub shared: Rc<Shared>,
     pub log: Log,
+    pub series: GameSeries,
+}
+
+impl RoomInfo {
+    /// Whether a socket had its last welcome in another incarnation.
+    pub(crate) fn is_rewound_for(&self, join: &Join) -> bool {
+        join.ticket.as_ref().is_some_and(|ticket| ticket.incarnation != self.incarnation)
+    }
 }
 
 /// Borrows of a room's parts, and the time of the call. It has no state of its own.

@@ -9,6 +9,7 @@
 //! Internal to roomd: nothing here is a stable Rust API.
 
 mod activity;
+mod after_save;
 mod budget;
 mod config;
 mod context;
@@ -33,11 +34,11 @@ mod warm_up;
 
 pub use activity::{Activity, CurrentWork};
 pub use config::{Config, ResimConfig};
-pub use format::{RoomData, Unreadable};
+pub use format::{RoomData, Unreadable, state_record};
 pub use game::Game;
 pub use host::{Host, Intake};
 pub use jobs::{Job, JobResult, JobRunner};
-pub use messages::{Outputs, StoreReply, StoreRequest};
+pub use messages::{Outputs, Receipt, StoreReply, StoreRequest};
 pub use script::{BadGame, ScriptLimits};
 pub use trial::try_out;
 pub use world::{JobFailure, RescueConfig};

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use link::load::{LoadReport, RoomLoad};
+use link::load::{LoadReport, RoomLoad, Vitals};
 use wire::RoomId;
 use wire::clock::Time;
 
@@ -40,6 +40,15 @@ pub(crate) fn take_turns<'a>(due: impl Iterator<Item = DueRoom<'a>>, now: Time) 
 pub(crate) struct Sample {
     pub load: RoomLoad,
     pub attendance: Attendance,
+    pub condition: Condition,
+}
+
+/// How well the game's code does in one room.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Condition {
+    pub tick_cost: Duration,
+    pub is_failing: bool,
+    pub parked_hooks: usize,
 }
 
 /// Whether a room has players, and for how long that has been so.
@@ -79,6 +88,7 @@ fn total_demand(samples: &[Sample]) -> f64 {
 /// `loading` counts the rooms that do not run yet. The figures of the process are left at 0.
 pub(crate) fn report(samples: Vec<Sample>, loading: usize, busy: f64) -> LoadReport {
     let demand = total_demand(&samples);
+    let vitals = vitals(&samples);
     let just_joined =
         samples.iter().filter(|room| room.attendance == Attendance::JustJoined).count();
     let played = samples.into_iter().filter(|room| room.attendance == Attendance::Played);
@@ -96,7 +106,26 @@ pub(crate) fn report(samples: Vec<Sample>, loading: usize, busy: f64) -> LoadRep
         measured_rooms,
         typical_demand,
         heaviest,
+        vitals,
         ..LoadReport::default()
+    }
+}
+
+fn vitals(samples: &[Sample]) -> Vitals {
+    let played = samples.iter().filter(|room| room.attendance == Attendance::Played);
+    let mut costs: Vec<_> = played.map(|room| room.condition.tick_cost).collect();
+    costs.sort();
+    let micros_at = |percentile: usize| {
+        let index = costs.len().saturating_sub(1) * percentile / 100;
+        costs.get(index).map_or(0.0, |cost| cost.as_secs_f64() * 1e6)
+    };
+    Vitals {
+        running_rooms: samples.len(),
+        failing_rooms: samples.iter().filter(|room| room.condition.is_failing).count(),
+        parked_hooks: samples.iter().map(|room| room.condition.parked_hooks).sum(),
+        script_errors: 0,
+        median_tick_micros: micros_at(50),
+        high_tick_micros: micros_at(90),
     }
 }
 
@@ -147,7 +176,7 @@ mod tests {
 
     fn sample(name: &str, demand: f64, attendance: Attendance) -> Sample {
         let load = RoomLoad { room: name.parse().unwrap(), epoch: 1, demand, is_hog: false };
-        Sample { load, attendance }
+        Sample { load, attendance, condition: Condition::default() }
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! What the host says to the other threads, and what the store says to the host.
 
+use link::errand::Errand;
 use link::save::{Claim, Pin, Save};
 use link::worker::{Conn, Outbound};
 use link::{Detach, Join};
@@ -62,12 +63,23 @@ pub enum StoreReply {
     Away,
 }
 
+/// Tells whoever asked for an errand that it is done and saved. If it is dropped, the errand may not be.
+pub type Receipt = Box<dyn FnOnce() + Send>;
+
+/// An errand that waits for its room to load.
+pub(crate) struct WaitingErrand {
+    pub errand: Errand,
+    pub receipt: Receipt,
+}
+
 /// What the host's thread must pass on.
 #[derive(Default)]
 pub struct Outputs {
     pub egress: Vec<Outbound>,
     pub store: Vec<StoreRequest>,
     pub jobs: Vec<Job>,
+    /// These are to be called.
+    pub receipts: Vec<Receipt>,
     /// These are slow to free, so they are to be dropped on another thread.
     pub garbage: Vec<Box<dyn Send>>,
 }
@@ -87,6 +99,10 @@ impl Outputs {
 
     pub(crate) fn start_job(&mut self, job: Job) {
         self.jobs.push(job);
+    }
+
+    pub(crate) fn hand_back(&mut self, receipts: Vec<Receipt>) {
+        self.receipts.extend(receipts);
     }
 
     pub(crate) fn drop_later(&mut self, garbage: impl Send + 'static) {

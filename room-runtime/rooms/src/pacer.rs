@@ -45,6 +45,10 @@ impl Pacer {
         )
     }
 
+    pub(crate) fn period(&self) -> Duration {
+        Duration::from_secs(1) / self.rate
+    }
+
     /// Counts one tick, and returns the number of ticks that were skipped before it.
     pub(crate) fn handle_tick(&mut self, now: Time) -> u64 {
         let behind = self.step_at(now).saturating_sub(self.next);

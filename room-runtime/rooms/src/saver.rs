@@ -51,6 +51,7 @@ pub(crate) struct Cut {
 /// A save that has just become durable.
 pub(crate) struct Durable {
     pub seq: u64,
+    pub cut_at: Time,
     /// Its facts, which may be published.
     pub facts: Vec<Draft>,
 }
@@ -126,7 +127,7 @@ impl Saver {
             panic!("no save is in flight");
         };
         self.durable += 1;
-        Durable { seq: self.durable, facts }
+        Durable { seq: self.durable, cut_at: self.last_cut_at, facts }
     }
 }
 

@@ -44,6 +44,7 @@ hooks! {
     Load { from_version: &'a str } => "onLoad",
     Join { player: &'a PlayerId } => "onJoin",
     Leave { player: &'a PlayerId } => "onLeave",
+    Erase { player: &'a PlayerId } => "onErase",
     Disconnect { player: &'a PlayerId } => "onDisconnect",
     Reconnect { player: &'a PlayerId } => "onReconnect",
     Action { player: &'a PlayerId, name: &'a str, args: Option<&'a str> } => "onAction",
@@ -75,6 +76,7 @@ impl HookKind {
         match self {
             Self::Join
             | Self::Leave
+            | Self::Erase
             | Self::Disconnect
             | Self::Reconnect
             | Self::Action

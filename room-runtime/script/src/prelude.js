@@ -213,6 +213,7 @@ const HOOKS = {
   onLoad: (hook) => (fromVersion) => void hook(room, fromVersion),
   onJoin: (hook) => (id) => void hook(players.get(id), room),
   onLeave: (hook) => (id) => void hook(players.get(id), room),
+  onErase: (hook) => (id) => void hook(id, room),
   onDisconnect: (hook) => (id) => void hook(players.get(id), room),
   onReconnect: (hook) => (id) => void hook(players.get(id), room),
   onAction: (hook) => (id, name, args) => resultOf(hook(players.get(id), name, fromJson(args), room)),

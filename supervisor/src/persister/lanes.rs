@@ -29,17 +29,12 @@ enum Lane {
 pub struct Write {
     batch: Batch,
     lane: Lane,
-    started: Time,
 }
 
 impl Write {
     /// What it writes.
     pub fn batch(&self) -> &Batch {
         &self.batch
-    }
-
-    pub(super) fn started(&self) -> Time {
-        self.started
     }
 }
 
@@ -114,7 +109,7 @@ impl Lanes {
             self.turn = (self.turn + 1) % TURNS.len();
             if let Some(batch) = self.queue.take(operation) {
                 self.main_busy_since = Some(now);
-                return Some(Write { batch, lane: Lane::Main, started: now });
+                return Some(Write { batch, lane: Lane::Main });
             }
         }
         unreachable!("every kind of write in the queue has a turn")
@@ -127,7 +122,7 @@ impl Lanes {
         let first_due = self.retries.iter().position(|retry| retry.due <= now)?;
         let batch = self.retries.remove(first_due).batch;
         self.side_writes += 1;
-        Some(Write { batch, lane: Lane::Side, started: now })
+        Some(Write { batch, lane: Lane::Side })
     }
 
     /// Frees the write's lane.

@@ -250,7 +250,6 @@ impl Persister {
     }
 
     fn handle_written(&mut self, write: Write, outcomes: Outcomes, now: Time) {
-        let duration = now - write.started();
         let batch = self.lanes.handle_finished(write);
         let operation = batch.operation();
         let has_space_again = self.outage.handle_write_succeeded(operation);
@@ -263,7 +262,6 @@ impl Persister {
         match (batch, outcomes) {
             (Batch::Saves(saves), Outcomes::Saves(outcomes)) => {
                 assert_eq!(saves.len(), outcomes.len(), "each save has one outcome");
-                self.metrics.save_duration_seconds.observe(duration.as_secs_f64());
                 for (save, outcome) in saves.into_iter().zip(outcomes) {
                     self.handle_saved(save, outcome, now);
                 }

@@ -149,7 +149,12 @@ impl Sim<'_> {
             }
             SimMessage::Reload => self.host.set_game(self.instance.game.get()),
             SimMessage::Inspect(room, reply) => _ = reply.send(self.host.inspect(&room)),
-            SimMessage::Health(rooms, reply) => {
+            SimMessage::Errand(room, errand, reply) => {
+                self.host.handle_errand(&room, errand, Box::new(|| _ = reply.send(())), now);
+            }
+            SimMessage::Health(query, reply) => {
+                let rooms =
+                    if query.all { self.host.rooms().cloned().collect() } else { query.rooms };
                 let health = rooms.iter().filter_map(|room| self.host.health(room));
                 let _ = reply.send(health.collect());
             }
@@ -186,7 +191,10 @@ impl Sim<'_> {
         let now = instance.now();
         self.last_hand_over = now;
         self.host.handle_batch_end(now);
-        let Outputs { egress, store, jobs, garbage } = self.host.poll_outputs();
+        let Outputs { egress, store, jobs, receipts, garbage } = self.host.poll_outputs();
+        for receipt in receipts {
+            receipt();
+        }
         for request in store {
             self.heartbeat.send(&instance.store.sender, request)?;
         }

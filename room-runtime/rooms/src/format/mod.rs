@@ -1,8 +1,9 @@
 //! The saved format: which records make up a room, and the way between them and live values.
 //!
-//! `v1` holds the frozen types, and only `read` and `write` know both sides.
+//! `v1` holds the frozen types, and only this module knows both sides.
 
 mod read;
+pub mod state_record;
 #[cfg(test)]
 mod tests;
 mod v1;

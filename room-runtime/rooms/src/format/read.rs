@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use wire::{EntityId, EntityState, Motion, Outcome, PlayerId, Tile, TileId};
 use world::{Agenda, BodyState, Counters, Entity, SavedWorld, Sound, Timer};
 
-use super::{Unreadable, v1};
+use super::{Unreadable, state_record, v1};
 use crate::saved::{
     Answer, BoardEdit, KnownPlayer, Meta, PlayerRecord, SavedJournal, SavedPlayer, SavedRoom,
     SavedSeat,
@@ -52,7 +52,7 @@ pub(super) fn version_1(records: Records) -> Result<SavedRoom, Unreadable> {
         meta: None,
         world: SavedWorld::default(),
         players: BTreeMap::new(),
-        state: "{}".into(),
+        state: state_record::EMPTY.into(),
     };
     for (key, value) in keyed {
         add_record(&mut data, key, &value)?;

@@ -43,9 +43,9 @@ impl Lifecycle {
         matches!(self, Self::Closed { .. })
     }
 
-    /// Views outlast the game, so that players see how it ended.
+    /// Views outlast the game, so that players see how it ended. So does the right to be erased.
     pub(super) fn allows(&self, hook: HookKind) -> bool {
-        self.is_open() || matches!(hook, HookKind::Create | HookKind::View)
+        self.is_open() || matches!(hook, HookKind::Create | HookKind::View | HookKind::Erase)
     }
 
     pub(super) fn handle_opened(&mut self, version: &str) {

@@ -15,15 +15,30 @@ use world::Note;
 const LINE_COST: Duration = Duration::from_millis(200);
 const BURST: Duration = Duration::from_secs(10);
 
+/// A game is failing in a room while it has had this many errors there within this time.
+const ERRORS_TO_FAIL: usize = 3;
+const ERROR_WINDOW: Duration = Duration::from_secs(60);
+
 pub(crate) struct ScriptLogger {
     log: Log,
     metrics: Arc<InstanceMetrics>,
     lines: TokenBucket,
+    /// The times of the latest errors, the newest last.
+    latest_errors: [Option<Time>; ERRORS_TO_FAIL],
 }
 
 impl ScriptLogger {
     pub(crate) fn new(log: Log, metrics: Arc<InstanceMetrics>, now: Time) -> Self {
-        Self { log, metrics, lines: TokenBucket::new(BURST, now) }
+        Self {
+            log,
+            metrics,
+            lines: TokenBucket::new(BURST, now),
+            latest_errors: Default::default(),
+        }
+    }
+
+    pub(super) fn keeps_failing(&self, now: Time) -> bool {
+        self.latest_errors[0].is_some_and(|oldest| now < oldest + ERROR_WINDOW)
     }
 
     /// `source` is the name of a hook, or of one of the engine's own calls. A refusal is no error.
@@ -33,6 +48,8 @@ impl ScriptLogger {
             return;
         }
         self.metrics.script_errors_total.inc();
+        self.latest_errors[0] = Some(now);
+        self.latest_errors.rotate_left(1);
         if self.lines.try_spend(LINE_COST, now) {
             self.log.emit(ScriptError { hook: source.into(), file, line, error: message, stack });
         }

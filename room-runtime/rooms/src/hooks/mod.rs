@@ -24,6 +24,9 @@ pub(crate) use state::GameState;
 /// The last 64 results of each player are saved.
 const RESULT_BYTES_MAX: usize = 16 * 1024;
 
+/// The code that a player gets for a hook that has thrown or overrun.
+const SCRIPT_ERROR: &str = "script_error";
+
 /// How a call of a hook ended.
 #[derive(Debug)]
 pub(crate) enum HookResult<T> {
@@ -45,6 +48,7 @@ pub(crate) struct Hooks {
     parking: Parking,
     logger: ScriptLogger,
     may_have_changed_views: bool,
+    has_failed_to_open: bool,
 }
 
 impl Hooks {
@@ -62,7 +66,15 @@ impl Hooks {
             world.track_sound_ends();
         }
         let parking = Parking::default();
-        Self { logic, lifecycle, state, parking, logger, may_have_changed_views: false }
+        Self {
+            logic,
+            lifecycle,
+            state,
+            parking,
+            logger,
+            may_have_changed_views: false,
+            has_failed_to_open: false,
+        }
     }
 
     pub(crate) fn lifecycle(&self) -> &Lifecycle {
@@ -87,11 +99,11 @@ impl Hooks {
         match self.run_staged(hook, world, now) {
             HookResult::NotRun | HookResult::Returned(_) => self.lifecycle.handle_opened(version),
             // After a failed migration the state is still the old version's, and a fix can migrate it.
-            HookResult::Failed(_) => {}
+            HookResult::Failed(refusal) => self.has_failed_to_open = refusal.code == SCRIPT_ERROR,
         }
     }
 
-    /// From here on, only `view` runs.
+    /// From here on, only `view` and `onErase` run.
     pub(crate) fn close(&mut self) {
         self.lifecycle.handle_closed();
     }
@@ -172,7 +184,7 @@ impl Hooks {
             self.logger.log_failure(&name, failure, now);
         }
         // The error's own text may hold hidden state.
-        Refusal::new("script_error", format!("{name} failed; the room's log says why"))
+        Refusal::new(SCRIPT_ERROR, format!("{name} failed; the room's log says why"))
     }
 
     /// Logs what hooks have written to the console, and the warnings about their writes.
@@ -229,6 +241,11 @@ impl Hooks {
 
     pub(crate) fn parked_names(&self) -> Vec<String> {
         self.parking.parked_names()
+    }
+
+    /// Whether the game's code is in trouble in this room now.
+    pub(crate) fn is_failing(&self, now: Time) -> bool {
+        self.has_failed_to_open || self.logger.keeps_failing(now) || !self.parked_names().is_empty()
     }
 
     fn may_run(&self, hook: HookId<'_>) -> bool {

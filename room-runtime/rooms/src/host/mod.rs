@@ -5,12 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use link::Detach;
+use link::errand::Errand;
 use link::inspection::{RoomHealth, RoomReport};
 use link::load::LoadReport;
 use link::save::{Claim, Pin};
 use link::worker::{Conn, Inbound, LinkId, Outbound};
 use rustc_hash::{FxHashMap, FxHashSet};
 use telemetry::Log;
+use telemetry::by_version::GameSeries;
 use telemetry::events::{InstanceOverloaded, RoomDeclined, RoomFenced};
 use telemetry::metrics::InstanceMetrics;
 use wire::clock::Time;
@@ -23,9 +25,9 @@ use crate::context::Shared;
 use crate::game::Game;
 use crate::jobs::{Job, JobResult};
 use crate::load::{self, DueRoom, OverloadWatch};
-use crate::messages::{Outputs, StoreReply, StoreRequest, WaitingJoin};
+use crate::messages::{Outputs, Receipt, StoreReply, StoreRequest, WaitingErrand, WaitingJoin};
 use crate::phase::Departure;
-use crate::room::{Room, reports};
+use crate::room::{ERRANDS_MAX, Room, reports};
 use crate::saved::SavedRoom;
 use crate::standby::Standby;
 use crate::system::System;
@@ -62,6 +64,8 @@ struct Slot {
     room: Option<Box<Room>>,
     /// Joins that came while the room was loading or leaving.
     waiting: Vec<WaitingJoin>,
+    /// Errands that came while the room was loading.
+    errands: Vec<WaitingErrand>,
 }
 
 impl Slot {
@@ -75,7 +79,7 @@ impl Slot {
 /// Every room of one instance. Its thread goes round this loop:
 ///
 /// 1. Wait for a message, or until `poll_deadline`.
-/// 2. Feed the messages to `handle_inbound`, `handle_store`, `handle_job` and the `set_*` methods.
+/// 2. Feed the messages to `handle_inbound`, `handle_store`, `handle_job`, `handle_errand` and the `set_*` methods.
 /// 3. Call `tick` for each of `due_rooms`.
 /// 4. Call `handle_batch_end`, which runs the games' views and cuts saves.
 /// 5. Take `poll_outputs`, and pass them on in order.
@@ -86,6 +90,7 @@ impl Slot {
 pub struct Host {
     shared: Rc<Shared>,
     game: Arc<Game>,
+    series: GameSeries,
     intake: Intake,
     is_store_up: bool,
     slots: FxHashMap<RoomId, Slot>,
@@ -107,7 +112,9 @@ impl Host {
         metrics: Arc<InstanceMetrics>,
         activity: Activity,
     ) -> Self {
+        log.set_build_info("instance", game.version());
         Self {
+            series: GameSeries::of(&metrics, game.version()),
             shared: Rc::new(Shared { config, log, metrics, activity }),
             warm_up: WarmUp::new(game.place()),
             game,
@@ -151,6 +158,8 @@ impl Host {
     /// Running rooms are saved and loaded again, with their players, to run the new code.
     pub fn set_game(&mut self, game: Arc<Game>) {
         self.warm_up = WarmUp::new(game.place());
+        self.series = GameSeries::only(&self.shared.metrics, game.version());
+        self.shared.log.set_build_info("instance", game.version());
         self.game = game;
         self.standby.handle_new_game();
         self.release_unwanted();
@@ -181,9 +190,11 @@ impl Host {
             find_room(&mut self.slots, &id).expect("the room was just sampled").give_way();
         }
         let loading = self.slots.values().filter(|slot| slot.room.is_none()).count();
-        let report = load::report(samples, loading, busy);
+        let mut report = load::report(samples, loading, busy);
 
         let Shared { metrics, log, .. } = &*self.shared;
+        report.vitals.script_errors = metrics.script_errors_total.get();
+        self.series.parked_hooks.set(report.vitals.parked_hooks as i64);
         let throttled = self.running().filter(|room| room.budget().is_throttled());
         metrics.rooms_throttled.set(throttled.count() as i64);
         metrics.sim_demand_ratio.set(report.demand);
@@ -246,7 +257,11 @@ impl Host {
             StoreReply::NotLoaded { room, why } => self.remove(&room, &why, now),
             StoreReply::Missing { room } => self.answer_missing(&room, now),
             StoreReply::Saved { room, epoch } if self.holds(&room, epoch) => {
-                if let Some(Some(why)) = self.with_room(&room, Work::Save, Room::handle_saved) {
+                let mut receipts = Vec::new();
+                let saved = |room: &mut Room| room.handle_saved(&mut receipts, now);
+                let departure = self.with_room(&room, Work::Save, saved).flatten();
+                self.outputs.hand_back(receipts);
+                if let Some(why) = departure {
                     self.remove(&room, &why, now);
                 }
             }
@@ -261,6 +276,23 @@ impl Host {
             }
             StoreReply::Pins(pins) => self.reconcile_pins(pins, now),
             StoreReply::Away => self.is_store_up = false,
+        }
+    }
+
+    /// Has a room do something for an operator. If it cannot now, the receipt is dropped.
+    pub fn handle_errand(&mut self, id: &RoomId, errand: Errand, receipt: Receipt, now: Time) {
+        let may_load =
+            self.intake == Intake::Open && self.slots.len() < self.shared.config.capacity;
+        if may_load && !self.slots.contains_key(id) {
+            self.outputs.ask_store(StoreRequest::Claim { room: id.clone(), create: false });
+            self.slots.insert(id.clone(), Slot::default());
+        }
+        let Some(slot) = self.slots.get_mut(id) else { return };
+        let waiting = WaitingErrand { errand, receipt };
+        if slot.room.is_some() {
+            self.run_errand(id, waiting, now);
+        } else if slot.errands.len() < ERRANDS_MAX {
+            slot.errands.push(waiting);
         }
     }
 
@@ -448,9 +480,23 @@ impl Host {
         self.touched.insert(id.clone());
         let slot = self.slots.entry(id.clone()).or_default();
         slot.room = Some(room);
-        for waiting in std::mem::take(&mut slot.waiting) {
+        let joins = std::mem::take(&mut slot.waiting);
+        let errands = std::mem::take(&mut slot.errands);
+        let is_only_for_errands = joins.is_empty() && !errands.is_empty();
+        for waiting in joins {
             self.attach(waiting, now);
         }
+        for waiting in errands {
+            self.run_errand(id, waiting, now);
+        }
+        // It goes back to sleep without a tick, so that its game's clock does not run.
+        if is_only_for_errands {
+            self.with_room(id, Work::Orders, |room| room.leave(Departure::Idle));
+        }
+    }
+
+    fn run_errand(&mut self, id: &RoomId, errand: WaitingErrand, now: Time) {
+        self.with_room(id, Work::Orders, |room| room.handle_errand(errand, now));
     }
 
     /// Gives up a claim without a save.

@@ -47,6 +47,7 @@ pub(super) fn run(
 }
 
 pub(super) fn send_answer(cx: &mut Context<'_>, conn: Conn, reply: Reply) {
+    cx.send_gated(Gated::Answered { conn, rejected: matches!(reply, Reply::Rejected { .. }) });
     match reply {
         Reply::Committed(commit) => {
             cx.metrics().actions_total.with_label_values(&["committed"]).inc();

@@ -1,5 +1,6 @@
 //! The steps of a join: whether the room takes it, where a newcomer stands, and the welcome.
 
+use link::save::lineage_of;
 use link::worker::{BoardPages, Conn, Gated, RoomOutput, WelcomeBoard};
 use link::{Join, Ticket};
 use rules::{BoardAccess, Footing};
@@ -29,7 +30,7 @@ pub(super) fn check_room(cx: &Context<'_>, join: &Join) -> Result<(), Close> {
         }
     }
     if let Some(ticket) = &join.ticket
-        && ticket.incarnation != cx.room.incarnation
+        && lineage_of(&ticket.incarnation) != lineage_of(&cx.room.incarnation)
     {
         return Err(Close::new(close::GONE, "the room was deleted, or restored from a backup"));
     }

@@ -8,7 +8,7 @@
 //! | [`Seats`] | Who is here, connected or not | Seated players |
 //! | [`Traffic`] | What each owes for the bytes that it has caused | Seated players |
 //! | [`Journal`], [`Refusals`] | The latest edits of the board; whom the game has refused | Players who come back |
-//! | [`Movement`], [`CommandQueues`], [`Views`], [`ChunkFeeds`], [`Reports`] | Inputs; commands; what was sent; reports | Connections |
+//! | [`Movement`], [`CommandQueues`], [`Views`], [`ChunkFeeds`], [`Reports`], [`Latencies`] | Inputs; commands; what was sent; reports; when actions came | Connections |
 
 mod action_log;
 mod actions;
@@ -19,6 +19,7 @@ mod histories;
 mod inputs;
 mod journal;
 mod known;
+mod latencies;
 mod movement;
 mod precedence;
 mod refusals;
@@ -51,6 +52,7 @@ use commands::{CommandQueues, QueueFull};
 use histories::Histories;
 use journal::Journal;
 use known::KnownPlayers;
+use latencies::Latencies;
 use movement::Movement;
 use refusals::Refusals;
 use reports::Reports;
@@ -60,7 +62,7 @@ use traffic::Traffic;
 use views::Views;
 
 use crate::config::Config;
-use crate::context::Context;
+use crate::context::{Context, RoomInfo};
 use crate::format::write;
 use crate::hooks::HookResult;
 use crate::phase::room_closed;
@@ -71,6 +73,7 @@ pub(crate) struct Players {
     known: KnownPlayers,
     seats: Seats,
     actions: ActionLog,
+    latencies: Latencies,
     histories: Histories,
     movement: Movement,
     views: Views,
@@ -97,6 +100,7 @@ impl Players {
             known: KnownPlayers::new(meta.last_ticket),
             seats: Seats::new(config.rejoin),
             actions: ActionLog::new(meta.commit),
+            latencies: Latencies::default(),
             histories: Histories::default(),
             movement: Movement::restore(&meta.last_inputs),
             views: Views::default(),
@@ -153,8 +157,11 @@ impl Players {
         conn: Conn,
         join: &Join,
     ) -> Result<(), Close> {
-        let player = &join.player;
         admission::check_room(cx, join)?;
+        // The ticket is from a history that is gone, and its number may be another socket's by now.
+        let is_rewound = cx.room.is_rewound_for(join);
+        let join = &if is_rewound { Join { ticket: None, ..join.clone() } } else { join.clone() };
+        let player = &join.player;
         let is_present = self.seats.get(player).is_some_and(|seat| !seat.is_away());
         let socket = self.known.check_socket(join, is_present)?;
         let had_seat = self.seats.get(player).is_some();
@@ -162,7 +169,7 @@ impl Players {
             admission::check_vacancy(cx, &self.seats, player)?;
             let seat = admission::seat_newcomer(cx, join, socket.ticket, self.seats.len());
             self.seats.add(seat.inspect_err(|_| self.refusals.handle_refused(player))?);
-            self.refusals.handle_admitted(player);
+            self.refusals.forget(player);
         }
         self.known.handle_seated(join, socket.ticket);
 
@@ -180,6 +187,10 @@ impl Players {
         }
 
         self.movement.handle_attach(conn, socket);
+        if is_rewound {
+            self.movement.forget_last_input(socket.ticket);
+            self.actions.skip_earlier_epochs(player, cx.room.epoch);
+        }
         let is_returning = had_seat && admission::is_returning(cx, join, socket.is_same);
         self.welcome(cx, conn, join, socket.ticket, is_returning);
         Ok(())
@@ -229,6 +240,7 @@ impl Players {
     pub(crate) fn handle_detach(&mut self, conn: Conn) -> Option<PlayerId> {
         let player = self.seats.disconnect(conn)?;
         self.actions.handle_detach(conn);
+        self.latencies.handle_detach(conn);
         self.movement.handle_detach(conn);
         self.views.handle_detach(conn);
         self.chunks.handle_detach(conn);
@@ -261,6 +273,18 @@ impl Players {
         self.known.handle_kicked(player, close.reason.clone());
         self.end_connection(cx, player, Detach::Close(close));
         self.give_up_seat(cx, player);
+    }
+
+    /// Leaves nothing of a player in what the engine keeps. The game must do the same for its own data.
+    pub(crate) fn erase(&mut self, cx: &mut Context<'_>, player: &PlayerId) {
+        self.kick(cx, player, "this player is being erased".into());
+        cx.run_staged(Hook::Erase { player });
+        self.histories.forget(player);
+        self.actions.forget(player);
+        self.actions.redact(player);
+        self.known.forget(player);
+        self.refusals.forget(player);
+        self.reports.forget(player);
     }
 
     /// The game has closed the room.
@@ -319,8 +343,11 @@ impl Players {
     }
 
     pub(crate) fn handle_action(&mut self, cx: &mut Context<'_>, conn: Conn, action: Action) {
+        let last_received = self.actions.last_received(conn);
         if let Err(error) = self.actions.handle_action(conn, action) {
             cx.send_error(conn, error.code(), error.to_string());
+        } else if self.actions.last_received(conn) > last_received {
+            self.latencies.handle_queued(conn, cx.now);
         }
     }
 
@@ -410,6 +437,7 @@ impl Players {
         let author = self.known.author(seat.player());
         let result = actions::run(cx, seat, author, &mut self.histories, &action);
         let answer = self.actions.handle_result(conn, action, result);
+        self.latencies.handle_applied(conn, cx.saver.demand());
         if let Reply::Committed(commit) = &answer {
             self.journal.handle_commit(commit, cx.world.time_ms());
             self.charge_traffic(conn, traffic::bytes_of(commit), cx.now);
@@ -487,8 +515,11 @@ impl Players {
         }
     }
 
-    pub(crate) fn handle_saved(&mut self) {
+    pub(crate) fn handle_saved(&mut self, room: &RoomInfo, save_seq: u64, now: Time) {
         self.actions.handle_saved();
+        while let Some(duration) = self.latencies.poll_answered(save_seq, now) {
+            room.series.action_duration.observe(duration.as_secs_f64());
+        }
     }
 
     fn record_of(&self, player: &PlayerId) -> Option<PlayerRecord> {

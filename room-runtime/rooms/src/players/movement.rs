@@ -50,6 +50,11 @@ impl Movement {
         }
     }
 
+    /// Nothing is replayed for this socket until it has had another input applied.
+    pub(super) fn forget_last_input(&mut self, ticket: u64) {
+        self.last_inputs.remove(&ticket);
+    }
+
     /// If an older release saved the room, it is not known what was applied, and nothing is replayed.
     pub(super) fn handle_replay(&mut self, conn: Conn, inputs: Vec<Input>) {
         if let Some(Source { ticket, queue }) = self.sources.get_mut(&conn)

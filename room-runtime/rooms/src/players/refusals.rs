@@ -12,14 +12,14 @@ pub(super) struct Refusals(VecDeque<PlayerId>);
 
 impl Refusals {
     pub(super) fn handle_refused(&mut self, player: &PlayerId) {
-        self.handle_admitted(player);
+        self.forget(player);
         if self.0.len() == REFUSED_MAX {
             self.0.pop_front();
         }
         self.0.push_back(player.clone());
     }
 
-    pub(super) fn handle_admitted(&mut self, player: &PlayerId) {
+    pub(super) fn forget(&mut self, player: &PlayerId) {
         self.0.retain(|refused| refused != player);
     }
 

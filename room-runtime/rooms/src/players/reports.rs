@@ -76,6 +76,10 @@ impl Reports {
         self.last_resim = Some(window.telemetry);
     }
 
+    pub(super) fn forget(&mut self, player: &PlayerId) {
+        self.health.forget(player);
+    }
+
     pub(super) fn handle_detach(&mut self, conn: Conn) {
         self.clip_buckets.remove(&conn);
     }

@@ -96,6 +96,10 @@ impl HealthMirror {
         Ok(report)
     }
 
+    pub(super) fn forget(&mut self, player: &PlayerId) {
+        self.sums.remove(player);
+    }
+
     /// A window in which nothing went wrong says nothing.
     pub(super) fn handle_tick(&mut self, now: Time) -> Option<Window> {
         if now < self.window_ends {

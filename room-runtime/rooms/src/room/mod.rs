@@ -11,13 +11,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use link::Detach;
+use link::errand::Errand;
 use link::load::RoomLoad;
 use link::save::{Claim, MoveOrder, Orders, RoomFault, Save};
 use link::worker::{Conn, Gated, Outbound, RoomOutput};
 use script::{Failure, GameLogic, Hook, HookKind};
 use serde_json::Value;
 use telemetry::RoomLog;
+use telemetry::by_version::GameSeries;
 use telemetry::events::{RoomClosed, RoomLoaded, RoomThrottled, RoomUnloaded};
+use telemetry::metrics::observe_stall;
 use wire::clock::Time;
 use wire::{ClientMessage, Command, Input, RoomId, ServerMessage, resume};
 use world::{Effect, TerrainFaults, TerrainStreamer, World};
@@ -26,13 +29,14 @@ use join_queue::JoinQueue;
 use standing::Standing;
 
 use crate::activity::Work;
+use crate::after_save::AfterSave;
 use crate::budget::Budget;
 use crate::context::{Context, RoomInfo, Shared};
 use crate::game::Game;
 use crate::hooks::{GameState, Hooks, Lifecycle, ScriptLogger};
 use crate::jobs::{Job, JobResult};
-use crate::load::Sample;
-use crate::messages::{Outputs, StoreRequest, WaitingJoin};
+use crate::load::{Condition, Sample};
+use crate::messages::{Outputs, Receipt, StoreRequest, WaitingErrand, WaitingJoin};
 use crate::outbox::Outbox;
 use crate::pacer::Pacer;
 use crate::phase::{Departure, Phase, PhaseEvent};
@@ -43,6 +47,8 @@ use crate::system::System;
 
 /// A slow generator must not hold up a restored room's first tick for longer than this.
 const GROUND_WAIT_MAX: Duration = Duration::from_millis(250);
+/// Errands that may wait for one room's load or save, as in an outage of the store. More are refused.
+pub(crate) const ERRANDS_MAX: usize = 256;
 /// What the fault `slow_ticks` adds to each tick.
 const SLOW_TICK: Duration = Duration::from_millis(20);
 
@@ -69,6 +75,7 @@ pub(crate) struct Room {
     join_queue: JoinQueue,
     players: Players,
     saver: Saver,
+    receipts: AfterSave<Receipt>,
     /// The lines of the room's own log that wait for the next save.
     room_log: RoomLog,
     outbox: Outbox,
@@ -139,6 +146,7 @@ impl Room {
             join_queue: JoinQueue::new(now),
             players,
             saver: Saver::new(claim.save_seq, config.save_interval, now),
+            receipts: AfterSave::default(),
             room_log,
             outbox: Outbox::new(id.clone(), opened),
             info: RoomInfo {
@@ -146,6 +154,7 @@ impl Room {
                 epoch: claim.epoch,
                 incarnation: claim.incarnation,
                 format: saved.format,
+                series: GameSeries::of(&shared.metrics, game.version()),
                 game,
                 is_same_game,
                 shared,
@@ -213,7 +222,12 @@ impl Room {
             demand: self.budget.demand(),
             is_hog: self.budget.is_hog(),
         };
-        Sample { load, attendance: self.standing.end_window(has_players, now) }
+        let condition = Condition {
+            tick_cost: self.budget.cost(),
+            is_failing: self.hooks.is_failing(now),
+            parked_hooks: self.hooks.parked_names().len(),
+        };
+        Sample { load, attendance: self.standing.end_window(has_players, now), condition }
     }
 
     pub(crate) fn connection_count(&self) -> usize {
@@ -224,6 +238,7 @@ impl Room {
         if !self.is_running() {
             return;
         }
+        let lateness = now.saturating_sub(self.next_tick());
         if self.ground_deadline.take().is_some() {
             self.pacer.start_now(now);
         }
@@ -231,6 +246,9 @@ impl Room {
         self.are_views_fresh = false;
         self.budget.handle_tick();
         let skipped = self.pacer.handle_tick(now);
+        if self.connection_count() > 0 {
+            observe_stall(&self.info.series.tick_lateness, lateness, self.pacer.period(), skipped);
+        }
         if skipped > 0 {
             self.budget.handle_held_back();
             self.info.shared.metrics.ticks_skipped_total.inc_by(skipped);
@@ -306,6 +324,23 @@ impl Room {
         }
     }
 
+    pub(crate) fn handle_errand(
+        &mut self,
+        WaitingErrand { errand, receipt }: WaitingErrand,
+        now: Time,
+    ) {
+        if !self.is_running() || self.receipts.len() >= ERRANDS_MAX {
+            return;
+        }
+        let (players, mut cx) = self.lend(now);
+        match errand {
+            Errand::Kick { player, reason } => players.kick(&mut cx, &player, reason),
+            Errand::Erase { player } => players.erase(&mut cx, &player),
+        }
+        self.settle(now);
+        self.receipts.push(self.saver.demand(), receipt);
+    }
+
     pub(crate) fn handle_job(&mut self, result: JobResult, now: Time) {
         self.terrain.handle_result(result.order(), result.into_chunk(), &mut self.world, now);
     }
@@ -326,12 +361,21 @@ impl Room {
     }
 
     /// The save in flight is durable. If it was the room's last, this returns what edges are told.
-    pub(crate) fn handle_saved(&mut self) -> Option<Detach> {
+    pub(crate) fn handle_saved(
+        &mut self,
+        receipts: &mut Vec<Receipt>,
+        now: Time,
+    ) -> Option<Detach> {
         let durable = self.saver.handle_saved();
+        let Shared { config, metrics, .. } = &*self.info.shared;
+        let wait = now.saturating_sub(durable.cut_at);
+        let held_up = wait.div_duration_f64(config.save_interval) as u64;
+        observe_stall(&metrics.save_duration_seconds, wait, config.save_interval, held_up);
+        receipts.extend(std::iter::from_fn(|| self.receipts.poll(durable.seq)));
         for fact in durable.facts {
             self.info.log.publish(fact);
         }
-        self.players.handle_saved();
+        self.players.handle_saved(&self.info, durable.seq, now);
         self.outbox.send(RoomOutput::Durable(durable.seq));
         let Phase::Releasing(departure) = self.phase else { return None };
         Some(match (departure, &self.orders.move_asked) {

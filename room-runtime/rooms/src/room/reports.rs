@@ -5,6 +5,9 @@ use serde_json::json;
 
 use super::Room;
 
+/// A room that takes this share of a core keeps up, but makes the rooms beside it tick late.
+const SLOW_DEMAND: f64 = 0.5;
+
 pub(crate) fn inspect(room: &Room) -> RoomReport {
     let resim = room.players.last_resim().and_then(|resim| json!(resim).as_object().cloned());
     let failing = room.terrain.failing_chunks();
@@ -40,5 +43,9 @@ pub(crate) fn health(room: &Room) -> RoomHealth {
         mismatch_pct: resim.map_or(0.0, |resim| resim.mismatch_pct),
         rubber_banding: resim.is_some_and(|resim| resim.hot),
         throttled: room.budget.is_throttled(),
+        slow: room.budget.demand() >= SLOW_DEMAND,
+        epoch: room.info.epoch,
+        players: room.connection_count(),
+        faults: room.orders.faults.clone(),
     }
 }

@@ -38,6 +38,7 @@ impl GameLogic for QuickJs {
             Hook::Load { from_version } => call(&[Text(from_version)]),
             Hook::Join { player }
             | Hook::Leave { player }
+            | Hook::Erase { player }
             | Hook::Disconnect { player }
             | Hook::Reconnect { player }
             | Hook::View { player } => call(&[Text(player.as_str())]),

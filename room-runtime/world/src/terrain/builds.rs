@@ -16,6 +16,9 @@ const RETRY_FIRST: Duration = Duration::from_secs(1);
 const RETRY_MAX: Duration = Duration::from_secs(60);
 /// A chunk that keeps failing must not flood the log.
 const LOG_INTERVAL: Duration = Duration::from_secs(60);
+/// A broken generator fails every chunk alike, so a few lines say it all. The room's inspection
+/// lists the rest.
+const LINES_PER_OUTCOME_MAX: u32 = 3;
 
 /// One attempt to build one chunk.
 #[derive(Debug, Clone, Copy)]
@@ -104,6 +107,24 @@ impl Build {
 pub(super) struct Builds {
     builds: BTreeMap<ChunkKey, Build>,
     last_number: u64,
+    log_budgets: BTreeMap<&'static str, LogBudget>,
+}
+
+/// How many lines one outcome has had in the current `LOG_INTERVAL`.
+#[derive(Debug, Default)]
+struct LogBudget {
+    lines: u32,
+    renews_at: Time,
+}
+
+impl LogBudget {
+    fn try_spend(&mut self, now: Time) -> bool {
+        if now >= self.renews_at {
+            *self = Self { lines: 0, renews_at: now + LOG_INTERVAL };
+        }
+        self.lines = self.lines.saturating_add(1);
+        self.lines <= LINES_PER_OUTCOME_MAX
+    }
 }
 
 impl Builds {
@@ -193,6 +214,9 @@ impl Builds {
         let retry = backoff(RETRY_FIRST, RETRY_MAX, build.failures);
         build.stage = Stage::Waiting { until: now + retry };
         if now < build.next_log {
+            return None;
+        }
+        if !self.log_budgets.entry(failure.outcome()).or_default().try_spend(now) {
             return None;
         }
         build.next_log = now + LOG_INTERVAL;

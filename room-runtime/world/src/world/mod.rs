@@ -203,11 +203,13 @@ impl World {
         if after == before {
             return None;
         }
-        if matches!(step, Step::Idle) {
+        let [x, y, z] = after.metres();
+        // A client has the ground whose collider is missing here, so it cannot foresee the fall.
+        let is_sinking = matches!(ground.footing(x, z), Footing::Hollow(height) if y < height);
+        if matches!(step, Step::Idle) || is_sinking {
             after.motion.pushes += 1;
         }
 
-        let [x, y, z] = after.metres();
         if let Footing::Firm(height) | Footing::Hollow(height) = ground.footing(x, z)
             && y < height - SINK_MAX
         {

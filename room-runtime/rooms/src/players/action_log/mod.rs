@@ -11,6 +11,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
+use link::redaction::{redact_text, redact_value};
 use link::worker::Conn;
 use rules::{Change, Refusal};
 use rustc_hash::FxHashMap;
@@ -19,6 +20,9 @@ use wire::limits::PENDING_ACTIONS;
 use wire::{Action, Commit, Outcome, PlayerId, SessionSpan};
 
 use crate::saved::Answer;
+
+/// More actions than one player sends in a day at the full rate. Ids stay exact in JavaScript.
+const IDS_PER_EPOCH: u64 = 10_000_000;
 
 /// Why an action was not queued. Its id is not used up, so the client can send it again.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -292,6 +296,33 @@ impl ActionLog {
         self.forget_answers(player);
         self.players.remove(player);
         self.unsaved.last_actions.insert(player.clone());
+    }
+
+    /// After a rewind, a socket may still have actions on their way, which its client is about to give
+    /// up. One that had the next id would be applied in place of the client's next. So ids go on from
+    /// above all that any earlier epoch has used, and those actions are dropped like resends.
+    pub(super) fn skip_earlier_epochs(&mut self, player: &PlayerId, epoch: u64) {
+        let log = self.players.entry(player.clone()).or_default();
+        log.last_action = log.last_action.max(epoch * IDS_PER_EPOCH);
+        self.unsaved.last_actions.insert(player.clone());
+    }
+
+    /// Takes an erased player's id out of the answers that others were given.
+    pub(super) fn redact(&mut self, erased: &PlayerId) {
+        for (player, log) in &mut self.players {
+            for (id, Answer { outcome, .. }) in &mut log.answers {
+                let before = outcome.clone();
+                if let Some(result) = &mut outcome.result {
+                    redact_value(result, erased.as_str());
+                }
+                if let Some(message) = &mut outcome.message {
+                    *message = redact_text(message, erased.as_str());
+                }
+                if *outcome != before {
+                    self.unsaved.answers.insert((player.clone(), *id));
+                }
+            }
+        }
     }
 
     fn record(&mut self, player: PlayerId, answer: Answer) {
