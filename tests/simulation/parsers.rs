@@ -100,7 +100,7 @@ fn converse(encoding: Encoding, bytes: &[u8], piece_bytes: usize) -> Conversatio
         match incoming {
             Incoming::Message(message) => heard.messages.push(message.into()),
             Incoming::Ping | Incoming::Pong => heard.pings_and_pongs += 1,
-            Incoming::Bytes(_) => {}
+            Incoming::Bytes(_) | Incoming::Close(_) => {}
         }
         Ok(())
     };

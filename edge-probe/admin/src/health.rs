@@ -1,31 +1,19 @@
 //! `/livez`, `/readyz` and `/metrics`, which need no token.
 
-use axum::Json;
 use axum::extract::State;
 use axum::response::IntoResponse;
-use edge::NotReady;
 use serde_json::json;
 
 use crate::answers::InstanceState;
 use crate::context::Shared;
 use crate::instances::describe_all;
 
-/// A yes proves that every thread that serves players runs.
 pub(crate) async fn livez(State(admin): Shared) -> impl IntoResponse {
-    let is_live = admin.edge.is_live().await;
-    (roomd_http::health_status(is_live), Json(json!({"live": is_live})))
+    admin.edge.readiness().livez().await
 }
 
 pub(crate) async fn readyz(State(admin): Shared) -> impl IntoResponse {
-    let obstacle = admin.edge.readiness().await.err().map(|reason| match reason {
-        NotReady::Starting => "it is starting",
-        NotReady::Draining => "it is draining",
-        NotReady::Stuck => "one of its threads is stuck",
-        NotReady::ShutOut => {
-            "instances are running, and it has a link to none; its `link_failed` events say why"
-        }
-    });
-    roomd_http::readiness(obstacle, json!({}))
+    admin.edge.readiness().readyz().await
 }
 
 /// The gauges are set here, so that nothing is counted while no one asks.
@@ -44,6 +32,8 @@ pub(crate) async fn metrics(State(admin): Shared) -> impl IntoResponse {
         let gauge = metrics.edge_shard_sockets.with_label_values(&[number.to_string()]);
         gauge.set(shard.sockets as i64);
     }
+    // A call that hangs has not failed yet, and is an outage all the same.
+    metrics.edge_store_up.set(admin.edge.store_health().outage().is_none().into());
     metrics.edge_rooms.set(shards.iter().map(|shard| shard.rooms as i64).sum());
     metrics.edge_sockets.set(shards.iter().map(|shard| shard.sockets as i64).sum());
     metrics.edge_sockets_waiting.set(shards.iter().map(|shard| shard.sockets_waiting as i64).sum());

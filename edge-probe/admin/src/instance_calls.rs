@@ -29,6 +29,26 @@ pub(crate) fn no_such_instance(id: &InstanceId) -> ApiError {
     ApiError::not_found(format!("there is no live instance {id}"))
 }
 
+/// Finds an instance by its id, or else by the name that it has given itself.
+pub(crate) async fn resolve(edge: &Handle, id_or_name: &str) -> Result<InstanceId, ApiError> {
+    let members = edge.fleet().await.members;
+    let is_id = members.iter().any(|member| member.id().as_str() == id_or_name);
+    let named = members.iter().filter(|member| member.row().registration.name == id_or_name);
+    let named: Vec<_> =
+        named.filter(|member| member.is_alive()).map(|member| member.id()).collect();
+    match named[..] {
+        // The store may know an instance that this edge has not heard of yet.
+        _ if is_id || named.is_empty() => id_or_name
+            .parse()
+            .map_err(|_| ApiError::not_found(format!("there is no live instance {id_or_name}"))),
+        [id] => Ok(id.clone()),
+        _ => {
+            let ids: Vec<_> = named.iter().map(|id| id.as_str()).collect();
+            Err(ApiError::conflict(format!("several instances have that name: {}", ids.join(", "))))
+        }
+    }
+}
+
 impl InstanceApi {
     pub(crate) fn find(
         edge: &Handle,
@@ -75,18 +95,37 @@ pub(crate) async fn health_of(
         }
     }
 
+    let queries =
+        rooms_by_owner.into_iter().map(|(id, rooms)| (id, HealthQuery { rooms, all: false }));
+    let answers = ask_health(edge, fleet, queries).await.into_iter();
+    answers.map(|(_, health)| (health.room_id.clone(), health)).collect()
+}
+
+/// Asks every instance for all of its rooms.
+pub(crate) async fn live_rooms(
+    edge: &Handle,
+    fleet: &FleetStatus,
+) -> Vec<(InstanceId, RoomHealth)> {
+    let query = HealthQuery { rooms: Vec::new(), all: true };
+    ask_health(edge, fleet, fleet.members.iter().map(|member| (member.id(), query.clone()))).await
+}
+
+async fn ask_health(
+    edge: &Handle,
+    fleet: &FleetStatus,
+    queries: impl Iterator<Item = (&InstanceId, HealthQuery)>,
+) -> Vec<(InstanceId, RoomHealth)> {
     let mut calls = JoinSet::new();
-    for (owner, rooms) in rooms_by_owner {
-        let Ok(instance) = InstanceApi::find(edge, fleet, owner) else { continue };
-        let query = json!(HealthQuery { rooms });
+    for (id, query) in queries {
+        let Ok(instance) = InstanceApi::find(edge, fleet, id) else { continue };
         calls.spawn(async move {
+            let query = json!(query);
             let call = instance.call::<HealthList>("/v1/room-health", Some(&query));
-            match tokio::time::timeout(HEALTH_TIMEOUT, call).await {
-                Ok(Ok(answer)) => answer.rooms,
-                Ok(Err(_)) | Err(_) => Vec::new(),
-            }
+            let Ok(Ok(answer)) = tokio::time::timeout(HEALTH_TIMEOUT, call).await else {
+                return Vec::new();
+            };
+            answer.rooms.into_iter().map(|health| (instance.id.clone(), health)).collect()
         });
     }
-    let answers = calls.join_all().await.into_iter().flatten();
-    answers.map(|health| (health.room_id.clone(), health)).collect()
+    calls.join_all().await.into_iter().flatten().collect()
 }

@@ -5,14 +5,14 @@ use axum::body::Body;
 use axum::extract::{Path, State};
 use edge::{FleetStatus, Handle};
 use fleet::{Member, Phase, RolloutError, ShardStatus};
-use roomd_http::{ApiError, parse_id, read_json};
+use roomd_http::{ApiError, read_json};
 use serde_json::json;
 use store::Store;
 use wire::InstanceId;
 
 use crate::answers::{Death, Deaths, Done, Instance, InstanceState, Instances, WorkerFault};
 use crate::context::{Answer, Shared, timestamp};
-use crate::instance_calls::{InstanceApi, no_such_instance};
+use crate::instance_calls::{InstanceApi, no_such_instance, resolve};
 use crate::paging::Paging;
 
 fn describe(member: &Member, shards: &[ShardStatus]) -> Option<Instance> {
@@ -89,7 +89,7 @@ pub(crate) async fn list(State(admin): Shared, paging: Paging) -> Answer<Instanc
 }
 
 pub(crate) async fn drain(State(admin): Shared, Path(id): Path<String>) -> Answer<Done> {
-    let id: InstanceId = parse_id(&id)?;
+    let id = resolve(&admin.edge, &id).await?;
     let asked = id.clone();
     if !admin.edge.ask_store(move |store| store.ask_drain(&asked)).await? {
         return Err(no_such_instance(&id));
@@ -99,11 +99,11 @@ pub(crate) async fn drain(State(admin): Shared, Path(id): Path<String>) -> Answe
 }
 
 pub(crate) async fn cordon(State(admin): Shared, Path(id): Path<String>) -> Answer<Done> {
-    set_cordon(&admin.edge, parse_id(&id)?, true).await
+    set_cordon(&admin.edge, resolve(&admin.edge, &id).await?, true).await
 }
 
 pub(crate) async fn uncordon(State(admin): Shared, Path(id): Path<String>) -> Answer<Done> {
-    set_cordon(&admin.edge, parse_id(&id)?, false).await
+    set_cordon(&admin.edge, resolve(&admin.edge, &id).await?, false).await
 }
 
 async fn set_cordon(edge: &Handle, id: InstanceId, is_cordoned: bool) -> Answer<Done> {
@@ -122,7 +122,8 @@ pub(crate) async fn fault(
 ) -> Answer<Done> {
     ApiError::unless_faults_allowed(admin.allow_faults)?;
     let fault: WorkerFault = read_json(body).await?;
-    let instance = InstanceApi::find(&admin.edge, &admin.edge.fleet().await, &parse_id(&id)?)?;
+    let id = resolve(&admin.edge, &id).await?;
+    let instance = InstanceApi::find(&admin.edge, &admin.edge.fleet().await, &id)?;
     instance.call("/v1/faults", Some(&json!(fault))).await.map(Json)
 }
 
@@ -140,6 +141,7 @@ pub(crate) async fn deaths(State(admin): Shared, paging: Paging) -> Answer<Death
     let describe = |death: store::Death| Death {
         instance_id: death.instance_id,
         name: death.name,
+        game_version: death.game_version,
         timestamp: timestamp(death.at),
         reason: death.reason,
         detail: death.detail,

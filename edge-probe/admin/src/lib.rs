@@ -5,17 +5,22 @@
 
 pub mod answers;
 mod context;
+mod edge_itself;
 mod health;
 mod instance_calls;
 mod instances;
 mod openapi;
+mod orders;
 mod page;
 mod paging;
+mod players;
+mod room_data;
 mod rooms;
 mod routes;
 mod survey;
 mod troubles;
 #[cfg(test)]
 mod typings;
+mod versions;
 
 pub use routes::{Config, start};

@@ -3,16 +3,28 @@
 use std::sync::Arc;
 
 use axum::handler::Handler;
-use axum::http::StatusCode;
+use axum::http::{Method, StatusCode};
+use axum::middleware::{from_fn, map_response};
 use axum::response::Response;
-use axum::routing::{MethodFilter, get, on};
+use axum::routing::{MethodFilter, MethodRouter, get, on};
 use axum::{Json, Router};
-use roomd_http::{ApiError, Failure};
+use roomd_http::{ApiError, Failure, Policy, Role};
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Value, json};
 
 use crate::context::Admin;
+use crate::orders::{self, BodyRule};
+
+/// Who may use a route. A route that no rule names needs an operator, unless it only reads.
+pub(crate) fn policy(method: &Method, path: &str) -> Policy {
+    let least_role = match method.is_safe() {
+        true => Role::Viewer,
+        false if path.starts_with("/v1/players/") => Role::Backend,
+        false => Role::Operator,
+    };
+    Policy { least_role, is_order: !method.is_safe() }
+}
 
 /// A handler whose answer has a schema. `Args` only tells the implementations apart.
 pub(super) trait Described<Args> {
@@ -30,12 +42,19 @@ described!(A);
 described!(A, B);
 described!(A, B, C);
 
+/// A route that has been described, and is not in a router yet.
+struct Route {
+    path: &'static str,
+    /// In lower case, as OpenAPI has it.
+    method: &'static str,
+    handler: MethodRouter<Arc<Admin>>,
+    body: BodyRule,
+}
+
 pub(super) struct Api {
-    router: Router<Arc<Admin>>,
+    routes: Vec<Route>,
     paths: Value,
     schemas: SchemaGenerator,
-    /// The path and method that were added last.
-    last: (&'static str, &'static str),
 }
 
 impl Default for Api {
@@ -43,12 +62,7 @@ impl Default for Api {
         let settings = SchemaSettings::draft2020_12()
             .for_serialize()
             .with(|settings| settings.definitions_path = "/components/schemas".into());
-        Self {
-            router: Router::new(),
-            paths: json!({}),
-            schemas: settings.into_generator(),
-            last: ("", ""),
-        }
+        Self { routes: Vec::new(), paths: json!({}), schemas: settings.into_generator() }
     }
 }
 
@@ -62,9 +76,10 @@ macro_rules! methods {
                 }
                 response
             };
-            let route = on(MethodFilter::$filter, handler).route_layer(axum::middleware::map_response(succeed));
-            self.router = std::mem::take(&mut self.router).route(path, route);
-            self.describe::<H::Answer>(path, stringify!($name), summary, StatusCode::$status)
+            let handler = on(MethodFilter::$filter, handler).route_layer(map_response(succeed));
+            let body = BodyRule { keys: Vec::new(), bytes_max: wire::limits::REQUEST_BODY_BYTES };
+            self.routes.push(Route { path, method: stringify!($name), handler, body });
+            self.describe::<H::Answer>(summary, StatusCode::$status)
         }
     )+};
 }
@@ -73,42 +88,57 @@ impl Api {
     methods! {
         get => GET, OK;
         post => POST, ACCEPTED;
+        put => PUT, OK;
         delete => DELETE, OK;
+    }
+
+    fn last_route(&mut self) -> &mut Route {
+        self.routes.last_mut().expect("a route comes before its details")
+    }
+
+    /// The last route's part of the document.
+    fn operation(&mut self) -> &mut Value {
+        let Route { path, method, .. } = *self.last_route();
+        &mut self.paths[path][method]
     }
 
     fn content<T: JsonSchema>(&mut self) -> Value {
         json!({"application/json": {"schema": self.schemas.subschema_for::<T>()}})
     }
 
-    fn describe<T: JsonSchema>(
-        &mut self,
-        path: &'static str,
-        method: &'static str,
-        summary: &str,
-        status: StatusCode,
-    ) -> &mut Self {
+    fn describe<T: JsonSchema>(&mut self, summary: &str, status: StatusCode) -> &mut Self {
+        let Route { path, method, .. } = *self.last_route();
         let names = path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
         let parameters = names.map(|name| json!({"name": name, "in": "path", "required": true, "schema": {"type": "string"}}));
-        self.paths[path][method] = json!({
+        let method = method.to_uppercase().parse().expect("the macro names a method");
+        let operation = json!({
             "summary": summary,
+            "x-role": policy(&method, path).least_role,
             "parameters": parameters.collect::<Value>(),
             "responses": {
                 status.as_str(): {"description": "Success.", "content": self.content::<T>()},
                 "default": {"description": "Failure.", "content": self.content::<Failure>()},
             },
         });
-        self.last = (path, method);
+        *self.operation() = operation;
         self
     }
 
-    pub(super) fn body<T: JsonSchema>(&mut self) {
-        self.paths[self.last.0][self.last.1]["requestBody"] =
-            json!({"required": true, "content": self.content::<T>()});
+    pub(super) fn body<T: JsonSchema>(&mut self) -> &mut Self {
+        let content = self.content::<T>();
+        self.operation()["requestBody"] = json!({"required": true, "content": content});
+        let schema = &self.schemas.definitions()[&*T::schema_name()];
+        let keys = schema["properties"].as_object().expect("a body is an object").keys();
+        self.last_route().body.keys = keys.cloned().collect();
+        self
     }
 
     pub(super) fn optional_body<T: JsonSchema>(&mut self) {
-        self.body::<T>();
-        self.paths[self.last.0][self.last.1]["requestBody"]["required"] = false.into();
+        self.body::<T>().operation()["requestBody"]["required"] = false.into();
+    }
+
+    pub(super) fn body_bytes_max(&mut self, bytes_max: usize) {
+        self.last_route().body.bytes_max = bytes_max;
     }
 
     pub(super) fn query(&mut self, name: &str, description: &str) -> &mut Self {
@@ -117,8 +147,7 @@ impl Api {
         } else {
             json!({"type": "string"})
         };
-        if let Some(parameters) = self.paths[self.last.0][self.last.1]["parameters"].as_array_mut()
-        {
+        if let Some(parameters) = self.operation()["parameters"].as_array_mut() {
             parameters.push(
                 json!({"name": name, "in": "query", "description": description, "schema": schema}),
             );
@@ -147,7 +176,15 @@ impl Api {
 
     pub(super) fn into_router(mut self) -> Router<Arc<Admin>> {
         let text = bytes::Bytes::from(self.document().to_string());
-        self.router.route(
+        let mut router = Router::new();
+        for Route { path, method, mut handler, body } in self.routes {
+            if method != "get" {
+                let check = move |request, next| orders::check(body.clone(), request, next);
+                handler = handler.route_layer(from_fn(check));
+            }
+            router = router.route(path, handler);
+        }
+        router.route(
             "/v1/openapi.json",
             get(async || ([(axum::http::header::CONTENT_TYPE, "application/json")], text)),
         )

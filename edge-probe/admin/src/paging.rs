@@ -16,6 +16,8 @@ pub(super) struct Paging {
     cursor: Option<String>,
     player: Option<String>,
     running: Option<String>,
+    search: Option<String>,
+    since: Option<String>,
 }
 
 impl<S: Sync> FromRequestParts<S> for Paging {
@@ -39,6 +41,15 @@ impl Paging {
 
     pub(super) fn player(&self) -> Option<&str> {
         self.player.as_deref()
+    }
+
+    pub(super) fn search(&self) -> &str {
+        self.search.as_deref().unwrap_or_default()
+    }
+
+    pub(super) fn since(&self) -> Result<Option<jiff::Timestamp>, ApiError> {
+        let since = self.since.as_deref().map(str::parse).transpose();
+        since.map_err(|_| ApiError::bad_request("since is a time such as 2027-01-31T12:00:00Z"))
     }
 
     pub(super) fn is_running(&self) -> bool {

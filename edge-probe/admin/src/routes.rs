@@ -6,34 +6,134 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::routing::get;
-use link::Secret;
 use roomd_http::Guard;
 
-use crate::answers::{FaultOrder, MoveOrder, WorkerFault};
+use crate::answers::{
+    BanOrder, DrainOrder, FaultOrder, GameState, KickOrder, MoveOrder, RewindOrder, VersionOrder,
+    WorkerFault,
+};
 use crate::context::Admin;
-use crate::openapi::Api;
-use crate::{health, instances, page, rooms};
+use crate::openapi::{Api, policy};
+use crate::{edge_itself, health, instances, page, players, room_data, rooms, versions};
 
 /// What the admin listener is started with.
 pub struct Config {
     pub listener: TcpListener,
-    /// Without one, only this machine may use the API.
-    pub token: Option<Secret>,
     pub allow_faults: bool,
+    /// The largest `room.state` that may be written, as JSON.
+    pub state_bytes_max: usize,
 }
 
 /// Serves the admin listener of `edge`, on the current runtime.
 pub fn start(config: Config, edge: edge::Handle) -> io::Result<()> {
     let listener = tokio::net::TcpListener::from_std(config.listener)?;
-    let guard = Guard(config.token.into_iter().collect());
-    let router = router(Admin { edge, allow_faults: config.allow_faults });
+    let guard = Guard { tokens: edge.admin_tokens(), policy, log: edge.log().clone() };
+    let Config { allow_faults, state_bytes_max, .. } = config;
+    let router = router(Admin { edge, allow_faults, state_bytes_max });
     tokio::spawn(roomd_http::serve(listener, guard.protect(router)));
     Ok(())
 }
 
 /// Every route under `/v1`.
-pub(crate) fn api() -> Api {
+pub(crate) fn api(state_bytes_max: usize) -> Api {
     let mut api = Api::default();
+    add_edge(&mut api);
+    add_instances(&mut api);
+    add_versions(&mut api);
+    add_rooms(&mut api);
+    add_room_data(&mut api, state_bytes_max);
+    add_players(&mut api);
+    api
+}
+
+fn add_edge(api: &mut Api) {
+    api.get(
+        "/v1/edge",
+        "Describes this edge, its view of the store, and the caller.",
+        edge_itself::describe,
+    );
+    api.post(
+        "/v1/edge/drain",
+        "Closes this edge's sockets over a time, after which it exits.",
+        edge_itself::drain,
+    )
+    .optional_body::<DrainOrder>();
+    api.post(
+        "/v1/edge/reload",
+        "Has this edge read its secrets and its certificate again.",
+        edge_itself::reload_secrets,
+    );
+}
+
+fn add_versions(api: &mut Api) {
+    api.get("/v1/versions", "Lists the versions of the game, and how each does.", versions::list);
+    api.put(
+        "/v1/versions/{gameVersion}",
+        "Gives a version a share of the rooms, blocks it, or guards it.",
+        versions::set,
+    )
+    .body::<VersionOrder>();
+    api.delete(
+        "/v1/versions/{gameVersion}",
+        "Removes a version's share, block and guard.",
+        versions::forget,
+    );
+    api.get(
+        "/v1/versions/{gameVersion}/rooms",
+        "Lists the rooms that a version has saved.",
+        versions::rooms,
+    )
+    .paged();
+}
+
+fn add_room_data(api: &mut Api, state_bytes_max: usize) {
+    api.get(
+        "/v1/rooms/{room}/checkpoints",
+        "Lists a room's checkpoints, the newest first.",
+        room_data::checkpoints,
+    );
+    api.post(
+        "/v1/rooms/{room}/checkpoints",
+        "Keeps a room as of its last save.",
+        room_data::take_checkpoint,
+    );
+    api.post(
+        "/v1/rooms/{room}/rewind",
+        "Puts a room back as it was at a checkpoint.",
+        room_data::rewind,
+    )
+    .body::<RewindOrder>();
+    api.get(
+        "/v1/rooms/{room}/state",
+        "Reads `room.state`, as of the last save.",
+        room_data::read_state,
+    );
+    api.put("/v1/rooms/{room}/state", "Replaces `room.state`.", room_data::write_state)
+        .body::<GameState>()
+        .body_bytes_max(room_data::body_bytes_max(state_bytes_max));
+}
+
+fn add_players(api: &mut Api) {
+    api.get("/v1/players", "Finds up to 20 recent players.", players::search)
+        .query("search", "A part of their id.");
+    api.get("/v1/players/{id}", "Gives a player's sessions, ban and erasure.", players::one);
+    api.post(
+        "/v1/players/{id}/kick",
+        "Closes a player's sockets, and frees their seats.",
+        players::kick,
+    )
+    .optional_body::<KickOrder>();
+    api.post("/v1/players/{id}/ban", "Kicks a player, and keeps them out.", players::ban)
+        .optional_body::<BanOrder>();
+    api.post("/v1/players/{id}/unban", "Lifts a ban.", players::unban);
+    api.post(
+        "/v1/players/{id}/erase",
+        "Begins to remove a player from all rooms and from the store.",
+        players::erase,
+    );
+}
+
+fn add_instances(api: &mut Api) {
     api.get("/v1/instances", "Lists the instances.", instances::list).paged();
     api.post(
         "/v1/instances/{id}/drain",
@@ -59,6 +159,9 @@ pub(crate) fn api() -> Api {
     api.post("/v1/rollout", "Replaces every instance that this edge launched.", instances::rollout);
     api.get("/v1/deaths", "Lists recent deaths of instances, the newest first.", instances::deaths)
         .paged();
+}
+
+fn add_rooms(api: &mut Api) {
     api.get(
         "/v1/moves",
         "Lists the latest moves that this edge saw, the newest first.",
@@ -68,10 +171,17 @@ pub(crate) fn api() -> Api {
         .paged()
         .query("player", "Only rooms to which this player is connected.")
         .query("running", "With `1`, only rooms that have an owner.");
+    api.get(
+        "/v1/live-rooms",
+        "Lists the running rooms as their instances tell, without the store.",
+        rooms::live,
+    )
+    .paged();
     api.get("/v1/rooms/{room}", "Describes one room.", rooms::one);
     api.delete("/v1/rooms/{room}", "Deletes a room's data, and closes its players.", rooms::delete);
     api.get("/v1/rooms/{room}/logs", "Reads a room's own log, the oldest line first.", rooms::logs)
-        .paged();
+        .paged()
+        .query("since", "Only lines from this time on, in RFC 3339.");
     api.get("/v1/rooms/{room}/inspect", "Looks inside a running room.", rooms::inspect);
     api.post(
         "/v1/rooms/{room}/release",
@@ -91,11 +201,10 @@ pub(crate) fn api() -> Api {
         rooms::fault,
     )
     .body::<FaultOrder>();
-    api
 }
 
 fn router(admin: Admin) -> Router {
-    let router = api()
+    let router = api(admin.state_bytes_max)
         .into_router()
         .merge(page::router())
         .route("/livez", get(health::livez))

@@ -4,14 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use edge::{FleetStatus, Handle};
 use link::inspection::RoomHealth;
-use store::{RoomRow, Store, unix_millis};
-use wire::clock::millis;
+use store::{RoomRow, unix_millis};
 use wire::{InstanceId, RoomId};
 
 use crate::answers::{Room, RoomState};
-use crate::context::timestamp;
+use crate::context::{non_empty, timestamp};
 use crate::instance_calls::health_of;
-use crate::troubles::{self, Evidence, KILL_WINDOW};
+use crate::troubles::{self, Evidence};
 
 /// What is known about some rooms at one moment, gathered once for all of them.
 pub(crate) struct Survey {
@@ -19,7 +18,7 @@ pub(crate) struct Survey {
     fleet: FleetStatus,
     moving: BTreeSet<RoomId>,
     health: BTreeMap<RoomId, RoomHealth>,
-    recent_kills: BTreeMap<RoomId, usize>,
+    strikes: BTreeMap<RoomId, u64>,
 }
 
 impl Survey {
@@ -27,18 +26,10 @@ impl Survey {
         let unix_millis = unix_millis();
         let fleet = edge.fleet().await;
         let moving = edge.moving_rooms().await;
-        let (health, deaths) =
-            tokio::join!(health_of(edge, &fleet, rows), edge.ask_store(Store::deaths));
-
-        // The rows are worth showing even if the deaths cannot be read.
-        let mut recent_kills = BTreeMap::new();
-        for death in deaths.unwrap_or_default() {
-            let is_recent = unix_millis.saturating_sub(death.at) < millis(KILL_WINDOW);
-            if is_recent && let Some(room) = death.report.and_then(|report| report.room_id) {
-                *recent_kills.entry(room).or_default() += 1;
-            }
-        }
-        Self { unix_millis, fleet, moving, health, recent_kills }
+        let strikes = edge.ask_store(move |store| store.strikes(unix_millis));
+        let (health, strikes) = tokio::join!(health_of(edge, &fleet, rows), strikes);
+        // The rows are worth showing even if the strikes cannot be read.
+        Self { unix_millis, fleet, moving, health, strikes: strikes.unwrap_or_default() }
     }
 
     pub(crate) fn describe(&self, row: RoomRow) -> Room {
@@ -54,7 +45,7 @@ impl Survey {
             None => RoomState::Unloaded,
         };
         let health = self.health.get(&row.id);
-        let kills = self.recent_kills.get(&row.id).copied().unwrap_or(0);
+        let kills = self.strikes.get(&row.id).copied().unwrap_or(0);
         let troubles = troubles::derive(&Evidence {
             faults: &row.faults,
             retry_ms,
@@ -71,7 +62,7 @@ impl Survey {
             created_at: timestamp(row.created_at),
             last_active_at: timestamp(row.last_active_at),
             bytes: row.bytes,
-            game_version: Some(row.game_version).filter(|version| !version.is_empty()),
+            game_version: non_empty(row.game_version),
             closed: row.closed,
             faults: row.faults,
             retry_ms,

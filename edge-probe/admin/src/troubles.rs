@@ -1,15 +1,11 @@
 //! The one place that says what is wrong with a room. The command line and the status page only show it.
 
-use std::time::Duration;
-
 use link::inspection::RoomHealth;
 use link::save::RoomFault;
 use serde_json::json;
 
 use crate::answers::{Trouble, TroubleCode};
 
-/// A death counts against its room for this long. The store remembers deaths for far longer.
-pub(crate) const KILL_WINDOW: Duration = Duration::from_secs(60 * 60);
 /// A game with many behaviours can have many parked hooks. The rest are only counted.
 const HOOKS_LISTED_MAX: usize = 5;
 
@@ -22,8 +18,8 @@ pub(crate) struct Evidence<'a> {
     pub is_suspended: bool,
     /// `None` unless it runs, and its instance has answered.
     pub health: Option<&'a RoomHealth>,
-    /// Deaths of instances during its work, within [`KILL_WINDOW`].
-    pub kills: usize,
+    /// Deaths of instances during its work that still count towards a quarantine. A release forgets them.
+    pub kills: u64,
 }
 
 pub(crate) fn derive(evidence: &Evidence<'_>) -> Vec<Trouble> {
@@ -45,6 +41,11 @@ pub(crate) fn derive(evidence: &Evidence<'_>) -> Vec<Trouble> {
     if let Some(health) = evidence.health {
         if health.throttled {
             add(TroubleCode::Throttled, "throttled: it takes more than its budget".into());
+        } else if health.slow {
+            add(
+                TroubleCode::Slow,
+                format!("slow: a tick takes {:.0} ms", health.tick_micros / 1000.0),
+            );
         }
         if health.rescue_chunks > 0 {
             let message = format!("players fall through {} chunk(s)", health.rescue_chunks);
@@ -62,7 +63,7 @@ pub(crate) fn derive(evidence: &Evidence<'_>) -> Vec<Trouble> {
         }
     }
     if evidence.kills > 0 {
-        let message = format!("brought down {} instance(s) in the last hour", evidence.kills);
+        let message = format!("brought down {} instance(s) in the last 10 minutes", evidence.kills);
         add(TroubleCode::KilledInstances, message);
     }
     troubles
@@ -90,12 +91,26 @@ mod tests {
             mismatch_pct: 0.5,
             rubber_banding: false,
             throttled: false,
+            slow: false,
+            epoch: 1,
+            players: 1,
+            faults: Vec::new(),
         }
     }
 
     #[test]
     fn a_healthy_room_has_no_trouble() {
         assert_eq!(derive(&Evidence { health: Some(&healthy()), ..Evidence::default() }), []);
+    }
+
+    #[test]
+    fn a_room_that_keeps_up_but_takes_most_of_each_tick_is_in_trouble() {
+        let health = RoomHealth { slow: true, tick_micros: 19_000.0, ..healthy() };
+        let troubles = derive(&Evidence { health: Some(&health), ..Evidence::default() });
+        assert_eq!(
+            json!(troubles),
+            json!([{"code": "slow", "message": "slow: a tick takes 19 ms"}])
+        );
     }
 
     #[test]
@@ -125,7 +140,7 @@ mod tests {
             {"code": "failing_chunks", "message": "2 chunk(s) do not build"},
             {"code": "parked_hooks", "message": "parked: a, b, c, d, e, and 2 more"},
             {"code": "rubber_banding", "message": "rubber-banding"},
-            {"code": "killed_instances", "message": "brought down 3 instance(s) in the last hour"},
+            {"code": "killed_instances", "message": "brought down 3 instance(s) in the last 10 minutes"},
         ]);
         assert_eq!(json!(derive(&evidence)), expected);
     }

@@ -21,6 +21,7 @@ fn type_of(schema: &Value) -> String {
         return value.to_string();
     }
     match &schema["type"] {
+        Value::Null => "unknown".into(),
         Value::Array(kinds) => union(kinds.iter().map(|kind| type_of_kind(kind, schema)).collect()),
         kind => type_of_kind(kind, schema),
     }
@@ -54,7 +55,7 @@ fn object_type(schema: &Value) -> String {
 
 #[test]
 fn the_status_pages_typings_are_the_answers() {
-    let document = crate::routes::api().document();
+    let document = crate::routes::api(0).document();
     let mut typings = format!("// Generated from the OpenAPI document by `{REGENERATE}`.\n");
     for (name, schema) in document["components"]["schemas"].as_object().unwrap() {
         typings += &format!("\nexport type {name} = {};\n", type_of(schema));

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use link::Secret;
+use roomd_http::AdminTokens;
 use store::Store;
 use telemetry::Log;
 
@@ -17,8 +18,6 @@ pub struct Config {
     pub store: Store,
     pub log: Log,
     pub player_listener: TcpListener,
-    /// If present, the player listener speaks only TLS.
-    pub tls: Option<tls::Acceptor>,
     /// Where the admin API listens. The edge only announces it.
     pub admin_address: SocketAddr,
     /// The number of shards, each of which is a thread. It is at least 1.
@@ -28,9 +27,14 @@ pub struct Config {
     /// Present if this edge starts its own instances.
     pub pool: Option<(PoolConfig, Arc<dyn Launcher>)>,
     pub auth: Auth,
+    /// Reads the settings again, and gives the new `auth` or what is wrong with them.
+    pub reload_auth: Arc<dyn Fn() -> Result<Auth, String> + Send + Sync>,
     pub limits: Limits,
     /// How long a room that no one uses is kept. `None` is for ever.
     pub retention: Option<Duration>,
+    pub checkpoint_retention: Duration,
+    /// How long a player's ended session is kept. At zero, no history is written.
+    pub history_retention: Duration,
     /// Gives a module of the browser client by its path under `/v1/`.
     pub client_module: fn(&str) -> Option<&'static [u8]>,
 }
@@ -39,12 +43,15 @@ pub struct Config {
 #[derive(Debug, Clone, Default)]
 pub struct Auth {
     pub join_secret: Option<Secret>,
-    pub admin_token: Option<Secret>,
+    /// With `auth.admin_token` among them.
+    pub admin_tokens: AdminTokens,
     pub cluster_secret: Option<Secret>,
     /// Whether a player may give a name instead of a token.
     pub anonymous: bool,
     /// The sites whose pages may join. Empty allows any.
     pub origins: Vec<String>,
+    /// If present, the player listener speaks only TLS.
+    pub tls: Option<tls::Acceptor>,
 }
 
 /// Bounds on what players together may hold. They hold for the whole edge, not for each shard.

@@ -2,32 +2,31 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use fleet::{Control, Member, RolloutError, ShardStatus};
-use roomd_http::{ApiError, Client};
-use store::{Store, StoreError};
+use link::errand::Errand;
+use roomd_http::{AdminTokens, ApiError, Client, Reloadable};
+use store::{Store, StoreError, VersionRow};
 use telemetry::Log;
 use telemetry::metrics::EdgeMetrics;
+use tokio::sync::watch;
 use wire::close::Close;
 use wire::{InstanceId, PlayerId, RoomId};
 
 use crate::admission::Admission;
+use crate::ban_list::BanList;
 use crate::control::ControlHandle;
+use crate::errands::Errands;
+use crate::readiness::Readiness;
+use crate::roster::StoreHealth;
+use crate::secrets::Secrets;
 use crate::shard::{Shard, Shards};
 use crate::store_client::StoreClient;
 
-/// Why an edge should be sent no players.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum NotReady {
-    Starting,
-    Draining,
-    /// Instances are running, and the edge has a link to none.
-    ShutOut,
-    /// A shard does not answer, so its players would get no messages.
-    Stuck,
-}
+/// An order has been stored by then, so its answer does not wait long for a slow roster.
+const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(1);
+const CATCH_UP_POLL: Duration = Duration::from_millis(2);
 
 /// The instances that an edge knows of, at one moment.
 #[derive(Debug, Clone)]
@@ -40,11 +39,19 @@ pub struct FleetStatus {
 
 /// The parts of an edge that have been started.
 pub(crate) struct Parts {
+    /// Names this process in the store.
+    pub id: Arc<str>,
     pub control: ControlHandle,
     pub shards: Shards,
     pub admission: Arc<Admission>,
     pub store: StoreClient,
-    pub client: Client,
+    pub store_health: Reloadable<StoreHealth>,
+    pub bans: BanList,
+    pub readiness: Readiness,
+    pub secrets: Secrets,
+    pub errands: Errands,
+    /// The time over which an operator wants the edge drained.
+    pub drain_order: watch::Sender<Option<Duration>>,
     pub log: Log,
     pub metrics: Arc<EdgeMetrics>,
 }
@@ -53,16 +60,11 @@ pub(crate) struct Parts {
 #[derive(Clone)]
 pub struct Handle {
     parts: Arc<Parts>,
-    has_started: Arc<AtomicBool>,
 }
 
 impl Handle {
     pub(crate) fn new(parts: Arc<Parts>) -> Self {
-        Self { parts, has_started: Arc::default() }
-    }
-
-    pub(crate) fn mark_started(&self) {
-        self.has_started.store(true, Ordering::Release);
+        Self { parts }
     }
 
     pub fn log(&self) -> &Log {
@@ -75,7 +77,7 @@ impl Handle {
 
     /// The client for calls to instances, which presents the edge's secret.
     pub fn instance_client(&self) -> &Client {
-        &self.parts.client
+        &self.parts.secrets.client
     }
 
     /// Calls the store, within the bounds that all of an edge's requests share.
@@ -86,26 +88,67 @@ impl Handle {
         self.parts.store.ask(call).await
     }
 
-    /// Whether control and every shard answer from their own loops.
-    pub async fn is_live(&self) -> bool {
-        self.parts.control.call(|_, _| {}).await;
-        self.parts.shards.ask_all(|_| {}).await.iter().all(Option::is_some)
+    pub fn readiness(&self) -> &Readiness {
+        &self.parts.readiness
     }
 
-    pub async fn readiness(&self) -> Result<(), NotReady> {
-        if !self.has_started.load(Ordering::Acquire) {
-            return Err(NotReady::Starting);
+    pub fn id(&self) -> &str {
+        &self.parts.id
+    }
+
+    pub fn store_health(&self) -> Arc<StoreHealth> {
+        self.parts.store_health.get()
+    }
+
+    pub fn admin_tokens(&self) -> Reloadable<AdminTokens> {
+        self.parts.secrets.admin_tokens.clone()
+    }
+
+    /// Reads the secrets and the certificate again. If they are not sound, the old ones stay.
+    pub async fn reload_secrets(&self) -> Result<(), String> {
+        self.parts.secrets.reload().await
+    }
+
+    /// Has the edge close its sockets over `spread`, and exit. Gives `false` if it launches instances.
+    pub fn order_drain(&self, spread: Duration) -> bool {
+        if self.parts.secrets.has_pool {
+            return false;
         }
-        if self.parts.admission.is_draining() {
-            return Err(NotReady::Draining);
+        self.parts.drain_order.send_replace(Some(spread));
+        true
+    }
+
+    /// Has a room do something. One try, which succeeds once that is saved.
+    pub async fn run_errand(&self, room: &RoomId, errand: &Errand) -> Result<(), ApiError> {
+        self.parts.errands.run(room, errand).await
+    }
+
+    /// Waits for a roster that is read after this call, so that an order which the store has taken
+    /// holds on this edge. Other edges follow within one probe interval.
+    pub async fn catch_up(&self) {
+        let deadline = Instant::now() + CATCH_UP_TIMEOUT;
+        // The first roster to end may have begun before the order.
+        for _ in 0..2 {
+            let last = self.store_health().last_success;
+            self.parts.control.request_roster();
+            while self.store_health().last_success == last && Instant::now() < deadline {
+                tokio::time::sleep(CATCH_UP_POLL).await;
+            }
         }
-        if self.parts.control.call(|control, _| control.fleet().is_shut_out()).await {
-            return Err(NotReady::ShutOut);
-        }
-        if !self.is_live().await {
-            return Err(NotReady::Stuck);
-        }
-        Ok(())
+    }
+
+    /// The rules for the game's versions, as of the last roster.
+    pub async fn version_rules(&self) -> Vec<VersionRow> {
+        self.parts.control.call(|control, _| control.versions().rules().to_vec()).await
+    }
+
+    /// Whether a room belongs on another version than this one.
+    pub async fn belongs_elsewhere(&self, room: RoomId, version: String) -> bool {
+        let ask = move |control: &mut Control, _| {
+            let versions = control.versions();
+            versions.best_fit(&room).is_some_and(|best| best < versions.fit(&version, &room))
+        };
+        self.parts.control.call(ask).await
     }
 
     pub async fn fleet(&self) -> FleetStatus {

@@ -18,16 +18,15 @@ const CHORE_INTERVAL: Duration = Duration::from_secs(60);
 
 /// Deletes the rooms that no one has used for `retention`.
 pub(crate) async fn keep_expiring(store: StoreClient, retention: Duration, log: Log) {
-    let interval = (retention / 4).clamp(BATCH_PAUSE, CHORE_INTERVAL);
     loop {
-        let before = unix_millis().saturating_sub(millis(retention));
+        let before = time_ago(retention);
         let expired = store.ask(move |store| store.expire_rooms(before, EXPIRE_BATCH)).await;
         let expired = expired.unwrap_or_default();
         for room in &expired {
             log.for_room(room).emit(RoomDeleted { reason: "retention" });
         }
         let has_more = expired.len() == EXPIRE_BATCH;
-        sleep(if has_more { BATCH_PAUSE } else { interval }).await;
+        sleep(if has_more { BATCH_PAUSE } else { interval_for(retention) }).await;
     }
 }
 
@@ -40,4 +39,35 @@ pub(crate) async fn keep_sweeping(store: StoreClient) {
             has_more = store.ask(|store| store.sweep(unix_millis())).await.unwrap_or(false);
         }
     }
+}
+
+/// Removes the checkpoints that are older than `retention`.
+pub(crate) async fn keep_expiring_checkpoints(store: StoreClient, retention: Duration) {
+    loop {
+        let before = time_ago(retention);
+        let expired = store.ask(move |store| store.expire_checkpoints(before, EXPIRE_BATCH)).await;
+        let has_more = expired.is_ok_and(|count| count == EXPIRE_BATCH);
+        sleep(if has_more { BATCH_PAUSE } else { interval_for(retention) }).await;
+    }
+}
+
+/// Removes the sessions that ended more than `retention` ago, or sooner if there are too many.
+pub(crate) async fn keep_expiring_history(store: StoreClient, retention: Duration) {
+    loop {
+        let oldest = time_ago(retention);
+        if let Ok(before) = store.ask(move |store| store.session_cutoff(oldest)).await {
+            while store.ask(move |store| store.expire_sessions(before)).await.unwrap_or(false) {
+                sleep(BATCH_PAUSE).await;
+            }
+        }
+        sleep(if retention.is_zero() { CHORE_INTERVAL } else { interval_for(retention) }).await;
+    }
+}
+
+fn time_ago(age: Duration) -> u64 {
+    unix_millis().saturating_sub(millis(age))
+}
+
+fn interval_for(retention: Duration) -> Duration {
+    (retention / 4).clamp(BATCH_PAUSE, CHORE_INTERVAL)
 }

@@ -13,12 +13,18 @@
 #![allow(clippy::disallowed_methods, reason = "this crate does I/O")]
 
 mod admission;
+mod ban_list;
 mod config;
 mod connection;
 mod control;
+mod erasure;
+mod errands;
 mod handle;
 mod housekeeping;
 mod lifecycle;
+mod readiness;
+mod roster;
+mod secrets;
 mod serve;
 mod shard;
 mod store_client;
@@ -27,7 +33,9 @@ mod transport;
 mod websocket;
 
 pub use config::{Auth, Config, Limits};
-pub use handle::{FleetStatus, Handle, NotReady};
+pub use handle::{FleetStatus, Handle};
 pub use lifecycle::{EdgeError, Running, start};
+pub use readiness::{NotReady, Readiness};
+pub use roster::StoreHealth;
 pub use token::sign_token;
 pub use websocket::{FrameReader, Incoming};

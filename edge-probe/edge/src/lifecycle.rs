@@ -8,18 +8,26 @@ use std::time::Duration;
 use fleet::{Control, Pool, ShardId};
 use futures_util::future::join_all;
 use hyper::Method;
-use roomd_http::Client;
+use roomd_http::Reloadable;
+use store::OutageWatch;
 use telemetry::events::{DrainFinished, DrainStarted, EdgeReady};
 use telemetry::metrics::EdgeMetrics;
 use tokio::net::TcpListener;
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 use wire::clock::millis;
 
 use crate::admission::Admission;
+use crate::ban_list::BanList;
 use crate::config::Config;
-use crate::control::{self, RosterReader};
+use crate::control;
+use crate::erasure::Eraser;
+use crate::errands::Errands;
 use crate::handle::{Handle, Parts};
 use crate::housekeeping;
+use crate::readiness::Readiness;
+use crate::roster::{self, RosterReader, StoreHealth};
+use crate::secrets::Secrets;
 use crate::serve::{self, Context, Matcher, PageCache};
 use crate::shard::{self, ShardConfig, Shards};
 use crate::store_client::StoreClient;
@@ -54,8 +62,6 @@ pub struct Running {
     parts: Arc<Parts>,
     handle: Handle,
     pages: Arc<PageCache>,
-    roster_interval: Duration,
-    rebalances: bool,
     play_url: String,
     admin_url: String,
 }
@@ -66,15 +72,19 @@ pub struct Running {
 /// An edge with a dead task would look healthy and strand its players, so the caller must have set
 /// a panic hook that ends the process.
 pub fn start(config: Config) -> Result<Running, EdgeError> {
-    let scheme = if config.tls.is_some() { "https" } else { "http" };
+    let scheme = if config.auth.tls.is_some() { "https" } else { "http" };
     let play_url = url_of(scheme, config.player_listener.local_addr()?);
     let admin_url = url_of("http", config.admin_address);
+    config.log.set_build_info("edge", "");
 
     let parts = Arc::new(start_parts(&config)?);
-    let pages = Arc::new(PageCache::new(parts.control.clone(), parts.client.clone()));
+    start_chores(&config, &parts);
+    let pages = Arc::new(PageCache::new(parts.control.clone(), parts.secrets.client.clone()));
     let context = Context {
         app_id: config.app_id,
-        auth: config.auth,
+        auth: parts.secrets.auth.clone(),
+        bans: parts.bans.clone(),
+        readiness: parts.readiness.clone(),
         client_module: config.client_module,
         admission: parts.admission.clone(),
         control: parts.control.clone(),
@@ -83,30 +93,29 @@ pub fn start(config: Config) -> Result<Running, EdgeError> {
         pages: pages.clone(),
         metrics: parts.metrics.clone(),
     };
-    tokio::spawn(serve::serve(TcpListener::from_std(config.player_listener)?, config.tls, context));
-    tokio::spawn(housekeeping::keep_sweeping(parts.store.clone()));
+    let listener = TcpListener::from_std(config.player_listener)?;
     tokio::task::spawn_blocking(move || config.store.warm_up());
-    if let Some(retention) = config.retention {
-        tokio::spawn(housekeeping::keep_expiring(parts.store.clone(), retention, config.log));
-    }
 
     let handle = Handle::new(parts.clone());
-    let roster_interval = config.failover.probe_interval;
-    let rebalances = config.balance.is_enabled;
-    Ok(Running { parts, handle, pages, roster_interval, rebalances, play_url, admin_url })
+    tokio::spawn(serve::serve(listener, context));
+    Ok(Running { parts, handle, pages, play_url, admin_url })
 }
 
 fn start_parts(config: &Config) -> Result<Parts, EdgeError> {
+    let id = roster::new_edge_id(config.balance.is_enabled);
     let metrics = Arc::new(EdgeMetrics::new(config.log.registry()));
     let store = StoreClient::new(config.store.clone());
-    let secret = config.auth.cluster_secret.clone().or(config.auth.admin_token.clone());
-    let client = Client::new(secret);
-    let control = control::start(config, store.clone(), client.clone(), metrics.clone());
+    let secrets = Secrets::new(config);
+    let bans = BanList::new(config.store.clone());
+    let control = control::start(config, store.clone(), secrets.client.clone(), metrics.clone());
 
     let shard_config = ShardConfig {
+        edge_id: id.clone(),
         failover: config.failover,
         silence: config.limits.silence,
-        cluster_secret: config.auth.cluster_secret.clone(),
+        keeps_history: !config.history_retention.is_zero(),
+        cluster_secret: secrets.cluster_secret.clone(),
+        bans: bans.clone(),
         store: store.clone(),
         log: config.log.clone(),
         metrics: metrics.clone(),
@@ -116,15 +125,41 @@ fn start_parts(config: &Config) -> Result<Parts, EdgeError> {
         let shard = shard::start(ShardId(number), shard_config.clone(), control.clone());
         shards.push(shard.map_err(EdgeError::Shard)?);
     }
+    let shards = Shards::new(shards);
+    let admission = Arc::new(Admission::new(config.limits, config.threads));
+    let client = secrets.client.clone();
     Ok(Parts {
-        control,
-        shards: Shards::new(shards),
-        admission: Arc::new(Admission::new(config.limits, config.threads)),
-        store,
-        client,
+        readiness: Readiness::new(control.clone(), shards.clone(), admission.clone()),
+        errands: Errands { control: control.clone(), store: store.clone(), client },
+        store_health: Reloadable::new(StoreHealth::new(config.failover.probe_interval)),
+        drain_order: watch::Sender::new(None),
         log: config.log.clone(),
+        id,
+        control,
+        shards,
+        admission,
+        store,
+        bans,
+        secrets,
         metrics,
     })
+}
+
+fn start_chores(config: &Config, parts: &Parts) {
+    let store = || parts.store.clone();
+    tokio::spawn(housekeeping::keep_sweeping(store()));
+    tokio::spawn(housekeeping::keep_expiring_checkpoints(store(), config.checkpoint_retention));
+    tokio::spawn(housekeeping::keep_expiring_history(store(), config.history_retention));
+    if let Some(retention) = config.retention {
+        tokio::spawn(housekeeping::keep_expiring(store(), retention, parts.log.clone()));
+    }
+    let eraser = Eraser {
+        errands: parts.errands.clone(),
+        bans: parts.bans.clone(),
+        log: parts.log.clone(),
+        metrics: parts.metrics.clone(),
+    };
+    tokio::spawn(eraser.keep_erasing());
 }
 
 fn url_of(scheme: &str, mut address: SocketAddr) -> String {
@@ -141,15 +176,19 @@ impl Running {
 
     /// Waits for the store and for the pool, and announces the edge. Call it once.
     pub async fn become_ready(&self) -> Result<(), EdgeError> {
-        let Parts { control, store, log, metrics, .. } = &*self.parts;
-        let mut roster = RosterReader::new(
-            self.roster_interval,
-            self.rebalances,
-            control.clone(),
-            store.clone(),
-            log.clone(),
-            metrics.clone(),
-        );
+        let parts = &*self.parts;
+        let log = &parts.log;
+        let mut roster = RosterReader {
+            edge_id: parts.id.clone(),
+            control: parts.control.clone(),
+            shards: parts.shards.clone(),
+            store: parts.store.clone(),
+            bans: parts.bans.clone(),
+            health: parts.store_health.clone(),
+            outage: OutageWatch::default(),
+            started: Instant::now().into_std(),
+            log: log.clone(),
+        };
         roster.read_first().await;
         tokio::spawn(roster.keep_reading());
 
@@ -161,7 +200,7 @@ impl Running {
             }
             sleep(POLL_INTERVAL).await;
         }
-        self.handle.mark_started();
+        parts.readiness.mark_started();
         log.emit(EdgeReady { play_url: self.play_url.clone(), admin_url: self.admin_url.clone() });
         Ok(())
     }
@@ -171,12 +210,23 @@ impl Running {
         self.pages.clear_during(self.ask_instances_to_reload()).await
     }
 
-    /// Closes every player with 1012, and drains the pool.
-    pub async fn stop(self, reason: &str) -> Result<(), EdgeError> {
+    /// Waits for an operator's order to drain, and gives the time that it allows.
+    pub async fn drain_ordered(&self) -> Option<Duration> {
+        let mut orders = self.parts.drain_order.subscribe();
+        *orders.wait_for(Option::is_some).await.expect("the edge holds the sender")
+    }
+
+    /// Makes a drain that is under way close the remaining sockets as fast as usual.
+    pub fn hurry(&self) {
+        self.parts.drain_order.send_replace(None);
+    }
+
+    /// Closes every player with 1012, at an even pace over `spread` or a few seconds, and drains the pool.
+    pub async fn stop(&self, reason: &str, spread: Option<Duration>) -> Result<(), EdgeError> {
         let start = Instant::now();
         self.parts.admission.begin_drain();
         self.parts.log.emit(DrainStarted { reason: reason.into() });
-        self.close_sockets().await;
+        self.close_sockets(spread).await;
 
         self.parts.control.call(Control::handle_shutdown).await;
         // This wait ends, because the pool kills what does not drain in time.
@@ -193,7 +243,7 @@ impl Running {
         for member in self.handle.fleet().await.members {
             if member.takes_rooms() {
                 let url = format!("{}/v1/reload", member.row().registration.admin_url);
-                let client = &self.parts.client;
+                let client = &self.parts.secrets.client;
                 calls.push(
                     async move { client.call(Method::POST, &url, None, RELOAD_TIMEOUT).await },
                 );
@@ -210,15 +260,32 @@ impl Running {
         Ok(())
     }
 
-    async fn close_sockets(&self) {
-        let admission = &self.parts.admission;
-        let spread = (CLOSE_SPACING * admission.open_sockets() as u32).min(CLOSE_SPREAD_MAX);
-        self.parts.shards.ask_all(move |shard| shard.drain(spread)).await;
-
-        let deadline = Instant::now() + spread + CLOSE_TIMEOUT;
-        while admission.open_sockets() > 0 && Instant::now() < deadline {
-            sleep(POLL_INTERVAL).await;
+    /// A later order to drain changes the pace for the sockets that are left.
+    async fn close_sockets(&self, mut spread: Option<Duration>) {
+        let Parts { admission, shards, drain_order, .. } = &*self.parts;
+        let mut orders = drain_order.subscribe();
+        loop {
+            let usual = (CLOSE_SPACING * admission.open_sockets() as u32).min(CLOSE_SPREAD_MAX);
+            let time = spread.unwrap_or(usual);
+            shards.ask_all(move |shard| shard.drain(time)).await;
+            let all_closed = async {
+                while admission.open_sockets() > 0 {
+                    sleep(POLL_INTERVAL).await;
+                }
+            };
+            tokio::select! {
+                _ = timeout(time + CLOSE_TIMEOUT, all_closed) => break,
+                _ = orders.changed() => spread = *orders.borrow(),
+            }
         }
+        // The last sessions reach the store, unless it is away.
+        let written = async {
+            while shards.ask_all(|shard| shard.has_unwritten_history()).await.contains(&Some(true))
+            {
+                sleep(POLL_INTERVAL).await;
+            }
+        };
+        let _ = timeout(CLOSE_TIMEOUT, written).await;
     }
 
     async fn wait_until(&self, condition: fn(&Control) -> bool) {

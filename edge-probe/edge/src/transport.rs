@@ -4,9 +4,10 @@
 //! passes what the player sends to `Shard::forward`, and ends with `Shard::leave`.
 
 use std::cell::OnceCell;
-use std::time::Duration;
 
 use bytes::Bytes;
+use fleet::LineQuality;
+use wire::clock::Time;
 use wire::close::Close;
 use wire::{ConnId, InstanceId};
 
@@ -22,8 +23,8 @@ pub(crate) trait Transport {
     /// Ends the connection after the messages that it has taken. The first reason stands.
     fn close(&self, close: Close);
 
-    /// The last round trip to the player that was measured.
-    fn round_trip(&self) -> Option<Duration>;
+    /// What has been measured up to `now`, in the shard's real time.
+    fn quality(&self, now: Time) -> LineQuality;
 }
 
 /// What the caller of [`Transport::send`] must do next.
@@ -43,12 +44,18 @@ pub(crate) struct Credit {
 /// One message from an instance, on its way to any number of players.
 pub(crate) struct Message<'a> {
     bytes: &'a [u8],
+    /// In the shard's real time.
+    arrived_at: Time,
     copy: OnceCell<Bytes>,
 }
 
 impl<'a> Message<'a> {
-    pub(crate) fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, copy: OnceCell::new() }
+    pub(crate) fn new(bytes: &'a [u8], arrived_at: Time) -> Self {
+        Self { bytes, arrived_at, copy: OnceCell::new() }
+    }
+
+    pub(crate) fn arrived_at(&self) -> Time {
+        self.arrived_at
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {

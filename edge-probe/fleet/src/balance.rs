@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use link::load::{LoadReport, RoomLoad};
+use link::save::MoveReason;
 use store::Rebalance;
 use wire::clock::Time;
 use wire::{InstanceId, RoomId};
@@ -214,6 +215,7 @@ impl Round<'_> {
         target.load.played_rooms += 1;
         target.vacancies -= 1;
         let to = target.id.clone();
-        self.moves.push(Rebalance { room: room.room.clone(), epoch: room.epoch, to });
+        let reason = MoveReason::Rebalance;
+        self.moves.push(Rebalance { room: room.room.clone(), epoch: room.epoch, to, reason });
     }
 }

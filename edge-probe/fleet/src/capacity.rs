@@ -11,7 +11,7 @@ use wire::clock::Time;
 
 use crate::config::BalanceConfig;
 use crate::fleet::Fleet;
-use crate::gauge::Gauge;
+use crate::gauge::{Gauge, weighted_median};
 use crate::load::Load;
 use crate::member::Member;
 
@@ -164,17 +164,7 @@ impl Capacity {
 /// About the median over all measured rooms.
 fn typical_demand(fleet: &Fleet) -> Option<f64> {
     let reports = fleet.alive().filter_map(|member| member.gauge().report());
-    let mut medians: Vec<_> = reports
-        .filter_map(|report| Some((report.typical_demand?, report.measured_rooms)))
-        .collect();
-    medians.sort_by(|one, other| one.0.total_cmp(&other.0));
-    let total: usize = medians.iter().map(|(_, rooms)| rooms).sum();
-    let mut lighter = 0;
-    for (demand, rooms) in medians {
-        lighter += rooms;
-        if 2 * lighter >= total {
-            return Some(demand);
-        }
-    }
-    None
+    let medians =
+        reports.filter_map(|report| Some((report.typical_demand?, report.measured_rooms)));
+    weighted_median(medians.collect())
 }

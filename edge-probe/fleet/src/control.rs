@@ -1,10 +1,10 @@
-//! The decisions that concern the whole edge: deaths, the pool, and placement.
+//! The decisions that concern the whole edge: deaths, the pool, versions, and placement.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use store::{Roster, RosterQuery};
+use store::{Roster, RosterQuery, RunningRoom};
 use telemetry::Log;
 use telemetry::events::RoomsRefused;
 use telemetry::metrics::EdgeMetrics;
@@ -16,11 +16,14 @@ use crate::capacity::Capacity;
 use crate::config::{BalanceConfig, FailoverConfig, PoolConfig};
 use crate::exchange::{FleetView, LinkEvent, Placement, PlacementRequest, ShardId, ShardReport};
 use crate::fleet::{Command, Fleet};
+use crate::guard::Guard;
 use crate::load::Load;
 use crate::member::{Member, Probe};
+use crate::migration::Migration;
 use crate::placement::{self, Situation, Spares};
 use crate::pool::{Exit, Pool, PoolCommand};
 use crate::standby::Standby;
+use crate::versions::Versions;
 
 /// The moves that the admin API can list. Older ones are still in their rooms' logs.
 const RECENT_MOVES_MAX: usize = 200;
@@ -47,8 +50,13 @@ pub struct Control {
     pool: Option<Pool>,
     spares: Spares,
     capacity: Capacity,
-    /// Present if rebalancing is enabled.
-    balancer: Option<Balancer>,
+    versions: Versions,
+    guard: Guard,
+    migration: Migration,
+    is_leader: bool,
+    /// Present if rebalancing is enabled: one for each group of instances.
+    balancers: Option<BTreeMap<String, Balancer>>,
+    hog_instances_max: usize,
     /// By the shard's number: its last report, and the rooms that were placed in answer to it.
     loads: Vec<Load>,
     /// The latest `room_moved` lines, the newest first.
@@ -80,7 +88,12 @@ impl Control {
         let hog_instances_max = if pool.is_some() { busy_instances_max - 1 } else { usize::MAX };
         Self {
             capacity: Capacity::new(balance, pool.is_some()),
-            balancer: balance.is_enabled.then(|| Balancer::new(hog_instances_max)),
+            versions: Versions::new(metrics.clone()),
+            guard: Guard::default(),
+            migration: Migration::default(),
+            is_leader: false,
+            balancers: balance.is_enabled.then(BTreeMap::new),
+            hog_instances_max,
             pool: pool.map(|config| Pool::new(config, busy_instances_max, log.clone())),
             fleet: Fleet::new(failover, shards, log.clone(), metrics),
             spares,
@@ -97,6 +110,25 @@ impl Control {
 
     pub fn fleet(&self) -> &Fleet {
         &self.fleet
+    }
+
+    pub fn versions(&self) -> &Versions {
+        &self.versions
+    }
+
+    /// Whether this edge does the work that one edge does for all, as of the last roster.
+    pub fn is_leader(&self) -> bool {
+        self.is_leader
+    }
+
+    /// The instance whose page and number of seats stand for the game.
+    pub fn representative(&self) -> Option<&Member> {
+        placement::representative(&self.fleet, &self.versions)
+    }
+
+    /// The instance that should load a sleeping room for an errand.
+    pub fn instance_for_errand(&self, room: &RoomId) -> Option<InstanceId> {
+        placement::for_errand(&self.situation(&Load::sum(&self.loads)), room)
     }
 
     pub fn pool(&self) -> Option<&Pool> {
@@ -117,18 +149,26 @@ impl Control {
     }
 
     /// A read of the roster begins. Its result goes to [`Self::handle_roster`] before the next does.
-    pub fn begin_roster(&mut self) -> RosterQuery {
-        self.fleet.begin_roster()
+    pub fn begin_roster(&mut self, now: Time) -> RosterQuery {
+        let wants_rooms = self.is_leader && self.migration.is_due(&self.fleet, &self.versions, now);
+        RosterQuery { wants_rooms, ..self.fleet.begin_roster() }
     }
 
     /// Takes the roster, or `None` if the store did not take the write.
     pub fn handle_roster(&mut self, roster: Option<Roster>, now: Time) {
-        let Some(roster) = roster else { return self.fleet.handle_store_outage() };
-        let is_leader = !roster.is_follower;
+        let Some(mut roster) = roster else { return self.fleet.handle_store_outage() };
+        self.is_leader = !roster.is_follower;
+        let rooms = std::mem::take(&mut roster.rooms);
+        if self.versions.handle_rules(std::mem::take(&mut roster.versions)) {
+            self.migration.handle_new_rules();
+        }
         self.capacity.handle_edges(roster.other_edges + 1);
         self.fleet.handle_roster(roster, now);
+        self.fleet.handle_blocks(|version| self.versions.is_blocked(version));
+        self.versions.review(self.fleet.members(), now);
         self.capacity.review(&self.fleet, now);
-        if is_leader {
+        if self.is_leader {
+            self.migrate(rooms, now);
             self.rebalance(now);
         }
     }
@@ -216,6 +256,7 @@ impl Control {
 
     /// Acts on deadlines, and compares the pool with what it should be. It is safe to repeat.
     pub fn advance(&mut self, now: Time) {
+        self.run_guard(now);
         if let Some(pool) = &mut self.pool {
             pool.advance(&mut self.fleet, &Load::sum(&self.loads), &self.capacity, now);
         }
@@ -235,15 +276,41 @@ impl Control {
     }
 
     fn situation<'a>(&'a self, load: &'a Load) -> Situation<'a> {
-        Situation { fleet: &self.fleet, load, capacity: &self.capacity, spares: self.spares }
+        let Self { fleet, versions, capacity, spares, .. } = self;
+        Situation { fleet, versions, load, capacity, spares: *spares }
+    }
+
+    fn run_guard(&mut self, now: Time) {
+        for (judged, reason) in self.guard.judge(&self.fleet, &self.versions, now) {
+            self.versions.handle_verdict(&judged, &reason);
+            self.fleet.handle_blocks(|version| self.versions.is_blocked(version));
+            self.commands.push(Command::Block(Box::new(judged), reason));
+        }
+    }
+
+    fn migrate(&mut self, rooms: Vec<RunningRoom>, now: Time) {
+        if rooms.is_empty() {
+            return;
+        }
+        let load = &Load::sum(&self.loads);
+        let Self { fleet, versions, capacity, spares, migration, .. } = self;
+        let situation = Situation { fleet, versions, load, capacity, spares: *spares };
+        let moves = migration.plan(&situation, rooms, now);
+        if !moves.is_empty() {
+            self.commands.push(Command::Rebalance(moves));
+        }
     }
 
     fn rebalance(&mut self, now: Time) {
-        let nodes = placement::balanced_nodes(&self.situation(&Load::sum(&self.loads)));
-        let Some(balancer) = &mut self.balancer else { return };
-        let moves = balancer.plan(nodes, now);
-        if !moves.is_empty() {
-            self.commands.push(Command::Rebalance(moves));
+        let groups = placement::balanced_groups(&self.situation(&Load::sum(&self.loads)));
+        let Some(balancers) = &mut self.balancers else { return };
+        balancers.retain(|name, _| groups.contains_key(name));
+        for (name, nodes) in groups {
+            let new = || Balancer::new(self.hog_instances_max);
+            let moves = balancers.entry(name).or_insert_with(new).plan(nodes, now);
+            if !moves.is_empty() {
+                self.commands.push(Command::Rebalance(moves));
+            }
         }
     }
 

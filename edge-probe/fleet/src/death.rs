@@ -53,6 +53,7 @@ impl DeathReason {
 pub struct Verdict {
     pub instance: InstanceId,
     pub name: String,
+    pub game_version: String,
     pub reason: DeathReason,
     pub detail: String,
     /// What the instance said, if it could.
@@ -69,6 +70,7 @@ impl Verdict {
         Death {
             instance_id: self.instance.clone(),
             name: self.name.clone(),
+            game_version: self.game_version.clone(),
             at: unix_millis,
             reason: self.reason.as_str().into(),
             detail: self.detail.clone(),

@@ -59,6 +59,7 @@ pub struct FleetView {
 #[derive(Debug, Clone, PartialEq)]
 pub struct InstanceView {
     pub link_address: String,
+    pub game_version: String,
     pub phase: Phase,
     pub verdict: Option<Verdict>,
     /// How many rooms it should be ready to take over.
@@ -111,6 +112,14 @@ pub struct PlacementRequest {
     pub declined_by: Vec<InstanceId>,
     /// Whether the room's backoff has passed, so that it may be offered to one of those again.
     pub is_retry_due: bool,
+}
+
+impl PlacementRequest {
+    /// For a room that the edge itself sends somewhere, while no socket waits.
+    pub(crate) fn moving(room: RoomId) -> Self {
+        let declined_by = Vec::new();
+        Self { room, is_moving: true, downtime: Duration::ZERO, declined_by, is_retry_due: true }
+    }
 }
 
 /// Control's answer to a [`PlacementRequest`].

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use link::DeathReport;
 use link::liveness::WorkerLiveness;
-use store::{Durability, Rebalance, Roster, RosterQuery};
+use store::{Durability, Rebalance, Roster, RosterQuery, VersionRow};
 use telemetry::Log;
 use telemetry::events::{InstanceDead, LinkFailed};
 use telemetry::metrics::EdgeMetrics;
@@ -17,6 +17,7 @@ use crate::config::FailoverConfig;
 use crate::death::{DeathReason, Verdict};
 use crate::exchange::{LinkEvent, LinkState, Phase, ShardId};
 use crate::member::{Finding, Member, Probe};
+use crate::restarts::Restarts;
 
 /// How long an instance that has ended is remembered, so that late messages of it are understood.
 const REMEMBER_ENDED: Duration = Duration::from_secs(5);
@@ -43,6 +44,8 @@ pub enum Command {
     RecordMoves(BTreeMap<RoomId, Vec<String>>),
     /// Ask the store to have these rooms moved.
     Rebalance(Vec<Rebalance>),
+    /// Ask the store to block a version for this reason, unless its rule has changed, and try until it is done.
+    Block(Box<VersionRow>, String),
 }
 
 /// Every instance of one game. [`Control`](crate::Control) feeds it, and others only read it.
@@ -51,6 +54,7 @@ pub struct Fleet {
     shards: usize,
     members: BTreeMap<InstanceId, Member>,
     last_roster: LastRoster,
+    restarts: Restarts,
     /// When instances were condemned for a refused connection, of those that have not been replaced.
     refusal_verdicts: Vec<Time>,
     /// When a death last made suspects of its rooms.
@@ -79,6 +83,7 @@ impl Fleet {
             shards,
             members: BTreeMap::new(),
             last_roster: LastRoster::Never,
+            restarts: Restarts::default(),
             refusal_verdicts: Vec::new(),
             last_suspicion: None,
             commands: Vec::new(),
@@ -98,13 +103,6 @@ impl Fleet {
 
     pub(crate) fn alive(&self) -> impl Iterator<Item = &Member> {
         self.members().filter(|member| member.is_alive())
-    }
-
-    /// The ready instance that started last, and so has the newest game.
-    pub fn newest(&self) -> Option<&Member> {
-        self.members()
-            .filter(|member| member.phase() == Phase::Ready && member.is_linked())
-            .max_by_key(|member| (member.takes_rooms(), member.row().registration.started_at))
     }
 
     /// Whether every shard has tried every instance, and those without a link have been probed.
@@ -139,6 +137,7 @@ impl Fleet {
         RosterQuery {
             known: self.alive().map(|member| member.id().clone()).collect(),
             durability: if is_in_doubt { Durability::Durable } else { Durability::Lazy },
+            ..RosterQuery::default()
         }
     }
 
@@ -190,7 +189,9 @@ impl Fleet {
         for (id, row) in rows {
             let admin_url = row.registration.admin_url.clone();
             self.commands.push(Command::StartProbing { instance: id.clone(), admin_url });
-            self.members.insert(id, Member::new(row, self.config.lease_ttl, self.shards, now));
+            let mut member = Member::new(row, self.config.lease_ttl, self.shards, now);
+            self.restarts.handle_newcomer(&mut member, now);
+            self.members.insert(id, member);
         }
     }
 
@@ -246,6 +247,12 @@ impl Fleet {
     pub(crate) fn handle_cordon(&mut self, id: &InstanceId, is_cordoned: bool) {
         if let Some(member) = self.members.get_mut(id) {
             member.handle_cordon(is_cordoned);
+        }
+    }
+
+    pub(crate) fn handle_blocks(&mut self, is_blocked: impl Fn(&str) -> bool) {
+        for member in self.members.values_mut() {
+            member.handle_block(is_blocked(member.game_version()));
         }
     }
 
@@ -336,6 +343,11 @@ impl Fleet {
         }
         self.commands.push(Command::StopProbing(id.clone()));
         self.commands.push(Command::Revoke(Box::new(verdict.clone())));
+        // What a crashed fleet left in the store is no instance whose place another could take.
+        if member.was_seen_alive() {
+            let dead = member.clone();
+            self.restarts.handle_death(dead, self.members.values_mut(), now);
+        }
     }
 
     pub(crate) fn handle_revoked(&mut self, id: &InstanceId, now: Time) {

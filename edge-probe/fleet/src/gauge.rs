@@ -22,6 +22,20 @@ fn smooth(old: f64, new: f64) -> f64 {
     new.max(old + (new - old) * FALL)
 }
 
+/// The median of instances' figures, each of which counts once for each of its rooms.
+pub(crate) fn weighted_median(mut figures: Vec<(f64, usize)>) -> Option<f64> {
+    figures.sort_by(|one, other| one.0.total_cmp(&other.0));
+    let total: usize = figures.iter().map(|(_, rooms)| rooms).sum();
+    let mut lighter = 0;
+    for (figure, rooms) in figures {
+        lighter += rooms;
+        if 2 * lighter >= total {
+            return Some(figure);
+        }
+    }
+    None
+}
+
 impl Gauge {
     pub(crate) fn handle_report(&mut self, report: Option<LoadReport>) {
         let Some(new) = report else { return };

@@ -9,6 +9,7 @@
 //! have their own clock, so only durations pass between them.
 
 mod balance;
+mod bans;
 mod capacity;
 mod config;
 mod control;
@@ -17,18 +18,24 @@ mod delivery;
 mod exchange;
 mod fleet;
 mod gauge;
+mod guard;
+mod history;
 mod lease;
 mod load;
 mod member;
+mod migration;
 mod placement;
 mod pool;
 mod rate;
+mod restarts;
 mod router;
 mod shard_map;
 mod standby;
 #[cfg(test)]
 mod tests;
+mod versions;
 
+pub use bans::Bans;
 pub use config::{BalanceConfig, FailoverConfig, PoolConfig};
 pub use control::{Control, RolloutError};
 pub use death::{DeathReason, Verdict};
@@ -39,9 +46,12 @@ pub use exchange::{
 };
 pub use fleet::{Command, Fleet};
 pub use gauge::Gauge;
+pub use guard::Condition;
+pub use history::{Closer, History, LineQuality, outcome_of_refusal};
 pub use load::{InstanceLoad, Load};
 pub use member::{Member, Probe};
 pub use pool::{Exit, Pool, PoolCommand};
 pub use rate::{NewRooms, SendRate};
 pub use router::{Attachment, Router, RouterCommand, ShardStatus, SocketId};
 pub use shard_map::ShardMap;
+pub use versions::{Fit, Versions};

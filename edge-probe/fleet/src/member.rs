@@ -66,6 +66,10 @@ pub struct Member {
     workers: Vec<WorkerLiveness>,
     refusal: Refusal,
     gauge: Gauge,
+    /// When it started, in Unix time, or when the dead instance did whose place it takes.
+    deployed_at: u64,
+    first_seen: Time,
+    is_blocked: bool,
     last_heard: Time,
     /// When a roster last showed a renewal.
     last_renewed: Time,
@@ -80,6 +84,9 @@ impl Member {
         gauge.handle_report(row.status.load.clone());
         Self {
             phase: if row.status.draining { Phase::Draining } else { Phase::Unheard },
+            deployed_at: row.registration.started_at,
+            first_seen: now,
+            is_blocked: false,
             row,
             lease: Lease::new(lease_ttl),
             links: vec![LinkState::Untried; shards],
@@ -103,6 +110,32 @@ impl Member {
     /// Its registration and its status, as of the last roster.
     pub fn row(&self) -> &InstanceRow {
         &self.row
+    }
+
+    pub fn game_version(&self) -> &str {
+        &self.row.status.game_version
+    }
+
+    /// A version of the game, and the rollout that started it.
+    pub(crate) fn release(&self) -> (&str, &str) {
+        (self.game_version(), &self.row.registration.deployment)
+    }
+
+    pub(crate) fn deployed_at(&self) -> u64 {
+        self.deployed_at
+    }
+
+    /// Whether its version of the game is to get no rooms.
+    pub fn is_blocked(&self) -> bool {
+        self.is_blocked
+    }
+
+    /// Whether it has come since the last sign of another's life, and so may be that one's restart.
+    pub(crate) fn may_replace(&self, dead: &Self) -> bool {
+        let is_later = self.row.registration.started_at > dead.row.registration.started_at;
+        let is_new = self.first_seen > dead.last_heard;
+        let is_unused = self.deployed_at == self.row.registration.started_at;
+        self.is_alive() && self.release() == dead.release() && is_later && is_new && is_unused
     }
 
     pub fn phase(&self) -> Phase {
@@ -142,9 +175,9 @@ impl Member {
         self.phase == Phase::Ready && self.is_linked() && !self.lease.has_lapsed()
     }
 
-    /// Whether it takes rooms, and no operator has cordoned it.
+    /// Whether it takes rooms, and is neither cordoned nor of a blocked version.
     pub fn is_open(&self) -> bool {
-        self.takes_rooms() && !self.row.is_cordoned
+        self.takes_rooms() && !self.row.is_cordoned && !self.is_blocked
     }
 
     pub fn gauge(&self) -> &Gauge {
@@ -192,6 +225,7 @@ impl Member {
     pub(crate) fn view(&self, standby_rooms: usize) -> InstanceView {
         InstanceView {
             link_address: self.row.registration.link_address.clone(),
+            game_version: self.game_version().into(),
             phase: self.phase,
             verdict: self.verdict.clone(),
             standby_rooms,
@@ -227,6 +261,15 @@ impl Member {
 
     pub(crate) fn handle_cordon(&mut self, is_cordoned: bool) {
         self.row.is_cordoned = is_cordoned;
+    }
+
+    pub(crate) fn handle_block(&mut self, is_blocked: bool) {
+        self.is_blocked = is_blocked;
+    }
+
+    /// It takes the place of an instance that was deployed then.
+    pub(crate) fn inherit_date(&mut self, deployed_at: u64) {
+        self.deployed_at = deployed_at;
     }
 
     pub(crate) fn handle_stall(&mut self, worker: &WorkerLiveness, now: Time) {
@@ -356,6 +399,7 @@ impl Member {
             suspects_rooms,
             instance: self.row.id.clone(),
             name: self.row.registration.name.clone(),
+            game_version: self.row.status.game_version.clone(),
             reason,
             detail,
             report,

@@ -10,14 +10,15 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use wire::InstanceId;
+use wire::{InstanceId, RoomId};
 
 use crate::balance::Node;
 use crate::capacity::Capacity;
-use crate::exchange::{PlacementRequest, ShardId};
+use crate::exchange::{Phase, PlacementRequest, ShardId};
 use crate::fleet::Fleet;
 use crate::load::{InstanceLoad, Load};
 use crate::member::Member;
+use crate::versions::{Fit, Versions};
 
 /// Instances whose loads lie within one such step count as equal, so that noise does not decide.
 const LOAD_STEP: f64 = 0.1;
@@ -33,8 +34,10 @@ pub(crate) struct Spares {
 }
 
 /// All that the rules may look at, beside the request.
+#[derive(Clone, Copy)]
 pub(crate) struct Situation<'a> {
     pub fleet: &'a Fleet,
+    pub versions: &'a Versions,
     /// The rooms of all shards, including those that were placed a moment ago.
     pub load: &'a Load,
     pub capacity: &'a Capacity,
@@ -47,6 +50,7 @@ pub(crate) struct Situation<'a> {
 struct Rank {
     is_cordoned: bool,
     has_declined: bool,
+    fit: Fit,
     /// The latest release comes first, so that a room moves once in an upgrade.
     deployed_at: Reverse<u64>,
     /// A hog delays its ticks, or it has no time for the room.
@@ -69,24 +73,56 @@ pub(crate) fn place(
     if !request.is_moving && !capacity.machine_admits(fleet, load) {
         return None;
     }
+    let best = best(situation, request, |member| member.is_linked_to(shard))?;
+    // If the best has no time yet, a new room waits for it, and does not settle for a worse one.
+    let has_time = request.is_moving || capacity.instance_admits(best, load);
+    has_time.then(|| best.id().clone())
+}
+
+/// An instance for a running room, of a version that suits it better than `present` does.
+pub(crate) fn better_version(
+    situation: &Situation<'_>,
+    room: &RoomId,
+    present: Fit,
+    has_turn: impl Fn(&InstanceId) -> bool,
+) -> Option<InstanceId> {
+    let Situation { load, capacity, versions, .. } = situation;
+    let is_better = |member: &Member| {
+        let has_time = present == Fit::Blocked || !capacity.is_short_of_time(member, load);
+        versions.fit(member.game_version(), room) < present && has_time && has_turn(member.id())
+    };
+    let best = best(situation, &PlacementRequest::moving(room.clone()), is_better)?;
+    Some(best.id().clone())
+}
+
+/// An instance that is to load a sleeping room for a moment.
+pub(crate) fn for_errand(situation: &Situation<'_>, room: &RoomId) -> Option<InstanceId> {
+    let best = best(situation, &PlacementRequest::moving(room.clone()), |_| true)?;
+    Some(best.id().clone())
+}
+
+fn best<'a>(
+    situation: &Situation<'a>,
+    request: &PlacementRequest,
+    is_wanted: impl Fn(&Member) -> bool,
+) -> Option<&'a Member> {
+    let Situation { fleet, load, capacity, versions, .. } = situation;
     let spares = if request.is_moving { Vec::new() } else { spares(situation) };
-    let release_dates = release_dates(situation.fleet);
+    let release_dates = release_dates(fleet);
     let rank = |member: &Member| Rank {
         is_cordoned: member.row().is_cordoned,
         has_declined: request.declined_by.contains(member.id()),
-        deployed_at: Reverse(release_dates[&release_of(member)]),
+        fit: versions.fit(member.game_version(), &request.room),
+        deployed_at: Reverse(release_dates[&member.release()]),
         is_strained: member.gauge().has_hog() || capacity.is_short_of_time(member, load),
         is_spare: spares.contains(&member.id()),
         arriving: if request.is_moving { own_load(situation, member).arriving } else { 0 },
         load_steps: (capacity.projected(member, load) / LOAD_STEP) as u32,
         rooms: rooms_on(situation, member),
     };
-    let linked = fleet.members().filter(|member| member.is_linked_to(shard));
-    let eligible = linked.filter(|member| is_eligible(situation, request, member));
-    let best = eligible.min_by_key(|member| rank(member))?;
-    // If the best has no time yet, a new room waits for it, and does not settle for a worse one.
-    let has_time = request.is_moving || capacity.instance_admits(best, load);
-    has_time.then(|| best.id().clone())
+    let wanted = fleet.members().filter(|member| is_wanted(member));
+    let eligible = wanted.filter(|member| is_eligible(situation, request, member));
+    eligible.min_by_key(|member| rank(member))
 }
 
 fn is_eligible(situation: &Situation<'_>, request: &PlacementRequest, member: &Member) -> bool {
@@ -95,29 +131,48 @@ fn is_eligible(situation: &Situation<'_>, request: &PlacementRequest, member: &M
     let has_time =
         request.is_moving || !situation.capacity.is_short_of_time(member, situation.load);
     let is_shut = member.row().is_cordoned && request.downtime < CORDON_YIELDS_AFTER;
-    member.takes_rooms() && !is_shut && has_space && has_time && !is_backing_off
+    let is_admitted = situation.versions.admits(member.game_version(), &request.room);
+    member.takes_rooms() && is_admitted && !is_shut && has_space && has_time && !is_backing_off
 }
 
-/// The instances among which the balancer may move rooms: the open ones of the latest release.
-pub(crate) fn balanced_nodes(situation: &Situation<'_>) -> Vec<Node> {
+/// The groups of instances within which the balancer may move rooms. Each version that has a share is
+/// one, by its name. The open instances of the latest other release are the group without a name.
+pub(crate) fn balanced_groups(situation: &Situation<'_>) -> BTreeMap<String, Vec<Node>> {
     let spares = spares(situation);
     let release_dates = release_dates(situation.fleet);
-    let open = || situation.fleet.members().filter(|member| member.is_open());
-    let latest = open().map(|member| release_dates[&release_of(member)]).max();
     let node = |member: &Member| {
+        let capacity = member.row().registration.capacity;
         Some(Node {
             id: member.id().clone(),
             load: member.gauge().report()?.clone(),
-            vacancies: member
-                .row()
-                .registration
-                .capacity
-                .saturating_sub(rooms_on(situation, member)),
+            vacancies: capacity.saturating_sub(rooms_on(situation, member)),
             is_spare: spares.contains(&member.id()),
         })
     };
-    let is_latest = |member: &&Member| Some(release_dates[&release_of(member)]) == latest;
-    open().filter(is_latest).filter_map(node).collect()
+    let mut groups: BTreeMap<&str, Vec<&Member>> = BTreeMap::new();
+    for member in situation.fleet.members().filter(|member| member.is_open()) {
+        let version = member.game_version();
+        let has_share = situation.versions.standing(version) != Fit::Unruled;
+        groups.entry(if has_share { version } else { "" }).or_default().push(member);
+    }
+    let latest_nodes = |members: Vec<&Member>| {
+        let date = |member: &Member| release_dates[&member.release()];
+        let latest = members.iter().map(|member| date(member)).max();
+        members.into_iter().filter(|member| Some(date(member)) == latest).filter_map(node).collect()
+    };
+    groups.into_iter().map(|(name, members)| (name.into(), latest_nodes(members))).collect()
+}
+
+/// The ready instance that speaks for the game, with its page and its number of seats. It is of the
+/// version that most rooms get, and not of a canary.
+pub(crate) fn representative<'a>(fleet: &'a Fleet, versions: &Versions) -> Option<&'a Member> {
+    let ready =
+        fleet.members().filter(|member| member.phase() == Phase::Ready && member.is_linked());
+    ready.max_by_key(|member| {
+        let version = member.game_version();
+        let percent = versions.rule(version).and_then(|rule| rule.percent());
+        (member.takes_rooms(), Reverse(versions.standing(version)), percent, member.deployed_at())
+    })
 }
 
 fn own_load(situation: &Situation<'_>, member: &Member) -> InstanceLoad {
@@ -129,18 +184,12 @@ fn rooms_on(situation: &Situation<'_>, member: &Member) -> usize {
     member.row().status.rooms.max(own_load(situation, member).rooms)
 }
 
-/// A version of the game, and the rollout that started it.
-fn release_of(member: &Member) -> (&str, &str) {
-    (&member.row().status.game_version, &member.row().registration.deployment)
-}
-
-/// A release dates from its first instance, so that one that restarts late does not look new.
+/// A release dates from its last deployment, so a rollback counts even while older instances of it run.
 fn release_dates(fleet: &Fleet) -> BTreeMap<(&str, &str), u64> {
     let mut dates = BTreeMap::new();
     for member in fleet.alive() {
-        let started_at = member.row().registration.started_at;
-        let date = dates.entry(release_of(member)).or_insert(started_at);
-        *date = started_at.min(*date);
+        let date = dates.entry(member.release()).or_default();
+        *date = member.deployed_at().max(*date);
     }
     dates
 }

@@ -176,7 +176,7 @@ impl Edge {
 
     fn use_store(&mut self, around: &mut Surroundings<'_>, now: Time) {
         if self.next_roster.take_if(|due| *due <= now).is_some() {
-            let query = self.control.begin_roster();
+            let query = self.control.begin_roster(now);
             self.delay(StoreEvent::RosterAsked(query), around);
         }
         while let Some(event) = self.store_events.pop_arrived(around.now) {
@@ -221,6 +221,9 @@ impl Edge {
             }
             Command::Deregister(instance) => _ = self.line.at(around.now).revoke(&instance, None),
             Command::Rebalance(moves) => _ = self.line.at(around.now).ask_rebalance(&moves),
+            Command::Block(judged, reason) => {
+                _ = self.line.at(around.now).block_version(&judged, &reason);
+            }
             Command::ReadRoster | Command::RecordMoves(_) => {}
         }
     }

@@ -65,6 +65,9 @@ pub struct Instances {
 pub struct Death {
     pub instance_id: InstanceId,
     pub name: String,
+    /// Empty if an older edge recorded the death.
+    #[serde(default)]
+    pub game_version: String,
     /// RFC 3339.
     pub timestamp: String,
     /// How an edge knew.

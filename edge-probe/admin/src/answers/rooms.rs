@@ -31,6 +31,7 @@ pub enum TroubleCode {
     RubberBanding,
     KilledInstances,
     Throttled,
+    Slow,
     Suspended,
     #[serde(other)]
     #[schemars(skip)]
@@ -88,6 +89,27 @@ pub struct Rooms {
     pub next: Option<String>,
 }
 
+/// A running room as its instance tells of it, which needs no store.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LiveRoom {
+    pub room_id: RoomId,
+    pub instance_id: InstanceId,
+    pub epoch: u64,
+    pub players: usize,
+    pub game_version: String,
+    pub tick_micros: f64,
+    pub mismatch_pct: f64,
+    pub troubles: Vec<Trouble>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct LiveRooms {
+    pub rooms: Vec<LiveRoom>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
+}
+
 /// The inside of one running room.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -120,7 +142,7 @@ pub struct FaultOrder {
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct MoveOrder {
-    /// An instance's id. Without it, the edge chooses.
+    /// An instance's id or name. Without it, the edge chooses.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub to: Option<InstanceId>,
+    pub to: Option<String>,
 }

@@ -1,5 +1,39 @@
 // Generated from the OpenAPI document by `UPDATE_GENERATED=1 cargo test --workspace --lib typings`.
 
+export type Edge = {
+  edgeId: string;
+  engineVersion: string;
+  notReady: string | null;
+  sockets: number;
+  socketsWaiting: number;
+  otherEdges: number;
+  store: StoreState;
+  actor: string;
+  role: Role;
+};
+
+export type StoreState = {
+  outage: string | null;
+  silentMs: number;
+};
+
+export type Role = "viewer" | "backend" | "operator";
+
+export type Failure = {
+  error: Problem;
+};
+
+export type Problem = {
+  code: string;
+  message: string;
+};
+
+export type Done = Record<string, any>;
+
+export type DrainOrder = {
+  seconds?: number | null;
+};
+
 export type Instances = {
   instances: Array<Instance>;
   allowFaults: boolean;
@@ -37,17 +71,6 @@ export type WorkerLiveness = {
 
 export type RoomId = string;
 
-export type Failure = {
-  error: Problem;
-};
-
-export type Problem = {
-  code: string;
-  message: string;
-};
-
-export type Done = Record<string, any>;
-
 export type WorkerFault = {
   worker: string;
   fault: string;
@@ -61,6 +84,7 @@ export type Deaths = {
 export type Death = {
   instanceId: InstanceId;
   name: string;
+  gameVersion: string;
   timestamp: string;
   reason: string;
   detail: string;
@@ -75,6 +99,42 @@ export type DeathReport = {
   roomId?: RoomId | null;
   system?: string | null;
   stack?: string | null;
+};
+
+export type Versions = {
+  versions: Array<Version>;
+};
+
+export type Version = {
+  gameVersion: string;
+  instances: number;
+  rooms: number;
+  share: number | null;
+  blocked: boolean;
+  blockedBy: string | null;
+  blockReason: string | null;
+  guard: boolean;
+  errors: number;
+  failingRooms: number;
+  parkedHooks: number;
+  deaths: number;
+  tickMicros: number | null;
+};
+
+export type VersionOrder = {
+  share?: number | null;
+  blocked?: boolean | null;
+  guard?: boolean | null;
+};
+
+export type TouchedRooms = {
+  rooms: Array<TouchedRoom>;
+  next?: string | null;
+};
+
+export type TouchedRoom = {
+  roomId: RoomId;
+  checkpointId: number | null;
 };
 
 export type Moves = {
@@ -113,7 +173,23 @@ export type Trouble = {
   message: string;
 };
 
-export type TroubleCode = "fault" | "quarantined" | "falling_through" | "failing_chunks" | "parked_hooks" | "rubber_banding" | "killed_instances" | "throttled" | "suspended";
+export type TroubleCode = "fault" | "quarantined" | "falling_through" | "failing_chunks" | "parked_hooks" | "rubber_banding" | "killed_instances" | "throttled" | "slow" | "suspended";
+
+export type LiveRooms = {
+  rooms: Array<LiveRoom>;
+  next?: string | null;
+};
+
+export type LiveRoom = {
+  roomId: RoomId;
+  instanceId: InstanceId;
+  epoch: number;
+  players: number;
+  gameVersion: string;
+  tickMicros: number;
+  mismatchPct: number;
+  troubles: Array<Trouble>;
+};
 
 export type Logs = {
   logs: Array<Record<string, any>>;
@@ -161,9 +237,89 @@ export type RescueChunk = {
 };
 
 export type MoveOrder = {
-  to?: InstanceId | null;
+  to?: string | null;
 };
 
 export type FaultOrder = {
   fault: RoomFault;
+};
+
+export type Checkpoints = {
+  checkpoints: Array<Checkpoint>;
+};
+
+export type Checkpoint = {
+  checkpointId: number;
+  createdAt: string;
+  gameVersion: string | null;
+  reason: CheckpointReason;
+  nextVersion?: string | null;
+};
+
+export type CheckpointReason = "upgrade" | "interval" | "operator";
+
+export type CheckpointTaken = {
+  checkpointId: number;
+};
+
+export type Rewritten = {
+  replacedCheckpointId: number;
+};
+
+export type RewindOrder = {
+  checkpointId: number;
+};
+
+export type GameState = {
+  state: unknown;
+};
+
+export type Players = {
+  players: Array<PlayerMatch>;
+};
+
+export type PlayerMatch = {
+  playerId: PlayerId;
+  lastJoinedAt: string;
+};
+
+export type Player = {
+  playerId: PlayerId;
+  sessions: Array<Session>;
+  banned: boolean;
+  bannedUntil: string | null;
+  erasure: Erasure | null;
+};
+
+export type Session = {
+  roomId: RoomId;
+  joinedAt: string;
+  leftAt: string | null;
+  closeCode: number | null;
+  closeReason: string | null;
+  gameVersion: string | null;
+  roundTripMs: number | null;
+  longestGapMs: number;
+  moves: number;
+  actions: number;
+  rejected: number;
+};
+
+export type Erasure = {
+  askedAt: string;
+  done: boolean;
+  waitingRooms: Array<RoomId>;
+  keptByGame: Array<RoomId>;
+};
+
+export type Kicked = {
+  rooms: Array<RoomId>;
+};
+
+export type KickOrder = {
+  reason?: string | null;
+};
+
+export type BanOrder = {
+  seconds?: number | null;
 };

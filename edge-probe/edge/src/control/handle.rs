@@ -51,7 +51,7 @@ impl ControlHandle {
         self.roster_wanted.notify_one();
     }
 
-    pub(super) async fn roster_requested(&self) {
+    pub(crate) async fn roster_requested(&self) {
         self.roster_wanted.notified().await;
     }
 }

@@ -11,4 +11,3 @@ mod watch;
 
 pub(crate) use handle::ControlHandle;
 pub(crate) use task::start;
-pub(crate) use watch::RosterReader;

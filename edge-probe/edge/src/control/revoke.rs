@@ -1,4 +1,4 @@
-//! Carries out a verdict: revokes the dead instance's lease, so that its rooms can be taken.
+//! Carries out verdicts: revokes a dead instance's lease so that its rooms can be taken, and blocks a bad version.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,9 +7,9 @@ use fleet::{DeathReason, Verdict};
 use hyper::Method;
 use roomd_http::Client;
 use serde_json::json;
-use store::{Quarantine, unix_millis};
+use store::{Quarantine, VersionRow, unix_millis};
 use telemetry::Log;
-use telemetry::events::RoomQuarantined;
+use telemetry::events::{RoomQuarantined, VersionBlocked};
 use telemetry::metrics::EdgeMetrics;
 use tokio::time::sleep;
 use wire::InstanceId;
@@ -63,6 +63,21 @@ impl Revoker {
         }
         if let Some(quarantine) = quarantine {
             self.record_quarantine(quarantine, &verdict);
+        }
+    }
+
+    /// Tries for as long as the store is away. Of several edges, only the first logs the block.
+    pub(super) async fn block(self, judged: VersionRow, reason: String) {
+        let is_first = loop {
+            let (judged, reason) = (judged.clone(), reason.clone());
+            match self.store.call_now(move |store| store.block_version(&judged, &reason)).await {
+                Ok(is_first) => break is_first,
+                Err(_) => sleep(RETRY_DELAY).await,
+            }
+        };
+        if is_first {
+            self.metrics.versions_blocked_total.inc();
+            self.log.emit(VersionBlocked { game_version: judged.version, by: "guard", reason });
         }
     }
 

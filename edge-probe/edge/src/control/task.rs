@@ -136,6 +136,9 @@ impl ControlTask {
             Command::RecordMoves(logs) => {
                 self.store.in_background(move |store| store.add_to_logs(&logs))
             }
+            Command::Block(judged, reason) => {
+                tokio::spawn(self.revoker.clone().block(*judged, reason));
+            }
             Command::Rebalance(moves) => {
                 self.store.in_background(move |store| store.ask_rebalance(&moves))
             }

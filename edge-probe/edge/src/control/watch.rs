@@ -1,90 +1,17 @@
-//! The loops that keep control's picture of the fleet true: the roster, the probes, and the edge's own load.
+//! The loops that keep control's picture of the fleet true: the probes, and the edge's own load.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use fleet::{FailoverConfig, Probe};
 use nix::time::ClockId;
 use roomd_http::Client;
-use store::{OutageWatch, unix_millis};
-use telemetry::Log;
-use telemetry::metrics::EdgeMetrics;
 use tokio::time::{Instant, sleep, sleep_until};
 use wire::InstanceId;
 
 use super::handle::ControlHandle;
-use crate::store_client::StoreClient;
 
 /// Instances measure themselves about as often.
 const MEASURE_INTERVAL: Duration = Duration::from_millis(250);
-
-/// Checks this edge in with the store, and hands control the roster. One read runs at a time.
-pub(crate) struct RosterReader {
-    /// Names this process in the store.
-    edge_id: String,
-    interval: Duration,
-    control: ControlHandle,
-    store: StoreClient,
-    outage: OutageWatch,
-    started: Instant,
-    log: Log,
-    metrics: Arc<EdgeMetrics>,
-}
-
-impl RosterReader {
-    /// Of the edges that `may_lead`, one rebalances.
-    pub(crate) fn new(
-        interval: Duration,
-        may_lead: bool,
-        control: ControlHandle,
-        store: StoreClient,
-        log: Log,
-        metrics: Arc<EdgeMetrics>,
-    ) -> Self {
-        // The lowest id leads, and this prefix sorts after every hexadecimal digit.
-        let prefix = if may_lead { "" } else { "passive-" };
-        Self {
-            edge_id: format!("{prefix}{}", wire::random_token()),
-            interval,
-            control,
-            store,
-            outage: OutageWatch::default(),
-            started: Instant::now(),
-            log,
-            metrics,
-        }
-    }
-
-    /// Tries for as long as the store is away.
-    pub(crate) async fn read_first(&mut self) {
-        self.read().await;
-        while !self.outage.is_up() {
-            sleep(self.interval).await;
-            self.read().await;
-        }
-    }
-
-    pub(crate) async fn keep_reading(mut self) {
-        loop {
-            let next = Instant::now() + self.interval;
-            self.read().await;
-            tokio::select! {
-                () = sleep_until(next) => {}
-                () = self.control.roster_requested() => {}
-            }
-        }
-    }
-
-    async fn read(&mut self) {
-        let query = self.control.call(|control, _| control.begin_roster()).await;
-        let edge_id = self.edge_id.clone();
-        let roster =
-            self.store.call_now(move |store| store.check_in(&edge_id, &query, unix_millis())).await;
-        self.outage.handle_result(roster.as_ref().err(), self.started.elapsed(), &self.log);
-        self.metrics.edge_store_up.set(self.outage.is_up().into());
-        self.control.call(move |control, now| control.handle_roster(roster.ok(), now)).await;
-    }
-}
 
 /// Tells control how many cores this process uses.
 pub(super) async fn keep_measuring(control: ControlHandle) {

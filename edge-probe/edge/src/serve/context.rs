@@ -2,19 +2,24 @@
 
 use std::sync::Arc;
 
+use roomd_http::Reloadable;
 use telemetry::metrics::EdgeMetrics;
 
 use super::matcher::Matcher;
 use super::page_cache::PageCache;
 use crate::admission::Admission;
+use crate::ban_list::BanList;
 use crate::config::Auth;
 use crate::control::ControlHandle;
+use crate::readiness::Readiness;
 use crate::shard::Shards;
 
 /// It is built once, and only read.
 pub(crate) struct Context {
     pub app_id: String,
-    pub auth: Auth,
+    pub auth: Reloadable<Auth>,
+    pub bans: BanList,
+    pub readiness: Readiness,
     /// Gives a module of the browser client by its path under `/v1/`.
     pub client_module: fn(&str) -> Option<&'static [u8]>,
     pub admission: Arc<Admission>,

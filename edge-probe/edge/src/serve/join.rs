@@ -46,6 +46,7 @@ pub(super) async fn join(
         return Err(not_websocket("the connection cannot be upgraded"));
     };
     let Some(permit) = context.admission.try_open_socket() else {
+        websocket::count_refusal(&context.metrics, close::TRY_LATER);
         return Err(ApiError::unavailable("this edge has too many sockets"));
     };
 
@@ -91,7 +92,8 @@ fn choose_protocol(headers: &HeaderMap, encoding: Option<Encoding>) -> Option<He
 
 fn admit(context: &Context, request: &Parts, encoding: Encoding) -> Result<Admitted, Close> {
     let room = room_in(request.uri.path())?;
-    let identity = auth::identify(&context.auth, &context.app_id, request, Some(&room))?;
+    let identity = auth::identify(&context.auth.get(), &context.app_id, request, Some(&room))?;
+    context.bans.check(&identity.player)?;
     let assignment = context.admission.admit(&room, identity.client.as_deref())?;
     let join = Join {
         room,

@@ -12,6 +12,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 
 use axum::Router;
+use axum::extract::State;
 use axum::routing::{any, get, post};
 use roomd_http::ApiError;
 use tokio::net::{TcpListener, TcpStream};
@@ -23,15 +24,16 @@ pub(crate) use page_cache::PageCache;
 
 use crate::connection::Connection;
 
-/// Connections that have not become WebSockets. Each has ten seconds for its request.
+/// Connections that have not become WebSockets. Each has ten seconds for its first request.
 const HTTP_CONNECTIONS_MAX: usize = 8192;
 
-pub(crate) async fn serve(
-    listener: TcpListener,
-    tls: Option<tls::Acceptor>,
-    context: Context,
-) -> Infallible {
+pub(crate) async fn serve(listener: TcpListener, context: Context) -> Infallible {
+    type Shared = State<Arc<Context>>;
+    let auth = context.auth.clone();
     let router = Router::new()
+        // Many balancers can check only the port that they forward to.
+        .route("/livez", get(async |State(context): Shared| context.readiness.livez().await))
+        .route("/readyz", get(async |State(context): Shared| context.readiness.readyz().await))
         .route("/v1/rooms/{room}/join", get(join::join))
         .route("/v1/rooms//join", get(join::join))
         .route("/v1/match", post(quick_match::reserve).options(quick_match::preflight))
@@ -41,12 +43,12 @@ pub(crate) async fn serve(
         .route("/", get(page::public_file))
         .route("/{*path}", get(page::public_file));
     let router = roomd_http::with_error_pages(router.with_state(Arc::new(context)));
-    roomd_http::accept_loop(listener, HTTP_CONNECTIONS_MAX, |stream, peer| {
-        let tls = tls.clone();
+    roomd_http::accept_loop(listener, HTTP_CONNECTIONS_MAX, |stream, accepted| {
+        let tls = auth.get().tls.clone();
         let router = router.clone();
         async move {
             if let Some(connection) = connect(stream, tls).await {
-                roomd_http::serve_connection(connection, peer, router).await;
+                roomd_http::serve_connection(connection, accepted, router).await;
             }
         }
     })

@@ -53,7 +53,7 @@ impl PageCache {
 
     pub(super) async fn get(&self, path: &str) -> Result<File, ApiError> {
         let mut version = self.version.lock().await;
-        let newest = self.control.call(|control, _| Some(control.fleet().newest()?.row().clone()));
+        let newest = self.control.call(|control, _| Some(control.representative()?.row().clone()));
         let newest = newest.await;
 
         // While no instance is ready, the last version is the best there is.

@@ -35,6 +35,8 @@ const INSTANCE_POLL_INTERVAL: Duration = Duration::from_millis(20);
 struct Wish {
     queue: String,
     options: Option<Map<String, Value>>,
+    #[serde(flatten)]
+    unknown: Map<String, Value>,
 }
 
 pub(super) async fn preflight() -> impl IntoResponse {
@@ -45,15 +47,17 @@ pub(super) async fn reserve(
     State(context): State<Arc<Context>>,
     request: Request,
 ) -> impl IntoResponse {
-    let room = find_room(&context, request).await;
-    (CORS, room.map(|room| Json(json!({"roomId": room}))))
+    (CORS, find_room(&context, request).await.map(Json))
 }
 
-async fn find_room(context: &Context, request: Request) -> Result<RoomId, ApiError> {
+async fn find_room(context: &Context, request: Request) -> Result<Value, ApiError> {
     let (request, body) = request.into_parts();
-    let identity =
-        auth::identify(&context.auth, &context.app_id, &request, None).map_err(unidentified)?;
-    let Wish { queue, options } = read_json(body).await?;
+    let identity = auth::identify(&context.auth.get(), &context.app_id, &request, None)
+        .map_err(unidentified)?;
+    if let Err(close) = context.bans.check(&identity.player) {
+        return Err(ApiError::new(StatusCode::FORBIDDEN, "banned", close.reason));
+    }
+    let Wish { queue, options, unknown } = read_json(body).await?;
     if queue.parse::<RoomId>().is_err() {
         return Err(ApiError::bad_request("queue is 1 to 64 of A-Z, a-z, 0-9, _ and -"));
     }
@@ -65,7 +69,9 @@ async fn find_room(context: &Context, request: Request) -> Result<RoomId, ApiErr
     };
     let options = Value::from(options.unwrap_or_default()).to_string();
     let request = MatchRequest { queue, player: identity.player, options, seats };
-    context.matcher.reserve_seat(request).await
+    let mut answer = json!({"roomId": context.matcher.reserve_seat(request).await?});
+    roomd_http::warn_of_keys(unknown.keys(), &mut answer);
+    Ok(answer)
 }
 
 /// The HTTP error that stands for the close which a join would have got.
@@ -80,7 +86,7 @@ fn unidentified(Close { code, reason }: Close) -> ApiError {
 /// Only an instance knows the game, so this waits for one.
 async fn seats_in_a_room(control: &ControlHandle) -> usize {
     loop {
-        let seats = control.call(|control, _| Some(control.fleet().newest()?.row().status.seats));
+        let seats = control.call(|control, _| Some(control.representative()?.row().status.seats));
         match seats.await {
             Some(seats) => return seats,
             None => sleep(INSTANCE_POLL_INTERVAL).await,

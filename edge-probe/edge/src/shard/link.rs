@@ -82,7 +82,7 @@ impl Link {
 
     /// What a hello may present, the current secret first. There is at least one.
     fn secrets(&self) -> Vec<Option<String>> {
-        match &self.shard.config().cluster_secret {
+        match &*self.shard.config().cluster_secret.get() {
             Some(secret) => secret.accepted().map(|value| Some(value.to_string())).collect(),
             None => vec![None],
         }
@@ -202,6 +202,7 @@ impl Link {
         now: Time,
     ) -> io::Result<()> {
         let transports = self.shard.transports();
+        let real_time = self.shard.real_time();
         while let Some(frame) =
             link::read_frame(buffer, link::FRAME_BYTES_MAX).map_err(io::Error::other)?
         {
@@ -215,11 +216,14 @@ impl Link {
                         period: Duration::from_nanos(period_nanos),
                     });
                 }
-                Frame::Control(message) => router.handle_message(&self.instance, message, now),
+                Frame::Control(message) => {
+                    self.shard.note_in_history(router, &self.instance, &message);
+                    router.handle_message(&self.instance, message, now);
+                }
                 // Only an edge sends these.
                 Frame::Replay(_) => {}
                 Frame::Data { conns, payload, paced } => {
-                    let message = Message::new(&payload);
+                    let message = Message::new(&payload, real_time);
                     for conn in conns {
                         let Some(socket) = router.socket_of(conn) else { continue };
                         let transport = &transports[&socket];

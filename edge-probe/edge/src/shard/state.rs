@@ -5,8 +5,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use fleet::{FailoverConfig, Router, RouterCommand, ShardReport, SocketId};
-use link::{Join, Secret, ToInstance};
+use fleet::{Closer, FailoverConfig, History, Router, RouterCommand, ShardReport, SocketId};
+use link::{Join, Secret, ToEdge, ToInstance};
+use roomd_http::Reloadable;
 use rustc_hash::FxHashMap;
 use telemetry::Log;
 use telemetry::metrics::EdgeMetrics;
@@ -20,6 +21,7 @@ use wire::{InstanceId, PlayerId, RoomId};
 use super::link::Link;
 use super::link_queue::LinkQueue;
 use crate::admission::restarting;
+use crate::ban_list::BanList;
 use crate::store_client::StoreClient;
 use crate::transport::{Credit, Transport};
 
@@ -29,10 +31,13 @@ const CLOCK_STEP_MAX: Duration = Duration::from_millis(100);
 /// What a shard is started with.
 #[derive(Clone)]
 pub(crate) struct ShardConfig {
+    pub edge_id: Arc<str>,
     pub failover: FailoverConfig,
     /// How long a socket may leave pings unanswered.
     pub silence: Duration,
-    pub cluster_secret: Option<Secret>,
+    pub keeps_history: bool,
+    pub cluster_secret: Reloadable<Option<Secret>>,
+    pub bans: BanList,
     pub store: StoreClient,
     pub log: Log,
     pub metrics: Arc<EdgeMetrics>,
@@ -56,16 +61,21 @@ pub(crate) struct Shard {
     started: Instant,
     clock: RefCell<UnpausedClock>,
     router: RefCell<Router>,
+    history: RefCell<History>,
+    is_writing_history: Cell<bool>,
     links: RefCell<FxHashMap<InstanceId, LinkTask>>,
     transports: RefCell<FxHashMap<SocketId, Rc<dyn Transport>>>,
     report_ready: Notify,
-    is_draining: Cell<bool>,
+    /// The task that closes the sockets, once the edge drains.
+    drain: RefCell<Option<AbortHandle>>,
 }
 
 impl Shard {
     pub(super) fn new(config: ShardConfig) -> Self {
         let router = Router::new(config.failover, config.log.clone(), config.metrics.clone());
         Self {
+            history: RefCell::new(History::new(config.log.clone(), config.metrics.clone())),
+            is_writing_history: Cell::new(false),
             config,
             started: Instant::now(),
             clock: RefCell::new(UnpausedClock::new(CLOCK_STEP_MAX)),
@@ -73,7 +83,7 @@ impl Shard {
             links: RefCell::default(),
             transports: RefCell::default(),
             report_ready: Notify::new(),
-            is_draining: Cell::new(false),
+            drain: RefCell::default(),
         }
     }
 
@@ -96,19 +106,25 @@ impl Shard {
 
     /// Puts a player's socket in its room. It stays until [`Self::leave`].
     pub(crate) fn join(self: &Rc<Self>, join: Join, transport: Rc<dyn Transport>) -> SocketId {
-        // It may have been admitted just before the drain began.
-        if self.is_draining.get() {
+        // It may have been admitted just before the drain began, or before this edge heard of a ban.
+        if self.drain.borrow().is_some() {
             transport.close(restarting());
         }
+        if let Err(close) = self.config.bans.check(&join.player) {
+            transport.close(close);
+        }
         self.update(|router, now| {
-            let id = router.handle_join(join, now);
+            let id = router.handle_join(join.clone(), now);
+            self.history.borrow_mut().handle_open(id, &join, self.real_time());
             self.transports.borrow_mut().insert(id, transport);
             id
         })
     }
 
-    pub(crate) fn leave(self: &Rc<Self>, id: SocketId) {
-        self.transports.borrow_mut().remove(&id);
+    pub(crate) fn leave(self: &Rc<Self>, id: SocketId, closer: Closer) {
+        let transport = self.transports.borrow_mut().remove(&id).expect("a socket leaves once");
+        let now = self.real_time();
+        self.history.borrow_mut().handle_close(id, closer, transport.quality(now), now);
         self.update(|router, _| router.handle_leave(id));
     }
 
@@ -137,7 +153,11 @@ impl Shard {
         let transports = self.transports.borrow();
         let router = self.router.borrow();
         let sockets = router.sockets_in(room);
-        sockets.map(|(id, player)| (player.clone(), transports[&id].round_trip())).collect()
+        sockets
+            .map(|(id, player)| {
+                (player.clone(), transports[&id].quality(self.real_time()).round_trip)
+            })
+            .collect()
     }
 
     pub(crate) fn close_room(&self, room: &RoomId, close: &Close) {
@@ -146,20 +166,78 @@ impl Shard {
         }
     }
 
+    /// Closes the sockets of the players who are shut out.
+    pub(crate) fn close_banned(&self) {
+        for (id, session) in self.history.borrow().sessions() {
+            if let Err(refusal) = self.config.bans.check(&session.player) {
+                self.close(id, Close::new(close::KICKED, refusal.reason));
+            }
+        }
+    }
+
+    /// Whether sessions have ended that the store does not know of yet.
+    pub(crate) fn has_unwritten_history(&self) -> bool {
+        self.is_writing_history.get() || self.history.borrow().has_ended_sessions()
+    }
+
+    /// Writes one batch of the players' histories. Says whether another is due at once.
+    pub(super) async fn write_history(&self) -> bool {
+        let now = self.real_time();
+        let quality = |id| self.transports.borrow()[&id].quality(now);
+        let batch = self.history.borrow_mut().poll_batch(quality, now);
+        let is_full = History::is_full(&batch);
+        if batch.is_empty() || !self.config.keeps_history {
+            return is_full;
+        }
+        let edge_id = self.config.edge_id.clone();
+        let copy = batch.clone();
+        self.is_writing_history.set(true);
+        let written =
+            self.config.store.ask(move |store| store.write_sessions(&edge_id, &copy)).await;
+        self.is_writing_history.set(false);
+        if written.is_err() {
+            self.history.borrow_mut().handle_unwritten(batch);
+        }
+        is_full && written.is_ok()
+    }
+
+    /// Notes what an instance says of a socket, before the router acts on it.
+    pub(super) fn note_in_history(&self, router: &Router, from: &InstanceId, message: &ToEdge) {
+        let (ToEdge::Attached { conn, .. }
+        | ToEdge::Answered { conn, .. }
+        | ToEdge::Detached { conn, .. }) = message
+        else {
+            return;
+        };
+        let Some(id) = router.socket_of(*conn) else { return };
+        let mut history = self.history.borrow_mut();
+        match message {
+            ToEdge::Attached { .. } => {
+                history.handle_welcome(id, router.game_version(from), self.real_time())
+            }
+            ToEdge::Answered { rejected, .. } => history.handle_answer(id, *rejected),
+            _ => history.handle_detached(id, router.game_version(from)),
+        }
+    }
+
     /// Closes every socket, at even intervals over `spread`, and any that joins later at once.
+    /// A second call sets another pace for those that are left.
     pub(crate) fn drain(self: &Rc<Self>, spread: Duration) {
-        self.is_draining.set(true);
         let sockets: Vec<_> = self.transports.borrow().keys().copied().collect();
         let spacing = spread / sockets.len().max(1) as u32;
         let shard = self.clone();
-        spawn_local(async move {
-            let mut turn = tokio::time::Instant::now();
+        let task = spawn_local(async move {
+            // Each socket goes in the middle of its interval, so that the shards do not all begin at once.
+            let mut turn = tokio::time::Instant::now() + spacing / 2;
             for id in sockets {
                 sleep_until(turn).await;
                 shard.close(id, restarting());
                 turn += spacing;
             }
         });
+        if let Some(earlier) = self.drain.replace(Some(task.abort_handle())) {
+            earlier.abort();
+        }
     }
 
     pub(super) fn transports(&self) -> Ref<'_, FxHashMap<SocketId, Rc<dyn Transport>>> {

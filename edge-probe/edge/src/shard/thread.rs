@@ -19,6 +19,8 @@ use crate::control::ControlHandle;
 /// How often deadlines and retries are looked at: while a socket waits, and otherwise.
 const BUSY_TICK: Duration = Duration::from_millis(5);
 const IDLE_TICK: Duration = Duration::from_millis(25);
+/// The sessions that have changed in this time share a transaction.
+const HISTORY_INTERVAL: Duration = Duration::from_millis(500);
 /// After an edge's restart, all of its players are handed over within seconds.
 const INBOX_JOBS_MAX: usize = 1024;
 
@@ -62,6 +64,7 @@ async fn run(
     let shard = Rc::new(Shard::new(config));
     batching::enable_on_this_thread(&shard);
     spawn_local(keep_time(shard.clone()));
+    spawn_local(keep_history(shard.clone()));
     spawn_local(follow_fleet(shard.clone(), control.clone()));
     spawn_local(keep_reporting(shard.clone(), id, control));
     while let Some(job) = inbox.recv().await {
@@ -74,6 +77,13 @@ async fn keep_time(shard: Rc<Shard>) {
         shard.update(|_, _| {});
         let is_settled = shard.router().is_settled();
         sleep(if is_settled { IDLE_TICK } else { BUSY_TICK }).await;
+    }
+}
+
+async fn keep_history(shard: Rc<Shard>) {
+    loop {
+        sleep(HISTORY_INTERVAL).await;
+        while shard.write_history().await {}
     }
 }
 

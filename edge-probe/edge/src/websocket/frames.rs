@@ -34,6 +34,8 @@ pub enum Incoming<'a> {
     Message(&'a [u8]),
     Ping,
     Pong,
+    /// The client has closed the socket with this code.
+    Close(u16),
 }
 
 /// The frames of one connection.
@@ -141,7 +143,11 @@ impl FrameReader {
                 }
                 (Ok(Message::Ping(_)), _) => handle(Incoming::Ping)?,
                 (Ok(Message::Pong(_)), _) => handle(Incoming::Pong)?,
-                (Ok(Message::Close(_)), _) => return Err(None),
+                (Ok(Message::Close(frame)), _) => {
+                    let code = frame.map_or(close::NO_CODE, |frame| frame.code.into());
+                    handle(Incoming::Close(code))?;
+                    return Err(None);
+                }
                 (Ok(_), encoding) => {
                     let reason =
                         format!("{} does not use this kind of frame", encoding.subprotocol());

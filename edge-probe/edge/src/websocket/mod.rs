@@ -6,5 +6,5 @@ mod session;
 mod stream;
 
 pub use frames::{FrameReader, Incoming};
-pub(crate) use session::{play, refuse};
+pub(crate) use session::{count_refusal, play, refuse};
 pub(crate) use stream::WebSocket;

@@ -8,6 +8,8 @@ use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
 use bytes::Bytes;
+use fleet::LineQuality;
+use wire::clock::Time;
 use wire::close::{self, Close};
 
 use super::frames::Incoming;
@@ -36,6 +38,8 @@ struct State {
     queued_bytes: usize,
     /// It follows what is queued.
     close: Option<Close>,
+    last_message: Option<Time>,
+    longest_gap: Duration,
 }
 
 struct Queued {
@@ -44,6 +48,12 @@ struct Queued {
 }
 
 impl State {
+    /// The present gap counts too, because a player may leave in the middle of one.
+    fn longest_gap(&self, now: Time) -> Duration {
+        let present = self.last_message.map_or(Duration::ZERO, |last| now.saturating_sub(last));
+        self.longest_gap.max(present)
+    }
+
     fn pop(&mut self) -> Option<Queued> {
         let queued = self.queue.pop_front()?;
         self.queued_bytes -= queued.message.len() + MESSAGE_BYTES;
@@ -58,7 +68,15 @@ impl State {
 impl Outbox {
     /// `waker` wakes the task that calls the `poll_*` methods.
     pub(super) fn new(socket: WebSocket, waker: Waker) -> Self {
-        let state = State { socket, waker, queue: VecDeque::new(), queued_bytes: 0, close: None };
+        let state = State {
+            socket,
+            waker,
+            queue: VecDeque::new(),
+            queued_bytes: 0,
+            close: None,
+            last_message: None,
+            longest_gap: Duration::ZERO,
+        };
         Self { state: RefCell::new(state), round_trip: Cell::new(None) }
     }
 
@@ -124,6 +142,8 @@ impl Transport for Outbox {
         if state.close.is_some() {
             return Sent::Done;
         }
+        state.longest_gap = state.longest_gap(message.arrived_at());
+        state.last_message = Some(message.arrived_at());
         let bytes = message.bytes();
         let is_next = state.queue.is_empty() && state.socket.has_room();
         if is_next && credit.is_none() && bytes.len() <= DIRECT_BYTES_MAX {
@@ -159,7 +179,8 @@ impl Transport for Outbox {
         state.waker.wake_by_ref();
     }
 
-    fn round_trip(&self) -> Option<Duration> {
-        self.round_trip.get()
+    fn quality(&self, now: Time) -> LineQuality {
+        let longest_gap = self.state.borrow().longest_gap(now);
+        LineQuality { round_trip: self.round_trip.get(), longest_gap }
     }
 }

@@ -7,8 +7,9 @@ use std::rc::Rc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use fleet::{SendRate, SocketId};
+use fleet::{Closer, SendRate, SocketId, outcome_of_refusal};
 use link::Join;
+use telemetry::by_version::EdgeSeries;
 use telemetry::metrics::EdgeMetrics;
 use tokio::time::{Instant, Sleep, sleep, timeout};
 use wire::clock::Time;
@@ -46,8 +47,9 @@ pub(crate) async fn play(
     let outbox = Rc::new(Outbox::new(socket, waker));
 
     let id = shard.join(*join, outbox.clone());
-    let close = Session::new(&shard, id, &outbox).run().await;
-    shard.leave(id);
+    let mut session = Session::new(&shard, id, &outbox);
+    let close = session.run().await;
+    shard.leave(id, close.clone().map_or(Closer::Client(session.clients_code), Closer::Edge));
     drop(assignment);
 
     let closing = async {
@@ -68,8 +70,14 @@ pub(crate) async fn refuse(mut socket: WebSocket, close: Close, metrics: &EdgeMe
         return;
     }
     count_close(metrics, &close);
+    count_refusal(metrics, close.code);
     socket.queue_close(Some(close));
     let _ = timeout(CLOSE_TIMEOUT, poll_fn(|context| socket.poll_close(context))).await;
+}
+
+/// Counts a join that has reached no shard, and so no version of the game.
+pub(crate) fn count_refusal(metrics: &EdgeMetrics, code: u16) {
+    EdgeSeries { metrics, version: "" }.count_join(outcome_of_refusal(code), Duration::ZERO);
 }
 
 fn count_close(metrics: &EdgeMetrics, close: &Close) {
@@ -90,6 +98,7 @@ struct Session<'a> {
     unanswered_pings: u32,
     pinged_at: Time,
     ponged_at: Time,
+    clients_code: u16,
 }
 
 impl<'a> Session<'a> {
@@ -104,6 +113,7 @@ impl<'a> Session<'a> {
             unanswered_pings: 0,
             pinged_at: Time::ZERO,
             ponged_at: now,
+            clients_code: close::DROPPED,
         }
     }
 
@@ -165,6 +175,7 @@ impl<'a> Session<'a> {
                 self.ponged_at = now;
                 self.outbox.record_round_trip(now - self.pinged_at);
             }
+            Incoming::Close(code) => self.clients_code = code,
             Incoming::Bytes(_) | Incoming::Ping => {}
         }
         Ok(())
@@ -177,6 +188,7 @@ impl<'a> Session<'a> {
             Incoming::Bytes(count) => {
                 self.byte_rate.try_spend(SECOND * *count as u32 / BYTES_PER_SECOND, backlog, now)
             }
+            Incoming::Close(_) => true,
             Incoming::Message(_) | Incoming::Ping | Incoming::Pong => {
                 self.message_rate.try_spend(SECOND / MESSAGES_PER_SECOND, backlog, now)
             }

@@ -199,7 +199,7 @@ impl Pool {
         self.follow_children(fleet, now);
         if self.state == State::Open {
             let wanted = self.wanted(fleet, load, capacity, now);
-            self.advance_rollout(wanted, now);
+            self.advance_rollout(fleet, wanted, now);
             self.grow(wanted, now);
             self.shrink(fleet, wanted, now);
         }
@@ -288,21 +288,28 @@ impl Pool {
         (active + extra).min(self.config.max_instances)
     }
 
-    fn advance_rollout(&mut self, wanted: usize, now: Time) {
+    fn advance_rollout(&mut self, fleet: &Fleet, wanted: usize, now: Time) {
         if !self.is_rolling_out {
             return;
         }
         let old: Vec<_> =
             self.children_where(|child| child.generation() < self.generation).cloned().collect();
+        // No room could go to the new instances, so the old ones must stay.
+        let is_blocked = |id: &&InstanceId| fleet.member(id).is_some_and(Member::is_blocked);
+        let blocked: Vec<_> = self.serving().filter(is_blocked).cloned().collect();
         if old.is_empty() {
             self.is_rolling_out = false;
             self.log.emit(Rollout { phase: "finished" });
-        } else if self.serving().count() >= wanted {
+        } else if self.serving().count() >= wanted && blocked.is_empty() {
             for id in old {
                 self.drain(id, now);
             }
-        } else if self.cannot_boot() {
+        } else if self.cannot_boot() || !blocked.is_empty() {
             self.is_rolling_out = false;
+            let booting: Vec<_> = self.booting().filter(|_| !blocked.is_empty()).cloned().collect();
+            for id in blocked.into_iter().chain(booting) {
+                self.drain(id, now);
+            }
             for child in self.children.values_mut() {
                 child.adopt_into(self.generation);
             }

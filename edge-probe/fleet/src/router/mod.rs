@@ -15,6 +15,7 @@ use std::time::Duration;
 
 use link::{Detach, Join, Ticket, ToEdge, ToInstance};
 use telemetry::Log;
+use telemetry::by_version::EdgeSeries;
 use telemetry::events::RoomMoved;
 use telemetry::metrics::EdgeMetrics;
 use wire::clock::{Time, millis};
@@ -121,6 +122,10 @@ impl Router {
 
     pub fn is_linked(&self, instance: &InstanceId) -> bool {
         self.peers.is_linked(instance)
+    }
+
+    pub fn game_version(&self, instance: &InstanceId) -> &str {
+        self.peers.game_version(instance)
     }
 
     /// It visits every socket.
@@ -231,7 +236,8 @@ impl Router {
                 self.peers.handle_last_frame(from, now);
                 self.report_event(from, LinkEvent::Dying(Box::new(report)));
             }
-            ToEdge::Refused { .. } | ToEdge::Beat { .. } | ToEdge::Unknown => {}
+            ToEdge::Refused { .. } | ToEdge::Beat { .. } | ToEdge::Answered { .. } => {}
+            ToEdge::Unknown => {}
         }
     }
 
@@ -347,6 +353,10 @@ impl Router {
         let downtime = now - since;
         self.metrics.room_moves_total.inc();
         self.metrics.failover_duration_seconds.observe(downtime.as_secs_f64());
+        // After a long wait the old owner is forgotten, and the new one's version stands in.
+        let known = [&from, to].map(|id| self.peers.game_version(id));
+        let version = known.into_iter().find(|version| !version.is_empty()).unwrap_or_default();
+        EdgeSeries { metrics: &self.metrics, version }.count_recovery(&reason, downtime);
 
         let (log, room_log) = self.log.for_room(&room).with_room_log();
         log.emit(RoomMoved { from, to: to.clone(), epoch, reason, downtime_ms: millis(downtime) });

@@ -48,6 +48,7 @@ enum Link {
 
 struct Peer {
     phase: Phase,
+    game_version: String,
     link: Link,
     link_version: u32,
     /// It has had a link, and its address has not refused a connection since.
@@ -63,6 +64,7 @@ impl Peer {
         // An instance that names no version speaks the first.
         Self {
             phase,
+            game_version: String::new(),
             link,
             link_version: 1,
             was_listening: false,
@@ -108,6 +110,11 @@ impl Peers {
         self.peers.get(id).is_some_and(|peer| peer.link == Link::Up)
     }
 
+    /// It is empty for an instance that has been forgotten.
+    pub(super) fn game_version(&self, id: &InstanceId) -> &str {
+        self.peers.get(id).map_or("", |peer| &peer.game_version)
+    }
+
     pub(super) fn death(&self, id: &InstanceId) -> Option<KnownDeath> {
         self.peers.get(id)?.death
     }
@@ -139,6 +146,7 @@ impl Peers {
             let peer =
                 self.peers.entry(id.clone()).or_insert(Peer::new(instance.phase, Link::Closed));
             peer.phase = instance.phase;
+            peer.game_version.clone_from(&instance.game_version);
             peer.standby_rooms = instance.standby_rooms;
 
             if let Some(verdict) = &instance.verdict {

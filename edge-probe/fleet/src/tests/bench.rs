@@ -100,13 +100,22 @@ impl Bench {
     }
 
     pub(super) fn register(&mut self, name: &str) {
-        let started_at = self.roster.instances.len() as u64;
+        self.register_version(name, "");
+    }
+
+    pub(super) fn start_version(&mut self, name: &str, version: &str) {
+        self.register_version(name, version);
+        self.hear(name, ToEdge::Alive);
+    }
+
+    fn register_version(&mut self, name: &str, version: &str) {
+        let started_at = self.now.as_millis() as u64 + self.roster.instances.len() as u64;
         let registration = Registration { capacity: 10, started_at, ..Registration::default() };
         let row = InstanceRow {
             id: id(name),
             registration,
             lease: 0,
-            status: Status::default(),
+            status: Status { game_version: version.into(), ..Status::default() },
             is_cordoned: false,
         };
         self.roster.instances.push(row);
@@ -146,8 +155,10 @@ impl Bench {
     }
 
     pub(super) fn read_roster(&mut self) {
-        self.control.begin_roster();
-        let roster = if self.is_store_away { None } else { Some(self.roster.clone()) };
+        let query = self.control.begin_roster(self.now);
+        let mut roster = self.roster.clone();
+        roster.rooms.retain(|_| query.wants_rooms);
+        let roster = if self.is_store_away { None } else { Some(roster) };
         self.control.handle_roster(roster, self.now);
     }
 

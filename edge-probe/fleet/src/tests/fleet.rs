@@ -60,14 +60,14 @@ fn an_outage_of_every_instance_kills_none_though_one_comes_back_seconds_before_t
 #[test]
 fn a_lease_that_stands_still_is_counted_only_while_the_store_takes_durable_writes() {
     let mut bench = Bench::with(&["a", "b"]);
-    assert_eq!(bench.control.begin_roster().durability, Durability::Lazy);
+    assert_eq!(bench.control.begin_roster(bench.now).durability, Durability::Lazy);
     bench.without_store.insert(id("a"));
     bench.run_for(SECOND);
-    assert_eq!(bench.control.begin_roster().durability, Durability::Durable);
+    assert_eq!(bench.control.begin_roster(bench.now).durability, Durability::Durable);
 
     bench.is_store_away = true;
     bench.run_for(SECOND);
-    assert_eq!(bench.control.begin_roster().durability, Durability::Durable);
+    assert_eq!(bench.control.begin_roster(bench.now).durability, Durability::Durable);
 }
 
 #[test]
@@ -83,7 +83,7 @@ fn a_missing_registration_is_a_death_only_if_an_edge_has_recorded_one() {
 fn another_instance_at_an_address_is_a_death_only_if_a_later_roster_still_lists_the_old_one() {
     for (has_drained, deaths) in [(true, &NONE[..]), (false, &["old replaced"])] {
         let mut bench = Bench::with(&["old"]);
-        bench.control.begin_roster();
+        bench.control.begin_roster(bench.now);
         let stale = bench.roster.clone();
         bench.control.handle_probe(&id("old"), answer_of("new"), bench.now);
         bench.control.handle_roster(Some(stale), bench.now);

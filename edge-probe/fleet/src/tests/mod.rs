@@ -8,3 +8,4 @@ mod placement;
 mod pool;
 mod router;
 mod shards;
+mod versions;

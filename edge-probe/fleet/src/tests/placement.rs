@@ -1,6 +1,6 @@
 use link::ToEdge;
 
-use super::bench::{Bench, SECOND, id};
+use super::bench::{Bench, SECOND, dying, id};
 use crate::BalanceConfig;
 use crate::capacity::Capacity;
 use crate::exchange::{PlacementRequest, ShardId};
@@ -36,7 +36,9 @@ impl Case {
         self.bench.read_roster();
         let fleet = self.bench.control.fleet();
         let capacity = &Capacity::new(BalanceConfig::default(), false);
-        let situation = Situation { fleet, load: &self.load, capacity, spares: self.spares };
+        let versions = self.bench.control.versions();
+        let situation =
+            Situation { fleet, versions, load: &self.load, capacity, spares: self.spares };
         place(&situation, ShardId(0), &self.request).map_or("none".into(), |id| id.to_string())
     }
 }
@@ -76,9 +78,22 @@ fn rooms_that_move_together_are_spread_out() {
 
 #[test]
 fn the_release_that_was_deployed_last_wins_over_an_emptier_instance() {
-    let mut case = Case::loaded(&[0, 5, 0]);
-    case.bench.row("b").status.game_version = "new".into();
-    assert_eq!(case.choice(), "b");
+    let mut case = Case::loaded(&[0, 0]);
+    case.bench.start_version("new", "v2");
+    case.bench.row("new").status.rooms = 5;
+    assert_eq!(case.choice(), "new");
+}
+
+#[test]
+fn a_rollback_counts_as_the_last_deployment_and_a_restart_after_a_death_does_not() {
+    let mut case = Case::loaded(&[3, 3]);
+    case.bench.start_version("bad", "v2");
+    case.bench.hear("b", dying());
+    case.bench.start("restart-of-b");
+    assert_eq!(case.choice(), "bad");
+
+    case.bench.start("rolled-back");
+    assert_ne!(case.choice(), "bad");
 }
 
 #[test]
