@@ -10,6 +10,8 @@ export interface Hooks<State = any> {
   onJoin(player: Player, room: Room<State>): void;
   /** Runs when a seat is given up: after a kick, or `room.rejoin_ms` after a disconnect. `room.players` still includes the player. */
   onLeave(player: Player, room: Room<State>): void;
+  /** Runs when an operator erases a player, after `onLeave` if they had a seat, and in closed rooms too. Remove their id from `room.state`, objects and timers. It may run twice, and in a room that they never joined. Staged. */
+  onErase(playerId: string, room: Room<State>): void;
   /** Runs when a player's connection ends. The seat is kept. */
   onDisconnect(player: Player, room: Room<State>): void;
   /** Runs when a disconnected player is back in their seat. */

@@ -1,8 +1,15 @@
 //! The command line.
 
+mod admin;
+
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+
+pub(crate) use self::admin::{
+    Admin, AdminCommand, Consent, DataCommand, OneInstance, OnePlayer, OneRoom, PlayerCommand,
+    VersionChange,
+};
 
 /// Hosts multiplayer game rooms that outlive their process.
 #[derive(Parser)]
@@ -127,6 +134,9 @@ pub(crate) struct Check {
     /// Print the settings as JSON, with secrets hidden
     #[arg(long)]
     pub print: bool,
+    /// Print the game's name and its gameVersion as JSON
+    #[arg(long, conflicts_with = "print")]
+    pub json: bool,
     #[command(flatten)]
     pub settings: SettingSources,
 }
@@ -167,6 +177,11 @@ pub(crate) struct Restore {
     /// Only check the file, and say what it holds
     #[arg(long, conflicts_with = "replace")]
     pub check: bool,
+    /// Restore only this room, and keep what it has now as a checkpoint
+    #[arg(long, conflicts_with = "check")]
+    pub room: Option<wire::RoomId>,
+    #[command(flatten)]
+    pub consent: Consent,
     #[command(flatten)]
     pub settings: SettingSources,
 }
@@ -224,106 +239,4 @@ pub(crate) enum Mispredict {
     Skew,
     /// Negate every rotation, which must count as no mismatch
     NegatedRotation,
-}
-
-#[derive(Args)]
-pub(crate) struct Admin {
-    /// The edge's adminUrl
-    #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:7701")]
-    pub admin: String,
-    /// Print the API's JSON
-    #[arg(long)]
-    pub json: bool,
-    /// auth.admin_token is sent if it is set
-    #[command(flatten)]
-    pub settings: SettingSources,
-}
-
-#[derive(Args)]
-pub(crate) struct OneRoom {
-    /// The room's id
-    pub room: wire::RoomId,
-    #[command(flatten)]
-    pub admin: Admin,
-}
-
-#[derive(Args)]
-pub(crate) struct OneInstance {
-    /// The instance's id
-    pub instance: wire::InstanceId,
-    #[command(flatten)]
-    pub admin: Admin,
-}
-
-#[derive(Subcommand)]
-pub(crate) enum AdminCommand {
-    /// Show the instances and the rooms that are in use
-    Status(Admin),
-    /// Show the busiest instances and the costliest rooms, afresh each second on a terminal
-    Top {
-        /// How many rooms to show
-        #[arg(long, short = 'n', value_name = "N", default_value_t = 20)]
-        limit: usize,
-        /// Print once, even on a terminal
-        #[arg(long)]
-        once: bool,
-        #[command(flatten)]
-        admin: Admin,
-    },
-    /// List rooms
-    Rooms {
-        /// Only rooms to which this player is connected
-        #[arg(long)]
-        player: Option<String>,
-        #[command(flatten)]
-        admin: Admin,
-    },
-    /// Look inside a running room
-    Inspect(OneRoom),
-    /// Print a room's own log
-    Logs {
-        #[command(flatten)]
-        room: OneRoom,
-        /// Keep printing new lines
-        #[arg(long, short)]
-        follow: bool,
-    },
-    /// List recent deaths of instances
-    Deaths(Admin),
-    /// Move an instance's rooms away, after which it exits
-    Drain(OneInstance),
-    /// Keep further rooms off an instance, which keeps those that it has
-    Cordon(OneInstance),
-    /// Let a cordoned instance take rooms again
-    Uncordon(OneInstance),
-    /// Replace every instance of `roomd up`, moving each room once
-    Rollout(Admin),
-    /// Reload a room on another instance
-    Move {
-        #[command(flatten)]
-        room: OneRoom,
-        /// The instance that is to take it [default: the edge chooses]
-        #[arg(long, value_name = "INSTANCE")]
-        to: Option<wire::InstanceId>,
-    },
-    /// Stop a room until `release`, and keep its data
-    Suspend(OneRoom),
-    /// Lift a room's quarantine or suspension
-    Release(OneRoom),
-    /// Delete a room's data
-    Delete(OneRoom),
-    /// Break something on purpose (the servers need --allow-faults)
-    #[command(
-        override_usage = "roomd fault [OPTIONS] <INSTANCE> <WORKER> <FAULT>\n       roomd fault [OPTIONS] <ROOM> <FAULT>"
-    )]
-    #[command(after_help = "Workers: sim, network, egress, store, jobs\n\
-        Their faults: panic, error, exit, hang, bad_message, close_inbox, fail_respawn\n\
-        A room's faults: lose_colliders, fail_builds, remove_job_pool, poison, slow_ticks, clear")]
-    Fault {
-        /// An instance, a worker and a fault; or a room and a fault
-        #[arg(num_args = 2..=3, required = true, value_name = "WORDS")]
-        words: Vec<String>,
-        #[command(flatten)]
-        admin: Admin,
-    },
 }

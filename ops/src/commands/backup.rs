@@ -5,8 +5,10 @@ use std::io::{self, BufReader, BufWriter, IsTerminal, Read, stdin, stdout};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use store::{BackupError, Contents, Store, check_backup, unix_millis};
+use store::{BackedUpRoom, BackupError, Contents, RoomRestored, Store, check_backup, unix_millis};
+use wire::RoomId;
 
+use super::consent::{Unattended, ask};
 use crate::cli::{Backup, Restore};
 use crate::failure::{Failure, print};
 use crate::settings::{self, Settings};
@@ -90,25 +92,75 @@ pub(super) fn restore(args: &Restore) -> Result<(), Failure> {
     if args.check {
         let contents = check_file(file).map_err(failed)?;
         print(format_args!("The backup is whole, and holds {}", describe(&contents)));
-    } else {
-        let contents = restore_file(&settings, file, args.replace).map_err(failed)?;
-        print(format_args!("Restored {}", describe(&contents)));
+        return Ok(());
+    }
+    if let Some(room) = &args.room {
+        return restore_room(args, &settings, room, failed);
+    }
+
+    // A damaged file would be rolled back anyway, but only after holding up every save.
+    let can_be_read_twice = !is_stdio(file) && file.is_file();
+    let in_file =
+        if can_be_read_twice { check_file(file).map_err(failed)? } else { Contents::new() };
+    let input = open_input(file).map_err(|error| failed(error.into()))?;
+    let store = open_store(&settings).map_err(failed)?;
+    let only = settings.app.id.get();
+    if args.replace {
+        let mut present = Contents::new();
+        for app in in_file.into_keys().filter(|app| only.is_none_or(|only| only == app)) {
+            let rooms = store.for_app(&app).room_count().map_err(Failure::failed)?;
+            present.insert(app, rooms);
+        }
+        let rooms = if can_be_read_twice {
+            describe(&present)
+        } else {
+            "the rooms of the backup's games".into()
+        };
+        let loss = format!(
+            "This deletes {rooms} from the store, with their checkpoints, and closes their players."
+        );
+        ask(&args.consent, Unattended::Proceeds, &loss)?;
+    }
+    let contents = store.restore(input, only, args.replace, unix_millis()).map_err(failed)?;
+    print(format_args!("Restored {}", describe(&contents)));
+    contents.keys().try_for_each(|app| report_erasures(&store.for_app(app)))
+}
+
+fn restore_room(
+    args: &Restore,
+    settings: &Settings,
+    room: &RoomId,
+    failed: impl Fn(BackupError) -> Failure,
+) -> Result<(), Failure> {
+    let input = open_input(&args.file).map_err(|error| failed(error.into()))?;
+    let backed_up = BackedUpRoom::read(input, settings.app.id.get(), room).map_err(&failed)?;
+    let store = open_store(settings).map_err(&failed)?.for_app(backed_up.app());
+    if store.room(room).map_err(Failure::failed)?.is_some() {
+        let loss = format!(
+            "This takes back all that has happened in {room} since the backup, acknowledged actions \
+             too. What it has now is kept as a checkpoint, unless it is damaged."
+        );
+        ask(&args.consent, Unattended::Proceeds, &loss)?;
+    }
+    let way_back = match store.restore_room(&backed_up, unix_millis()).map_err(&failed)? {
+        RoomRestored::InPlace { replaced } => {
+            format!("; `roomd rewind {room} {replaced}` undoes that")
+        }
+        RoomRestored::Anew => String::new(),
+    };
+    print(format_args!("Restored the room {room} of {}{way_back}", backed_up.app()));
+    report_erasures(&store)
+}
+
+fn report_erasures(store: &Store) -> Result<(), Failure> {
+    if !store.erasures().map_err(Failure::failed)?.is_empty() {
+        print("The backup holds players who have been erased. The edges erase them again");
     }
     Ok(())
 }
 
 fn check_file(path: &Path) -> Result<Contents, BackupError> {
     check_backup(open_input(path)?)
-}
-
-fn restore_file(settings: &Settings, path: &Path, replace: bool) -> Result<Contents, BackupError> {
-    // A damaged file would be rolled back anyway, but only after holding up every save.
-    let can_be_read_twice = !is_stdio(path) && path.is_file();
-    if can_be_read_twice {
-        check_file(path)?;
-    }
-    let input = open_input(path)?;
-    open_store(settings)?.restore(input, settings.app.id.get(), replace, unix_millis())
 }
 
 fn open_input(path: &Path) -> io::Result<Box<dyn Read>> {

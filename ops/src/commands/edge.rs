@@ -1,18 +1,20 @@
 //! `roomd edge` and `roomd up`.
 
+use std::io::IsTerminal;
 use std::sync::Arc;
 use std::time::Duration;
 
-use edge::{Config, Running};
+use edge::{Auth, Config, Handle, Running};
 use fleet::PoolConfig;
 use include_dir::{Dir, File, include_dir};
 use launcher::{Launcher, ProcessLauncher};
 use link::exit;
 use telemetry::Log;
 use telemetry::events::EdgeDeath;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::early_exit::EarlyExit;
+use super::server::Address;
 use super::{block_on, containers, reload, server};
 use crate::cli::{Server, Up};
 use crate::failure::{Failure, Result};
@@ -30,6 +32,8 @@ static CLIENT_MODULES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../room-clien
 struct Configs {
     edge: Config,
     admin: admin::Config,
+    /// The time over which a SIGTERM closes the sockets.
+    drain_time: Option<Duration>,
 }
 
 pub(super) fn edge(args: &Server) -> Result {
@@ -89,13 +93,19 @@ fn configure(
         ));
     };
     let (players, admins) = server::addresses(args, DEFAULT_PORT)?;
-    let auth = settings.edge_auth(players.is_loopback());
-    players.require_auth(
-        auth.anonymous || auth.join_secret.is_some(),
-        "auth.join_secret, or auth.anonymous=true",
-    )?;
-    admins.require_auth(auth.admin_token.is_some(), "auth.admin_token")?;
-    let tls = settings.tls_acceptor()?;
+    let auth = checked_auth(settings, players, admins)?;
+    let sources = args.settings.clone();
+    let has_tls = auth.tls.is_some();
+    let has_tokens = !auth.admin_tokens.is_empty();
+    let reload_auth = move || {
+        let reloaded = checked_auth(&settings::load(&sources)?, players, admins)?;
+        if reloaded.tls.is_some() != has_tls || (has_tokens && reloaded.admin_tokens.is_empty()) {
+            return Err(Failure::usage(
+                "turning TLS on or off, or admin tokens off, needs a restart",
+            ));
+        }
+        Ok(reloaded)
+    };
 
     server::raise_descriptor_limit();
     let player_listener = players.bind()?;
@@ -104,8 +114,8 @@ fn configure(
     let admin_address = admin_listener.local_addr().map_err(Failure::failed)?;
     let admin = admin::Config {
         listener: admin_listener,
-        token: auth.admin_token.clone(),
         allow_faults: args.allow_faults,
+        state_bytes_max: settings.script.state_bytes.get(),
     };
     let edge = Config {
         balance: settings.balance_config(pool.is_some()),
@@ -114,16 +124,30 @@ fn configure(
         failover: settings.failover_config(),
         limits: settings.edge_limits(),
         retention: settings.room.retention_ms.get().map(Duration::from_millis),
+        checkpoint_retention: settings.checkpoints.retention_ms.get(),
+        history_retention: settings.history.retention_ms.get(),
+        reload_auth: Arc::new(move || reload_auth().map_err(|failure| failure.to_string())),
         client_module,
         app_id,
         log,
         player_listener,
-        tls,
         admin_address,
         pool,
         auth,
     };
-    Ok(Configs { edge, admin })
+    let drain_time = settings.edge.drain_ms.get().map(Duration::from_millis);
+    Ok(Configs { edge, admin, drain_time })
+}
+
+/// Off loopback, each listener must have some authentication.
+fn checked_auth(settings: &Settings, players: Address, admins: Address) -> Result<Auth> {
+    let auth = settings.edge_auth(players.is_loopback())?;
+    players.require_auth(
+        auth.anonymous || auth.join_secret.is_some(),
+        "auth.join_secret, or auth.anonymous=true",
+    )?;
+    admins.require_auth(!auth.admin_tokens.is_empty(), "auth.admin_token")?;
+    Ok(auth)
 }
 
 /// A file of the browser client, which is built into the binary.
@@ -154,6 +178,7 @@ fn serve(configs: Configs, while_ready: impl AsyncFnOnce(&Running, &Log)) -> Res
     let result = block_on(async {
         let mut terminate = signal(SignalKind::terminate()).map_err(Failure::failed)?;
         let mut interrupt = signal(SignalKind::interrupt()).map_err(Failure::failed)?;
+        let hang_up = signal(SignalKind::hangup()).map_err(Failure::failed)?;
         let edge = edge::start(configs.edge).map_err(Failure::failed)?;
         admin::start(configs.admin, edge.handle()).map_err(Failure::failed)?;
         let serving = async {
@@ -161,14 +186,35 @@ fn serve(configs: Configs, while_ready: impl AsyncFnOnce(&Running, &Log)) -> Res
             while_ready(&edge, &log).await;
             Ok(())
         };
-        let (reason, result) = tokio::select! {
-            _ = terminate.recv() => ("SIGTERM", Ok(())),
-            _ = interrupt.recv() => ("SIGINT", Ok(())),
-            result = serving => ("the edge cannot serve", result),
+        let (reason, drain_time, result) = tokio::select! {
+            _ = terminate.recv() => ("SIGTERM", configs.drain_time, Ok(())),
+            _ = interrupt.recv() => ("SIGINT", None, Ok(())),
+            () = reload_until_terminal_closes(hang_up, edge.handle()) => ("SIGHUP", None, Ok(())),
+            drain_time = edge.drain_ordered() => ("an operator asked", drain_time, Ok(())),
+            result = serving => ("the edge cannot serve", None, result),
         };
-        let stopped = edge.stop(reason).await.map_err(Failure::undrained);
-        result.and(stopped)
+        let mut stopping = std::pin::pin!(edge.stop(reason, drain_time));
+        let stopped = loop {
+            tokio::select! {
+                stopped = &mut stopping => break stopped,
+                _ = terminate.recv() => edge.hurry(),
+                _ = interrupt.recv() => edge.hurry(),
+            }
+        };
+        result.and(stopped.map_err(Failure::undrained))
     });
     log.sink().flush(LOG_FLUSH_TIMEOUT);
     result
+}
+
+/// A SIGHUP reloads the secrets, unless it says that the edge's own terminal has closed.
+async fn reload_until_terminal_closes(mut hang_up: Signal, edge: Handle) {
+    let had_terminal = std::io::stdout().is_terminal();
+    while hang_up.recv().await.is_some() {
+        if had_terminal && !std::io::stdout().is_terminal() {
+            return;
+        }
+        // The edge has logged a failure.
+        let _ = edge.reload_secrets().await;
+    }
 }

@@ -60,6 +60,8 @@ pub(super) fn check(args: &Check) -> Result {
     }
     if args.print {
         print(format_args!("{:#}", settings::to_json(&settings)));
+    } else if args.json {
+        print(serde_json::json!({"game": source.name(), "gameVersion": version}));
     } else {
         print(format_args!("{} is sound, and its version is {version}", source.name()));
     }

@@ -27,10 +27,10 @@ pub(super) fn supervise(args: Supervise) -> Result {
 
     let (links, admins) = server::addresses(&args.server, DEFAULT_PORT)?;
     let cluster_secret = settings.auth.cluster_secret.get();
-    let admin_token = settings.auth.admin_token.get();
+    let admin_tokens = settings.admin_tokens();
     links.require_auth(cluster_secret.is_some(), "auth.cluster_secret")?;
     admins.require_auth(
-        cluster_secret.is_some() || admin_token.is_some(),
+        cluster_secret.is_some() || !admin_tokens.is_empty(),
         "auth.admin_token or auth.cluster_secret",
     )?;
     let link_listener = links.bind()?;
@@ -55,7 +55,7 @@ pub(super) fn supervise(args: Supervise) -> Result {
         admin_listener,
         log,
         cluster_secret,
-        admin_token,
+        admin_tokens,
     };
     drop(early_exit);
     supervisor::run(config, game)

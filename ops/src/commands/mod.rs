@@ -3,6 +3,7 @@
 mod admin;
 mod backup;
 mod bots;
+mod consent;
 mod containers;
 mod early_exit;
 mod edge;
@@ -10,7 +11,6 @@ mod game;
 mod instance;
 mod reload;
 mod server;
-mod tables;
 mod token;
 
 use clap::CommandFactory;

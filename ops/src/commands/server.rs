@@ -17,6 +17,7 @@ use crate::version::ENGINE_HASH;
 const STORE_RETRY_DELAY: Duration = Duration::from_millis(250);
 
 /// Where one listener is to listen.
+#[derive(Clone, Copy)]
 pub(super) struct Address {
     /// The flag that sets it, for errors.
     flag: &'static str,
@@ -99,6 +100,7 @@ pub(super) fn raise_descriptor_limit() {
 pub(super) fn start_log(args: &Server, app_id: &str) -> Result<Log> {
     let sink = Sink::stdout(log_format(args)).map_err(Failure::failed)?;
     let log = Log::new(sink, app_id, ENGINE_HASH);
+    telemetry::metrics::register_process(log.registry());
     let rust_log = std::env::var("RUST_LOG").unwrap_or_default();
     let filter = if rust_log.is_empty() { "warn" } else { &rust_log };
     telemetry::capture_diagnostics(log.clone(), filter).map_err(Failure::usage)?;
@@ -125,7 +127,7 @@ pub(super) fn open_store(settings: &Settings, app_id: &str, log: &Log) -> Result
         match Store::open(&settings.store.url, app_id) {
             Ok(store) => {
                 outage.handle_result(None, start.elapsed(), log);
-                return Ok(store);
+                return Ok(store.with_checkpoints(settings.checkpoint_policy()));
             }
             Err(error) if error.is_transient() && start.elapsed() < timeout => {
                 outage.handle_result(Some(&error), start.elapsed(), log);

@@ -107,7 +107,7 @@ fn read_value(key: &str, path: &str) -> Result<Value, String> {
 
 /// Checks what depends on another setting, or matters only if no later source replaces it.
 fn check_final_values(settings: &Settings) -> Vec<String> {
-    let Settings { app, store, heartbeat, probe, lease, .. } = settings;
+    let Settings { app, store, heartbeat, probe, lease, auth, .. } = settings;
     let mut problems = Vec::new();
 
     let interval = heartbeat.interval_ms.millis();
@@ -129,6 +129,11 @@ fn check_final_values(settings: &Settings) -> Vec<String> {
     }
     if store.url.is_keywords() {
         problems.push("store.url takes a postgres:// URL, not `host=…` keywords".into());
+    }
+    let has_operator = settings.admin_tokens().of_an_operator().is_some();
+    if !settings.admin_tokens().is_empty() && !has_operator && auth.cluster_secret.get().is_none() {
+        let problem = "auth.admin_tokens has no operator, so edges need auth.cluster_secret to call instances";
+        problems.push(problem.into());
     }
     // A game's id obeys the same rule as a player's.
     if app.id.get().is_some_and(|id| id.parse::<wire::PlayerId>().is_err()) {

@@ -20,3 +20,4 @@ mod wiring;
 pub(crate) use self::export::{to_env, to_json};
 pub(crate) use self::loading::load;
 pub(crate) use self::sections::Settings;
+pub(crate) use self::sources::read_text;

@@ -15,7 +15,9 @@
 use serde::{Deserialize, Serialize};
 use store::StoreUrl;
 
-use super::values::{Count, DAY_MS, List, Millis, Optional, SecretText, Switch, Text, store_url};
+use super::values::{
+    Count, DAY_MS, List, Millis, Optional, SecretText, Switch, Text, TokenLines, store_url,
+};
 
 const MIB: u64 = 1 << 20;
 const GIB: u64 = 1 << 30;
@@ -37,6 +39,8 @@ pub(crate) struct Settings {
     pub container: Container,
     pub edge: Edge,
     pub room: Room,
+    pub checkpoints: Checkpoints,
+    pub history: History,
     pub rescue: Rescue,
     pub resim: Resim,
     pub script: Script,
@@ -166,6 +170,7 @@ pub(crate) struct Edge {
     pub new_rooms_per_minute: Count<120, 1, 1_000_000>,
     pub silence_ms: Millis<30_000, 100>,
     pub threads: Optional<1, 64>,
+    pub drain_ms: Optional<0, DAY_MS>,
 }
 
 /// A room's seats, saves and lifetime.
@@ -177,6 +182,22 @@ pub(crate) struct Room {
     pub idle_ms: Millis<30_000, 0>,
     pub rejoin_ms: Millis<30_000, 0>,
     pub retention_ms: Optional<1, { 36_500 * DAY_MS }>,
+}
+
+/// The earlier states of a room that are kept.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Checkpoints {
+    pub interval_ms: Millis<600_000, 0, { 365 * DAY_MS }>,
+    pub keep: Count<12, 1, 1000>,
+    pub retention_ms: Millis<{ 7 * DAY_MS }, 1, { 3650 * DAY_MS }>,
+}
+
+/// What is kept of each player's sessions.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct History {
+    pub retention_ms: Millis<{ 7 * DAY_MS }, 0, { 3650 * DAY_MS }>,
 }
 
 /// How a room repairs ground that players fall through.
@@ -214,6 +235,8 @@ pub(crate) struct Auth {
     pub join_secret_file: Text,
     pub admin_token: SecretText,
     pub admin_token_file: Text,
+    pub admin_tokens: TokenLines,
+    pub admin_tokens_file: Text,
     pub cluster_secret: SecretText,
     pub cluster_secret_file: Text,
     pub anonymous: Switch,

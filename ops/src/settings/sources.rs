@@ -25,7 +25,7 @@ pub(super) fn env_name(key: &str) -> String {
 }
 
 /// Reads a text file, whichever way an editor saved it.
-pub(super) fn read_text(path: &Path) -> Result<String, String> {
+pub(crate) fn read_text(path: &Path) -> Result<String, String> {
     let bytes =
         std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
     wire::text::decode(&bytes).map_err(|cause| format!("{}: {cause}", path.display()))

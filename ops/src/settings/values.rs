@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use link::Secret;
+use roomd_http::AdminTokens;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
@@ -204,6 +205,28 @@ impl<'de> Deserialize<'de> for SecretText {
             Some(text) if Secret::parse(text).is_some() => Ok(Self(Some(text.into()))),
             _ => Err(Error::custom("must be a string that is not empty")),
         }
+    }
+}
+
+/// Lines of `name role token`, which are unset unless they are given.
+#[derive(Default, Serialize)]
+#[serde(transparent)]
+pub(crate) struct TokenLines(SecretText);
+
+impl TokenLines {
+    pub(crate) fn get(&self) -> AdminTokens {
+        let parse = |text: &String| AdminTokens::parse(text).expect("the lines have been checked");
+        self.0.0.as_ref().map(parse).unwrap_or_default()
+    }
+}
+
+impl<'de> Deserialize<'de> for TokenLines {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let Value::String(text) = Value::deserialize(deserializer)? else {
+            return Err(Error::custom("must be lines of `name role token`"));
+        };
+        AdminTokens::parse(&text).map_err(Error::custom)?;
+        Ok(Self(SecretText(Some(text))))
     }
 }
 

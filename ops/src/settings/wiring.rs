@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use edge::{Auth, Limits};
 use fleet::{BalanceConfig, FailoverConfig, PoolConfig};
+use roomd_http::AdminTokens;
 use rooms::{RescueConfig, ResimConfig, ScriptLimits};
+use store::CheckpointPolicy;
 use supervisor::Deadlines;
 
 use super::sections::{Heartbeat, Settings};
@@ -117,15 +119,29 @@ impl Settings {
     }
 
     /// Players may be anonymous by default only if they are on loopback and there is no join secret.
-    pub(crate) fn edge_auth(&self, is_on_loopback: bool) -> Auth {
+    pub(crate) fn edge_auth(&self, is_on_loopback: bool) -> Result<Auth> {
         let join_secret = self.auth.join_secret.get();
         let anonymous_by_default = is_on_loopback && join_secret.is_none();
-        Auth {
+        Ok(Auth {
             join_secret,
-            admin_token: self.auth.admin_token.get(),
+            admin_tokens: self.admin_tokens(),
             cluster_secret: self.auth.cluster_secret.get(),
             anonymous: self.auth.anonymous.get().unwrap_or(anonymous_by_default),
             origins: self.auth.origins.get().to_vec(),
+            tls: self.tls_acceptor()?,
+        })
+    }
+
+    /// `auth.admin_token` is an operator, whom the audit calls `admin`.
+    pub(crate) fn admin_tokens(&self) -> AdminTokens {
+        self.auth.admin_tokens.get().with_operator("admin", self.auth.admin_token.get())
+    }
+
+    pub(crate) fn checkpoint_policy(&self) -> CheckpointPolicy {
+        let checkpoints = &self.checkpoints;
+        CheckpointPolicy {
+            interval_ms: checkpoints.interval_ms.millis(),
+            keep: checkpoints.keep.get(),
         }
     }
 

@@ -1,38 +1,34 @@
 //! The commands that call an edge's admin API, and `roomd probe`.
 
+mod api;
+mod grid;
+mod players;
+mod room_data;
+mod status;
+mod tables;
+mod versions;
+
 use std::io::IsTerminal;
 use std::time::Duration;
 
-use admin::answers::{Done, Logs, MoveOrder, WorkerFault};
+use admin::answers::{DrainOrder, Logs, MoveOrder, WorkerFault};
 use hyper::Method;
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
 use roomd_http::Client;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::tables;
+use self::api::{Api, escaped, with_scheme};
 use crate::cli::{Admin, AdminCommand, OneInstance, OneRoom};
-use crate::failure::{Failure, Result, print};
-use crate::settings;
+use crate::failure::{Failure, Result};
 
-/// Longer than the edge's own wait for the store, so that its error arrives first.
-const CALL_TIMEOUT: Duration = Duration::from_secs(15);
 /// Shorter than the timeout of the image's health check.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(250);
-const TOP_INTERVAL: Duration = Duration::from_secs(1);
-/// Moves the cursor to the top left, and clears the screen.
-const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
 pub(super) async fn run(command: AdminCommand) -> Result {
     match command {
-        AdminCommand::Status(args) => {
-            let api = Api::new(&args)?;
-            let instances = api.list("instances", "").await?;
-            let rooms = api.list("rooms", "").await?;
-            api.show(json!({"instances": instances, "rooms": rooms}), tables::status)
-        }
-        AdminCommand::Top { limit, once, admin } => top(&admin, limit, once).await,
+        AdminCommand::Status(args) => status::status(&args).await,
+        AdminCommand::Top { limit, once, admin } => status::top(&admin, limit, once).await,
         AdminCommand::Rooms { player: None, admin } => {
             Api::new(&admin)?.show_list("rooms", "", tables::rooms).await
         }
@@ -44,11 +40,9 @@ pub(super) async fn run(command: AdminCommand) -> Result {
             Api::new(&args)?.show_list("deaths", "", tables::deaths).await
         }
         AdminCommand::Inspect(OneRoom { room, admin }) => {
-            let api = Api::new(&admin)?;
-            let answer = api.call(Method::GET, &format!("rooms/{room}/inspect"), None).await?;
-            api.show(answer, tables::inspection)
+            Api::new(&admin)?.show_one(&format!("rooms/{room}/inspect"), tables::inspection).await
         }
-        AdminCommand::Logs { room, follow } => logs(&room, follow).await,
+        AdminCommand::Logs { room, follow, since } => logs(&room, follow, since.as_deref()).await,
         AdminCommand::Drain(target) => order_instance(&target, "drain", "is draining").await,
         AdminCommand::Cordon(target) => {
             order_instance(&target, "cordon", "takes no more rooms").await
@@ -77,12 +71,21 @@ pub(super) async fn run(command: AdminCommand) -> Result {
             );
             Api::new(&admin)?.order(Method::POST, &path, None, &done).await
         }
-        AdminCommand::Delete(OneRoom { room, admin }) => {
-            let path = format!("rooms/{room}");
-            Api::new(&admin)?
-                .order(Method::DELETE, &path, None, &format!("{room} is deleted"))
-                .await
+        AdminCommand::DrainEdge { seconds, admin } => {
+            let body = json!(DrainOrder { seconds: Some(seconds) });
+            let done = format!("the edge closes its sockets over {seconds} s, and then exits");
+            Api::new(&admin)?.order(Method::POST, "edge/drain", Some(&body), &done).await
         }
+        AdminCommand::ReloadSecrets(args) => {
+            let done = "the edge has its new secrets and certificate";
+            Api::new(&args)?.order(Method::POST, "edge/reload", None, done).await
+        }
+        AdminCommand::Versions(args) => {
+            Api::new(&args)?.show_one("versions", versions::table).await
+        }
+        AdminCommand::Version(change) => versions::run(change).await,
+        AdminCommand::Data(command) => room_data::run(command).await,
+        AdminCommand::Player(command) => players::run(command).await,
         AdminCommand::Fault { words, admin } => fault(&admin, &words).await,
     }
 }
@@ -92,34 +95,8 @@ async fn order_instance(
     verb: &str,
     done: &str,
 ) -> Result {
-    let path = format!("instances/{instance}/{verb}");
+    let path = format!("instances/{}/{verb}", escaped(instance));
     Api::new(admin)?.order(Method::POST, &path, None, &format!("{instance} {done}")).await
-}
-
-async fn top(args: &Admin, limit: usize, once: bool) -> Result {
-    let api = Api::new(args)?;
-    let refreshes = !once && !args.json && std::io::stdout().is_terminal();
-    let by_falling = |key: &'static str| {
-        let figure = move |item: &Value| item[key].as_f64().unwrap_or_default();
-        move |one: &Value, other: &Value| figure(other).total_cmp(&figure(one))
-    };
-    loop {
-        let mut instances = api.list("instances", "").await?;
-        instances.sort_by(by_falling("busy"));
-        let mut rooms = api.list("rooms", "running=1").await?;
-        // An older edge lists every room.
-        rooms.retain(|room| room["instanceId"].is_string());
-        rooms.sort_by(by_falling("tickMicros"));
-        rooms.truncate(limit);
-
-        let start = if refreshes { CLEAR_SCREEN } else { "" };
-        let answer = json!({"instances": instances, "rooms": rooms});
-        api.show(answer, |status| format!("{start}{}", tables::top(status)))?;
-        if !refreshes {
-            return Ok(());
-        }
-        tokio::time::sleep(TOP_INTERVAL).await;
-    }
 }
 
 /// The edge checks the fault's name, because it may know more of them than this build does.
@@ -137,15 +114,30 @@ async fn fault(args: &Admin, words: &[String]) -> Result {
     Api::new(args)?.order(Method::POST, &path, Some(&body), done).await
 }
 
-async fn logs(OneRoom { room, admin }: &OneRoom, follow: bool) -> Result {
+/// Reads a time, or an age such as `10m` or `2d`.
+fn parse_since(text: &str) -> Result<Timestamp> {
+    let from_age = || {
+        let span: Span = text.parse().ok()?;
+        let age: SignedDuration = span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
+        Timestamp::now().checked_sub(age.abs()).ok()
+    };
+    text.parse().ok().or_else(from_age).ok_or_else(|| {
+        Failure::usage(format!(
+            "--since takes an age such as 10m, or a time such as 2027-01-31T12:00:00Z, but is `{text}`"
+        ))
+    })
+}
+
+async fn logs(OneRoom { room, admin }: &OneRoom, follow: bool, since: Option<&str>) -> Result {
+    let since = since.map(parse_since).transpose()?.unwrap_or(Timestamp::UNIX_EPOCH);
     let api = Api::new(admin)?;
     let colour = std::io::stdout().is_terminal();
     let mut cursor = "0".to_owned();
     loop {
-        let path = format!("rooms/{room}/logs?cursor={}", escaped(&cursor));
-        let page: Logs = api.read(api.call(Method::GET, &path, None).await?)?;
+        let path = format!("rooms/{room}/logs?since={since}&cursor={}", escaped(&cursor));
+        let page: Logs = api.get(&path).await?;
         for line in page.logs {
-            api.show(line.into(), |line| telemetry::pretty(&line, colour))?;
+            api.show(line.into(), |line| telemetry::pretty_with_date(&line, colour))?;
         }
         cursor = page.cursor;
         if page.next.is_none() {
@@ -169,87 +161,4 @@ pub(super) async fn probe(url: &str) -> Result {
     }
     let body = String::from_utf8_lossy(&reply.body);
     Err(Failure::failed(format!("{url} answers {}: {body}", reply.status)))
-}
-
-/// One edge's admin API.
-///
-/// An answer stays plain JSON until it is shown, so that `--json` prints even the keys of a newer edge.
-struct Api {
-    client: Client,
-    base: String,
-    is_json: bool,
-}
-
-impl Api {
-    fn new(args: &Admin) -> Result<Self> {
-        let client = Client::new(settings::load(&args.settings)?.auth.admin_token.get());
-        Ok(Self { client, base: with_scheme(&args.admin), is_json: args.json })
-    }
-
-    async fn call(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value> {
-        let url = format!("{}/v1/{path}", self.base);
-        let reply = self.client.call(method, &url, body, CALL_TIMEOUT).await.map_err(|error| {
-            Failure::failed(format!("cannot reach the edge's admin listener at {error}"))
-        })?;
-        if let Some(message) = reply.error_message() {
-            return Err(Failure::failed(message));
-        }
-        serde_json::from_slice(&reply.body)
-            .map_err(|_| Failure::failed(format!("{} is not an edge's admin listener", self.base)))
-    }
-
-    /// The items of every page of a list.
-    async fn list(&self, name: &str, query: &str) -> Result<Vec<Value>> {
-        let mut items = Vec::new();
-        let mut path = format!("{name}?{query}");
-        loop {
-            let page = self.call(Method::GET, &path, None).await?;
-            items.extend(self.read::<Vec<Value>>(page[name].clone())?);
-            let Some(next) = page["next"].as_str() else { return Ok(items) };
-            path = format!("{name}?{query}&cursor={}", escaped(next));
-        }
-    }
-
-    fn read<T: DeserializeOwned>(&self, answer: Value) -> Result<T> {
-        serde_json::from_value(answer).map_err(|error| {
-            Failure::failed(format!("cannot read the answer of {}: {error}", self.base))
-        })
-    }
-
-    fn show<T: DeserializeOwned>(
-        &self,
-        answer: Value,
-        for_people: impl FnOnce(T) -> String,
-    ) -> Result {
-        if self.is_json {
-            print(answer.to_string());
-        } else {
-            print(for_people(self.read(answer)?));
-        }
-        Ok(())
-    }
-
-    async fn show_list<T: DeserializeOwned>(
-        &self,
-        name: &str,
-        query: &str,
-        table: fn(T) -> String,
-    ) -> Result {
-        let items = self.list(name, query).await?;
-        self.show(json!({name: items}), table)
-    }
-
-    async fn order(&self, method: Method, path: &str, body: Option<&Value>, done: &str) -> Result {
-        let answer = self.call(method, path, body).await?;
-        self.show(answer, |Done {}| done.into())
-    }
-}
-
-fn with_scheme(url: &str) -> String {
-    let url = url.trim_end_matches('/');
-    if url.contains("://") { url.into() } else { format!("http://{url}") }
-}
-
-fn escaped(text: &str) -> impl std::fmt::Display {
-    utf8_percent_encode(text, NON_ALPHANUMERIC)
 }

@@ -1,22 +1,12 @@
-//! The admin API's answers as tables, for people.
+//! The admin API's answers about instances and rooms as tables, for people.
 
-use admin::answers::{Death, Deaths, Inspection, Instance, Room, RoomState, Rooms};
+use admin::answers::{
+    Death, Deaths, Inspection, Instance, LiveRoom, Room, RoomState, Rooms, Trouble,
+};
 use link::inspection::PlayerReport;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-/// Of a longer list, the rest is only counted.
-const LISTED_MAX: usize = 5;
-
-/// What `roomd status` and `roomd top` gather from two routes.
-#[derive(Deserialize)]
-pub(super) struct Status {
-    instances: Vec<Instance>,
-    rooms: Vec<Room>,
-}
-
-/// A heading, and the cell that a row has under it.
-type Column<Row> = (&'static str, fn(&Row) -> Value);
+use super::grid::{Column, align, cell, printable, table};
 
 const INSTANCE_COLUMNS: &[Column<Instance>] = &[
     ("INSTANCE", |instance| json!(instance.instance_id)),
@@ -39,7 +29,7 @@ const ROOM_COLUMNS: &[Column<Room>] = &[
     ("PLAYERS", |room| json!(room.players)),
     ("BYTES", |room| json!(room.bytes)),
     ("LAST ACTIVE", |room| json!(room.last_active_at)),
-    ("TROUBLE", troubles_of),
+    ("TROUBLE", |room| messages_of(&room.troubles)),
 ];
 
 const COST_COLUMNS: &[Column<Room>] = &[
@@ -48,7 +38,15 @@ const COST_COLUMNS: &[Column<Room>] = &[
     ("PLAYERS", |room| json!(room.players)),
     ("TICK MS", |room| json!(room.tick_micros.map(|micros| micros / 1000.0))),
     ("BYTES", |room| json!(room.bytes)),
-    ("TROUBLE", troubles_of),
+    ("TROUBLE", |room| messages_of(&room.troubles)),
+];
+
+const LIVE_COLUMNS: &[Column<LiveRoom>] = &[
+    ("ROOM", |room| json!(room.room_id)),
+    ("INSTANCE", |room| json!(room.instance_id)),
+    ("PLAYERS", |room| json!(room.players)),
+    ("TICK MS", |room| json!(room.tick_micros / 1000.0)),
+    ("TROUBLE", |room| messages_of(&room.troubles)),
 ];
 
 const DEATH_COLUMNS: &[Column<Death>] = &[
@@ -68,22 +66,27 @@ const PLAYER_COLUMNS: &[Column<PlayerReport>] = &[
     ("POSITION", |player| json!(player.position)),
 ];
 
-fn troubles_of(room: &Room) -> Value {
-    room.troubles.iter().map(|trouble| trouble.message.as_str()).collect()
+fn messages_of(troubles: &[Trouble]) -> Value {
+    troubles.iter().map(|trouble| trouble.message.as_str()).collect()
 }
 
-pub(super) fn top(status: Status) -> String {
-    let instances = table(INSTANCE_COLUMNS, &status.instances, "no instances");
-    format!("{instances}\n\n{}", table(COST_COLUMNS, &status.rooms, "no rooms are running"))
+pub(super) fn instances(instances: &[Instance]) -> String {
+    table(INSTANCE_COLUMNS, instances, "no instances")
 }
 
-pub(super) fn status(status: Status) -> String {
+pub(super) fn live_rooms(rooms: &[LiveRoom]) -> String {
+    table(LIVE_COLUMNS, rooms, "no rooms are running")
+}
+
+pub(super) fn rooms_by_cost(rooms: &[Room]) -> String {
+    table(COST_COLUMNS, rooms, "no rooms are running")
+}
+
+/// The rooms that run or are in trouble, and a count of the others.
+pub(super) fn rooms_in_use(rooms: Vec<Room>) -> String {
     let is_at_rest = |room: &Room| room.state == RoomState::Unloaded && room.troubles.is_empty();
-    let (at_rest, in_use): (Vec<_>, Vec<_>) = status.rooms.into_iter().partition(is_at_rest);
-    let mut paragraphs = vec![
-        table(INSTANCE_COLUMNS, &status.instances, "no instances"),
-        table(ROOM_COLUMNS, &in_use, "no rooms are running"),
-    ];
+    let (at_rest, in_use): (Vec<_>, Vec<_>) = rooms.into_iter().partition(is_at_rest);
+    let mut paragraphs = vec![table(ROOM_COLUMNS, &in_use, "no rooms are running")];
 
     let is_silent = |room: &&Room| room.state == RoomState::Running && room.tick_micros.is_none();
     let silent = in_use.iter().filter(is_silent).count();
@@ -103,7 +106,7 @@ pub(super) fn rooms(answer: Rooms) -> String {
 }
 
 pub(super) fn rooms_of_player(answer: Rooms) -> String {
-    let none = "that player is connected to no room; `roomd status` shows rooms that cannot run";
+    let none = "that player is connected to no room; `roomd player NAME` shows their last sessions";
     table(ROOM_COLUMNS, &answer.rooms, none)
 }
 
@@ -128,51 +131,4 @@ pub(super) fn inspection(answer: Inspection) -> String {
     }
     let players = table(PLAYER_COLUMNS, &answer.report.players, "no players");
     format!("{}\n\n{players}", align(&facts))
-}
-
-fn table<Row>(columns: &[Column<Row>], rows: &[Row], if_empty: &str) -> String {
-    if rows.is_empty() {
-        return if_empty.into();
-    }
-    let mut lines = vec![columns.iter().map(|(heading, _)| heading.to_string()).collect()];
-    for row in rows {
-        lines.push(columns.iter().map(|(_, value_of)| cell(&value_of(row))).collect());
-    }
-    align(&lines)
-}
-
-fn cell(value: &Value) -> String {
-    match value {
-        Value::Null => "-".into(),
-        Value::Array(items) if items.is_empty() => "-".into(),
-        Value::Array(items) if items.len() > LISTED_MAX => {
-            format!("{}, and {} more", cell(&items[..LISTED_MAX].into()), items.len() - LISTED_MAX)
-        }
-        Value::Array(items) => items.iter().map(cell).collect::<Vec<_>>().join(", "),
-        Value::String(text) => printable(text),
-        Value::Number(number) if number.is_f64() => {
-            format!("{:.2}", number.as_f64().unwrap_or_default())
-        }
-        other => other.to_string(),
-    }
-}
-
-/// Players choose some of this text, and must not be able to steer a terminal.
-fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
-}
-
-/// Pads each cell to the width of its column. All lines have the same number of cells.
-fn align(lines: &[Vec<String>]) -> String {
-    let mut widths = vec![0; lines.first().map_or(0, Vec::len)];
-    for line in lines {
-        for (width, text) in widths.iter_mut().zip(line) {
-            *width = text.chars().count().max(*width);
-        }
-    }
-    let pad = |line: &Vec<String>| {
-        let cells = line.iter().zip(&widths).map(|(text, width)| format!("{text:width$}  "));
-        cells.collect::<String>().trim_end().to_owned()
-    };
-    lines.iter().map(pad).collect::<Vec<_>>().join("\n")
 }
