@@ -87,6 +87,11 @@ export function onLeave(player, { state }) {
   if (state.turn === null) state.seats = state.seats.filter((seat) => seat.id !== player.id);
 }
 
+/** @type {Hooks<State>["onErase"]} */
+export function onErase(playerId, { state }) {
+  for (const seat of state.seats) if (seat.id === playerId) seat.id = "(erased)";
+}
+
 /** @type {Hooks<State>["onAction"]} */
 export function onAction(player, name, args, room) {
   const { seats, turn } = room.state;

@@ -57,3 +57,8 @@ export function onRest(die, room) {
   die.set("die.face", die.face);
   room.emit("rolled", { die: die.id, playerId: die.get("die.playerId"), face: die.face });
 }
+
+/** @type {Hooks["onErase"]} */
+export function onErase(playerId, room) {
+  for (const die of room.objects("die")) if (die.get("die.playerId") === playerId) die.remove();
+}

@@ -75,6 +75,11 @@ export function onTimer(_name, _data, room) {
   startRound(room, best?.get("score") > 0 ? best.get("player") : null);
 }
 
+/** @type {Hooks<State>["onErase"]} */
+export function onErase(playerId, room) {
+  if (room.state.winner === playerId) room.state.winner = null;
+}
+
 /** @type {Hooks<State>["view"]} */
 export function view(_player, room) {
   // This game has no secrets, so everyone sees the same.

@@ -5,7 +5,7 @@
 
 use std::fmt::Write;
 
-use link::redaction::redact_value;
+use link::redaction::{find_word, redact_value};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use wire::PlayerId;
@@ -51,6 +51,14 @@ impl Mention {
     pub(crate) fn in_text(&self) -> &str {
         &self.in_json[1..self.in_json.len() - 1]
     }
+
+    /// Whether a record's key or value has the id: as a string, or as a word in one.
+    pub(crate) fn is_in(&self, bytes: &[u8]) -> bool {
+        let has = |part: &[u8]| bytes.windows(part.len()).any(|window| window == part);
+        let has_word =
+            |string: &str| find_word(&string.replace("\\n", " "), self.in_text()).next().is_some();
+        has(&self.in_key) || has(self.in_json.as_bytes()) || strings_in(bytes).any(has_word)
+    }
 }
 
 /// The string that follows the first byte of a record's key, which is an id if the record is a player's.
@@ -58,10 +66,17 @@ pub(crate) fn name_in_key(key: &[u8]) -> Option<&str> {
     postcard::from_bytes(key.get(1..)?).ok()
 }
 
+/// What stands between quotes, unless it is binary data or the JSON between two strings.
+fn strings_in(bytes: &[u8]) -> impl Iterator<Item = &str> {
+    let texts = bytes.split(|byte| *byte == b'"').filter_map(|part| str::from_utf8(part).ok());
+    texts.filter(|text| !text.contains(char::is_control) && !text.starts_with([':', ',', ']', '}']))
+}
+
 /// The pieces of a record or a log line that could be an id: each string, and each word.
 pub(crate) fn names_in(bytes: &[u8]) -> impl Iterator<Item = &str> {
-    let strings = bytes.split(|byte| *byte == b'"').filter_map(|part| str::from_utf8(part).ok());
-    strings.flat_map(|string| string.split(' ').chain([string]))
+    let is_punctuation = |letter: char| " :,;!?/=()".contains(letter);
+    let words = move |string| str::split(string, ' ').chain(str::split(string, is_punctuation));
+    strings_in(bytes).flat_map(move |string| words(string).chain([string]))
 }
 
 /// The log line without the id, if it had it as a word of its own.

@@ -31,8 +31,9 @@ pub struct Traces {
     pub searched_to: Option<RoomId>,
 }
 
-/// The condition that a row with the columns `key` and `value` has the id, as `$4` or `$5`.
-fn is_mentioned(dialect: &Dialect) -> String {
+/// The condition that a row with the columns `key` and `value` has the id's bytes, as `$4` or `$5`.
+/// Only `Mention::is_in` can tell whether they are a word of their own.
+fn may_mention(dialect: &Dialect) -> String {
     format!("({} OR {})", (dialect.contains)("key", "$4"), (dialect.contains)("value", "$5"))
 }
 
@@ -45,11 +46,11 @@ pub(crate) fn search(
     let after = after.map_or("", RoomId::as_str);
     let Some(last) = end_of_page(tx, app, after)? else { return Ok(Traces::default()) };
     let mention = Mention::of(player);
-    let as_bytes = params![app, after, &last, &mention.in_key, mention.in_json.as_bytes()];
+    let as_bytes = params![app, after, &last, &mention.in_key, mention.in_text().as_bytes()];
     let as_text = params![app, after, &last, mention.in_text()];
 
     let contains = tx.dialect().contains;
-    let in_record = is_mentioned(tx.dialect());
+    let in_record = may_mention(tx.dialect());
     let in_save = format!("({} OR {})", contains("writes", "$4"), contains("writes", "$5"));
     let in_row = contains("(players || seated || reservations || refused || options)", "$4");
     let mut find = |table: &str, condition: &str, params: &[Param<'_>]| {
@@ -61,14 +62,41 @@ pub(crate) fn search(
         let rows = tx.query(&sql, params)?.into_iter();
         rows.map(|mut row| row.id()).collect::<Result<BTreeSet<RoomId>, _>>()
     };
-    let mut in_records = find("records", &in_record, &as_bytes)?;
-    in_records.extend(find("saves", &in_save, &as_bytes)?);
+    let mut candidates = find("records", &in_record, &as_bytes)?;
+    candidates.extend(find("saves", &in_save, &as_bytes)?);
     let mut elsewhere = find("undo_records", &in_record, &as_bytes)?;
     elsewhere.extend(find("room_logs", &contains("line", "$4"), &as_text)?);
     elsewhere.extend(find("rooms", &in_row, &as_text)?);
     elsewhere.extend(find("checkpoints", &contains("seated", "$4"), &as_text)?);
+
+    let mut in_records = BTreeSet::new();
+    for room in candidates {
+        if is_in_records(tx, app, &room, &mention)? {
+            in_records.insert(room);
+        }
+    }
     elsewhere.retain(|room| !in_records.contains(room));
     Ok(Traces { in_records, elsewhere, searched_to: Some(last) })
+}
+
+/// Saves that are not folded yet count too.
+fn is_in_records(
+    tx: &mut dyn Transaction,
+    app: &str,
+    room: &RoomId,
+    mention: &Mention,
+) -> Result<bool, StoreError> {
+    for sql in [
+        "SELECT key, value FROM records WHERE app = $1 AND room = $2",
+        "SELECT writes, writes FROM saves WHERE app = $1 AND room = $2",
+    ] {
+        for mut row in tx.query(sql, &params![app, room])? {
+            if mention.is_in(&row.bytes()?) || mention.is_in(&row.bytes()?) {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }
 
 fn end_of_page(
@@ -106,12 +134,7 @@ pub(crate) fn scrub(
     }
     fold_in(tx, app, room, policy)?;
     let mention = Mention::of(player);
-    let in_record = is_mentioned(tx.dialect());
-    let sql =
-        format!("SELECT key FROM records WHERE app = $1 AND room = $2 AND {in_record} LIMIT $3");
-    let params = params![app, room, 1, &mention.in_key, mention.in_json.as_bytes()];
-    let is_kept = tx.query_one(&sql, &params)?.is_some();
-
+    let is_kept = is_in_records(tx, app, room, &mention)?;
     drop_checkpoints(tx, app, room, &mention, is_kept)?;
     redact_log(tx, app, room, player)?;
     redact_row(tx, app, room, player)?;
@@ -126,20 +149,38 @@ fn drop_checkpoints(
     mention: &Mention,
     is_kept: bool,
 ) -> Result<(), StoreError> {
-    // An id that the game keeps may be one of its own words, such as "position". A player must not
-    // be able to destroy the checkpoints of every room by taking such a name.
     let contains = tx.dialect().contains;
-    let in_undo = if is_kept { contains("key", "$4") } else { is_mentioned(tx.dialect()) };
     let in_seats = contains("seated", "$3");
     let sql = format!(
-        "SELECT coalesce(max(id), 0) FROM checkpoints WHERE app = $1 AND room = $2 AND ({in_seats} OR id IN
-             (SELECT checkpoint FROM undo_records WHERE app = $1 AND room = $2 AND {in_undo}))"
+        "SELECT coalesce(max(id), 0) FROM checkpoints WHERE app = $1 AND room = $2 AND {in_seats}"
     );
-    let mut params = params![app, room, &mention.in_json, &mention.in_key];
-    if !is_kept {
-        params.push(mention.in_json.as_bytes().into());
+    let seated = tx.query_one(&sql, &params![app, room, &mention.in_json])?;
+    let mut last = seated.expect("an aggregate gives a row").number()?;
+
+    // An empty value says only that there was no such record.
+    let sql = format!(
+        "SELECT checkpoint, key, value FROM undo_records
+         WHERE app = $1 AND room = $2 AND checkpoint > $3 AND length(value) > 0 AND {}",
+        may_mention(tx.dialect())
+    );
+    let params = params![app, room, last, &mention.in_key, mention.in_text().as_bytes()];
+    for mut row in tx.query(&sql, &params)? {
+        let checkpoint = row.number()?;
+        let is_in_key = mention.is_in(&row.bytes()?);
+        // An id that the game keeps may be one of its own words, such as "position". A player must
+        // not be able to destroy the checkpoints of every room by taking such a name.
+        if is_in_key || (!is_kept && mention.is_in(&row.bytes()?)) {
+            last = last.max(checkpoint);
+        }
     }
-    let last = tx.query_one(&sql, &params)?.expect("an aggregate gives a row").number()?;
+
+    // A record that came and went after a checkpoint needs no undoing, and its key has the id.
+    let sql = format!(
+        "DELETE FROM undo_records WHERE app = $1 AND room = $2 AND length(value) = 0 AND {}
+         AND key NOT IN (SELECT key FROM records WHERE app = $1 AND room = $2)",
+        contains("key", "$3")
+    );
+    tx.execute(&sql, &params![app, room, &mention.in_key])?;
     for sql in [
         "DELETE FROM undo_records WHERE app = $1 AND room = $2 AND checkpoint <= $3",
         "DELETE FROM checkpoints WHERE app = $1 AND room = $2 AND id <= $3",

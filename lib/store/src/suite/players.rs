@@ -78,12 +78,43 @@ fn after_a_scrub_no_search_finds_the_player_and_a_late_session_is_dropped() {
 }
 
 #[test]
+fn a_checkpoint_from_before_a_player_came_outlasts_their_erasure() {
+    let store = bench();
+    store.take("a", "r");
+    store.put("a", save("r", 1, 1, &[("state", "{}")]));
+    store.take_checkpoint(&room("r"), NOW).unwrap().unwrap();
+    store.put("a", save("r", 1, 2, &[(KEY_OF_ADA, "seat"), ("state", r#"{"ada":1}"#)]));
+    store.put("a", save("r", 1, 3, &[(KEY_OF_ADA, ""), ("state", "[]")]));
+
+    assert!(!store.scrub(&room("r"), &player("ada")).unwrap());
+
+    assert_eq!(store.search_for(&player("ada"), None).unwrap().elsewhere, [].into());
+    store.rewind(&room("r"), 1, NOW).unwrap().unwrap();
+    assert_eq!(store.text("r"), "state={}");
+}
+
+#[test]
+fn an_id_is_found_as_a_word_in_a_string_and_not_as_a_part_of_another_or_as_a_number() {
+    let store = bench();
+    for (name, state) in
+        [("word", r#"{"note":"made\nby 42"}"#), ("other", r#"{"a42":42,"b":"42_x"}"#)]
+    {
+        store.take("a", name);
+        store.put("a", save(name, 1, 1, &[("state", state)]));
+    }
+
+    assert_eq!(store.search_for(&player("42"), None).unwrap().in_records, [room("word")].into());
+    let is_kept = |name| store.scrub(&room(name), &player("42")).unwrap();
+    assert_eq!([is_kept("word"), is_kept("other")], [true, false]);
+}
+
+#[test]
 fn a_player_who_is_named_like_a_key_of_the_game_costs_other_rooms_no_checkpoint() {
     let store = bench();
     store.take("a", "r");
     store.put("a", save("r", 1, 1, &[("state", r#"{"score":1}"#)]));
     store.take_checkpoint(&room("r"), NOW).unwrap().unwrap();
-    store.put("a", save("r", 1, 2, &[("state", r#"{"score":2}"#)]));
+    store.put("a", save("r", 1, 2, &[("state", r#"{"score":2}"#), ("\u{1}\u{5}score", "")]));
 
     assert!(store.scrub(&room("r"), &player("score")).unwrap());
     assert_eq!(store.count("checkpoints"), 1);

@@ -10,7 +10,7 @@ use super::api::{Api, escaped};
 use super::grid::{self, Column};
 use crate::cli::{Consent, OnePlayer, PlayerCommand};
 use crate::commands::consent::{Unattended, ask};
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 
 /// An erasure is followed for half a minute. It goes on without this command.
 const ERASURE_POLLS: u32 = 120;
@@ -96,8 +96,14 @@ async fn erase(target: &OnePlayer, consent: &Consent) -> Result {
         }
         tokio::time::sleep(ERASURE_POLL_INTERVAL).await;
     }
-    api.show_one(&path, |player: Player| player.erasure.map(describe_erasure).unwrap_or_default())
-        .await
+    let answer = api.call(Method::GET, &path, None).await?;
+    let Player { erasure, .. } = api.read(answer.clone())?;
+    api.show(answer, |player: Player| player.erasure.map(describe_erasure).unwrap_or_default())?;
+    match erasure {
+        Some(erasure) if !erasure.done => Err(Failure::failed("the erasure has not ended yet")),
+        Some(erasure) if erasure.kept_by_game.is_empty() => Ok(()),
+        _ => Err(Failure::failed("the id is still in the store")),
+    }
 }
 
 fn describe(player: Player) -> String {
