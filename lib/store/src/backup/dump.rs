@@ -52,11 +52,16 @@ pub(crate) fn back_up(
     out: impl Write,
 ) -> Result<Contents, BackupError> {
     let mut tx = database.begin(Access::Read)?;
-    let mut writer = Writer::new(out)?;
     let games = match only {
         Some(app) => vec![app.to_owned()],
         None => list_games(&mut *tx)?,
     };
+    let mut has_players = false;
+    for app in &games {
+        let sql = "SELECT digest FROM players WHERE app = $1 LIMIT 1";
+        has_players |= tx.query_one(sql, &params![app])?.is_some();
+    }
+    let mut writer = Writer::new(out, has_players)?;
     let mut contents = Contents::new();
     for app in games {
         let rooms = write_game(&mut *tx, &mut writer, &app)?;

@@ -15,8 +15,10 @@ pub type Contents = BTreeMap<String, u64>;
 
 /// Tells a backup from any other file, which must never be overwritten or restored.
 const SIGNATURE: &[u8; 13] = b"roomd backup\n";
-/// Postcard has no field names, so any change to `Entry` but a new last variant needs a new version.
-const VERSION: u32 = 1;
+/// Postcard has no field names, so any change to `Entry` needs a new version. A file without a
+/// `Player` keeps the first, so that older releases can still restore it.
+const VERSION_WITHOUT_PLAYERS: u32 = 1;
+const VERSION: u32 = 2;
 /// PostgreSQL and SQLite hold no larger value.
 const ENTRY_BYTES_MAX: u32 = 1 << 30;
 
@@ -77,9 +79,10 @@ pub(super) struct Writer<W> {
 }
 
 impl<W: Write> Writer<W> {
-    pub(super) fn new(mut out: W) -> Result<Self, BackupError> {
+    pub(super) fn new(mut out: W, has_players: bool) -> Result<Self, BackupError> {
         out.write_all(SIGNATURE)?;
-        out.write_all(&VERSION.to_le_bytes())?;
+        let version = if has_players { VERSION } else { VERSION_WITHOUT_PLAYERS };
+        out.write_all(&version.to_le_bytes())?;
         Ok(Self { out, checksum: crc32fast::Hasher::new() })
     }
 
@@ -110,7 +113,7 @@ impl<R: Read> Reader<R> {
             return Err(BackupError::NotABackup);
         }
         match reader.read_u32()? {
-            VERSION => Ok(reader),
+            VERSION_WITHOUT_PLAYERS | VERSION => Ok(reader),
             version => Err(BackupError::Version(version)),
         }
     }
