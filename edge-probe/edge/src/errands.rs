@@ -43,7 +43,10 @@ impl Errands {
         let admin_url = admin_url.await.ok_or_else(|| cannot("no instance can run it"))?;
         let url = format!("{admin_url}/v1/rooms/{room}/errands");
         let reply = self.client.call(Method::POST, &url, Some(&json!(errand)), CALL_TIMEOUT).await;
-        let refusal = reply.map_err(|error| cannot(&error.to_string()))?.error_message();
-        refusal.map_or(Ok(()), |message| Err(cannot(&message)))
+        let reply = reply.map_err(|error| cannot(&error.to_string()))?;
+        if reply.error_message().is_some_and(|message| message == roomd_http::NO_SUCH_ROUTE) {
+            return Err(cannot("its instance runs an older roomd, which cannot do this"));
+        }
+        reply.error_message().map_or(Ok(()), |message| Err(cannot(&message)))
     }
 }

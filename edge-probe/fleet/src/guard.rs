@@ -55,7 +55,8 @@ impl Condition {
             sum.failing_rooms += report.vitals.failing_rooms;
             sum.parked_hooks += report.vitals.parked_hooks;
             sum.script_errors += report.vitals.script_errors;
-            if report.measured_rooms > 0 {
+            // An older instance reports no vitals.
+            if report.measured_rooms > 0 && report.vitals.running_rooms > 0 {
                 medians.push((report.vitals.median_tick_micros, report.measured_rooms));
                 highs.push((report.vitals.high_tick_micros, report.measured_rooms));
             }
@@ -155,10 +156,11 @@ impl Guard {
         versions: &Versions,
         now: Time,
     ) -> Option<String> {
-        // Other canaries may be just as bad, so they count only if no version is stable.
+        // A canary is unproven, so it is the measure only for another, and only if no version is stable.
         let is_within = |other: &str, worst| other != version && versions.standing(other) <= worst;
         let has_stable = fleet.alive().any(|member| is_within(member.game_version(), Fit::Unruled));
-        let worst = if has_stable { Fit::Unruled } else { Fit::Foreign };
+        let is_canary = versions.standing(version) == Fit::Foreign;
+        let worst = if is_canary && !has_stable { Fit::Foreign } else { Fit::Unruled };
         let is_other = |other: &str| is_within(other, worst);
         let own = Condition::of(fleet.members().filter(|member| member.game_version() == version));
         let others =

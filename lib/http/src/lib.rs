@@ -20,7 +20,7 @@ pub use error::{
 pub use guard::{Actor, AuditedBody, Guard, Policy, bearer};
 pub use reloadable::Reloadable;
 pub use server::{
-    Accepted, Peer, accept_loop, bind, health_status, metrics_page, readiness, serve,
-    serve_connection, with_error_pages,
+    Accepted, NO_SUCH_ROUTE, Peer, accept_loop, bind, health_status, metrics_page, readiness,
+    serve, serve_connection, with_error_pages,
 };
 pub use tokens::{AdminTokens, Role};

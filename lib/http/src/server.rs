@@ -35,6 +35,9 @@ const BUFFER_BYTES_MAX: usize = 32 * 1024;
 /// theirs for 600 s, and most others for 60 s.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(620);
 
+/// Every release says this of a route that it lacks.
+pub const NO_SUCH_ROUTE: &str = "there is no such route";
+
 /// A connection that has just been accepted.
 #[derive(Debug, Clone, Copy)]
 pub struct Accepted {
@@ -84,7 +87,7 @@ pub fn with_error_pages(router: Router) -> Router {
         )
     };
     router
-        .fallback(async || ApiError::not_found("there is no such route"))
+        .fallback(async || ApiError::not_found(NO_SUCH_ROUTE))
         .method_not_allowed_fallback(wrong_method)
         .layer(map_response(bad_path))
 }

@@ -161,6 +161,8 @@ const VERSIONS_CHECKPOINTS_PLAYERS: &str = "
         seated TEXT NOT NULL,
         locked BIGINT NOT NULL,
         closed BIGINT NOT NULL,
+        -- If a rewind has gone back past it, the checkpoint of what that rewind replaced.
+        undone_by BIGINT NOT NULL DEFAULT 0,
         PRIMARY KEY (app, room, id)
     );
     CREATE INDEX checkpoints_by_age ON checkpoints (app, created_at);

@@ -185,10 +185,11 @@ events! {
             rooms => format!("a player was erased, but the game keeps their id in {rooms} room(s)"),
         };
 
-    /// An operator has replaced a room's data, by a `rewind` or with a new `state`. `replaced` is the checkpoint of what it was.
+    /// An operator has replaced a room's data, by a `rewind`, a `restore` or with a new `state`. `replaced` is the checkpoint of what it was.
     "room_rewritten" RoomRewritten { how: &'static str, checkpoint_id: Option<u64>, replaced: u64 }
     => |e| Level::Warn, match e.checkpoint_id {
         Some(id) => format!("room rewound to checkpoint {id}; checkpoint {} undoes that", e.replaced),
+        None if e.how == "restore" => format!("room restored from a backup; checkpoint {} undoes that", e.replaced),
         None => format!("room.state replaced; checkpoint {} undoes that", e.replaced),
     };
 

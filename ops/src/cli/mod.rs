@@ -178,7 +178,7 @@ pub(crate) struct Restore {
     #[arg(long, conflicts_with = "replace")]
     pub check: bool,
     /// Restore only this room, and keep what it has now as a checkpoint
-    #[arg(long, conflicts_with = "check")]
+    #[arg(long, conflicts_with_all = ["check", "replace"])]
     pub room: Option<wire::RoomId>,
     #[command(flatten)]
     pub consent: Consent,

@@ -6,12 +6,15 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use store::{BackedUpRoom, BackupError, Contents, RoomRestored, Store, check_backup, unix_millis};
+use telemetry::events::RoomRewritten;
+use telemetry::{Log, Sink};
 use wire::RoomId;
 
 use super::consent::{Unattended, ask};
 use crate::cli::{Backup, Restore};
 use crate::failure::{Failure, print};
 use crate::settings::{self, Settings};
+use crate::version::ENGINE_HASH;
 
 /// This much of a file is enough to tell whether it is a backup.
 const SIGNATURE_BYTES_MAX: u64 = 64;
@@ -144,6 +147,11 @@ fn restore_room(
     }
     let way_back = match store.restore_room(&backed_up, unix_millis()).map_err(&failed)? {
         RoomRestored::InPlace { replaced } => {
+            let log = Log::new(Sink::memory(), backed_up.app(), ENGINE_HASH);
+            let (log, room_log) = log.for_room(room).with_room_log();
+            log.emit(RoomRewritten { how: "restore", checkpoint_id: None, replaced });
+            // The room is restored, even if its line is lost.
+            let _ = store.add_to_logs(&[(room.clone(), room_log.take())].into());
             format!("; `roomd rewind {room} {replaced}` undoes that")
         }
         RoomRestored::Anew => String::new(),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use roomd_http::AdminTokens;
 use serde_json::Value;
 
 use super::keys::{self, FILE_SUFFIX};
@@ -100,8 +101,12 @@ fn read_value(key: &str, path: &str) -> Result<Value, String> {
     if text.trim().is_empty() {
         return Err(format!("{path} is empty"));
     }
+    // Read as one secret, each whole line would be an operator's token, even a comment.
+    if key == "auth.admin_token" && AdminTokens::parse(&text).is_ok() {
+        return Err(format!("{path} has named tokens; did you mean `auth.admin_tokens_file`?"));
+    }
     let value = Value::String(text);
-    check_value(key, &value)?;
+    check_value(key, &value).map_err(|problem| problem.replacen(key, path, 1))?;
     Ok(value)
 }
 

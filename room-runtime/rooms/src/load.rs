@@ -82,7 +82,8 @@ pub(crate) fn rooms_giving_way(samples: &[Sample], busy: f64) -> Vec<RoomId> {
 }
 
 fn total_demand(samples: &[Sample]) -> f64 {
-    samples.iter().map(|room| room.load.demand).sum()
+    // `sum` would give -0 for no rooms.
+    samples.iter().fold(0.0, |sum, room| sum + room.load.demand)
 }
 
 /// `loading` counts the rooms that do not run yet. The figures of the process are left at 0.

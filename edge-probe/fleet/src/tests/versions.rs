@@ -128,6 +128,16 @@ fn the_guard_blocks_what_stays_clearly_worse_and_nothing_else() {
 }
 
 #[test]
+fn a_promoted_version_is_never_blocked_in_favour_of_a_canary() {
+    let mut bench = with_canary();
+    let rule = VersionRule { share: Share::Promoted, blocked: None, is_guarded: true };
+    bench.roster.versions.push(VersionRow { version: "v1".into(), revision: 2, rule });
+    set_vitals(&mut bench, "stable", Vitals { failing_rooms: 9, ..HEALTHY });
+
+    assert_eq!(blocks(run(&mut bench, 20)), [""; 0]);
+}
+
+#[test]
 fn a_death_in_a_rooms_work_blocks_at_once_and_counts_no_more_once_the_block_is_lifted() {
     let mut bench = with_canary();
     bench.start_version("canary-2", "v2");

@@ -122,7 +122,25 @@ pub(crate) fn list(
     tx.query(&sql, &params![app, room])?.into_iter().map(read).collect()
 }
 
-/// A page of the rooms that `version` has saved, as far as their rows and checkpoints tell.
+/// Notes which checkpoints a room no longer descends from, now that it is back at `target`. Those
+/// that it descended from when `target` was taken count again.
+pub(super) fn note_rewind(
+    tx: &mut dyn Transaction,
+    app: &str,
+    room: &RoomId,
+    target: u64,
+    replaced: u64,
+) -> Result<(), StoreError> {
+    let sql = "UPDATE checkpoints SET undone_by = 0
+               WHERE app = $1 AND room = $2 AND id < $3 AND undone_by >= $3";
+    tx.execute(sql, &params![app, room, target])?;
+    let sql = "UPDATE checkpoints SET undone_by = $4
+               WHERE app = $1 AND room = $2 AND id >= $3 AND undone_by = 0";
+    tx.execute(sql, &params![app, room, target, replaced]).map(drop)
+}
+
+/// A page of the rooms that `version` has saved, as far as their rows and checkpoints tell. A room
+/// that has been rewound to before it is left out, so that mending twice takes back no later play.
 pub(crate) fn touched_by(
     tx: &mut dyn Transaction,
     app: &str,
@@ -131,7 +149,8 @@ pub(crate) fn touched_by(
     limit: usize,
 ) -> Result<Vec<TouchedRoom>, StoreError> {
     let of_room = format!(
-        "FROM checkpoints WHERE app = $1 AND room = rooms.id AND checkpoint_base = {TRUE_BASE}"
+        "FROM checkpoints WHERE app = $1 AND room = rooms.id AND undone_by = 0
+             AND checkpoint_base = {TRUE_BASE}"
     );
     let sql = format!(
         "SELECT id, (SELECT coalesce(min(id), 0) {of_room} AND next_version = $2) FROM rooms

@@ -70,7 +70,9 @@ impl Target<'_> {
         };
         let columns = read_columns(row)?;
         let writes = self.writes_back_to(checkpoint)?;
-        self.rewrite(writes, Some(&columns)).map(Ok)
+        let replaced = self.rewrite(writes, Some(&columns))?;
+        checkpoints::note_rewind(self.tx, self.app, self.room, checkpoint, replaced)?;
+        Ok(Ok(replaced))
     }
 
     /// The room keeps its history, so its players' pending actions are sent again, and apply once.
@@ -98,7 +100,9 @@ impl Target<'_> {
             }
         }
         writes.extend(present.into_keys().map(|key| (key, None)));
-        self.rewrite(writes, Some(columns)).map(Ok)
+        let replaced = self.rewrite(writes, Some(columns))?;
+        checkpoints::note_rewind(self.tx, self.app, self.room, 0, replaced)?;
+        Ok(Ok(replaced))
     }
 
     /// Locks the room's row, and folds its saves.
@@ -148,9 +152,10 @@ impl Target<'_> {
     }
 
     /// With `columns`, the room's history is cut, and it gets a new incarnation.
-    fn rewrite(mut self, writes: Writes, columns: Option<&Columns>) -> Result<u64, StoreError> {
+    fn rewrite(&mut self, writes: Writes, columns: Option<&Columns>) -> Result<u64, StoreError> {
         let replaced = self.keep_present()?;
-        let Self { tx, app, room, policy, now } = self;
+        let Self { app, room, policy, now, .. } = *self;
+        let tx = &mut *self.tx;
         let to_write =
             |(key, value): (Vec<u8>, Option<Vec<u8>>)| (key.into(), value.map(Into::into));
         let stored = records::encode_writes(&writes.into_iter().map(to_write).collect::<Vec<_>>());

@@ -36,7 +36,10 @@ fn another_versions_first_save_leaves_the_room_as_it_was_and_a_rewind_fences_the
     assert_ne!(second.incarnation, first.incarnation);
     assert_eq!(lineage_of(&second.incarnation), first.incarnation);
 
+    assert_eq!(store.rooms_touched_by("v2", None, 10).unwrap(), touched[..1]);
+
     store.rewind(&room("r"), replaced, NOW).unwrap().unwrap();
+    assert_eq!(store.rooms_touched_by("v2", None, 10).unwrap(), touched);
     assert_eq!(store.text("r"), "gold=0 junk=x");
     assert_eq!(store.rewind(&room("r"), 99, NOW).unwrap(), Err(Unchanged::NoCheckpoint));
 }

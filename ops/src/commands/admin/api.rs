@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use admin::answers::Done;
-use hyper::Method;
+use hyper::{Method, StatusCode};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use roomd_http::Client;
 use serde::de::DeserializeOwned;
@@ -41,6 +41,10 @@ impl Api {
         let reply = self.client.call(method, &url, body, CALL_TIMEOUT).await.map_err(|error| {
             Failure::failed(format!("cannot reach the edge's admin listener at {error}"))
         })?;
+        if reply.status == StatusCode::UNAUTHORIZED {
+            let advice = "set auth.admin_token, or ROOMD__AUTH__ADMIN_TOKEN, to one that it knows";
+            return Err(Failure::failed(format!("the edge wants an admin token; {advice}")));
+        }
         if let Some(message) = reply.error_message() {
             return Err(Failure::failed(message));
         }

@@ -77,7 +77,7 @@ pub(super) async fn run(command: AdminCommand) -> Result {
             Api::new(&admin)?.order(Method::POST, "edge/drain", Some(&body), &done).await
         }
         AdminCommand::ReloadSecrets(args) => {
-            let done = "the edge has its new secrets and certificate";
+            let done = "this edge has read its secrets again; each other edge needs the same order";
             Api::new(&args)?.order(Method::POST, "edge/reload", None, done).await
         }
         AdminCommand::Versions(args) => {

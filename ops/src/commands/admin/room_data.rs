@@ -141,8 +141,19 @@ async fn write_state(api: &Api, room: &RoomId, file: &Path, consent: &Consent) -
     let text = read_text(file).map_err(Failure::usage)?;
     let state: Value = serde_json::from_str(&text)
         .map_err(|error| Failure::usage(format!("{} is not JSON: {error}", file.display())))?;
+    if !state.is_object() && !state.is_array() {
+        return Err(Failure::usage(format!("{} must hold an object or an array", file.display())));
+    }
     let path = format!("rooms/{room}/state");
     let present: GameState = api.get(&path).await?;
+    let is_wrapped =
+        |state: &Value| state.as_object().is_some_and(|keys| keys.keys().eq(["state"]));
+    if is_wrapped(&state) && present.state.get("state").is_none() {
+        return Err(Failure::usage(format!(
+            "{} looks like the output of --json; it must hold the state itself, as `roomd state {room}` prints it",
+            file.display()
+        )));
+    }
     let loss = format!(
         "This replaces the room.state of {room}, of {} bytes, with one of {}. Whatever players have \
          changed in it since you read it is lost. What it has now is kept as a checkpoint.",

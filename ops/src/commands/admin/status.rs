@@ -101,7 +101,11 @@ fn describe(status: Status, describe_rooms: impl FnOnce(Vec<Room>) -> String) ->
             && all.versions.iter().all(|one| one.share.is_none() && !one.blocked)
     };
     paragraphs.push(tables::instances(&status.instances));
-    paragraphs.extend(status.versions.filter(|all| !is_plain(all)).map(versions::table));
+    let running = status.versions.map(|mut all| {
+        all.versions.retain(|one| one.instances > 0 || one.deaths > 0);
+        all
+    });
+    paragraphs.extend(running.filter(|all| !is_plain(all)).map(versions::table));
     match status.live_rooms {
         None => paragraphs.push(describe_rooms(status.rooms)),
         Some(live) => {

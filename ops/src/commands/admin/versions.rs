@@ -29,7 +29,27 @@ const TOUCHED_COLUMNS: &[Column<TouchedRoom>] = &[
 ];
 
 pub(super) fn table(answer: Versions) -> String {
-    grid::table(COLUMNS, &answer.versions, "no versions")
+    let rows = grid::table(COLUMNS, &answer.versions, "no versions");
+    match surprise(&answer.versions) {
+        Some(note) => format!("{rows}\n\n{note}"),
+        None => rows,
+    }
+}
+
+/// What the rules do that an operator may not have meant.
+fn surprise(all: &[Version]) -> Option<String> {
+    let running = || all.iter().filter(|one| one.instances > 0);
+    if running().count() > 0 && running().all(|one| one.blocked) {
+        return Some(
+            "every version that runs is blocked, so no room can start or fail over".into(),
+        );
+    }
+    let promoted = running().find(|one| one.share == Some(100) && !one.blocked)?;
+    let idle = running().find(|one| one.share.is_none() && !one.blocked)?;
+    let (promoted, idle) = (&promoted.game_version, &idle.game_version);
+    Some(format!(
+        "{idle} gets no rooms while {promoted} is promoted; `roomd version {promoted} --forget` ends that"
+    ))
 }
 
 pub(super) async fn touched_rooms(api: &Api, version: &str) -> Result<serde_json::Value> {
@@ -61,16 +81,19 @@ pub(super) async fn run(change: VersionChange) -> Result {
         let mut all = api.list("versions", "").await?.into_iter();
         let found = all.find(|version| version["gameVersion"] == name.as_str());
         let missing = || Failure::failed(format!("no instance and no rule has the version {name}"));
-        return api.show(found.ok_or_else(missing)?, describe);
+        return api.show(found.ok_or_else(missing)?, |one| table(Versions { versions: vec![one] }));
     }
-    api.show(api.call(Method::PUT, &path, Some(&json!(order))).await?, describe)
+    let answer = api.call(Method::PUT, &path, Some(&json!(order))).await?;
+    let all = api.get("versions").await?;
+    api.show(answer, |changed: Version| table(all) + outlook(&changed))
 }
 
-fn describe(version: Version) -> String {
-    let note = match (version.instances, version.blocked) {
-        (0, _) => "\n\nno instance runs this version now; the rule holds for those that start",
+fn outlook(version: &Version) -> &'static str {
+    match (version.instances, version.blocked) {
+        (0, _) => {
+            "\n\nno instance runs that version, so check its name; the rule holds for those that start"
+        }
         (_, true) => "\n\nits rooms move as soon as an instance of another version can take them",
         (_, false) => "",
-    };
-    table(Versions { versions: vec![version] }) + note
+    }
 }
