@@ -2,13 +2,6 @@
 
 use crate::harness::*;
 
-#[track_caller]
-fn shell(up: &Up, words: &str) -> String {
-    let (code, process) = up.site.run(&format!("{words} --admin {}", up.admin.url));
-    assert_eq!(code, Some(0), "{words}: {}", process.stderr());
-    process.stdout()
-}
-
 fn room_ids(page: &Value) -> Vec<&str> {
     page["rooms"].as_array().unwrap().iter().map(|room| room["roomId"].as_str().unwrap()).collect()
 }
@@ -30,7 +23,7 @@ fn rooms_are_listed_in_pages_and_found_by_player() {
         (vec!["a", "b"], vec!["c"], None)
     );
     assert_eq!(
-        room_ids(&serde_json::from_str(&shell(&up, "rooms --player ada --json")).unwrap()),
+        room_ids(&serde_json::from_str(&up.shell("rooms --player ada --json")).unwrap()),
         ["a", "c"]
     );
     let room = up.room("c");
@@ -38,7 +31,7 @@ fn rooms_are_listed_in_pages_and_found_by_player() {
         room["state"] == "running" && room["players"] == 2 && room["bytes"].as_u64() > Some(0),
         "{room}"
     );
-    let table = shell(&up, "status");
+    let table = up.shell("status");
     assert!(
         table.starts_with("INSTANCE")
             && table.contains(room["instanceId"].as_str().unwrap())
@@ -86,20 +79,20 @@ fn a_room_can_be_inspected_moved_drained_and_deleted_from_a_shell() {
     let mut ada = up.join("r", "ada");
     ada.act("engine.place", place_at(0, 9, 0));
     ada.read_until("a round trip", |_, _| up.inspect("r")["players"][0]["roundTripMs"].is_number());
-    assert!(shell(&up, "inspect r").contains("tickMicros"));
+    assert!(up.shell("inspect r").contains("tickMicros"));
 
     let first = up.owner("r")["instanceId"].clone();
-    shell(&up, "move r");
+    up.shell("move r");
     ada.await_move();
     let second = up.owner("r")["instanceId"].clone();
     assert_ne!(first, second);
-    shell(&up, &format!("drain {}", second.as_str().unwrap()));
+    up.shell(&format!("drain {}", second.as_str().unwrap()));
     let before = ada.await_move();
     until("the log to hold both moves", || {
-        shell(&up, "logs r --json").matches("room_moved").count() == 2
+        up.shell("logs r --json").matches("room_moved").count() == 2
     });
 
-    shell(&up, "delete r");
+    up.shell("delete r");
     assert_eq!((ada.closed().0, up.admin.get("/v1/rooms/r").status), (4005, 404));
     let anew = up.join("r", "ada");
     assert!(
@@ -117,7 +110,7 @@ fn a_room_that_kills_every_instance_is_quarantined_and_the_fleet_stays_up() {
     let mut ada = up.join("killer", "ada");
     ada.act("engine.place", place_at(0, 9, 0));
 
-    shell(&up, "fault killer poison");
+    up.shell("fault killer poison");
 
     let (code, reason) = ada.closed();
     assert!(code == 4003 && reason.contains("retry in"), "{code} {reason}");
@@ -137,16 +130,16 @@ fn a_room_that_kills_every_instance_is_quarantined_and_the_fleet_stays_up() {
             .eq([&json!("killer"); 2]),
         "{deaths}"
     );
-    let status = shell(&up, "status");
+    let status = up.shell("status");
     assert!(status.contains("fault poison, quarantined for"), "{status}");
-    assert!(shell(&up, "deaths").contains("poison"));
+    assert!(up.shell("deaths").contains("poison"));
     // An instance's last words come first, and its stack once it has found the names.
-    until("a stack", || shell(&up, "deaths").contains("The latest stack"));
+    until("a stack", || up.shell("deaths").contains("The latest stack"));
     await_progress(&swarm);
     assert!(finish_whole(swarm).closes.is_empty());
 
-    shell(&up, "fault killer clear");
-    shell(&up, "release killer");
+    up.shell("fault killer clear");
+    up.shell("release killer");
     assert_eq!(up.join("killer", "ada").tiles, ada.tiles);
 }
 
@@ -227,27 +220,33 @@ fn every_route_answers_as_the_openapi_document_says() {
             methods.as_object().unwrap().iter().map(move |(method, route)| (method, path, route))
         })
         .collect();
-    // Whatever ends the room or moves it comes last.
+    // Whatever removes a thing, or moves the room, comes after those that need it.
     routes.sort_by_key(|(method, path, _)| {
-        (*method == "delete", *method == "post", !path.ends_with("move"), path.ends_with("rollout"))
+        (*method == "delete", *method != "get", !path.ends_with("move"), path.ends_with("rollout"))
     });
     assert!(routes.len() >= 14);
+    let checkpoint = up.admin.post("/v1/rooms/r/checkpoints", json!({})).json();
 
     for (method, path, route) in routes {
         let idle = eventually("an idle instance", || {
             up.instances().into_iter().find(|one| one["state"] == "ready" && one["rooms"] == 0)
         });
-        let body = if path.contains("{room}") {
-            json!({"fault": "clear"})
-        } else {
-            json!({"worker": "jobs", "fault": "exit"})
+        let body = match path.as_str() {
+            "/v1/rooms/{room}/faults" => json!({"fault": "clear"}),
+            "/v1/rooms/{room}/rewind" => checkpoint.clone(),
+            "/v1/rooms/{room}/state" => json!({"state": {}}),
+            "/v1/instances/{id}/faults" => json!({"worker": "jobs", "fault": "exit"}),
+            "/v1/versions/{gameVersion}" => json!({"share": 0}),
+            _ => json!({}),
         };
-        let path =
-            path.replace("{room}", "r").replace("{id}", idle["instanceId"].as_str().unwrap());
+        let path = path.replace("{room}", "r").replace("{gameVersion}", "v2");
+        let path = path.replace("{id}", idle["instanceId"].as_str().unwrap());
         let answer = up.admin.call(&method.to_uppercase(), &path, &body.to_string());
 
-        let described =
-            &route["responses"][answer.status.to_string()]["content"]["application/json"]["schema"];
+        // An edge that launches its instances refuses to drain without them.
+        let status =
+            if path == "/v1/edge/drain" { "default".into() } else { answer.status.to_string() };
+        let described = &route["responses"][status]["content"]["application/json"]["schema"];
         assert!(described.is_object(), "{method} {path}: {answer:?}");
         assert_conforms(&document, described, &answer.json());
         if path.starts_with("/v1/instances/") && !path.ends_with("cordon") {

@@ -7,10 +7,6 @@ use link::ToInstance;
 
 use crate::harness::*;
 
-fn holding(listener: &Http, token: &str) -> Http {
-    listener.with("Authorization", &format!("Bearer {token}"))
-}
-
 #[test]
 fn admin_routes_need_a_current_or_previous_token_and_probes_need_none() {
     let site = Site::new()
@@ -20,7 +16,7 @@ fn admin_routes_need_a_current_or_previous_token_and_probes_need_none() {
     let mut ada = edge.join("r", "ada");
 
     for listener in [&edge.admin, &instance.admin] {
-        for stranger in [listener.clone(), holding(listener, ""), holding(listener, "new-toke")] {
+        for stranger in [listener.clone(), listener.holding(""), listener.holding("new-toke")] {
             for (method, path) in [
                 ("GET", "/v1/rooms"),
                 ("DELETE", "/v1/rooms/r"),
@@ -35,10 +31,10 @@ fn admin_routes_need_a_current_or_previous_token_and_probes_need_none() {
         }
         assert_eq!(["/livez", "/metrics"].map(|path| listener.get(path).status), [200; 2]);
     }
-    assert_eq!(holding(&edge.admin, "cluster").get("/v1/rooms").status, 401);
+    assert_eq!(edge.admin.holding("cluster").get("/v1/rooms").status, 401);
     for token in ["new-token", "old-token"] {
         // The edge answers this one by calling the instance.
-        assert_eq!(holding(&edge.admin, token).get("/v1/rooms/r/inspect").status, 200);
+        assert_eq!(edge.admin.holding(token).get("/v1/rooms/r/inspect").status, 200);
     }
     let status = |words: &str| site.run(&format!("status --admin {} {words}", edge.admin.url)).0;
     assert_eq!([status(""), status("--set auth.admin_token=wrong")], [Some(0), Some(1)]);
@@ -69,7 +65,7 @@ fn another_sites_page_cannot_use_an_admin_listener() {
         let own_page = edge.admin.with("Host", host).with("Origin", &format!("http://{host}"));
         assert_eq!(own_page.get("/v1/rooms").status, 200);
     }
-    let remote = holding(&locked.admin, "token").with("Host", "admin.example");
+    let remote = locked.admin.holding("token").with("Host", "admin.example");
     assert_eq!(remote.get("/v1/rooms").status, 200);
     assert_eq!(remote.with("Origin", "http://other.example").get("/v1/rooms").status, 403);
 }
@@ -145,7 +141,7 @@ fn no_secret_shows_in_a_log_line_a_metric_the_settings_or_a_command_line() {
     site.env.push(("RUST_LOG".into(), "trace".into()));
     let token = site.run("token --player ada").1.stdout();
     let mut up = site.into_up("--instances 1");
-    up.edge.admin = holding(&up.admin, "hunter2-admin_token");
+    up.edge.admin = up.admin.holding("hunter2-admin_token");
     let mut ada = Player::connect(&up.play, &format!("/v1/rooms/r/join?token={token}"), &[]);
     ada.next("state");
     Player::connect(&up.play, &format!("/v1/rooms/r/join?token={token}x"), &[]).closed();

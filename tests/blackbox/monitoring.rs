@@ -1,7 +1,5 @@
 //! The alerts and the dashboard, held against the runbook and against a real Prometheus.
 
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-
 use crate::harness::*;
 
 const ALERTS: &str = include_str!("../../ops/deploy/monitoring/alerts.yml");
@@ -34,23 +32,9 @@ fn every_query_finds_data_in_a_live_fleet_whose_metrics_pass_promtool() {
     targets.push(up.admin.clone());
     let addresses: Vec<_> = targets.iter().map(Http::address).collect();
     let scrape = json!({"job_name": "roomd", "scrape_interval": "1s", "static_configs": [{"targets": addresses}]});
-    up.site.write("prometheus.yml", json!({"scrape_configs": [scrape]}).to_string());
-    let server = Process::spawn(&mut up.site.command_of(
-        "prometheus",
-        "--config.file=prometheus.yml --storage.tsdb.path=data --web.listen-address=127.0.0.1:0",
-    ));
-    let address = eventually("Prometheus", || {
-        Some(
-            server
-                .stderr()
-                .split_once(r#"msg="Listening on" address="#)?
-                .1
-                .split_whitespace()
-                .next()?
-                .to_owned(),
-        )
-    });
-    let prometheus = Http::new(&format!("http://{address}"));
+    up.site.write("alerts.yml", ALERTS.replace("interval: 30s", "interval: 1s"));
+    let config = json!({"scrape_configs": [scrape], "rule_files": ["alerts.yml"]});
+    let prometheus = Prometheus::start(&up.site, &config);
 
     let dashboard: Value =
         serde_json::from_str(include_str!("../../ops/deploy/monitoring/dashboard.json")).unwrap();
@@ -63,8 +47,8 @@ fn every_query_finds_data_in_a_live_fleet_whose_metrics_pass_promtool() {
         panels.map(|target| target["expr"].as_str().unwrap().replace("$__rate_interval", "1m"));
     let words = ALERTS.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
     for query in shown.chain(words.filter(|word| word.starts_with("roomd_")).map(Into::into)) {
-        let path = format!("/api/v1/query?query={}", utf8_percent_encode(&query, NON_ALPHANUMERIC));
-        until(&query, || prometheus.get(&path).body.contains(r#""value":["#));
+        let query = format!("count({})", query.replace("$job", "roomd"));
+        until(&query, || !prometheus.query(&query).is_empty());
     }
     for target in targets {
         up.site.write("metrics", target.get("/metrics").body);

@@ -55,7 +55,7 @@ fn a_room_moves_to_each_instance_that_is_named() {
 
     assert_eq!(up.event("room_moved")["reason"], "move");
     let status = |to: Value| up.admin.post("/v1/rooms/r/move", json!({"to": to})).status;
-    assert_eq!([json!("i-none"), json!("not an id"), json!(7)].map(status), [404, 400, 400]);
+    assert_eq!([json!("i-none"), json!("no such name"), json!(7)].map(status), [404, 404, 400]);
     assert_eq!(up.admin.call("POST", "/v1/rooms/r/move", "").status, 202);
 }
 

@@ -72,3 +72,23 @@ fn a_certificate_or_key_that_cannot_be_used_is_named_at_the_start() {
         }
     }
 }
+
+#[test]
+fn after_sighup_an_edge_serves_its_renewed_certificate() {
+    let site = Site::new();
+    write_certificate(&site, "edge");
+    let up = site.into_up(
+        "--instances 1 --spares 0 --set tls.cert_file=edge.pem --set tls.key_file=edge.key",
+    );
+    let is_trusted = || {
+        let words = format!("bots --url {} --players 1 --seconds 1", up.play.url);
+        Process::spawn(up.site.command(&words).env("SSL_CERT_FILE", "edge.pem")).wait() == Some(0)
+    };
+    write_certificate(&up.site, "edge");
+    assert!(!is_trusted());
+
+    up.signal(Signal::SIGHUP);
+
+    up.event("secrets_reloaded");
+    assert!(is_trusted());
+}

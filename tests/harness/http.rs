@@ -87,6 +87,19 @@ impl Http {
         self.call("POST", path, &body.to_string())
     }
 
+    /// A `PUT` that must succeed. Gives its answer.
+    #[track_caller]
+    pub(crate) fn put(&self, path: &str, body: Value) -> Value {
+        let response = self.call("PUT", path, &body.to_string());
+        assert_eq!(response.status, 200, "{response:?}");
+        response.json()
+    }
+
+    /// The same listener, with an admin token.
+    pub(crate) fn holding(&self, token: &str) -> Self {
+        self.with("Authorization", &format!("Bearer {token}"))
+    }
+
     /// A `POST` that must succeed.
     #[track_caller]
     pub(crate) fn order(&self, path: &str, body: Value) {

@@ -7,6 +7,7 @@ mod crowd;
 mod http;
 mod player;
 mod process;
+mod prometheus;
 pub(crate) mod raw;
 mod relay;
 mod site;
@@ -16,6 +17,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU16, Ordering};
 use std::time::{Duration, Instant};
 
+pub(crate) use self::prometheus::Prometheus;
 pub(crate) use chaos::Chaos;
 pub(crate) use crowd::{Usage, Venue};
 pub(crate) use http::{Http, Response};

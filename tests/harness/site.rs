@@ -94,6 +94,24 @@ impl Site {
         (process.wait(), process)
     }
 
+    /// Runs a command that must succeed against an edge's admin listener, and gives its output.
+    #[track_caller]
+    pub(crate) fn shell(&self, edge: &Edge, words: &str) -> String {
+        let (code, process) = self.run(&format!("{words} --admin {}", edge.admin.url));
+        assert_eq!(code, Some(0), "{words}: {}", process.stderr());
+        process.stdout()
+    }
+
+    /// Writes a game into `folder`, and gives its version.
+    #[track_caller]
+    pub(crate) fn write_game(&self, folder: &str, source: &str) -> String {
+        self.write(&format!("{folder}/game.js"), format!("export const apiVersion = 1; {source}"));
+        let (_, check) = self.run(&format!("check {folder} --json"));
+        let report: Value =
+            serde_json::from_str(&check.stdout()).unwrap_or_else(|_| panic!("{}", check.stderr()));
+        report["gameVersion"].as_str().unwrap().into()
+    }
+
     /// A server on free ports, which takes faults.
     pub(crate) fn server(&self, words: &str) -> Command {
         let mut command = self.command(words);
@@ -152,6 +170,11 @@ impl Up {
     #[track_caller]
     pub(crate) fn start(words: &str) -> Self {
         Site::new().into_up(words)
+    }
+
+    #[track_caller]
+    pub(crate) fn shell(&self, words: &str) -> String {
+        self.site.shell(&self.edge, words)
     }
 
     /// One instance that runs this `game.js`, in the folder `game`, and a spare.
@@ -222,6 +245,27 @@ impl Edge {
 
     pub(crate) fn room(&self, room: &str) -> Value {
         self.admin.get(&format!("/v1/rooms/{room}")).json()
+    }
+
+    pub(crate) fn state(&self, room: &str) -> Value {
+        self.admin.get(&format!("/v1/rooms/{room}/state")).json()["state"].take()
+    }
+
+    /// The newest first.
+    pub(crate) fn checkpoints(&self, room: &str) -> Vec<Value> {
+        let answer = self.admin.get(&format!("/v1/rooms/{room}/checkpoints")).json();
+        answer["checkpoints"].as_array().unwrap().clone()
+    }
+
+    /// One entry of `/v1/versions`.
+    pub(crate) fn version(&self, version: &str) -> Value {
+        let all = self.admin.get("/v1/versions").json();
+        let mut all = all["versions"].as_array().unwrap().iter();
+        all.find(|one| one["gameVersion"] == version).cloned().unwrap_or_default()
+    }
+
+    pub(crate) fn player(&self, player: &str) -> Value {
+        self.admin.get(&format!("/v1/players/{player}")).json()
     }
 
     pub(crate) fn inspect(&self, room: &str) -> Value {

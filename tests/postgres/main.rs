@@ -11,8 +11,11 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
+mod alerts;
+mod canaries;
 mod connecting;
 mod fleet;
 mod half_failures;
+mod players;
 mod server;
 mod standby;

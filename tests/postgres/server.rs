@@ -79,6 +79,11 @@ impl Postgres {
         data
     }
 
+    /// Every row of every table, with bytes in hexadecimal.
+    pub(crate) fn dump(&self) -> String {
+        output(Command::new("pg_dump").args(["--data-only", &self.url]))
+    }
+
     pub(crate) fn site(&self) -> Site {
         Site::new().set("store.url", &self.url)
     }
