@@ -4,20 +4,42 @@ use axum::Router;
 use axum::http::header;
 use axum::routing::get;
 
-const FILES: [(&str, &str, &str); 6] = [
+/// A file's path on the listener, its type and its text.
+macro_rules! script {
+    ($name:literal) => {
+        (
+            concat!("/status/", $name),
+            "text/javascript; charset=utf-8",
+            include_str!(concat!("page/", $name)),
+        )
+    };
+}
+
+const FILES: &[(&str, &str, &str)] = &[
     ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
     ("/status/style.css", "text/css; charset=utf-8", include_str!("page/style.css")),
-    ("/status/main.js", "text/javascript; charset=utf-8", include_str!("page/main.js")),
-    ("/status/api.js", "text/javascript; charset=utf-8", include_str!("page/api.js")),
-    ("/status/rows.js", "text/javascript; charset=utf-8", include_str!("page/rows.js")),
-    ("/status/dom.js", "text/javascript; charset=utf-8", include_str!("page/dom.js")),
+    script!("address.js"),
+    script!("alarms.js"),
+    script!("api.js"),
+    script!("dom.js"),
+    script!("feed.js"),
+    script!("fleet.js"),
+    script!("main.js"),
+    script!("orders.js"),
+    script!("panel.js"),
+    script!("players.js"),
+    script!("room-panel.js"),
+    script!("rooms.js"),
+    script!("session.js"),
+    script!("timeline.js"),
+    script!("versions.js"),
 ];
 /// The page's buttons drain instances, so no other site may frame it.
 const POLICY: &str = "default-src 'self'; img-src data:; frame-ancestors 'none'";
 
 pub(super) fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
     let mut router = Router::new();
-    for (path, content_type, text) in FILES {
+    for &(path, content_type, text) in FILES {
         let headers = [
             (header::CONTENT_TYPE, content_type),
             (header::CONTENT_SECURITY_POLICY, POLICY),

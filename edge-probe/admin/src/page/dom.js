@@ -1,7 +1,7 @@
 // Builds the page from nodes, never from markup, so whatever players wrote stays text.
 
 const SVG = "http://www.w3.org/2000/svg";
-const [PLOT_WIDTH, PLOT_HEIGHT] = [90, 18];
+const [PLOT_WIDTH, PLOT_HEIGHT] = [56, 18];
 
 /** @type {(id: string) => HTMLElement} */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -13,20 +13,39 @@ export function node(tag, className, ...children) {
   return element;
 }
 
-/** @type {(label: string, onclick: () => void, className?: string) => HTMLElement} */
-export const button = (label, onclick, className = "") => Object.assign(node("button", className, label), { onclick });
+/** @type {(label: string, onclick: () => void) => HTMLElement} */
+export const button = (label, onclick) => Object.assign(node("button", "", label), { onclick, type: "button" });
 
-/** @type {(label: string, choices: string[], choose: (choice: string) => void) => HTMLElement} */
-export function menu(label, choices, choose) {
-  const select = document.createElement("select");
-  select.ariaLabel = label;
-  select.append(new Option(label, ""), ...choices.map((choice) => new Option(choice)));
-  select.onchange = () => {
-    choose(select.value);
-    select.value = "";
-  };
-  return select;
+/** @typedef {Node | string | number | (Node | string)[]} Cell */
+
+/** @type {(...cells: Cell[]) => HTMLElement} */
+export function row(...cells) {
+  const contents = cells.map((cell) => (typeof cell === "number" ? [String(cell)] : [cell].flat()));
+  return node("tr", "", ...contents.map((content) => node("td", "", ...content)));
 }
+
+/** @type {(headings: string[], rows: HTMLElement[]) => HTMLElement} */
+export function table(headings, rows) {
+  const head = node("tr", "", ...headings.map((heading) => node("th", "", heading)));
+  return node("div", "", node("table", "", node("thead", "", head), node("tbody", "", ...rows)));
+}
+
+/**
+ * A time of today is shown without its date.
+ * @type {(timestamp: string) => HTMLElement}
+ */
+export function time(timestamp) {
+  const date = new Date(timestamp);
+  const isToday = date.toDateString() === new Date().toDateString();
+  const text = isToday ? date.toLocaleTimeString() : date.toLocaleString();
+  return Object.assign(node("time", "", text), { title: timestamp });
+}
+
+/** @type {(timestamp: string, className: string, ...parts: (Node | string)[]) => HTMLElement} */
+export const entry = (timestamp, className, ...parts) => node("li", className, time(timestamp), ...parts);
+
+/** @type {(micros: number) => string} */
+export const tickCost = (micros) => (micros < 1000 ? `${Math.round(micros)} µs` : `${(micros / 1000).toFixed(1)} ms`);
 
 /** @type {(values: number[], floor: number) => Node} */
 export function plot(values, floor) {
@@ -42,14 +61,25 @@ export function plot(values, floor) {
 }
 
 /**
- * Replaces only what has changed, so that an open menu, a selection or a click survives a refresh.
+ * Whether `old` can stay, with only its children updated. A row stays only if its first cell, which
+ * names its subject, is the same. Otherwise a button could go on acting on the subject before.
+ * @type {(old: Element, fresh: Element) => boolean}
+ */
+function isSameContainer(old, fresh) {
+  if (old.tagName !== fresh.tagName) return false;
+  if (old.tagName === "TR") return old.children[0].isEqualNode(fresh.children[0]);
+  return ["DIV", "TABLE", "TBODY", "OL"].includes(old.tagName);
+}
+
+/**
+ * Replaces only what has changed, so that the focus, a selection or a click survives a refresh.
  * @type {(parent: Element, fresh: Element[]) => void}
  */
 export function update(parent, fresh) {
   fresh.forEach((element, at) => {
     const old = parent.children[at];
     if (!old) parent.append(element);
-    else if (old.tagName === "TR" && old.firstChild?.isEqualNode(element.firstChild)) update(old, [...element.children]);
+    else if (isSameContainer(old, element)) update(old, [...element.children]);
     else if (!old.isEqualNode(element)) old.replaceWith(element);
   });
   [...parent.children].slice(fresh.length).forEach((old) => old.remove());

@@ -1,119 +1,80 @@
-// The status page: polls the admin API, and shows the rooms in trouble first.
+// The status page. Each part reads the admin API by itself, so that a slow one holds up no other.
 
-import { getDeaths, getInstances, getLogs, getMoves, getRooms, showNotice } from "./api.js";
-import { button, byId, update } from "./dom.js";
-import { deathEntry, entry, instanceRow, moveEntry, roomRow } from "./rows.js";
+import { searchText, setSearchText } from "./address.js";
+import { showAlarms } from "./alarms.js";
+import { getEdge, getInstances, noteStore } from "./api.js";
+import { byId } from "./dom.js";
+import { Feed } from "./feed.js";
+import { showFleet } from "./fleet.js";
+import { loadPanel, resetPanel } from "./panel.js";
+import { loadMatches } from "./players.js";
+import { loadRooms } from "./rooms.js";
+import { showAccount } from "./session.js";
+import { loadTimeline } from "./timeline.js";
+import { loadVersions } from "./versions.js";
 
-/** @import { Instance, Room } from "./answers" */
-/** @import { RoomLink, Samples } from "./rows.js" */
+/** @import { Edge } from "./answers" */
+/** @import { Load } from "./feed.js" */
 
-const REFRESH_MS = 1000;
-const ROOMS_SHOWN = 25;
-const EVENTS_SHOWN = 100;
-/** A plot shows the last minute. */
-const SAMPLES_MAX = 60;
+const ALARMS_MS = 500;
+/** A search for players reads many rows, so it is repeated less often. */
+const MATCHES_MS = 3000;
+const TYPING_PAUSE_MS = 200;
 
-/** @type {Map<string, Samples>} */
-const samplesByRoom = new Map();
-/** The room whose log is shown. */
-let chosenRoom = "";
+const searchBox = /** @type {HTMLInputElement} */ (byId("search"));
+/** @type {Edge | null} The edge's latest answer. */
+let edge = null;
+let allowFaults = false;
+let typingTimer = 0;
 
-/** @type {RoomLink} */
-const roomLink = (roomId) => button(roomId, () => (chosenRoom = roomId), "link");
+const fleet = new Feed(byId("fleet-section"), loadFleet);
+const versions = new Feed(byId("versions-section"), loadVersions);
+const rooms = new Feed(byId("rooms-section"), () => loadRooms(allowFaults));
+const matches = new Feed(byId("matches"), loadMatches, MATCHES_MS);
+const timeline = new Feed(byId("timeline-section"), loadTimeline);
+const panel = new Feed(byId("panel"), loadPanel);
 
-/** @type {(id: string) => string} */
-const inputValue = (id) => /** @type {HTMLInputElement} */ (byId(id)).value;
-
-/** @type {(instances: Instance[], allowFaults: boolean) => void} */
-function showInstances(instances, allowFaults) {
-  update(byId("instances"), instances.map((instance) => instanceRow(instance, allowFaults)));
-  const rooms = instances.reduce((sum, instance) => sum + instance.rooms, 0);
-  const players = instances.reduce((sum, instance) => sum + instance.players, 0);
-  byId("summary").textContent = `${rooms} rooms running, ${players} players`;
+/** @type {Load} */
+async function loadFleet() {
+  const answer = await getEdge();
+  const instances = await getInstances();
+  return () => {
+    const isFirst = edge === null;
+    edge = answer;
+    allowFaults = instances.allowFaults;
+    noteStore(answer.store);
+    showAccount(answer);
+    showFleet(answer, instances);
+    if (isFirst) start();
+  };
 }
 
-/** @type {() => Promise<void>} */
-async function showTimeline() {
-  const [{ deaths }, { moves }] = await Promise.all([getDeaths(), getMoves()]);
-  const events = [
-    ...deaths.map((death) => ({ timestamp: death.timestamp, element: deathEntry(death, roomLink) })),
-    ...moves.map((move) => ({ timestamp: move.timestamp, element: moveEntry(move, roomLink) })),
-  ];
-  events.sort((a, b) => b.timestamp.localeCompare(a.timestamp));
-  update(byId("timeline"), events.slice(0, EVENTS_SHOWN).map((event) => event.element));
+/** The other parts wait for the edge's first answer, which accepts the token and gives its role. */
+function start() {
+  document.querySelector("main")?.removeAttribute("hidden");
+  versions.refresh();
+  timeline.refresh();
+  followAddress();
+  window.onhashchange = followAddress;
 }
 
-/** @type {(rooms: Room[]) => void} */
-function takeSamples(rooms) {
-  const loaded = new Set(rooms.filter((room) => room.state !== "unloaded").map((room) => room.roomId));
-  for (const roomId of samplesByRoom.keys()) {
-    if (!loaded.has(roomId)) samplesByRoom.delete(roomId);
-  }
-  for (const { roomId, tickMicros, mismatchPct } of rooms) {
-    if (typeof tickMicros !== "number") continue;
-    const earlier = samplesByRoom.get(roomId) ?? { tickMicros: [], mismatchPct: [] };
-    samplesByRoom.set(roomId, {
-      tickMicros: [...earlier.tickMicros, tickMicros].slice(-SAMPLES_MAX),
-      mismatchPct: [...earlier.mismatchPct, mismatchPct ?? 0].slice(-SAMPLES_MAX),
-    });
-  }
+function followAddress() {
+  searchBox.value = searchText();
+  resetPanel();
+  panel.restart();
+  search();
 }
 
-/**
- * Rooms in trouble come first, and unloaded ones last.
- * @type {(room: Room) => number}
- */
-function rank(room) {
-  if (room.troubles.length > 0) return 0;
-  return room.state === "unloaded" ? 2 : 1;
+function search() {
+  rooms.refresh();
+  matches.refresh();
 }
 
-/** @type {(allowFaults: boolean) => Promise<void>} */
-async function showRooms(allowFaults) {
-  const search = inputValue("search").trim();
-  // A search that is no valid player id is refused, and may still be part of a room's id.
-  const [all, ofPlayer] = await Promise.all([getRooms(), search ? getRooms(search).catch(() => []) : []]);
-  takeSamples(all);
-
-  const idsOfPlayer = new Set(ofPlayer.map((room) => room.roomId));
-  const found = all.filter((room) => room.roomId.includes(search) || idsOfPlayer.has(room.roomId));
-  found.sort((a, b) => rank(a) - rank(b));
-  const shown = found.slice(0, ROOMS_SHOWN);
-  update(byId("rooms"), shown.map((room) => roomRow(room, samplesByRoom.get(room.roomId), roomLink, allowFaults)));
-  byId("more").textContent = found.length > ROOMS_SHOWN ? `${found.length - ROOMS_SHOWN} more; search to find one.` : "";
-
-  if (!all.some((room) => room.roomId === chosenRoom)) chosenRoom = found[0]?.roomId ?? "";
-}
-
-/** @type {(roomId: string) => Promise<void>} */
-async function showLog(roomId) {
-  const { logs } = await getLogs(roomId);
-  byId("log-title").textContent = `Log of ${roomId}`;
-  update(byId("log"), logs.reverse().map((line) => entry(line.timestamp, line.level, line.message)));
-}
-
-/** @type {() => Promise<void>} */
-async function refresh() {
-  const { instances, allowFaults } = await getInstances();
-  showInstances(instances, allowFaults);
-
-  // The rest needs the store. It comes second, so that the instances stay up to date while the store is away.
-  await showTimeline();
-  await showRooms(allowFaults);
-  if (chosenRoom) await showLog(chosenRoom);
-}
-
-byId("login").onsubmit = (event) => {
-  event.preventDefault();
-  sessionStorage.setItem("adminToken", inputValue("token"));
+searchBox.oninput = () => {
+  setSearchText(searchBox.value.trim());
+  clearTimeout(typingTimer);
+  typingTimer = setTimeout(search, TYPING_PAUSE_MS);
 };
 
-for (;;) {
-  try {
-    await refresh();
-    if (byId("notice").className === "bad") showNotice("");
-  } catch (error) {
-    showNotice(/** @type {Error} */ (error).message, "bad");
-  }
-  await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
-}
+fleet.refresh();
+setInterval(() => showAlarms(edge, fleet, [versions, rooms, matches, timeline, panel]), ALARMS_MS);

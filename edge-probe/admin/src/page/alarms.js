@@ -1,0 +1,42 @@
+// The red lines under the header: what is wrong with the edge, the store or the page's own data.
+
+import { byId, node, update } from "./dom.js";
+import { duration } from "./feed.js";
+import { isSignedOut } from "./session.js";
+
+/** @import { Edge } from "./answers" */
+/** @import { Feed } from "./feed.js" */
+
+/** @type {(feeds: Feed[]) => string} */
+function describeAge(feeds) {
+  const ages = feeds.filter((feed) => feed.problem() !== null).flatMap((feed) => feed.ageMs() ?? []);
+  return ages.length > 0 ? ` What is dimmed is up to ${duration(Math.max(...ages))} old.` : "";
+}
+
+/** @type {(edge: Edge | null, edgeFeed: Feed, others: Feed[]) => string[]} */
+function listAlarms(edge, edgeFeed, others) {
+  if (isSignedOut()) return [];
+  const edgeProblem = edgeFeed.problem();
+  if (edgeProblem !== null) return [`This page is out of date: ${edgeProblem}.${describeAge([edgeFeed, ...others])}`];
+  if (edge === null) return [];
+
+  const alarms = [];
+  const age = describeAge(others);
+  if (edge.store.outage !== null) {
+    const silence = duration(edge.store.silentMs);
+    alarms.push(`The store has been away for ${silence}: ${edge.store.outage}. No action is acknowledged until it is back.${age}`);
+  } else if (age) {
+    alarms.push(`Part of this page is out of date.${age}`);
+  }
+  if (edge.notReady !== null) alarms.push(`This edge takes no players: ${edge.notReady}.`);
+  return alarms;
+}
+
+/** @type {(edge: Edge | null, edgeFeed: Feed, others: Feed[]) => void} */
+export function showAlarms(edge, edgeFeed, others) {
+  for (const feed of [edgeFeed, ...others]) feed.showAge();
+  byId("summary").classList.toggle("stale", edgeFeed.problem() !== null);
+  const alarms = listAlarms(edge, edgeFeed, others);
+  update(byId("alarms"), alarms.map((alarm) => node("li", "", alarm)));
+  document.title = alarms.length > 0 ? "⚠ roomd status" : "roomd status";
+}
