@@ -1,9 +1,9 @@
 // Starts `roomd up` and headless Chromium for one test, and ends both after it.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
@@ -11,7 +11,8 @@ import { chromium } from "playwright-core";
 
 const ROOT = resolve(import.meta.dirname, "../..");
 const ROOMD = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "debug/roomd");
-const PATIENCE_MS = 90_000;
+const PATIENCE_MS = 25_000;
+const POSTGRES_PORT = "24210";
 /** Software rendering can starve an instance, which must not count as a hang. */
 const CALM = ["heartbeat.stall_ms=30000", "lease.ttl_ms=30000"].flatMap((setting) => ["--set", setting]);
 
@@ -21,36 +22,52 @@ function findChromium() {
   return path;
 }
 
-async function startRoomd(context, game, args) {
-  const data = mkdtempSync(join(tmpdir(), "roomd-browser-"));
-  const listeners = ["--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0"];
-  const words = ["up", game, ...listeners, "--store", join(data, "roomd.db"), "--log-format", "json", ...CALM, ...args];
-  const child = spawn(ROOMD, words, { cwd: ROOT, stdio: ["ignore", "pipe", "inherit"] });
-  const exited = once(child, "exit");
-  context.after(async () => {
+/** Starts one process of roomd, and waits for its `readyEvent`. */
+async function startRoomd(cleanups, words, readyEvent) {
+  const common = ["--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0", "--log-format", "json", ...CALM];
+  const child = spawn(ROOMD, [...words, ...common], { cwd: ROOT, stdio: ["ignore", "pipe", "inherit"] });
+  // Its instances write to the same pipe, so that closes only when they have ended too.
+  const closed = once(child, "close");
+  cleanups.push(async () => {
     child.kill();
-    await exited;
-    rmSync(data, { recursive: true });
+    child.kill("SIGCONT");
+    await closed;
   });
   const events = [];
   const ready = new Promise((resolve) => {
     createInterface(child.stdout).on("line", (line) => {
       events.push(JSON.parse(line));
-      if (events.at(-1).event === "edge_ready") resolve(events.at(-1));
+      if (events.at(-1).event === readyEvent) resolve(events.at(-1));
     });
   });
-  const { playUrl, adminUrl } = await Promise.race([ready, exited.then(([code]) => assert.fail(`roomd exited with ${code}`))]);
-  return { playUrl, adminUrl, events };
+  const event = await Promise.race([ready, closed.then(([code]) => assert.fail(`roomd exited with ${code}`))]);
+  return { ...event, events, child };
+}
+
+/** Gives a function that runs a command of `tests/testbed/postgres.sh`, for a server of this test's own. */
+function postgresIn(folder, cleanups) {
+  chmodSync(folder, 0o755);
+  const options = { env: { ...process.env, TMPDIR: folder, PORT: POSTGRES_PORT }, encoding: "utf8" };
+  const testbed = (command) => execFileSync(join(ROOT, "tests/testbed/postgres.sh"), [command], options).trim();
+  cleanups.push(() => testbed("down"));
+  return testbed;
 }
 
 /**
  * Serves `game`, a built-in or a folder from the repository's root; `args` go to `roomd up`.
  * An error that a page does not catch fails the test.
  */
-export async function startSite(context, game, args = []) {
+export async function startSite(context, game, args = [], { onPostgres = false } = {}) {
+  const folder = mkdtempSync(join(tmpdir(), "roomd-browser-"));
+  const cleanups = [() => rmSync(folder, { recursive: true })];
   const browser = await chromium.launch({ executablePath: findChromium(), args: ["--enable-unsafe-swiftshader"] });
-  context.after(() => browser.close());
-  const { playUrl, adminUrl, events } = await startRoomd(context, game, args);
+  context.after(async () => {
+    await browser.close();
+    for (const cleanup of cleanups.reverse()) await cleanup();
+  });
+  const postgres = onPostgres ? postgresIn(folder, cleanups) : undefined;
+  const shared = ["--store", postgres?.("up") ?? join(folder, "roomd.db"), ...args];
+  const { playUrl, adminUrl, events, child } = await startRoomd(cleanups, ["up", game, ...shared], "edge_ready");
   const errors = [];
   context.after(() => assert.deepEqual(errors, []));
   const admin = async (path) => (await fetch(new URL(path, adminUrl))).json();
@@ -60,6 +77,14 @@ export async function startSite(context, game, args = []) {
     adminUrl,
     events,
     admin,
+    folder,
+    postgres,
+
+    /** Sends a signal to the edge. */
+    signal: (name) => child.kill(name),
+
+    /** Starts one more instance, of the game in `path`. The site's `args` must give a cluster secret. */
+    startInstance: (path) => startRoomd(cleanups, ["supervise", path, ...shared], "instance_ready"),
 
     /** A Playwright page, in a browser context of its own. `path` is relative to the game's page. */
     async open(path, viewport = { width: 800, height: 500 }) {
