@@ -47,6 +47,7 @@ impl Machine {
     pub(crate) fn start(name: &str, game: Arc<Game>, log: Log) -> Self {
         let config = Config::for_tests();
         let metrics = Arc::new(InstanceMetrics::new(log.registry()));
+        let status = Status { game_version: game.version().into(), ..Status::default() };
         Self {
             id: name.parse().unwrap(),
             registration: Registration { capacity: config.capacity, ..Registration::default() },
@@ -54,7 +55,7 @@ impl Machine {
             host: Host::new(game, config, log.clone(), metrics.clone(), Activity::default()),
             persister: Persister::new(LEASE_TTL, false, log, metrics.clone()),
             metrics,
-            status: Status::default(),
+            status,
             is_progressing: true,
             held_jobs: None,
             tamper: |_| {},

@@ -128,6 +128,20 @@ fn a_chunk_that_always_fails_is_retried_ever_more_slowly_and_logged_once_a_minut
 }
 
 #[test]
+fn a_generator_that_fails_everywhere_logs_three_lines_a_minute() {
+    let mut solo = Solo::new(game(
+        "export const place = { terrain: { kind: 'heightfield' } }, heightAt = () => NaN;",
+    ));
+    solo.join();
+
+    solo.run_for(50);
+    assert!(solo.machine.host.inspect(&solo.room).unwrap().failing_chunks.len() > 3);
+    assert_eq!(solo.events("chunk_build_failed").len(), 3);
+    solo.run_for(60);
+    assert_eq!(solo.events("chunk_build_failed").len(), 6);
+}
+
+#[test]
 fn a_rebuild_request_respects_a_failing_jobs_backoff() {
     let mut solo = falling_player(RoomFault::FailBuilds);
 

@@ -131,7 +131,7 @@ fn is_eligible(situation: &Situation<'_>, request: &PlacementRequest, member: &M
     let has_time =
         request.is_moving || !situation.capacity.is_short_of_time(member, situation.load);
     let is_shut = member.row().is_cordoned && request.downtime < CORDON_YIELDS_AFTER;
-    let is_admitted = situation.versions.admits(member.game_version(), &request.room);
+    let is_admitted = situation.versions.admits(member.game_version(), request);
     member.takes_rooms() && is_admitted && !is_shut && has_space && has_time && !is_backing_off
 }
 

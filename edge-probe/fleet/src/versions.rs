@@ -10,11 +10,11 @@ use telemetry::metrics::EdgeMetrics;
 use wire::RoomId;
 use wire::clock::Time;
 
-use crate::exchange::Phase;
+use crate::exchange::{Phase, PlacementRequest};
 use crate::member::Member;
 
-/// A room waits this long for an instance of its own side to restart. Then any canary may have it,
-/// so that its players play on.
+/// A room waits this long for an instance of its own side. Then any canary may have it, so that its
+/// players play on.
 const SHARE_YIELDS_AFTER: Duration = Duration::from_secs(5);
 /// A version's series outlast its last instance by this long, so that their last rise is scraped.
 const SERIES_RETENTION: Duration = Duration::from_secs(600);
@@ -32,13 +32,19 @@ pub enum Fit {
     Blocked,
 }
 
+/// When a version last had an instance.
+struct Presence {
+    registered_at: Time,
+    /// The same, for one that this edge had a link to. A new version counts as reached, while its links open.
+    reached_at: Time,
+}
+
 /// Feed it each roster's rules with `handle_rules`, and then its instances with `review`.
 pub struct Versions {
     rules: Vec<VersionRow>,
     /// The guard's verdicts that the store does not show yet, by version and the revision that was judged.
     pending_blocks: BTreeMap<(String, u64), String>,
-    /// When each version last had an instance that could be given rooms.
-    last_present: BTreeMap<String, Time>,
+    presence: BTreeMap<String, Presence>,
     reviewed_at: Time,
     metrics: Arc<EdgeMetrics>,
 }
@@ -49,7 +55,7 @@ impl Versions {
         Self {
             rules: Vec::new(),
             pending_blocks: BTreeMap::new(),
-            last_present: BTreeMap::new(),
+            presence: BTreeMap::new(),
             reviewed_at: Time::ZERO,
             metrics,
         }
@@ -87,18 +93,24 @@ impl Versions {
     }
 
     /// Whether a room may be placed on a version.
-    pub(crate) fn admits(&self, version: &str, room: &RoomId) -> bool {
-        match self.fit(version, room) {
+    pub(crate) fn admits(&self, version: &str, request: &PlacementRequest) -> bool {
+        match self.fit(version, &request.room) {
             Fit::Own | Fit::Promoted | Fit::Unruled => true,
-            Fit::Foreign => self.best_fit(room).is_none_or(|best| best >= Fit::Foreign),
+            Fit::Foreign => {
+                let has_no_side =
+                    self.best_fit(&request.room).is_none_or(|best| best >= Fit::Foreign);
+                // Its own side may be full, or may decline it.
+                let is_stranded = request.is_moving && request.downtime >= SHARE_YIELDS_AFTER;
+                has_no_side || is_stranded
+            }
             Fit::Blocked => false,
         }
     }
 
-    /// Among the versions that have an instance, or had one a moment ago.
+    /// Among the versions that have an instance within reach, or had one a moment ago.
     pub fn best_fit(&self, room: &RoomId) -> Option<Fit> {
-        let is_recent = |at: &Time| self.reviewed_at < *at + SHARE_YIELDS_AFTER;
-        let present = self.last_present.iter().filter(|(_, at)| is_recent(at));
+        let is_recent = |seen: &Presence| self.reviewed_at < seen.reached_at + SHARE_YIELDS_AFTER;
+        let present = self.presence.iter().filter(|(_, seen)| is_recent(seen));
         present.map(|(version, _)| self.fit(version, room)).min()
     }
 
@@ -128,12 +140,17 @@ impl Versions {
         self.reviewed_at = now;
         for member in members.filter(|one| matches!(one.phase(), Phase::Unheard | Phase::Ready)) {
             let version = member.game_version();
-            if self.last_present.insert(version.into(), now).is_none() {
+            let seen = self.presence.entry(version.into()).or_insert_with(|| {
                 EdgeSeries { metrics: &self.metrics, version }.create();
+                Presence { registered_at: now, reached_at: now }
+            });
+            seen.registered_at = now;
+            if member.is_linked() {
+                seen.reached_at = now;
             }
         }
-        for (version, _) in self.last_present.extract_if(.., |_, at| now >= *at + SERIES_RETENTION)
-        {
+        let is_long_gone = |seen: &Presence| now >= seen.registered_at + SERIES_RETENTION;
+        for (version, _) in self.presence.extract_if(.., |_, seen| is_long_gone(seen)) {
             EdgeSeries { metrics: &self.metrics, version: &version }.remove();
         }
     }

@@ -45,6 +45,10 @@ enum Passing {
     OtherDevice,
     /// A room is told to move to a named instance, which may be in any state.
     HandOver,
+    /// An operator's orders, which `operator.rs` describes.
+    Checkpoint,
+    StateWrite,
+    ShareChange,
 }
 
 /// A fault that does not end.
@@ -59,7 +63,7 @@ enum Lasting {
     UnwritableRow,
 }
 
-const PASSING: [Passing; 19] = [
+const PASSING: [Passing; 22] = [
     Passing::Kill,
     Passing::Drain,
     Passing::Freeze,
@@ -79,6 +83,9 @@ const PASSING: [Passing; 19] = [
     Passing::Blackout,
     Passing::OtherDevice,
     Passing::HandOver,
+    Passing::Checkpoint,
+    Passing::StateWrite,
+    Passing::ShareChange,
 ];
 
 /// A run has one of each group at most, so one instance of the three is always whole.
@@ -121,7 +128,8 @@ impl Fleet {
         let patience = if has_partition { RECOVERY_BEHIND_PARTITION } else { RECOVERY };
         self.settle(patience)?;
         self.mend_room();
-        self.check(patience)
+        self.check(patience)?;
+        self.check_checkpoints()
     }
 
     fn choose_instance(&mut self) -> Option<InstanceId> {
@@ -135,6 +143,7 @@ impl Fleet {
     fn inject(&mut self, fault: Passing, until: Time) {
         let Some(id) = self.choose_instance() else { return };
         let edge = self.rng.usize(..EDGES);
+        let room = ["a", "b"][edge].parse().unwrap();
         let way = self.choose_way();
         let now = self.now;
         self.story
@@ -184,10 +193,10 @@ impl Fleet {
                 instance.paused_until = instance.paused_until.max(now + (until - now) * 3 / 4);
                 extend(&mut self.edges[edge].line.cut_until);
             }
-            Passing::HandOver => {
-                let room = ["a", "b"][edge].parse().unwrap();
-                self.store.ask_move(&room, Some(&id)).unwrap();
-            }
+            Passing::HandOver => _ = self.store.ask_move(&room, Some(&id)).unwrap(),
+            Passing::Checkpoint => self.take_checkpoint(room),
+            Passing::StateWrite => self.write_state(room),
+            Passing::ShareChange => self.change_share(),
             Passing::Blackout => self.players.black_out(false, &mut self.rng, now),
             Passing::OtherDevice => self.players.black_out(true, &mut self.rng, now),
         }

@@ -5,6 +5,7 @@ mod edge;
 mod faults;
 mod instance;
 mod network;
+mod operator;
 mod players;
 mod store_line;
 
@@ -26,6 +27,7 @@ use crate::machine::{LEASE_TTL, game};
 use edge::{Edge, Surroundings};
 use instance::Instance;
 use network::{Network, Way};
+use operator::Kept;
 use players::Players;
 
 const STEP: Duration = Duration::from_millis(50);
@@ -43,12 +45,11 @@ const HOOKS: &str = "
         return number;
     }
     export const view = (player, room) => room.state[player.id] ?? [];";
-/// Without ground, and with it, which gives players characters to walk.
-static GAMES: LazyLock<[Arc<Game>; 2]> = LazyLock::new(|| {
+/// Without ground, and with it, which gives players characters to walk. Each has two versions.
+static GAMES: LazyLock<[[Arc<Game>; 2]; 2]> = LazyLock::new(|| {
     ["", "terrain: { kind: 'tilemap', size: [16, 16] }"].map(|terrain| {
-        game(&format!(
-            "export const place = {{ editBoard: 'anyone', tickRate: 10, {terrain} }}; {HOOKS}"
-        ))
+        let place = format!("{{ editBoard: 'anyone', tickRate: 10, {terrain} }}");
+        [1, 2].map(|version| game(&format!("export const place = {place}; {HOOKS} // {version}")))
     })
 });
 
@@ -84,6 +85,8 @@ pub(crate) enum Promise {
     Liveness,
     /// An instance to which nothing was done is never declared dead.
     NoFalseDeath,
+    /// A rewind gives exactly what the room held at the checkpoint, whoever has saved it since.
+    TrueCheckpoint,
 }
 
 /// A broken promise.
@@ -108,7 +111,9 @@ pub(crate) struct Fleet {
     store: Store,
     /// An outage also meets the processes that start during it.
     outage_until: Time,
-    game: Arc<Game>,
+    /// The versions that new instances run, in turn.
+    games: Vec<Arc<Game>>,
+    kept: Vec<Kept>,
     rules: FailoverConfig,
     sabotage: Option<Sabotage>,
     instances_started: usize,
@@ -133,6 +138,7 @@ impl Fleet {
         }
         let mut rng = Rng::with_seed(seed);
         let has_motion = rng.u8(..4) == 0;
+        let versions = if rng.u8(..3) == 0 { 2 } else { 1 };
         Self {
             rng,
             now: Time::ZERO,
@@ -145,7 +151,8 @@ impl Fleet {
             troubled: BTreeSet::new(),
             store,
             outage_until: Time::ZERO,
-            game: GAMES[usize::from(has_motion)].clone(),
+            games: GAMES[usize::from(has_motion)][..versions].to_vec(),
+            kept: Vec::new(),
             rules,
             sabotage,
             instances_started: 0,
@@ -228,8 +235,8 @@ impl Fleet {
         if self.instances.len() < INSTANCES {
             self.instances_started += 1;
             let name = format!("i{}", self.instances_started);
-            let mut instance =
-                Instance::start(&name, &self.store, self.game.clone(), self.sabotage);
+            let game = self.games[self.instances_started % self.games.len()].clone();
+            let mut instance = Instance::start(&name, &self.store, game, self.sabotage);
             instance.line.cut_until = self.outage_until;
             self.instances.insert(instance.machine.id.clone(), instance);
         }

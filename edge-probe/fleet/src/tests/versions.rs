@@ -1,5 +1,5 @@
-use link::ToEdge;
 use link::load::{LoadReport, Vitals};
+use link::{Detach, ToEdge};
 use store::{Block, RunningRoom, Share, VersionRow, VersionRule};
 use wire::RoomId;
 
@@ -79,6 +79,23 @@ fn a_room_outside_the_share_waits_for_its_own_side_and_only_then_gets_the_canary
     assert_eq!(place(&mut bench, &outside), "none");
     run(&mut bench, 2);
     assert_eq!(place(&mut bench, &outside), "canary");
+}
+
+#[test]
+fn a_moving_room_whose_own_side_is_full_gets_the_canary_after_a_wait_and_a_new_room_does_not() {
+    let mut bench = with_canary();
+    let mut outside = rooms(&bench, false);
+    let socket = bench.join(0, outside.next().unwrap().as_str(), "bob");
+    bench.welcome(socket);
+    bench.row("stable").registration.capacity = 0;
+    run(&mut bench, 1);
+
+    bench.turn_away(socket, Detach::Declined { reason: "full".into() });
+    run(&mut bench, 4);
+    assert_eq!(bench.attached_to(socket), "none");
+    run(&mut bench, 2);
+    assert_eq!(bench.attached_to(socket), "canary");
+    assert_eq!(place(&mut bench, &outside.next().unwrap()), "none");
 }
 
 #[test]
