@@ -1,6 +1,6 @@
-//! Whether memory, descriptors and metric series level off under crowds and under chaos.
+//! Whether memory, descriptors, rows and metric series level off under crowds and under chaos.
 //!
-//! `cargo bench --bench endurance -- [sockets] [rooms] [chaos [MINUTES]]`
+//! `cargo bench --bench endurance -- [sockets] [rooms] [rows] [chaos [MINUTES]]`
 
 #![allow(clippy::disallowed_methods, reason = "it runs real processes, on real time")]
 #![allow(
@@ -50,6 +50,35 @@ fn rooms() {
         venue.churn_rooms(count - 1000..count);
         venue.await_empty();
         println!("| {count} | {:.1} | {} |", mib(venue.usage()), venue.series().len());
+    }
+    venue.0.join("room-0", "bob");
+    let start = Instant::now();
+    venue.0.admin.order("/v1/players/bob/erase", json!({}));
+    until("the erasure", || venue.0.admin.get("/v1/players/bob").json()["erasure"]["done"] == true);
+    println!("\nErasing a player of one of those rooms takes {:.1?}.", start.elapsed());
+}
+
+/// The arena, with players who come and go. Hours of checkpoints and history pass in minutes.
+fn rows() {
+    const TABLES: [&str; 3] = ["checkpoints", "undo_records", "sessions"];
+    let up = Up::start(
+        "arena --set checkpoints.interval_ms=1000 --set history.retention_ms=30000 --set room.rejoin_ms=0",
+    );
+    let _swarm = start_bots(&Plan::new(&up.play.url, 10, 8));
+    let store = rusqlite::Connection::open(up.site.path("roomd-data/roomd.db")).unwrap();
+    let count = |table| {
+        let sql = format!("SELECT count(*) FROM {table}");
+        store.query_row(&sql, [], |row| row.get::<_, i64>(0)).unwrap().to_string()
+    };
+    println!("\n| Minute | Visits | {} |\n|--:|--:|--:|--:|--:|", TABLES.join(" | "));
+    let (start, mut visits) = (Instant::now(), 0);
+    for minute in 1..=5 {
+        while start.elapsed() < Duration::from_secs(60 * minute) {
+            visits += 1;
+            up.join(&format!("visited-{}", visits % 10), &format!("p{visits}"));
+            sleep_ms(20);
+        }
+        println!("| {minute} | {visits} | {} |", TABLES.map(count).join(" | "));
     }
 }
 
@@ -132,6 +161,7 @@ fn main() {
     run_parts(&[
         ("sockets", &sockets),
         ("rooms", &rooms),
+        ("rows", &rows),
         ("chaos", &|| chaos(Duration::from_secs(60 * minutes))),
     ]);
 }

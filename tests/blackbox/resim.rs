@@ -54,6 +54,27 @@ fn honest_bots_on_hills_and_tiles_mispredict_under_one_percent() {
 }
 
 #[test]
+fn a_fall_through_lost_ground_is_a_push_and_a_late_client_on_loopback_is_skew() {
+    let up = Up::start(QUICK_WINDOWS);
+    let _swarms = [("falling", None), ("late", Some(Misprediction::Skew))].map(|(room, how)| {
+        let mut plan = predicting(&up, room, how);
+        (plan.latency, plan.jitter) = (Duration::ZERO, Duration::ZERO);
+        start_bots(&plan)
+    });
+
+    up.room_fault("falling0", "lose_colliders");
+
+    for (room, class) in [("falling0", "pushPct"), ("late0", "skewPct")] {
+        let hot_window = || {
+            up.room_log(room, "resim_telemetry").into_iter().find(|window| window["hot"] == true)
+        };
+        until("a hot window", || hot_window().is_some());
+        let window = hot_window().unwrap();
+        assert!(window[class].as_f64() > Some(80.0), "{window}");
+    }
+}
+
+#[test]
 fn bots_that_mispredict_make_a_hot_room_with_one_recording_of_the_right_class_and_component() {
     let up = Up::start(QUICK_WINDOWS);
     let cases = [

@@ -43,7 +43,7 @@ test("a PostgreSQL outage is shown, with the rooms that play on", async (context
   await page.locator("#panel").getByText("ada has joined").waitFor();
 
   site.postgres("freeze");
-  await page.locator("#alarms").getByText(/The store has been away for \d+ s/).waitFor();
+  await page.locator("#alarms").getByText(/without the store for \d+ s/).waitFor();
   await page.getByText("as their instances know them").waitFor();
   await page.locator("#panel.stale .age").getByText(/s old: the store is away/).waitFor();
   await page.locator("#versions-section:not(.stale)").waitFor();
@@ -54,7 +54,7 @@ test("a PostgreSQL outage is shown, with the rooms that play on", async (context
   site.postgres("thaw");
   await untilHealthy(page);
   site.postgres("crash");
-  await page.locator("#alarms").getByText("The store has been away").waitFor();
+  await page.locator("#alarms").getByText("without the store").waitFor();
   site.postgres("up");
   await untilHealthy(page);
 });
@@ -83,7 +83,6 @@ test("of 300 rooms the costliest is first, any is found, and a reload keeps the 
   await line.waitFor();
   assert.equal(await page.locator("#panel-title").textContent(), `Room ${longest}`);
   assert.equal(await page.getByLabel("Room or player").inputValue(), "www");
-  await page.setViewportSize({ width: 1280, height: 1000 });
   assert.ok(await isInView(roomRow(page, longest).getByRole("button", { name: "Fault…" })));
   assert.ok(await isInView(page.getByRole("button", { name: "Close" })));
   assert.deepEqual(await listedRooms(page), [longest]);

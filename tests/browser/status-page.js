@@ -2,7 +2,7 @@
 
 import { join } from "node:path";
 
-const VIEWPORT = { width: 1280, height: 860 };
+const VIEWPORT = { width: 1280, height: 1000 };
 
 /** Opens a socket for each `[room, player]`. Gives the page that holds them, as `sockets`. */
 export async function seat(site, seats) {
@@ -50,5 +50,7 @@ export function isInView(locator) {
 
 /** Saves a picture of the page, if `ROOMD_SCREENSHOTS` names a folder. */
 export async function screenshot(page, name) {
-  if (process.env.ROOMD_SCREENSHOTS) await page.screenshot({ path: join(process.env.ROOMD_SCREENSHOTS, `${name}.png`) });
+  if (!process.env.ROOMD_SCREENSHOTS) return;
+  await page.evaluate(() => scrollTo(0, 0));
+  await page.screenshot({ path: join(process.env.ROOMD_SCREENSHOTS, `${name}.png`) });
 }

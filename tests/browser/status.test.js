@@ -44,7 +44,6 @@ test("trouble comes first and only while it lasts, orders ask first, and players
   await order(tower, "Fault…", "clear");
   await tower.getByRole("button", { name: "Release" }).click();
   await tower.locator(".bad:empty").waitFor({ state: "attached" });
-  await order(tower, "Fault…", "clear");
   await order(roomRow(page, "cellar"), "Fault…", "slow_ticks");
   await roomRow(page, "cellar").getByText(/slow: a tick takes|throttled/).waitFor();
 
@@ -109,7 +108,7 @@ test("a wrong token shows, a role limits the orders, and a player who has left i
   await signIn(page, "sésame");
   await page.getByText("a token has only ASCII").waitFor();
   await signIn(page, "wrong");
-  await page.getByText("that admin token is not known").waitFor();
+  await page.getByRole("alert").getByText("that admin token is not known").waitFor();
   await screenshot(page, "sign-in");
   await signIn(page, " “look” ");
   await page.getByText("wall, viewer").waitFor();

@@ -19,7 +19,7 @@ mod growth;
 mod harness;
 mod meter;
 mod servers;
-mod threads;
+mod variants;
 mod wire;
 
 use std::ops::RangeInclusive;
@@ -92,8 +92,9 @@ fn main() {
         return floor::serve(port);
     }
     let (parts, names) = (PARTS.map(|(name, _)| name), Server::ALL.map(Server::name));
-    let words =
-        harness::bench_words(&[&parts[..], &names, &["growth", "actions", "threads"]].concat());
+    let words = harness::bench_words(
+        &[&parts[..], &names, &["growth", "actions", "threads", "records"]].concat(),
+    );
     let is_named = |name: &str| words.iter().any(|word| word == name);
     harness::raise_descriptor_limit();
 
@@ -106,7 +107,10 @@ fn main() {
         return growth::rooms_and_players();
     }
     if is_named("threads") {
-        return threads::compare();
+        return variants::edge_threads();
+    }
+    if is_named("records") {
+        return variants::checkpoints_and_history();
     }
     let is_chosen = |name, all: &[&str]| is_named(name) || !all.iter().copied().any(is_named);
     let mut servers = Server::ALL.to_vec();

@@ -1,4 +1,4 @@
-//! What a second edge thread costs, and what this build costs beside a released one.
+//! What a setting costs: a second edge thread, or checkpoints and history.
 
 use std::time::Duration;
 
@@ -20,6 +20,9 @@ enum Build<'a> {
     /// The binary that `ROOMD_RELEASED` names.
     Released(&'a str),
     WithThreads(usize),
+    WithoutRecords,
+    /// With history, and a checkpoint of each room at this interval, in milliseconds.
+    WithRecords(u64),
 }
 
 struct Run {
@@ -37,6 +40,10 @@ fn play(build: Build<'_>) -> Run {
             site
         }
         Build::WithThreads(threads) => Site::new().set("edge.threads", threads),
+        Build::WithoutRecords => {
+            Site::new().set("checkpoints.interval_ms", 0).set("history.retention_ms", 0)
+        }
+        Build::WithRecords(interval_ms) => Site::new().set("checkpoints.interval_ms", interval_ms),
     };
     let server = Running::roomd(site, "arena");
     let figures = driver::run(&server, LOAD).unwrap();
@@ -49,11 +56,19 @@ fn play(build: Build<'_>) -> Run {
     }
 }
 
-pub(crate) fn compare() {
+pub(crate) fn edge_threads() {
     let released = std::env::var("ROOMD_RELEASED").ok();
     let mut builds = vec![Build::WithThreads(1), Build::WithThreads(2)];
     builds.extend(released.as_deref().map(Build::Released));
+    compare(&builds);
+}
 
+/// No checkpoint falls into a run at the default interval, so one build takes 300 times as many.
+pub(crate) fn checkpoints_and_history() {
+    compare(&[Build::WithoutRecords, Build::WithRecords(600_000), Build::WithRecords(2000)]);
+}
+
+fn compare(builds: &[Build<'_>]) {
     // A shared machine's speed drifts, so the builds take turns, and are compared round by round.
     let mut runs: Vec<Vec<Run>> = builds.iter().map(|_| Vec::new()).collect();
     for _ in 0..ROUNDS {
@@ -70,6 +85,8 @@ pub(crate) fn compare() {
         let name = match build {
             Build::Released(_) => "Released".into(),
             Build::WithThreads(threads) => format!("`edge.threads={threads}`"),
+            Build::WithoutRecords => "No checkpoints, no history".into(),
+            Build::WithRecords(interval_ms) => format!("`checkpoints.interval_ms={interval_ms}`"),
         };
         let [_, cpu, _] = quartiles(own.iter().map(|run| run.cpu_micros));
         let [_, edge_cpu, _] = quartiles(own.iter().map(|run| run.edge_cpu_micros));

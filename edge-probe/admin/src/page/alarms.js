@@ -24,7 +24,7 @@ function listAlarms(edge, edgeFeed, others) {
   const age = describeAge(others);
   if (edge.store.outage !== null) {
     const silence = duration(edge.store.silentMs);
-    alarms.push(`The store has been away for ${silence}: ${edge.store.outage}. No action is acknowledged until it is back.${age}`);
+    alarms.push(`This edge has been without the store for ${silence}: ${edge.store.outage}.${age}`);
   } else if (age) {
     alarms.push(`Part of this page is out of date.${age}`);
   }
