@@ -145,6 +145,7 @@ async fn unseat(edge: &Handle, player: PlayerId, reason: String) -> Result<Vec<R
     Ok(rows.into_iter().map(|row| row.id).collect())
 }
 
+#[allow(clippy::disallowed_methods, reason = "this is the I/O loop of a kick")]
 async fn keep_trying(edge: Handle, room: RoomId, errand: Errand) -> Result<(), ApiError> {
     for _ in 1..KICK_TRIES {
         if edge.run_errand(&room, &errand).await.is_ok() {

@@ -130,9 +130,11 @@ impl std::io::Write for InterleavingWriter<'_> {
 fn a_backup_is_of_one_moment_and_holds_up_no_save() {
     let store = bench();
     let copy = Store::in_memory("game").unwrap();
-    store.take("a", "p");
-    store.take("a", "q");
-    let mut writer = InterleavingWriter { store: &store.testbed.open(), seq: 0, file: Vec::new() };
+    for name in ["p", "q"] {
+        store.take("a", name);
+        assert!(store.put("a", save(name, 1, 1, &[("1", "v")])));
+    }
+    let mut writer = InterleavingWriter { store: &store.testbed.open(), seq: 1, file: Vec::new() };
 
     store.back_up(None, &mut writer).unwrap();
 
