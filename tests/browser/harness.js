@@ -24,7 +24,7 @@ function findChromium() {
 
 /** Starts one process of roomd, and waits for its `readyEvent`. */
 async function startRoomd(cleanups, words, readyEvent) {
-  const common = ["--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0", "--log-format", "json", ...CALM];
+  const common = ["--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0", "--log-format", "json"];
   const child = spawn(ROOMD, [...words, ...common], { cwd: ROOT, stdio: ["ignore", "pipe", "inherit"] });
   // Its instances write to the same pipe, so that closes only when they have ended too.
   const closed = once(child, "close");
@@ -66,7 +66,7 @@ export async function startSite(context, game, args = [], { onPostgres = false }
     for (const cleanup of cleanups.reverse()) await cleanup();
   });
   const postgres = onPostgres ? postgresIn(folder, cleanups) : undefined;
-  const shared = ["--store", postgres?.("up") ?? join(folder, "roomd.db"), ...args];
+  const shared = ["--store", postgres?.("up") ?? join(folder, "roomd.db"), ...CALM, ...args];
   const { playUrl, adminUrl, events, child } = await startRoomd(cleanups, ["up", game, ...shared], "edge_ready");
   const errors = [];
   context.after(() => assert.deepEqual(errors, []));

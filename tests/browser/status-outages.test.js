@@ -4,11 +4,9 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { WebSocket } from "ws";
 import { startSite, until } from "./harness.js";
-import { isInView, listedRooms, openStatus, roomRow, screenshot, seat } from "./status-page.js";
+import { isInView, openStatus, order, roomRow, screenshot, seat, untilListed } from "./status-page.js";
 
 const GAME = "tests/browser/chatty";
-
-const staleParts = (page) => page.locator("section.stale").evaluateAll((parts) => parts.map((part) => part.id));
 
 const untilHealthy = (page) => until(page, () => !document.querySelector("#alarms li, .stale"));
 
@@ -36,6 +34,22 @@ test("a frozen edge and a dead one dim the page, and its age stays in view", asy
   assert.ok(await isInView(alarm));
 });
 
+test("a frozen instance and a fleet that takes no room are shown, and a room that does not exist is no alarm", async (context) => {
+  const site = await startSite(context, GAME, ["--set", "lease.ttl_ms=8000"]);
+  const page = await openStatus(site, "#room=nowhere");
+  await page.locator("#panel .warn").getByText("nowhere").waitFor();
+  await untilHealthy(page);
+
+  const [{ pid }] = (await site.admin("/v1/instances")).instances;
+  process.kill(pid, "SIGSTOP");
+  await page.getByText("it answers no probe").waitFor();
+  process.kill(pid, "SIGCONT");
+  await order(page.locator("#versions"), "Block…");
+  await page.locator("#alarms").getByText("No new room can start").waitFor();
+  await order(page.locator("#versions"), "Unblock…");
+  await untilHealthy(page);
+});
+
 test("a PostgreSQL outage is shown, with the rooms that play on", async (context) => {
   const site = await startSite(context, GAME, [], { onPostgres: true });
   await seat(site, [["arena", "ada"]]);
@@ -48,8 +62,8 @@ test("a PostgreSQL outage is shown, with the rooms that play on", async (context
   await page.locator("#panel.stale .age").getByText(/s old: the store is away/).waitFor();
   await page.locator("#versions-section:not(.stale)").waitFor();
   await screenshot(page, "store-outage");
-  assert.deepEqual(await listedRooms(page), ["arena"]);
-  assert.deepEqual(await staleParts(page), ["timeline-section"]);
+  await untilListed(page, ["arena"]);
+  await until(page, () => [...document.querySelectorAll("section.stale")].map((part) => part.id).join() === "timeline-section");
 
   site.postgres("thaw");
   await untilHealthy(page);
@@ -77,14 +91,14 @@ test("of 300 rooms the costliest is first, any is found, and a reload keeps the 
   await screenshot(page, "many-rooms");
 
   await page.getByLabel("Room or player").fill("www");
-  await roomRow(page, "room-287").waitFor({ state: "detached" });
+  await untilListed(page, [longest]);
   await roomRow(page, longest).getByRole("link").click();
   await page.reload();
   await line.waitFor();
+  await untilListed(page, [longest]);
   assert.equal(await page.locator("#panel-title").textContent(), `Room ${longest}`);
   assert.equal(await page.getByLabel("Room or player").inputValue(), "www");
   assert.ok(await isInView(roomRow(page, longest).getByRole("button", { name: "Fault…" })));
   assert.ok(await isInView(page.getByRole("button", { name: "Close" })));
-  assert.deepEqual(await listedRooms(page), [longest]);
   await screenshot(page, "long-id");
 });

@@ -1,6 +1,7 @@
 // What the status page's tests share.
 
 import { join } from "node:path";
+import { until } from "./harness.js";
 
 const VIEWPORT = { width: 1280, height: 1000 };
 
@@ -27,7 +28,8 @@ export async function signIn(page, token) {
 
 export const roomRow = (page, id) => page.locator("#rooms tr", { has: page.getByRole("link", { name: id, exact: true }) });
 
-export const listedRooms = (page) => page.locator("#rooms .link").allTextContents();
+/** Waits until the table has these rooms, and no others. */
+export const untilListed = (page, ids) => until(page, (ids) => [...document.querySelectorAll("#rooms .link")].map((link) => link.text).join() === ids.join(), ids);
 
 /** Presses a button that opens a dialog, gives its field a value, and confirms. */
 export async function order(within, label, value) {

@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
 import { startSite, until } from "./harness.js";
-import { listedRooms, openStatus, order, roomRow, screenshot, seat, signIn } from "./status-page.js";
+import { openStatus, order, roomRow, screenshot, seat, signIn, untilListed } from "./status-page.js";
 
 const GAME = "tests/browser/chatty";
 const MARKUP = "<img src=x onerror=alert(1)>";
@@ -32,14 +32,15 @@ test("trouble comes first and only while it lasts, orders ask first, and players
   await order(tower, "Fault…", "poison");
   await tower.getByText(/quarantined for \d+ s more/).waitFor();
   await page.locator("#timeline").getByText("the fault poison is in force").first().waitFor();
-  assert.deepEqual((await listedRooms(page)).slice(0, 2).sort(), ["meadow", "tower"]);
+  await until(page, () => [...document.querySelectorAll("#rooms .link")].slice(0, 2).every((link) => /meadow|tower/.test(link.text)));
   await meadow.getByRole("link").click();
   await page.locator("#panel").getByText(`${MARKUP} has joined`).waitFor();
   await screenshot(page, "trouble");
   await page.locator("#panel").getByRole("link", { name: MARKUP }).click();
   await page.locator("#panel").getByText("connected").waitFor();
   assert.equal(await page.locator("img").count(), 0);
-  await page.getByRole("button", { name: "Close" }).click();
+  await page.keyboard.press("Escape");
+  await page.locator("#panel").waitFor({ state: "hidden" });
 
   await order(tower, "Fault…", "clear");
   await tower.getByRole("button", { name: "Release" }).click();
@@ -58,7 +59,7 @@ test("trouble comes first and only while it lasts, orders ask first, and players
 
 test("a canary gets a share, is blocked, and a room that it touched is rewound and mended", async (context) => {
   const site = await startSite(context, GAME, CLUSTER_SECRET);
-  const players = await seat(site, ["arena", "cellar", "harbour", "meadow", "tower"].map((room) => [room, "ada"]));
+  const players = await seat(site, ["arena", "cellar", "forest", "garden", "tower"].map((room) => [room, "ada"]));
   const stable = (await site.admin("/v1/versions")).versions[0].gameVersion;
   const next = join(site.folder, "chatty");
   cpSync(GAME, next, { recursive: true });
@@ -120,8 +121,7 @@ test("a wrong token shows, a role limits the orders, and a player who has left i
   await signIn(page, "sesame");
 
   await page.getByLabel("Room or player").fill("bob");
-  await roomRow(page, "arena").waitFor({ state: "detached" });
-  assert.deepEqual(await listedRooms(page), ["cellar"]);
+  await untilListed(page, ["cellar"]);
   await players.evaluate(() => globalThis.sockets[0].close(1000));
   await page.getByLabel("Room or player").fill("lovel");
   await page.locator("#matches").getByRole("link", { name: "Ada/Lovelace?" }).click();
@@ -132,7 +132,7 @@ test("a wrong token shows, a role limits the orders, and a player who has left i
   await panel.getByRole("button", { name: "Unban" }).click();
   await order(panel, "Erase…");
   await panel.getByText("Erased, as asked").waitFor();
-  await panel.getByText("No sessions.").waitFor();
+  await panel.getByText("No sessions").waitFor();
 
   await page.getByLabel("Room or player").fill("bob");
   await page.locator("#matches").getByRole("link", { name: "bob" }).click();

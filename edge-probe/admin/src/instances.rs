@@ -45,6 +45,7 @@ fn describe(member: &Member, shards: &[ShardStatus]) -> Option<Instance> {
         busy: status.busy,
         demand: member.gauge().report().map(|load| load.demand),
         cordoned: member.row().is_cordoned,
+        unresponsive: member.is_unresponsive(),
         workers: member.workers().to_vec(),
         rooms,
         players,
@@ -66,6 +67,7 @@ fn describe_booting(id: &InstanceId) -> Instance {
         busy: 0.0,
         demand: None,
         cordoned: false,
+        unresponsive: false,
         workers: Vec::new(),
     }
 }

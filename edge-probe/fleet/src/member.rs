@@ -147,6 +147,11 @@ impl Member {
         &self.workers
     }
 
+    /// Whether this edge's last probe of it got no answer.
+    pub fn is_unresponsive(&self) -> bool {
+        self.probe_state == ProbeState::Failed
+    }
+
     /// Whether this edge has ever seen a sign of its life.
     pub fn was_seen_alive(&self) -> bool {
         self.was_seen_alive

@@ -46,7 +46,10 @@ pub struct Instance {
     /// It keeps its rooms, and takes no more.
     #[serde(default)]
     pub cordoned: bool,
-    /// As of the last probe.
+    /// This edge's last probe of it got no answer.
+    #[serde(default)]
+    pub unresponsive: bool,
+    /// As of the last probe that it answered.
     pub workers: Vec<WorkerLiveness>,
 }
 

@@ -53,6 +53,7 @@ export type Instance = {
   busy: number;
   demand?: number | null;
   cordoned: boolean;
+  unresponsive: boolean;
   workers: Array<WorkerLiveness>;
 };
 

@@ -16,6 +16,8 @@ export function node(tag, className, ...children) {
 /** @type {(label: string, onclick: () => void) => HTMLElement} */
 export const button = (label, onclick) => Object.assign(node("button", "", label), { onclick, type: "button" });
 
+export const closeDialog = () => document.querySelector("dialog")?.close();
+
 /** @typedef {Node | string | number | (Node | string)[]} Cell */
 
 /** @type {(...cells: Cell[]) => HTMLElement} */
@@ -71,11 +73,19 @@ function isSameContainer(old, fresh) {
   return ["DIV", "TABLE", "TBODY", "OL"].includes(old.tagName);
 }
 
+/** @type {(element: Element) => boolean} */
+function hasSelection(element) {
+  const selection = getSelection();
+  return selection !== null && !selection.isCollapsed && element.contains(selection.anchorNode);
+}
+
 /**
  * Replaces only what has changed, so that the focus, a selection or a click survives a refresh.
  * @type {(parent: Element, fresh: Element[]) => void}
  */
 export function update(parent, fresh) {
+  // A new line at the top of a list would replace all the others.
+  if (parent.tagName === "OL" && hasSelection(parent)) return;
   fresh.forEach((element, at) => {
     const old = parent.children[at];
     if (!old) parent.append(element);

@@ -65,6 +65,11 @@ function heartbeat(worker) {
   return node("span", isLate ? "beat bad" : "beat", worker.name, isLate ? ` ${worker.silentMs} ms` : "");
 }
 
+/** @type {(instance: Instance) => HTMLElement[]} */
+function heartbeats({ unresponsive, workers }) {
+  return unresponsive ? [node("span", "beat bad", "it answers no probe")] : workers.map(heartbeat);
+}
+
 /** @type {(instance: Instance, allowFaults: boolean) => HTMLElement} */
 function instanceRow(instance, allowFaults) {
   const name = Object.assign(node("span", "dim name", instance.name), { title: instance.name });
@@ -76,7 +81,7 @@ function instanceRow(instance, allowFaults) {
     instance.rooms,
     instance.players,
     isAlive ? `${Math.round(instance.busy * 100)}%` : "",
-    isAlive ? instance.workers.map(heartbeat) : "",
+    isAlive ? heartbeats(instance) : "",
     instanceActions(instance, allowFaults),
   );
 }

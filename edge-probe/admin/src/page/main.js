@@ -3,7 +3,7 @@
 import { searchText, setSearchText } from "./address.js";
 import { showAlarms } from "./alarms.js";
 import { getEdge, getInstances, noteStore } from "./api.js";
-import { byId } from "./dom.js";
+import { byId, closeDialog } from "./dom.js";
 import { Feed } from "./feed.js";
 import { showFleet } from "./fleet.js";
 import { loadPanel, resetPanel } from "./panel.js";
@@ -13,7 +13,7 @@ import { showAccount } from "./session.js";
 import { loadTimeline } from "./timeline.js";
 import { loadVersions } from "./versions.js";
 
-/** @import { Edge } from "./answers" */
+/** @import { Fleet } from "./alarms.js" */
 /** @import { Load } from "./feed.js" */
 
 const ALARMS_MS = 500;
@@ -22,8 +22,8 @@ const MATCHES_MS = 3000;
 const TYPING_PAUSE_MS = 200;
 
 const searchBox = /** @type {HTMLInputElement} */ (byId("search"));
-/** @type {Edge | null} The edge's latest answer. */
-let edge = null;
+/** @type {Fleet | null} */
+let latest = null;
 let allowFaults = false;
 let typingTimer = 0;
 
@@ -36,15 +36,15 @@ const panel = new Feed(byId("panel"), loadPanel);
 
 /** @type {Load} */
 async function loadFleet() {
-  const answer = await getEdge();
-  const instances = await getInstances();
+  const edge = await getEdge();
+  const answer = await getInstances();
   return () => {
-    const isFirst = edge === null;
-    edge = answer;
-    allowFaults = instances.allowFaults;
-    noteStore(answer.store);
-    showAccount(answer);
-    showFleet(answer, instances);
+    const isFirst = latest === null;
+    latest = { edge, instances: answer.instances };
+    allowFaults = answer.allowFaults;
+    noteStore(edge.store);
+    showAccount(edge);
+    showFleet(edge, answer);
     if (isFirst) start();
   };
 }
@@ -59,6 +59,7 @@ function start() {
 }
 
 function followAddress() {
+  closeDialog();
   searchBox.value = searchText();
   resetPanel();
   panel.restart();
@@ -72,9 +73,10 @@ function search() {
 
 searchBox.oninput = () => {
   setSearchText(searchBox.value.trim());
+  byId("matches").replaceChildren();
   clearTimeout(typingTimer);
   typingTimer = setTimeout(search, TYPING_PAUSE_MS);
 };
 
 fleet.refresh();
-setInterval(() => showAlarms(edge, fleet, [versions, rooms, matches, timeline, panel]), ALARMS_MS);
+setInterval(() => showAlarms(latest, fleet, [versions, rooms, matches, timeline, panel]), ALARMS_MS);

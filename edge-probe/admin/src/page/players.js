@@ -1,7 +1,7 @@
 // Players: those that match the search, and one player's history, with kick, ban and erase.
 
 import { link, searchText } from "./address.js";
-import { findPlayers, getPlayer, playerPath } from "./api.js";
+import { findPlayers, getPlayer, isStoreAway, playerPath } from "./api.js";
 import { button, byId, node, row, table, time, update } from "./dom.js";
 import { ask, input, orderButton, post } from "./orders.js";
 import { may } from "./session.js";
@@ -15,6 +15,7 @@ const SESSION_HEADINGS = ["Room", "Joined", "Left", "Game", "Round trip", "Longe
 /** @type {Load} */
 export async function loadMatches() {
   const search = searchText();
+  if (search && isStoreAway()) return () => update(byId("matches"), [node("span", "dim", "Players cannot be searched without the store.")]);
   const { players } = search ? await findPlayers(search) : { players: [] };
   const links = players.map((player) => link("player", player.playerId));
   const label = node("span", "dim", links.length > 0 ? "Players:" : "No player matches.");
@@ -98,6 +99,6 @@ export async function loadPlayerPanel(playerId) {
   const body = [];
   if (player.banned) body.push(node("p", "bad", "Banned until ", player.bannedUntil ? time(player.bannedUntil) : "they are unbanned"));
   if (player.erasure) body.push(...describeErasure(player.erasure));
-  body.push(player.sessions.length > 0 ? table(SESSION_HEADINGS, player.sessions.map(sessionRow)) : node("p", "dim", "No sessions."));
+  body.push(player.sessions.length > 0 ? table(SESSION_HEADINGS, player.sessions.map(sessionRow)) : node("p", "dim", "No sessions are on record for this id."));
   return { actions: playerActions(player), body };
 }

@@ -139,13 +139,14 @@ export async function loadRoomPanel(roomId) {
   const { checkpoints } = await getCheckpoints(roomId);
   // A room may stop at any moment, and its log is then what matters.
   const inspection = room.state === "running" ? await getInspection(roomId).catch(() => null) : null;
+  const unseen = node("p", "warn", room.state === "running" ? "Its instance does not answer." : "");
   const lines = logs.reverse().map((line) => entry(line.timestamp, line.level, line.message));
   return {
     actions: panelActions(room),
     body: [
       describe(room),
       node("div", "", node("h3", "", "Log"), node("ol", "", ...lines)),
-      table(["Player", "Round trip"], inspection?.players.map(playerRow) ?? []),
+      inspection ? table(["Player", "Round trip"], inspection.players.map(playerRow)) : node("div", "", unseen),
       table(["Checkpoint", "Taken", "Why", ""], checkpoints.map((checkpoint) => checkpointRow(roomId, checkpoint))),
     ],
   };

@@ -14,13 +14,13 @@ const ROOMS_SHOWN = 25;
 const SAMPLES_MAX = 60;
 /** Rooms are sorted by the mean of this many samples, so that they do not swap places each second. */
 const SAMPLES_SORTED_BY = 10;
-/** Nor are they sorted by cost for this long after the pointer has moved over them. */
+/** Rows keep their places for this long after the pointer has moved over them, so that a click finds its room. */
 const POINTER_REST_MS = 3000;
 
 /** @type {Map<string, Samples>} */
 let samplesByRoom = new Map();
-/** @type {Map<string, number>} */
-let costByRoom = new Map();
+/** @type {Map<string, number>} Where each room was last listed. */
+let placeByRoom = new Map();
 let pointedAt = 0;
 byId("rooms").onpointermove = () => (pointedAt = Date.now());
 
@@ -39,9 +39,6 @@ function takeSamples(rooms) {
       mismatchPct: [...earlier.mismatchPct, mismatchPct ?? 0].slice(-SAMPLES_MAX),
     });
   }
-  if (Date.now() - pointedAt < POINTER_REST_MS) return;
-  costByRoom = new Map();
-  for (const [roomId, samples] of samplesByRoom) costByRoom.set(roomId, mean(samples.tickMicros.slice(-SAMPLES_SORTED_BY)));
 }
 
 /** @type {(room: Listed) => number} */
@@ -51,14 +48,27 @@ function rank(room) {
 }
 
 /** @type {(room: Listed) => number} */
-const cost = (room) => costByRoom.get(room.roomId) ?? 0;
+function cost(room) {
+  const samples = samplesByRoom.get(room.roomId);
+  return samples ? mean(samples.tickMicros.slice(-SAMPLES_SORTED_BY)) : 0;
+}
+
+/** @type {(rooms: Listed[]) => void} */
+function sortRooms(rooms) {
+  rooms.sort((a, b) => rank(a) - rank(b) || cost(b) - cost(a));
+  if (Date.now() - pointedAt < POINTER_REST_MS) {
+    const place = (/** @type {Listed} */ room) => placeByRoom.get(room.roomId) ?? placeByRoom.size;
+    rooms.sort((a, b) => place(a) - place(b));
+  }
+  placeByRoom = new Map(rooms.map((room, at) => [room.roomId, at]));
+}
 
 /** @type {(room: Listed, allowFaults: boolean) => HTMLElement} */
 function roomRow(room, allowFaults) {
   const samples = samplesByRoom.get(room.roomId);
   return row(
     link("room", room.roomId),
-    node("span", room.state, room.state),
+    node("span", room.troubles.length > 0 ? "bad" : room.state, room.state),
     room.instanceId ?? "",
     room.gameVersion ?? "",
     room.players,
@@ -102,7 +112,7 @@ export async function loadRooms(allowFaults) {
   return () => {
     takeSamples(rooms);
     const found = rooms.filter((room) => room.roomId.toLowerCase().includes(search.toLowerCase()) || ofPlayer.has(room.roomId));
-    found.sort((a, b) => rank(a) - rank(b) || cost(b) - cost(a));
+    sortRooms(found);
     update(byId("rooms"), found.slice(0, ROOMS_SHOWN).map((room) => roomRow(room, allowFaults)));
 
     const notes = [limitation];

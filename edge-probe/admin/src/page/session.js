@@ -1,6 +1,6 @@
 // Who is using the page: the token, the sign-in form and the role.
 
-import { button, byId, node, update } from "./dom.js";
+import { button, byId, closeDialog, node, update } from "./dom.js";
 
 /** @import { Edge, Role } from "./answers" */
 
@@ -48,6 +48,7 @@ export function askForToken(reason) {
   if (credentials().authorization) byId("login-problem").textContent = `Not signed in: ${reason}.`;
   sessionStorage.removeItem(TOKEN_KEY);
   for (const part of document.querySelectorAll("main, aside, #summary, #account")) part.setAttribute("hidden", "");
+  closeDialog();
   byId("login").hidden = false;
   byId("token").focus();
 }

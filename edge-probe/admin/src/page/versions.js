@@ -12,6 +12,12 @@ import { may } from "./session.js";
 
 const TOUCHED_ROOMS_SHOWN = 200;
 
+/** @type {Version[]} The latest answer. */
+let shown = [];
+
+/** @type {(gameVersion: string) => boolean} */
+export const isBlocked = (gameVersion) => shown.some((version) => version.gameVersion === gameVersion && version.blocked);
+
 /** @type {(gameVersion: string, order: VersionOrder, outcome: string) => Promise<string>} */
 async function change(gameVersion, order, outcome) {
   await call("PUT", versionPath(gameVersion), order);
@@ -109,12 +115,16 @@ export async function loadVersions() {
   // The API lists the busiest first, which would move the buttons while rooms change sides.
   versions.sort((a, b) => a.gameVersion.localeCompare(b.gameVersion));
   versions.sort((a, b) => Math.sign(b.instances) - Math.sign(a.instances));
-  return () => update(byId("versions"), versions.map(versionRow));
+  return () => {
+    shown = versions;
+    update(byId("versions"), versions.map(versionRow));
+  };
 }
 
 /** @type {LoadPanel} */
 export async function loadVersionPanel(gameVersion) {
   const touched = await getTouchedRooms(gameVersion);
+  if (touched.length === 0) return { actions: [], body: [node("p", "dim", "No room has been saved by a version of this name.")] };
   const rows = touched.slice(0, TOUCHED_ROOMS_SHOWN).map((room) => row(link("room", room.roomId), room.checkpointId ?? "none"));
   const advice = `It has saved ${touched.length} room(s). To rewind them all, block it and run `;
   return {
