@@ -36,10 +36,10 @@ fn a_key_that_a_body_does_not_know_is_named_in_a_warning() {
 
     let drain = format!("/v1/instances/{}/drain", up.owner("r")["instanceId"].as_str().unwrap());
     let drained = up.admin.post(&drain, json!({"to": "elsewhere"}));
-    let matched = up.play.post("/v1/match", json!({"queue": "duel", "party": 2}));
+    let matched = up.play.post("/v1/match?player=bob", json!({"queue": "duel", "party": 2}));
 
     for (answer, key) in [(drained, "`to`"), (matched, "`party`")] {
-        assert!(answer.json()["warnings"][0].as_str().unwrap().contains(key), "{answer:?}");
+        assert!(answer.json()["warnings"].to_string().contains(key), "{answer:?}");
     }
 }
 

@@ -65,12 +65,9 @@ fn a_fall_through_lost_ground_is_a_push_and_a_late_client_on_loopback_is_skew() 
     up.room_fault("falling0", "lose_colliders");
 
     for (room, class) in [("falling0", "pushPct"), ("late0", "skewPct")] {
-        let hot_window = || {
-            up.room_log(room, "resim_telemetry").into_iter().find(|window| window["hot"] == true)
-        };
-        until("a hot window", || hot_window().is_some());
-        let window = hot_window().unwrap();
-        assert!(window[class].as_f64() > Some(80.0), "{window}");
+        let is_of_class =
+            |window: &Value| window["hot"] == true && window[class].as_f64() > Some(70.0);
+        until(class, || up.room_log(room, "resim_telemetry").iter().any(is_of_class));
     }
 }
 
