@@ -75,6 +75,34 @@ fn a_new_game_and_its_rollback_move_each_room_once_and_restart_no_edge() {
 
 #[test]
 #[ignore = "needs Kubernetes"]
+fn a_canary_runs_beside_the_stable_pods_and_gives_its_rooms_back_when_it_is_blocked() {
+    let (release, edge, swarm) = Release::install("trial", PATIENT);
+    let stable_pods = release.pods("instance");
+    let version_of = |instance: &Value| instance["gameVersion"].as_str().unwrap().to_owned();
+    let stable = version_of(&edge.instances()[0]);
+    let await_rooms_on = |version: &str| {
+        let is_on = |room| edge.room(&format!("bots-{room}"))["gameVersion"] == version;
+        until("every room to run that version", || (0..ROOMS).all(is_on));
+    };
+
+    release.upgrade("canary.enabled=true,canary.image=localhost/hills:2,canary.replicas=1");
+    let canary = eventually("the canary to register", || {
+        edge.instances().iter().map(version_of).find(|version| *version != stable)
+    });
+    let order = |flags: &str| {
+        run(&format!("kubectl exec deployment/trial-edge -- roomd version {canary} {flags}"))
+    };
+    order("--share 100");
+    await_rooms_on(&canary);
+    order("--block");
+    await_rooms_on(&stable);
+
+    assert_eq!(release.pods("instance"), stable_pods);
+    finish_unharmed(swarm);
+}
+
+#[test]
+#[ignore = "needs Kubernetes"]
 fn new_edges_get_every_player_back_and_move_no_room() {
     let (release, edge, swarm) = Release::install("edges", PATIENT);
     let (old, before) = (release.pods("edge"), epochs(&edge));
