@@ -299,12 +299,12 @@ impl Store {
         self.transact(Access::Read, |tx| versions::list(tx, &self.app))
     }
 
-    /// Changes one version's rule, and gives all rules. Promoting a version ends another's promotion.
+    /// Changes one version's rule. Promoting a version ends another's promotion.
     pub fn order_version(
         &self,
         version: &str,
         order: &VersionOrder,
-    ) -> Result<Result<Vec<VersionRow>, ShareTaken>, StoreError> {
+    ) -> Result<Result<(), ShareTaken>, StoreError> {
         self.transact(Access::Durable, |tx| versions::order(tx, &self.app, version, order))
     }
 

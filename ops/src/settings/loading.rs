@@ -135,8 +135,9 @@ fn check_final_values(settings: &Settings) -> Vec<String> {
     if store.url.is_keywords() {
         problems.push("store.url takes a postgres:// URL, not `host=…` keywords".into());
     }
-    let has_operator = settings.admin_tokens().of_an_operator().is_some();
-    if !settings.admin_tokens().is_empty() && !has_operator && auth.cluster_secret.get().is_none() {
+    let admin_tokens = settings.admin_tokens();
+    let has_operator = admin_tokens.of_an_operator().is_some();
+    if !admin_tokens.is_empty() && !has_operator && auth.cluster_secret.get().is_none() {
         let problem = "auth.admin_tokens has no operator, so edges need auth.cluster_secret to call instances";
         problems.push(problem.into());
     }

@@ -38,6 +38,14 @@ struct Merged {
     undo: BTreeMap<(u64, Vec<u8>), Earlier>,
 }
 
+/// A fold that has removed the records which it replaces, and has yet to write the new ones.
+struct PendingFold {
+    records: Writes,
+    bytes_freed: u64,
+    /// The checkpoints to remove.
+    surplus: Vec<u64>,
+}
+
 /// Folding changes no meaning, so anyone may do it and a power cut may take it back.
 pub(crate) fn fold(
     database: &Database,
@@ -45,7 +53,11 @@ pub(crate) fn fold(
     room: &RoomId,
     policy: CheckpointPolicy,
 ) -> Result<(), StoreError> {
-    database.transact(Access::Lazy, |tx| fold_in(tx, app, room, policy))
+    let mut tx = database.open(Access::Lazy)?;
+    let pending = begin(&mut *tx, app, room, policy)?;
+    // The last writes go with the commit, because the room's saves wait for its row meanwhile.
+    let writes = pending.as_ref().map(|pending| last_writes(app, room, pending));
+    database.commit(tx, &writes.unwrap_or_default()).map(drop)
 }
 
 /// Locks the room's row, and leaves it with no saves, a true base, and no surplus of checkpoints.
@@ -55,6 +67,17 @@ pub(super) fn fold_in(
     room: &RoomId,
     policy: CheckpointPolicy,
 ) -> Result<(), StoreError> {
+    let Some(pending) = begin(tx, app, room, policy)? else { return Ok(()) };
+    tx.run(&last_writes(app, room, &pending)).map(drop)
+}
+
+/// Gives `None` if the room has no row.
+fn begin(
+    tx: &mut dyn Transaction,
+    app: &str,
+    room: &RoomId,
+    policy: CheckpointPolicy,
+) -> Result<Option<PendingFold>, StoreError> {
     // With the row locked, no save or delete comes between the read and the writes.
     let lock = tx.dialect().lock_rows;
     let lock_room =
@@ -66,7 +89,7 @@ pub(super) fn fold_in(
     let sql = "SELECT id, seq, reason FROM checkpoints WHERE app = $1 AND room = $2 ORDER BY id";
     let marks = reads.push(sql, params![app, room]);
     let mut answers = tx.run(&reads)?;
-    let Some(mut bases) = answers.row(bases) else { return Ok(()) };
+    let Some(mut bases) = answers.row(bases) else { return Ok(None) };
     let marks: Result<Vec<_>, _> = answers.rows(marks).into_iter().map(read_mark).collect();
     let mut marks = marks?;
 
@@ -88,13 +111,9 @@ pub(super) fn fold_in(
         bytes_freed += row.number()?;
     }
 
-    let mut writes = Pipeline::default();
-    push_records(&mut writes, app, room, &merged.writes, bytes_freed);
     let reasons: Vec<_> = marks.iter().map(|mark| (mark.id, mark.reason)).collect();
-    for id in policy.surplus(&reasons) {
-        checkpoints::push_remove(&mut writes, app, room, id);
-    }
-    tx.run(&writes).map(drop)
+    let surplus = policy.surplus(&reasons);
+    Ok(Some(PendingFold { records: merged.writes, bytes_freed, surplus }))
 }
 
 fn read_mark(mut row: Row) -> Result<Mark, StoreError> {
@@ -151,13 +170,9 @@ fn push_undo_records<'a>(
     }
 }
 
-fn push_records<'a>(
-    writes: &mut Pipeline<'a>,
-    app: &'a str,
-    room: &'a RoomId,
-    records: &'a Writes,
-    bytes_freed: u64,
-) {
+fn last_writes<'a>(app: &'a str, room: &'a RoomId, pending: &'a PendingFold) -> Pipeline<'a> {
+    let PendingFold { records, bytes_freed, surplus } = pending;
+    let mut writes = Pipeline::default();
     let mut bytes_added = 0;
     for (key, value) in records {
         let Some(value) = value else { continue };
@@ -169,6 +184,10 @@ fn push_records<'a>(
                    unfolded_saves = 0, unfolded_bytes = 0,
                    checkpoint_base = incarnation || ' ' || CAST(save_seq AS TEXT)
                WHERE app = $1 AND id = $2";
-    writes.push(sql, params![app, room, bytes_added, bytes_freed]);
+    writes.push(sql, params![app, room, bytes_added, *bytes_freed]);
     writes.push("DELETE FROM saves WHERE app = $1 AND room = $2", params![app, room]);
+    for id in surplus {
+        checkpoints::push_remove(&mut writes, app, room, *id);
+    }
+    writes
 }

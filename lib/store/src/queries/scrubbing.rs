@@ -86,14 +86,16 @@ fn is_in_records(
     room: &RoomId,
     mention: &Mention,
 ) -> Result<bool, StoreError> {
-    for sql in [
-        "SELECT key, value FROM records WHERE app = $1 AND room = $2",
-        "SELECT writes, writes FROM saves WHERE app = $1 AND room = $2",
-    ] {
-        for mut row in tx.query(sql, &params![app, room])? {
-            if mention.is_in(&row.bytes()?) || mention.is_in(&row.bytes()?) {
-                return Ok(true);
-            }
+    let sql = "SELECT key, value FROM records WHERE app = $1 AND room = $2";
+    for mut row in tx.query(sql, &params![app, room])? {
+        if mention.is_in(&row.bytes()?) || mention.is_in(&row.bytes()?) {
+            return Ok(true);
+        }
+    }
+    let sql = "SELECT writes FROM saves WHERE app = $1 AND room = $2";
+    for mut row in tx.query(sql, &params![app, room])? {
+        if mention.is_in(&row.bytes()?) {
+            return Ok(true);
         }
     }
     Ok(false)

@@ -32,13 +32,12 @@ pub(crate) fn list(tx: &mut dyn Transaction, app: &str) -> Result<Vec<VersionRow
     Ok(read_rows(tx.query(SELECT, &params![app])?))
 }
 
-/// Gives all rules, as they are afterwards.
 pub(crate) fn order(
     tx: &mut dyn Transaction,
     app: &str,
     version: &str,
     order: &VersionOrder,
-) -> Result<Result<Vec<VersionRow>, ShareTaken>, StoreError> {
+) -> Result<Result<(), ShareTaken>, StoreError> {
     let revision = counters::next(tx, "versions")?;
     let (own, others): (Vec<_>, Vec<_>) =
         list(tx, app)?.into_iter().partition(|row| row.version == version);
@@ -61,7 +60,7 @@ pub(crate) fn order(
     let sql = "DELETE FROM versions WHERE app = $1 AND version NOT IN
                (SELECT version FROM versions WHERE app = $1 ORDER BY revision DESC LIMIT $2)";
     tx.execute(sql, &params![app, RULES_MAX])?;
-    list(tx, app).map(Ok)
+    Ok(Ok(()))
 }
 
 /// Says whether there was a rule.

@@ -150,7 +150,8 @@ fn a_promotion_ends_the_last_and_the_guard_yields_to_an_operators_later_order() 
     let store = bench();
     let share = |version, share| {
         let order = VersionOrder { share: Some(share), ..VersionOrder::default() };
-        store.order_version(version, &order).unwrap().unwrap()
+        store.order_version(version, &order).unwrap().unwrap();
+        store.versions().unwrap()
     };
     share("v1", 100);
     let judged = share("v2", 10).pop().unwrap();

@@ -204,13 +204,14 @@ impl World {
             return None;
         }
         let [x, y, z] = after.metres();
+        let footing = ground.footing(x, z);
         // A client has the ground whose collider is missing here, so it cannot foresee the fall.
-        let is_sinking = matches!(ground.footing(x, z), Footing::Hollow(height) if y < height);
+        let is_sinking = matches!(footing, Footing::Hollow(height) if y < height);
         if matches!(step, Step::Idle) || is_sinking {
             after.motion.pushes += 1;
         }
 
-        if let Footing::Firm(height) | Footing::Hollow(height) = ground.footing(x, z)
+        if let Footing::Firm(height) | Footing::Hollow(height) = footing
             && y < height - SINK_MAX
         {
             self.entities.move_character(id, after, Some([x, height, z]));
