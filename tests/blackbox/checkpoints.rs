@@ -103,6 +103,8 @@ fn interval_checkpoints_stop_at_their_count_and_spare_the_operators() {
         seen.extend(up.checkpoints("r").iter().map(|one| one["checkpointId"].as_u64()));
         seen.len() >= 4
     });
+    // A save takes a checkpoint, and the fold that follows it removes the surplus.
+    until("the fold", || up.checkpoints("r").len() < seen.len());
 
     let reasons = Vec::from_iter(up.checkpoints("r").iter().map(|one| one["reason"].clone()));
     assert_eq!(reasons, ["interval", "interval", "operator"]);
