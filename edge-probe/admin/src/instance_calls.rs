@@ -55,7 +55,7 @@ impl InstanceApi {
         fleet: &FleetStatus,
         id: &InstanceId,
     ) -> Result<Self, ApiError> {
-        let member = fleet.members.iter().find(|member| member.id() == id && member.is_alive());
+        let member = fleet.member(id).filter(|member| member.is_alive());
         let member = member.ok_or_else(|| no_such_instance(id))?;
         Ok(Self {
             id: id.clone(),

@@ -61,7 +61,7 @@ pub(crate) async fn list(State(admin): Shared, paging: Paging) -> Answer<Rooms> 
 pub(crate) async fn live(State(admin): Shared, paging: Paging) -> Answer<LiveRooms> {
     let fleet = admin.edge.fleet().await;
     let describe = |(instance_id, health): (InstanceId, RoomHealth)| {
-        let member = fleet.members.iter().find(|member| *member.id() == instance_id);
+        let member = fleet.member(&instance_id);
         let evidence =
             Evidence { faults: &health.faults, health: Some(&health), ..Evidence::default() };
         LiveRoom {
@@ -128,11 +128,7 @@ pub(crate) async fn inspect(State(admin): Shared, Path(room): Path<String>) -> A
     let fleet = edge.fleet().await;
     let asked = id.clone();
     let read = move |store: &Store| Ok((store.room(&asked)?, store.round_trips(&asked)?));
-    let stored = match edge.store_health().outage() {
-        None => edge.ask_store(read).await,
-        Some(outage) => Err(ApiError::unavailable(format!("the store is unavailable: {outage}"))),
-    };
-    let (owner, mut round_trips) = match stored {
+    let (owner, mut round_trips) = match edge.ask_store_unless_away(read).await {
         Ok((row, round_trips)) => {
             let row = row.ok_or_else(|| no_such_room(&room))?;
             (row.owner.ok_or_else(|| not_running(&room))?, round_trips)
@@ -202,8 +198,7 @@ pub(crate) async fn relocate(
 
 async fn check_target(edge: &Handle, room: RoomId, id: &InstanceId) -> Result<(), ApiError> {
     let fleet = edge.fleet().await;
-    let member = fleet.members.iter().find(|member| member.id() == id);
-    let member = member.ok_or_else(|| no_such_instance(id))?;
+    let member = fleet.member(id).ok_or_else(|| no_such_instance(id))?;
     let row = member.row();
     let obstacle = if row.is_cordoned {
         "it is cordoned"

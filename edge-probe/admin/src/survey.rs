@@ -73,7 +73,7 @@ impl Survey {
     }
 
     fn is_dead(&self, instance: &InstanceId) -> bool {
-        let member = self.fleet.members.iter().find(|member| member.id() == instance);
+        let member = self.fleet.member(instance);
         member.is_some_and(|member| !member.is_alive() || !member.was_seen_alive())
     }
 }

@@ -6,7 +6,7 @@ use axum::Json;
 use axum::body::Body;
 use axum::extract::{Path, State};
 use edge::{FleetStatus, Handle};
-use fleet::Condition;
+use fleet::{Condition, Member};
 use roomd_http::{ApiError, parse_id, read_json};
 use store::{Death, ShareTaken, Store, VersionRow, VersionRule, unix_millis};
 use telemetry::events::VersionBlocked;
@@ -29,28 +29,23 @@ impl Facts {
     /// While the store is away, it has the rules that the edge still follows, and no deaths.
     async fn gather(edge: &Handle) -> Self {
         let read = |store: &Store| Ok((store.versions()?, store.deaths()?));
-        let stored = match edge.store_health().outage() {
-            None => edge.ask_store(read).await.ok(),
-            Some(_) => None,
-        };
-        let (rules, mut recent_deaths) = match stored {
-            Some(stored) => stored,
-            None => (edge.version_rules().await, Vec::new()),
+        let (rules, mut recent_deaths) = match edge.ask_store_unless_away(read).await {
+            Ok(stored) => stored,
+            Err(_) => (edge.version_rules().await, Vec::new()),
         };
         let since = unix_millis().saturating_sub(DEATH_WINDOW_MS);
         recent_deaths.retain(|death| death.at >= since && !death.game_version.is_empty());
         Self { fleet: edge.fleet().await, rules, recent_deaths }
     }
 
+    fn running(&self) -> impl Iterator<Item = &Member> {
+        self.fleet.members.iter().filter(|member| member.is_alive() && member.was_seen_alive())
+    }
+
     fn describe(&self, version: &str) -> Version {
         let row = self.rules.iter().find(|row| row.version == version);
         let rule = row.map_or_else(VersionRule::default, |row| row.rule.clone());
-        let members = || {
-            let all = self.fleet.members.iter();
-            all.filter(|one| {
-                one.game_version() == version && one.is_alive() && one.was_seen_alive()
-            })
-        };
+        let members = || self.running().filter(|member| member.game_version() == version);
         let condition = Condition::of(members());
         let blocker = |is_by_guard| if is_by_guard { "guard" } else { "operator" };
         Version {
@@ -83,8 +78,7 @@ fn check_name(version: &str) -> Result<(), ApiError> {
 /// Those with the most rooms come first.
 pub(crate) async fn list(State(admin): Shared) -> Answer<Versions> {
     let facts = Facts::gather(&admin.edge).await;
-    let running = facts.fleet.members.iter().filter(|one| one.is_alive() && one.was_seen_alive());
-    let mut names: BTreeSet<&str> = running.map(|member| member.game_version()).collect();
+    let mut names: BTreeSet<&str> = facts.running().map(Member::game_version).collect();
     names.extend(facts.rules.iter().map(|row| row.version.as_str()));
     names.extend(facts.recent_deaths.iter().map(|death| death.game_version.as_str()));
 

@@ -37,6 +37,12 @@ pub struct FleetStatus {
     pub booting: Vec<InstanceId>,
 }
 
+impl FleetStatus {
+    pub fn member(&self, id: &InstanceId) -> Option<&Member> {
+        self.members.iter().find(|member| member.id() == id)
+    }
+}
+
 /// The parts of an edge that have been started.
 pub(crate) struct Parts {
     /// Names this process in the store.
@@ -86,6 +92,17 @@ impl Handle {
         call: impl FnOnce(&Store) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, ApiError> {
         self.parts.store.ask(call).await
+    }
+
+    /// The same, for a caller that can do without the store. In a known outage it fails at once.
+    pub async fn ask_store_unless_away<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&Store) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, ApiError> {
+        if let Some(outage) = self.store_health().outage() {
+            return Err(ApiError::unavailable(format!("the store is unavailable: {outage}")));
+        }
+        self.ask_store(call).await
     }
 
     pub fn readiness(&self) -> &Readiness {

@@ -107,7 +107,7 @@ pub(crate) fn restore_room(
     let mut tx = database.begin(Access::Bulk)?;
     let mut erasures = ErasureCheck::begin(&mut *tx, app)?;
     // This command may lack the fleet's settings, so it removes no checkpoint.
-    let policy = CheckpointPolicy { keep: usize::MAX, ..CheckpointPolicy::default() };
+    let policy = CheckpointPolicy::KEEP_ALL;
     let restored =
         match (Target { tx: &mut *tx, app, room, policy, now }).replace(&records, &columns) {
             Ok(Ok(replaced)) => RoomRestored::InPlace { replaced },

@@ -49,6 +49,9 @@ pub(crate) struct BeforeSave<'a> {
 }
 
 impl CheckpointPolicy {
+    /// A fold by this policy removes no checkpoint.
+    pub(crate) const KEEP_ALL: Self = Self { interval_ms: 0, keep: usize::MAX };
+
     /// Why the room must be kept as it is, before a save of `game_version` changes it.
     pub(crate) fn due(
         &self,

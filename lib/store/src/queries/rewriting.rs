@@ -14,9 +14,6 @@ use crate::database::{Pipeline, Row, Transaction, params};
 use crate::error::StoreError;
 use crate::policy::checkpoints::{CheckpointPolicy, CheckpointReason};
 
-/// Until a rewrite has read its checkpoint, no fold may remove that.
-const KEEP_ALL: CheckpointPolicy = CheckpointPolicy { interval_ms: 0, keep: usize::MAX };
-
 /// The checkpoint that holds what a rewrite has replaced, or why nothing was changed.
 pub type Rewritten = Result<u64, Unchanged>;
 
@@ -116,7 +113,8 @@ impl Target<'_> {
         if row.format > save::FORMAT.into() {
             return Ok(Err(Unchanged::TooNew(row.format)));
         }
-        fold_in(self.tx, self.app, self.room, KEEP_ALL).map(Ok)
+        // Until a rewrite has read its checkpoint, no fold may remove that.
+        fold_in(self.tx, self.app, self.room, CheckpointPolicy::KEEP_ALL).map(Ok)
     }
 
     /// Takes a checkpoint of the locked room, and gives its id.
