@@ -10,12 +10,13 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::{SinkExt, StreamExt};
+use serde_json::Value;
 use tokio::time::{Instant, Sleep, sleep, timeout};
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::tungstenite::{ClientRequestBuilder, Message};
 use wire::clock::{Time, backoff};
 use wire::close::{self, Close};
-use wire::{Encoding, limits};
+use wire::{Encoding, LEAVE_COMMAND, limits};
 
 use crate::event::Event;
 use crate::options::{BadOptions, Credentials, Options};
@@ -28,6 +29,8 @@ const RETRY_FIRST: Duration = Duration::from_millis(250);
 const RETRY_MAX: Duration = Duration::from_secs(10);
 /// An edge pings every few seconds, so a socket that is silent for this long is lost.
 const SILENCE_MAX: Duration = Duration::from_secs(20);
+/// This outlasts a failover.
+const LEAVE_TIMEOUT: Duration = Duration::from_secs(10);
 /// The code for a socket that ended without a close frame.
 const LOST: u16 = 1006;
 /// Most messages are small, and one process may run thousands of clients.
@@ -146,6 +149,28 @@ impl Client {
     /// The next event, or the close after which connecting again cannot help. It is safe to cancel.
     pub async fn next_event(&mut self) -> Result<Event, Close> {
         poll_fn(|context| self.poll_event(context)).await
+    }
+
+    /// Gives the seat up for good, once every action has its answer. It ends when the room has saved that.
+    ///
+    /// If the room cannot be told within 10 s, this fails, and the seat waits as after a lost connection.
+    pub async fn leave(mut self) -> Result<(), Close> {
+        let leaving = async {
+            let mut has_asked = false;
+            loop {
+                if !has_asked && self.session.is_live() && self.session.pending_actions() == 0 {
+                    has_asked = self.session.command(LEAVE_COMMAND, Value::Null).is_ok();
+                }
+                match self.next_event().await {
+                    // A move loses a command.
+                    Ok(Event::Welcome(_)) => has_asked = false,
+                    Ok(_) => {}
+                    Err(Close { code: close::KICKED | close::GONE, .. }) => return Ok(()),
+                    Err(close) => return Err(close),
+                }
+            }
+        };
+        timeout(LEAVE_TIMEOUT, leaving).await.map_err(|_| lost("the room could not be told"))?
     }
 
     fn poll_event(&mut self, context: &mut Context<'_>) -> Poll<Result<Event, Close>> {

@@ -24,6 +24,8 @@
 //! # }
 //! ```
 //!
+//! A [`Lobby`] finds a room: from the list, or by quick-match.
+//!
 //! The default feature `bots` adds the module of that name, for load tests and drills.
 
 #![warn(missing_docs)]
@@ -35,6 +37,7 @@ mod client;
 mod event;
 mod health;
 mod interpolation;
+mod lobby;
 mod options;
 mod pacing;
 mod prediction;
@@ -44,6 +47,7 @@ mod socket;
 pub use actions::{ActionError, ActionId, SendError};
 pub use client::Client;
 pub use event::Event;
+pub use lobby::{ListedRoom, Lobby, LobbyError, Wish};
 pub use options::{BadOptions, Credentials, Options, TokenSource};
 pub use prediction::{Controls, Misprediction, PredictionStats};
 pub use session::Session;

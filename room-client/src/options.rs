@@ -31,6 +31,10 @@ pub struct Options {
     pub room: String,
     /// Who the player is.
     pub credentials: Credentials,
+    /// With `false`, a room that does not exist is not made, and the client ends with 4005. It is for invitations.
+    pub create: bool,
+    /// Watch, with no seat, no character and no actions.
+    pub spectate: bool,
     /// Binary unless it is changed.
     pub encoding: Encoding,
     /// Added to each round trip, to try a game on a slow network.
@@ -46,6 +50,8 @@ impl Options {
             url: url.into(),
             room: room.into(),
             credentials,
+            create: true,
+            spectate: false,
             encoding: Encoding::Binary,
             latency: Duration::ZERO,
             jitter: Duration::ZERO,
@@ -54,28 +60,39 @@ impl Options {
 
     /// Checks the options, and returns the URL of the room's WebSocket.
     pub(crate) fn join_url(&self) -> Result<String, BadOptions> {
-        let bad_id = |error: wire::BadId| BadOptions(error.to_string());
         let room: RoomId = self.room.parse().map_err(bad_id)?;
-        let base = match self.url.trim_end_matches('/').split_once("://") {
-            Some(("http" | "ws", rest)) => format!("ws://{rest}"),
-            Some(("https" | "wss", rest)) => format!("wss://{rest}"),
-            _ => {
-                return Err(BadOptions(format!(
-                    "`{}` is not an http:// or https:// URL",
-                    self.url
-                )));
-            }
-        };
-        Ok(match &self.credentials {
-            Credentials::Token(_) => format!("{base}/v1/rooms/{room}/join?resume=1"),
-            Credentials::Name(name) => {
-                name.parse::<PlayerId>().map_err(bad_id)?;
-                format!(
-                    "{base}/v1/rooms/{room}/join?player={}&resume=1",
-                    utf8_percent_encode(name, NON_ALPHANUMERIC)
-                )
-            }
-        })
+        let mut query = self.credentials.query()?;
+        query.push("resume=1".into());
+        if !self.create {
+            query.push("create=0".into());
+        }
+        if self.spectate {
+            query.push("spectate=1".into());
+        }
+        let base = base_url(&self.url, "ws")?;
+        Ok(format!("{base}/v1/rooms/{room}/join?{}", query.join("&")))
+    }
+}
+
+impl Credentials {
+    /// The parameters that say who the player is. A token goes into a header instead.
+    pub(crate) fn query(&self) -> Result<Vec<String>, BadOptions> {
+        let Self::Name(name) = self else { return Ok(Vec::new()) };
+        name.parse::<PlayerId>().map_err(bad_id)?;
+        Ok(vec![format!("player={}", utf8_percent_encode(name, NON_ALPHANUMERIC))])
+    }
+}
+
+fn bad_id(error: wire::BadId) -> BadOptions {
+    BadOptions(error.to_string())
+}
+
+/// An edge's URL with `scheme`, or with its secure twin.
+pub(crate) fn base_url(url: &str, scheme: &str) -> Result<String, BadOptions> {
+    match url.trim_end_matches('/').split_once("://") {
+        Some(("http" | "ws", rest)) => Ok(format!("{scheme}://{rest}")),
+        Some(("https" | "wss", rest)) => Ok(format!("{scheme}s://{rest}")),
+        _ => Err(BadOptions(format!("`{url}` is not an http:// or https:// URL"))),
     }
 }
 

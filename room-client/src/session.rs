@@ -110,6 +110,11 @@ impl Session {
         self.health_interval = interval;
     }
 
+    /// Whether the room has welcomed this connection, and has sent its first state.
+    pub(crate) fn is_live(&self) -> bool {
+        self.is_live
+    }
+
     /// The latest welcome.
     pub fn welcome(&self) -> Option<&Welcome> {
         self.welcome.as_deref()

@@ -2,7 +2,7 @@
 
 export { Client, connect } from "./client/connection.js";
 export { ClientError } from "./client/errors.js";
-export { quickMatch } from "./client/match.js";
+export { lobby, quickMatch } from "./client/match.js";
 export { Session } from "./client/session.js";
 export { playSounds } from "./client/sounds.js";
 
@@ -12,6 +12,7 @@ export { playSounds } from "./client/sounds.js";
 /** @typedef {import("./client/types.js").Controls} Controls */
 /** @typedef {import("./client/types.js").Entity} Entity */
 /** @typedef {import("./client/types.js").Events} Events */
+/** @typedef {import("./client/match.js").ListedRoom} ListedRoom */
 /** @typedef {import("./client/types.js").NewTile} NewTile */
 /** @typedef {import("./client/connection.js").Options} Options */
 /** @typedef {import("./client/types.js").Place} Place */

@@ -9,8 +9,11 @@ use axum::http::{Method, StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use axum::{Json, Router};
+use link::errand::{ERRAND_BYTES_MAX, ErrandDone};
 use link::inspection::{HealthList, HealthQuery, RoomReport};
-use roomd_http::{ApiError, Guard, Policy, Reloadable, Role, parse_id, read_json};
+use roomd_http::{
+    ApiError, Guard, Policy, Reloadable, Role, parse_id, parse_json, read_body, read_json,
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use telemetry::events::GameReloaded;
@@ -164,12 +167,15 @@ async fn room_health(State(supervisor): Shared, body: Body) -> Answer<HealthList
     Ok(Json(HealthList { rooms }))
 }
 
-async fn errand(State(supervisor): Shared, Path(room): Path<String>, body: Body) -> Answer {
+async fn errand(
+    State(supervisor): Shared,
+    Path(room): Path<String>,
+    body: Body,
+) -> Answer<ErrandDone> {
     let room = parse_id(&room)?;
-    let errand = read_json(body).await?;
+    let errand = parse_json(&read_body(body, ERRAND_BYTES_MAX).await?)?;
     let saved = ask_sim(&supervisor, |reply| SimMessage::Errand(room, errand, reply)).await;
-    saved.map_err(|_| ApiError::unavailable("the room cannot do that here and now"))?;
-    Ok(Json(json!({})))
+    saved.map(Json).map_err(|_| ApiError::unavailable("the room cannot do that here and now"))
 }
 
 async fn ask_sim<T>(

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use link::errand::Errand;
+use link::errand::{Errand, ErrandDone};
 use link::inspection::{HealthQuery, RoomHealth, RoomReport};
 use link::worker::{Inbound, Outbound};
 use net_worker::Links;
@@ -34,7 +34,7 @@ pub(crate) enum SimMessage {
     Inspect(RoomId, oneshot::Sender<Option<RoomReport>>),
     Health(HealthQuery, oneshot::Sender<Vec<RoomHealth>>),
     /// The sender is told once the errand is saved.
-    Errand(RoomId, Errand, oneshot::Sender<()>),
+    Errand(RoomId, Errand, oneshot::Sender<ErrandDone>),
 }
 
 impl From<Vec<Inbound>> for SimMessage {
@@ -138,9 +138,12 @@ impl Instance {
     pub(crate) fn status(&self) -> Status {
         let game = self.game.get();
         let load = self.sim_status.load();
+        let max_players = self.config.rooms.max_players;
+        let kinds = game.kinds().iter();
         Status {
             game_version: game.version().into(),
-            seats: game.seats(self.config.rooms.max_players),
+            seats: game.seats(max_players),
+            kinds: kinds.map(|(name, kind)| (name.clone(), kind.seats(max_players))).collect(),
             draining: self.drain.has_begun(),
             rooms: load.rooms,
             players: load.players,

@@ -18,6 +18,8 @@ fn ticket() -> Ticket {
 
 fn from_an_edge() -> Vec<ToInstance> {
     let join = |encoding, ticket| Join {
+        may_create: true,
+        is_spectator: false,
         room: "lobby".parse().unwrap(),
         player: "ada 🐺".parse().unwrap(),
         encoding,

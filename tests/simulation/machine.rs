@@ -33,6 +33,8 @@ pub(crate) struct Machine {
     pub(crate) status: Status,
     /// False while a worker is stalled.
     pub(crate) is_progressing: bool,
+    /// A room has saved mail, and no edge has been told.
+    pub(crate) has_new_mail: bool,
     /// While it is present, jobs wait here instead of running.
     pub(crate) held_jobs: Option<Vec<Job>>,
     /// Sees each message on its way to the egress thread, and may change it.
@@ -45,7 +47,10 @@ pub(crate) struct Machine {
 
 impl Machine {
     pub(crate) fn start(name: &str, game: Arc<Game>, log: Log) -> Self {
-        let config = Config::for_tests();
+        Self::with_config(name, game, log, Config::for_tests())
+    }
+
+    pub(crate) fn with_config(name: &str, game: Arc<Game>, log: Log, config: Config) -> Self {
         let metrics = Arc::new(InstanceMetrics::new(log.registry()));
         let status = Status { game_version: game.version().into(), ..Status::default() };
         Self {
@@ -57,6 +62,7 @@ impl Machine {
             metrics,
             status,
             is_progressing: true,
+            has_new_mail: false,
             held_jobs: None,
             tamper: |_| {},
             egress: Egress::default(),
@@ -83,6 +89,8 @@ impl Machine {
         self.host.due_rooms(now).iter().for_each(|room| self.host.tick(room, now));
         self.host.handle_batch_end(now);
         let outputs = self.host.poll_outputs();
+        self.has_new_mail |= outputs.has_mail;
+        outputs.receipts.into_iter().for_each(|(receipt, done)| receipt(done));
         outputs.store.into_iter().for_each(|request| self.persister.handle_request(request, now));
         match &mut self.held_jobs {
             Some(held) => held.extend(outputs.jobs),

@@ -83,6 +83,16 @@ fn if_a_failed_batch_is_retried_whole_one_room_brings_down_a_healthy_instance() 
 }
 
 #[test]
+fn without_the_inbox_a_call_runs_twice() {
+    assert_breaks(Sabotage::Inbox, Promise::MailOnce);
+}
+
+#[test]
+fn if_a_room_believes_an_edge_that_is_late_a_call_runs_twice() {
+    assert_breaks(Sabotage::Seen, Promise::MailOnce);
+}
+
+#[test]
 fn an_action_applies_once_wherever_in_its_save_the_owner_dies() {
     use SaveStep::{Answered, Committed, Cut, Released, Uncommitted, Written};
     for (step, seed) in

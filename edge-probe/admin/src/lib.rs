@@ -4,11 +4,13 @@
 //! Internal to roomd: nothing here is a stable Rust API.
 
 pub mod answers;
+mod calls;
 mod context;
 mod edge_itself;
 mod health;
 mod instance_calls;
 mod instances;
+mod mail;
 mod openapi;
 mod orders;
 mod page;

@@ -20,10 +20,18 @@ use crate::orders::{self, BodyRule};
 pub(crate) fn policy(method: &Method, path: &str) -> Policy {
     let least_role = match method.is_safe() {
         true => Role::Viewer,
-        false if path.starts_with("/v1/players/") => Role::Backend,
+        false if is_for_backend(method, path) => Role::Backend,
         false => Role::Operator,
     };
     Policy { least_role, is_order: !method.is_safe() }
+}
+
+fn is_for_backend(method: &Method, path: &str) -> bool {
+    match path.split('/').skip(2).collect::<Vec<_>>()[..] {
+        ["players", _, ..] | ["calls"] | ["rooms", _, "calls"] => true,
+        ["rooms", _] => method == Method::PUT,
+        _ => false,
+    }
 }
 
 /// A handler whose answer has a schema. `Args` only tells the implementations apart.
@@ -41,6 +49,7 @@ macro_rules! described {
 described!(A);
 described!(A, B);
 described!(A, B, C);
+described!(A, B, C, D);
 
 /// A route that has been described, and is not in a router yet.
 struct Route {
@@ -66,9 +75,9 @@ impl Default for Api {
     }
 }
 
-/// Each method has one status of success: a `POST` starts something that ends later.
+/// Each method has one status of success: a `post` starts something that ends later.
 macro_rules! methods {
-    ($($name:ident => $filter:ident, $status:ident;)+) => {$(
+    ($($name:ident => $method:literal, $filter:ident, $status:ident;)+) => {$(
         pub(super) fn $name<H: Handler<T, Arc<Admin>> + Described<A>, T: 'static, A>(&mut self, path: &'static str, summary: &str, handler: H) -> &mut Self {
             let succeed = async |mut response: Response| {
                 if response.status().is_success() {
@@ -78,7 +87,7 @@ macro_rules! methods {
             };
             let handler = on(MethodFilter::$filter, handler).route_layer(map_response(succeed));
             let body = BodyRule { keys: Vec::new(), bytes_max: wire::limits::REQUEST_BODY_BYTES };
-            self.routes.push(Route { path, method: stringify!($name), handler, body });
+            self.routes.push(Route { path, method: $method, handler, body });
             self.describe::<H::Answer>(summary, StatusCode::$status)
         }
     )+};
@@ -86,10 +95,11 @@ macro_rules! methods {
 
 impl Api {
     methods! {
-        get => GET, OK;
-        post => POST, ACCEPTED;
-        put => PUT, OK;
-        delete => DELETE, OK;
+        get => "get", GET, OK;
+        post => "post", POST, ACCEPTED;
+        post_and_wait => "post", POST, OK;
+        put => "put", PUT, OK;
+        delete => "delete", DELETE, OK;
     }
 
     fn last_route(&mut self) -> &mut Route {
@@ -142,6 +152,14 @@ impl Api {
     }
 
     pub(super) fn query(&mut self, name: &str, description: &str) -> &mut Self {
+        self.parameter("query", name, description)
+    }
+
+    pub(super) fn header(&mut self, name: &str, description: &str) -> &mut Self {
+        self.parameter("header", name, description)
+    }
+
+    fn parameter(&mut self, place: &str, name: &str, description: &str) -> &mut Self {
         let schema = if name == "limit" {
             json!({"type": "integer", "minimum": 1})
         } else {
@@ -149,7 +167,7 @@ impl Api {
         };
         if let Some(parameters) = self.operation()["parameters"].as_array_mut() {
             parameters.push(
-                json!({"name": name, "in": "query", "description": description, "schema": schema}),
+                json!({"name": name, "in": place, "description": description, "schema": schema}),
             );
         }
         self

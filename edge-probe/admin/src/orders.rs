@@ -12,8 +12,8 @@ use serde_json::{Map, Value};
 const AUDITED_BYTES_MAX: usize = 1024;
 /// An order's answer is a few keys.
 const ANSWER_BYTES_MAX: usize = 1 << 20;
-/// A body with this key holds a game's data, which no log may have.
-const STATE_KEY: &str = "state";
+/// These keys hold a game's data, which no log may have.
+const GAME_DATA_KEYS: [&str; 3] = ["state", "args", "options"];
 
 /// What one route takes.
 #[derive(Clone)]
@@ -34,9 +34,10 @@ pub(crate) async fn check(
     let given: Map<String, Value> = serde_json::from_slice(&bytes).unwrap_or_default();
     let mut response = next.run(Request::from_parts(head, bytes.into())).await;
 
-    let (known, unknown): (Map<_, _>, Map<_, _>) =
+    let (mut known, unknown): (Map<_, _>, Map<_, _>) =
         given.into_iter().partition(|(key, _)| rule.keys.contains(key));
-    if is_short && !known.is_empty() && !known.contains_key(STATE_KEY) {
+    known.retain(|key, _| !GAME_DATA_KEYS.contains(&key.as_str()));
+    if is_short && !known.is_empty() {
         response.extensions_mut().insert(AuditedBody(known.into()));
     }
     if unknown.is_empty() {

@@ -9,12 +9,14 @@ use axum::routing::get;
 use roomd_http::Guard;
 
 use crate::answers::{
-    BanOrder, DrainOrder, FaultOrder, GameState, KickOrder, MoveOrder, RewindOrder, VersionOrder,
-    WorkerFault,
+    BanOrder, CallOrder, DrainOrder, FaultOrder, GameState, KickOrder, MoveOrder, RewindOrder,
+    RoomOrder, VersionOrder, WorkerFault,
 };
 use crate::context::Admin;
 use crate::openapi::{Api, policy};
-use crate::{edge_itself, health, instances, page, players, room_data, rooms, versions};
+use crate::{
+    calls, edge_itself, health, instances, mail, page, players, room_data, rooms, versions,
+};
 
 /// What the admin listener is started with.
 pub struct Config {
@@ -43,6 +45,8 @@ pub(crate) fn api(state_bytes_max: usize) -> Api {
     add_rooms(&mut api);
     add_room_data(&mut api, state_bytes_max);
     add_players(&mut api);
+    add_calls(&mut api);
+    add_mail(&mut api);
     api
 }
 
@@ -131,6 +135,42 @@ fn add_players(api: &mut Api) {
         "Begins to remove a player from all rooms and from the store.",
         players::erase,
     );
+}
+
+fn add_calls(api: &mut Api) {
+    const REPEAT: &str = "A repeat within a day gives the first answer, and runs nothing.";
+    api.put(
+        "/v1/rooms/{room}",
+        "Makes a room, with options that `onCreate` can trust.",
+        calls::make_room,
+    )
+    .optional_body::<RoomOrder>();
+    api.post_and_wait(
+        "/v1/rooms/{room}/calls",
+        "Wakes a room, runs its `onCall`, and answers once that is saved.",
+        calls::call_one,
+    )
+    .header(calls::IDEMPOTENCY_KEY, REPEAT)
+    .body::<CallOrder>();
+    api.post_and_wait("/v1/calls", "Runs `onCall` in every running room.", calls::call_all)
+        .header(calls::IDEMPOTENCY_KEY, REPEAT)
+        .body::<CallOrder>();
+}
+
+fn add_mail(api: &mut Api) {
+    api.get(
+        "/v1/mail",
+        "Lists the messages that have been given up, and counts those that wait.",
+        mail::list,
+    )
+    .paged();
+    api.post(
+        "/v1/mail/retry",
+        "Sends every failed message again, and ends the wait of those that are being tried.",
+        mail::retry_all,
+    );
+    api.post("/v1/mail/{id}/retry", "Sends one failed message again.", mail::retry_one);
+    api.delete("/v1/mail/{id}", "Deletes one failed message.", mail::discard);
 }
 
 fn add_instances(api: &mut Api) {

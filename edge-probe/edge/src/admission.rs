@@ -82,7 +82,12 @@ impl Admission {
         self.permits.clone().try_acquire_owned().ok()
     }
 
-    /// Lets a socket that has its permit into a room. `client` is whom a new room counts against.
+    /// Whether a room has a socket on this edge, and so exists.
+    pub(crate) fn has_room(&self, room: &RoomId) -> bool {
+        self.shard_map.lock().has_room(room)
+    }
+
+    /// Lets a socket that has its permit into a room. `client` is whom that counts against, if it is new.
     pub(crate) fn admit(&self, room: &RoomId, client: Option<&str>) -> Result<Assignment, Close> {
         if self.is_draining() {
             return Err(restarting());
@@ -90,8 +95,7 @@ impl Admission {
         if self.open_sockets() > self.limits.sockets {
             return Err(Close::new(close::TRY_LATER, "this edge has too many sockets"));
         }
-        let is_new_room = !self.shard_map.lock().has_room(room);
-        if is_new_room {
+        if !self.has_room(room) {
             self.count_new_room(client)?;
         }
         let shard = self.shard_map.lock().add_socket(room);
@@ -105,6 +109,11 @@ impl Admission {
         if self.new_rooms.lock().try_open(client, per_minute, self.started.elapsed()) {
             return Ok(());
         }
-        Err(Close::new(close::POLICY, format!("one client may open {per_minute} rooms a minute")))
+        Err(self.too_many_rooms())
+    }
+
+    pub(crate) fn too_many_rooms(&self) -> Close {
+        let per_minute = self.limits.new_rooms_per_minute;
+        Close::new(close::POLICY, format!("one client may open {per_minute} rooms a minute"))
     }
 }

@@ -1,16 +1,20 @@
 //! What an edge is started with. `docs/settings.md` describes each setting.
 
+use std::collections::BTreeMap;
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 use std::time::Duration;
 
+use ipnet::IpNet;
 use link::Secret;
-use roomd_http::AdminTokens;
+use roomd_http::{AdminTokens, OutsideUrl};
 use store::Store;
 use telemetry::Log;
 
-use fleet::{BalanceConfig, FailoverConfig, PoolConfig};
+use fleet::{BalanceConfig, FailoverConfig, MailConfig, PoolConfig};
 use launcher::Launcher;
+
+use crate::webhook_secret::WebhookSecret;
 
 /// Everything that an edge needs.
 pub struct Config {
@@ -30,6 +34,7 @@ pub struct Config {
     /// Reads the settings again, and gives the new `auth` or what is wrong with them.
     pub reload_auth: Arc<dyn Fn() -> Result<Auth, String> + Send + Sync>,
     pub limits: Limits,
+    pub mail: MailSettings,
     /// How long a room that no one uses is kept. `None` is for ever.
     pub retention: Option<Duration>,
     pub checkpoint_retention: Duration,
@@ -39,10 +44,11 @@ pub struct Config {
     pub client_module: fn(&str) -> Option<&'static [u8]>,
 }
 
-/// Who may come in.
-#[derive(Debug, Clone, Default)]
+/// Who may come in, and where mail may go. A reload replaces all of it.
+#[derive(Clone, Default)]
 pub struct Auth {
     pub join_secret: Option<Secret>,
+    pub login: Option<Login>,
     /// With `auth.admin_token` among them.
     pub admin_tokens: AdminTokens,
     pub cluster_secret: Option<Secret>,
@@ -50,8 +56,39 @@ pub struct Auth {
     pub anonymous: bool,
     /// The sites whose pages may join. Empty allows any.
     pub origins: Vec<String>,
+    /// Those whose `X-Forwarded-For` is believed.
+    pub trusted_proxies: Vec<IpNet>,
+    /// By name.
+    pub endpoints: BTreeMap<String, Endpoint>,
     /// If present, the player listener speaks only TLS.
     pub tls: Option<tls::Acceptor>,
+}
+
+/// A hosted login, whose tokens players may bring.
+#[derive(Clone)]
+pub struct Login {
+    pub jwks_url: OutsideUrl,
+    pub issuer: Option<String>,
+    pub audience: Option<String>,
+}
+
+/// Where a game may send webhooks.
+#[derive(Clone)]
+pub struct Endpoint {
+    pub url: OutsideUrl,
+    pub secret: WebhookSecret,
+    /// Whether it is told of each `room.close`.
+    pub results: bool,
+}
+
+/// The settings `mail.*` that edges obey.
+#[derive(Debug, Clone, Copy)]
+pub struct MailSettings {
+    pub courier: MailConfig,
+    /// For an endpoint's answer.
+    pub timeout: Duration,
+    /// How long a message that has been given up is kept.
+    pub retention: Duration,
 }
 
 /// Bounds on what players together may hold. They hold for the whole edge, not for each shard.

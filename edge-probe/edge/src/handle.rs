@@ -18,6 +18,7 @@ use crate::admission::Admission;
 use crate::ban_list::BanList;
 use crate::control::ControlHandle;
 use crate::errands::Errands;
+use crate::mail::{Calls, MailHandle};
 use crate::readiness::Readiness;
 use crate::roster::StoreHealth;
 use crate::secrets::Secrets;
@@ -56,6 +57,7 @@ pub(crate) struct Parts {
     pub readiness: Readiness,
     pub secrets: Secrets,
     pub errands: Errands,
+    pub mail: MailHandle,
     /// The time over which an operator wants the edge drained.
     pub drain_order: watch::Sender<Option<Duration>>,
     pub log: Log,
@@ -137,7 +139,16 @@ impl Handle {
 
     /// Has a room do something. One try, which succeeds once that is saved.
     pub async fn run_errand(&self, room: &RoomId, errand: &Errand) -> Result<(), ApiError> {
-        self.parts.errands.run(room, errand).await
+        self.parts.errands.run(room, errand).await.map(drop)
+    }
+
+    pub fn calls(&self) -> Calls {
+        Calls::new(self.parts.errands.clone())
+    }
+
+    /// The names of the endpoints that this edge delivers to.
+    pub fn endpoints(&self) -> Vec<String> {
+        self.parts.secrets.auth.get().endpoints.keys().cloned().collect()
     }
 
     /// Waits for a roster that is read after this call, so that an order which the store has taken

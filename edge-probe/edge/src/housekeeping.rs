@@ -64,6 +64,15 @@ pub(crate) async fn keep_expiring_history(store: StoreClient, retention: Duratio
     }
 }
 
+/// Removes the keys of old calls, and the messages that were given up more than `retention` ago.
+pub(crate) async fn keep_expiring_mail(store: StoreClient, retention: Duration) {
+    loop {
+        let before = time_ago(retention);
+        let has_more = store.ask(move |store| store.expire_mail(before, unix_millis())).await;
+        sleep(if has_more.unwrap_or(false) { BATCH_PAUSE } else { interval_for(retention) }).await;
+    }
+}
+
 fn time_ago(age: Duration) -> u64 {
     unix_millis().saturating_sub(millis(age))
 }

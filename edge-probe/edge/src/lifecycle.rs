@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
-use fleet::{Control, Pool, ShardId};
+use fleet::{Control, Courier, Pool, ShardId};
 use futures_util::future::join_all;
 use hyper::Method;
 use roomd_http::Reloadable;
@@ -25,12 +25,14 @@ use crate::erasure::Eraser;
 use crate::errands::Errands;
 use crate::handle::{Handle, Parts};
 use crate::housekeeping;
+use crate::mail::{MailHandle, MailThread};
 use crate::readiness::Readiness;
 use crate::roster::{self, RosterReader, StoreHealth};
 use crate::secrets::Secrets;
-use crate::serve::{self, Context, Matcher, PageCache};
+use crate::serve::{self, Context, Lobby, Matcher, PageCache};
 use crate::shard::{self, ShardConfig, Shards};
 use crate::store_client::StoreClient;
+use crate::token::KeyCache;
 
 /// The start and the end of an edge look this often at what they wait for.
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
@@ -44,13 +46,16 @@ const FIRST_LINKS_TIMEOUT: Duration = Duration::from_secs(3);
 /// An instance reads and checks the whole game before it answers.
 const RELOAD_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// The mail thread's look-ups that may be under way at once. They wait for no request, and none for them.
+const MAIL_STORE_CALLS: usize = 4;
+
 /// An edge cannot serve.
 #[derive(Debug, thiserror::Error)]
 pub enum EdgeError {
     #[error("cannot listen: {0}")]
     Listen(#[from] io::Error),
-    #[error("cannot start a shard's thread: {0}")]
-    Shard(io::Error),
+    #[error("cannot start a thread: {0}")]
+    Thread(io::Error),
     #[error("instances do not start; the `instance_boot_failed` events say why")]
     CannotBoot,
     #[error("an instance did not drain; its `worker_death` or `instance_exited` event says why")]
@@ -79,6 +84,7 @@ pub fn start(config: Config) -> Result<Running, EdgeError> {
 
     let parts = Arc::new(start_parts(&config)?);
     start_chores(&config, &parts);
+    start_mail(&config, &parts).map_err(EdgeError::Thread)?;
     let pages = Arc::new(PageCache::new(parts.control.clone(), parts.secrets.client.clone()));
     let context = Context {
         app_id: config.app_id,
@@ -89,7 +95,10 @@ pub fn start(config: Config) -> Result<Running, EdgeError> {
         admission: parts.admission.clone(),
         control: parts.control.clone(),
         shards: parts.shards.clone(),
-        matcher: Matcher::start(parts.store.clone()),
+        keys: KeyCache::start(parts.secrets.auth.clone(), parts.log.clone(), parts.metrics.clone()),
+        store: parts.store.clone(),
+        lobby: Lobby::default(),
+        matcher: Matcher::start(parts.store.clone(), parts.admission.clone()),
         pages: pages.clone(),
         metrics: parts.metrics.clone(),
     };
@@ -109,7 +118,9 @@ fn start_parts(config: &Config) -> Result<Parts, EdgeError> {
     let bans = BanList::new(config.store.clone());
     let control = control::start(config, store.clone(), secrets.client.clone(), metrics.clone());
 
+    let mail = MailHandle::default();
     let shard_config = ShardConfig {
+        mail: mail.clone(),
         edge_id: id.clone(),
         failover: config.failover,
         silence: config.limits.silence,
@@ -123,7 +134,7 @@ fn start_parts(config: &Config) -> Result<Parts, EdgeError> {
     let mut shards = Vec::new();
     for number in 0..config.threads {
         let shard = shard::start(ShardId(number), shard_config.clone(), control.clone());
-        shards.push(shard.map_err(EdgeError::Shard)?);
+        shards.push(shard.map_err(EdgeError::Thread)?);
     }
     let shards = Shards::new(shards);
     let admission = Arc::new(Admission::new(config.limits, config.threads));
@@ -141,6 +152,7 @@ fn start_parts(config: &Config) -> Result<Parts, EdgeError> {
         store,
         bans,
         secrets,
+        mail,
         metrics,
     })
 }
@@ -150,6 +162,7 @@ fn start_chores(config: &Config, parts: &Parts) {
     tokio::spawn(housekeeping::keep_sweeping(store()));
     tokio::spawn(housekeeping::keep_expiring_checkpoints(store(), config.checkpoint_retention));
     tokio::spawn(housekeeping::keep_expiring_history(store(), config.history_retention));
+    tokio::spawn(housekeeping::keep_expiring_mail(store(), config.mail.retention));
     if let Some(retention) = config.retention {
         tokio::spawn(housekeeping::keep_expiring(store(), retention, parts.log.clone()));
     }
@@ -160,6 +173,27 @@ fn start_chores(config: &Config, parts: &Parts) {
         metrics: parts.metrics.clone(),
     };
     tokio::spawn(eraser.keep_erasing());
+}
+
+fn start_mail(config: &Config, parts: &Parts) -> io::Result<()> {
+    let Parts { id, log, metrics, .. } = parts;
+    let store = StoreClient::with_turns(config.store.clone(), MAIL_STORE_CALLS);
+    let client = parts.secrets.client.with_own_connections();
+    let thread = MailThread {
+        courier: Courier::new(
+            config.mail.courier,
+            &config.app_id,
+            id,
+            log.clone(),
+            metrics.clone(),
+        ),
+        store: config.store.clone(),
+        errands: Errands { store, client, control: parts.control.clone() },
+        auth: parts.secrets.auth.clone(),
+        timeout: config.mail.timeout,
+        metrics: metrics.clone(),
+    };
+    thread.start(&parts.mail)
 }
 
 fn url_of(scheme: &str, mut address: SocketAddr) -> String {
@@ -184,6 +218,7 @@ impl Running {
             shards: parts.shards.clone(),
             store: parts.store.clone(),
             bans: parts.bans.clone(),
+            auth: parts.secrets.auth.clone(),
             health: parts.store_health.clone(),
             outage: OutageWatch::default(),
             started: Instant::now().into_std(),
@@ -227,6 +262,7 @@ impl Running {
         self.parts.admission.begin_drain();
         self.parts.log.emit(DrainStarted { reason: reason.into() });
         self.close_sockets(spread).await;
+        self.parts.mail.stop().await;
 
         self.parts.control.call(Control::handle_shutdown).await;
         // This wait ends, because the pool kills what does not drain in time.

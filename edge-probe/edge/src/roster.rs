@@ -9,6 +9,7 @@ use telemetry::Log;
 use tokio::time::{sleep, sleep_until};
 
 use crate::ban_list::BanList;
+use crate::config::{Auth, Endpoint};
 use crate::control::ControlHandle;
 use crate::shard::Shards;
 use crate::store_client::StoreClient;
@@ -51,6 +52,7 @@ pub(crate) struct RosterReader {
     pub shards: Shards,
     pub store: StoreClient,
     pub bans: BanList,
+    pub auth: Reloadable<Auth>,
     pub health: Reloadable<StoreHealth>,
     pub outage: OutageWatch,
     pub started: Instant,
@@ -91,7 +93,12 @@ impl RosterReader {
     /// Says whether there may be more bans to read.
     async fn read(&mut self) -> bool {
         let query = self.control.call(|control, now| control.begin_roster(now)).await;
-        let query = RosterQuery { bans_after: self.bans.revision(), ..query };
+        let announce = |(name, endpoint): (&String, &Endpoint)| link::mail::Endpoint {
+            name: name.clone(),
+            results: endpoint.results,
+        };
+        let endpoints = self.auth.get().endpoints.iter().map(announce).collect();
+        let query = RosterQuery { bans_after: self.bans.revision(), endpoints, ..query };
         let edge_id = self.edge_id.clone();
         let mut roster =
             self.store.call_now(move |store| store.check_in(&edge_id, &query, unix_millis())).await;

@@ -22,7 +22,12 @@ pub(crate) struct StoreClient {
 
 impl StoreClient {
     pub(crate) fn new(store: Store) -> Self {
-        Self { store, turns: Arc::new(Semaphore::new(CALLS_MAX)) }
+        Self::with_turns(store, CALLS_MAX)
+    }
+
+    /// A client whose calls wait only for each other, with this many under way.
+    pub(crate) fn with_turns(store: Store, turns: usize) -> Self {
+        Self { store, turns: Arc::new(Semaphore::new(turns)) }
     }
 
     /// A call that failover depends on. It waits for no turn, and has no timeout.

@@ -126,6 +126,12 @@ impl Control {
         placement::representative(&self.fleet, &self.versions)
     }
 
+    /// The seats in a new room of one kind, unless no ready instance has that kind.
+    pub fn seats(&self, kind: &str) -> Option<usize> {
+        let others = self.fleet.members().filter(|member| member.takes_rooms());
+        self.representative().into_iter().chain(others).find_map(|member| member.seats(kind))
+    }
+
     /// The instance that should load a sleeping room for an errand.
     pub fn instance_for_errand(&self, room: &RoomId) -> Option<InstanceId> {
         placement::for_errand(&self.situation(&Load::sum(&self.loads)), room)

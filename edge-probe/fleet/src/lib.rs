@@ -5,6 +5,8 @@
 //! shard's sockets attached. The two share no state: they trade a [`FleetView`] one way, and a
 //! [`ShardReport`] the other.
 //!
+//! Beside them a [`Courier`] decides about mail. It shares nothing with either.
+//!
 //! The time is unpaused time, so a frozen edge wakes up and blames no one. Control and each shard
 //! have their own clock, so only durations pass between them.
 
@@ -13,6 +15,7 @@ mod bans;
 mod capacity;
 mod config;
 mod control;
+mod courier;
 mod death;
 mod delivery;
 mod exchange;
@@ -38,6 +41,7 @@ mod versions;
 pub use bans::Bans;
 pub use config::{BalanceConfig, FailoverConfig, PoolConfig};
 pub use control::{Control, RolloutError};
+pub use courier::{Courier, Exchange, Exchanged, MailConfig, Outcome, Trip};
 pub use death::{DeathReason, Verdict};
 pub use delivery::DeliverySchedule;
 pub use exchange::{

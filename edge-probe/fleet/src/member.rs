@@ -112,6 +112,12 @@ impl Member {
         &self.row
     }
 
+    /// The seats in a room of one kind, unless its game lacks that. The main kind has an empty name.
+    pub fn seats(&self, kind: &str) -> Option<usize> {
+        let status = &self.row().status;
+        if kind.is_empty() { Some(status.seats) } else { status.kinds.get(kind).copied() }
+    }
+
     pub fn game_version(&self) -> &str {
         &self.row.status.game_version
     }

@@ -48,6 +48,8 @@ pub(crate) struct Situation<'a> {
 /// this order, and `false` is less than `true`.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Rank {
+    /// It would only turn the room away.
+    lacks_kind: bool,
     is_cordoned: bool,
     has_declined: bool,
     fit: Fit,
@@ -110,6 +112,7 @@ fn best<'a>(
     let spares = if request.is_moving { Vec::new() } else { spares(situation) };
     let release_dates = release_dates(fleet);
     let rank = |member: &Member| Rank {
+        lacks_kind: member.seats(request.room.kind()).is_none(),
         is_cordoned: member.row().is_cordoned,
         has_declined: request.declined_by.contains(member.id()),
         fit: versions.fit(member.game_version(), &request.room),

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Full, Limited};
+use hyper::header::{HeaderName, HeaderValue};
 use hyper::{HeaderMap, Method, Request, StatusCode, header};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
@@ -52,9 +53,10 @@ impl Reply {
 pub struct Client {
     http: hyper_util::client::legacy::Client<HttpConnector, Full<Bytes>>,
     secret: Reloadable<Option<Secret>>,
+    headers: HeaderMap,
 }
 
-fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
 }
 
@@ -70,7 +72,19 @@ impl Client {
                 .pool_idle_timeout(IDLE_TIMEOUT)
                 .build(connector),
             secret: Reloadable::new(secret),
+            headers: HeaderMap::new(),
         }
+    }
+
+    /// A client that shares this one's secret, and none of its connections. It is for another thread.
+    pub fn with_own_connections(&self) -> Self {
+        Self { secret: self.secret.clone(), ..Self::new(None) }
+    }
+
+    /// The same client, which sends one more header with each call.
+    pub fn with_header(mut self, name: HeaderName, value: HeaderValue) -> Self {
+        self.headers.insert(name, value);
+        self
     }
 
     /// This client and its clones present another secret from now on.
@@ -121,6 +135,9 @@ impl Client {
             .method(method)
             .uri(url)
             .header(header::CONTENT_TYPE, "application/json");
+        for (name, value) in &self.headers {
+            request = request.header(name, value);
+        }
         if let Some(token) = token {
             request = request.header(header::AUTHORIZATION, format!("Bearer {token}"));
         }

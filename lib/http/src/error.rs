@@ -30,14 +30,14 @@ pub struct Problem {
 #[derive(Debug, Clone)]
 pub struct ApiError {
     status: StatusCode,
-    code: &'static str,
+    code: String,
     message: String,
 }
 
 impl ApiError {
     /// `code` is for programs, `message` for people.
-    pub fn new(status: StatusCode, code: &'static str, message: impl ToString) -> Self {
-        Self { status, code, message: message.to_string() }
+    pub fn new(status: StatusCode, code: &str, message: impl ToString) -> Self {
+        Self { status, code: code.into(), message: message.to_string() }
     }
 
     pub fn message(&self) -> &str {
@@ -75,7 +75,7 @@ impl ApiError {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        let error = Problem { code: self.code.into(), message: self.message };
+        let error = Problem { code: self.code, message: self.message };
         (self.status, Json(Failure { error })).into_response()
     }
 }

@@ -1,5 +1,5 @@
 //! The HTTP plumbing that edges, instances and the command line share: listening, the rules of an
-//! admin listener, the shape of errors, and a small client.
+//! admin listener, the shape of errors, and two small clients.
 //!
 //! Internal to roomd: nothing here is a stable Rust API.
 
@@ -8,6 +8,7 @@
 mod client;
 mod error;
 mod guard;
+mod outside;
 mod reloadable;
 mod server;
 mod tokens;
@@ -18,6 +19,7 @@ pub use error::{
     warn_of_keys,
 };
 pub use guard::{Actor, AuditedBody, Guard, Policy, bearer};
+pub use outside::{OutsideClient, OutsideReply, OutsideUrl};
 pub use reloadable::Reloadable;
 pub use server::{
     Accepted, NO_SUCH_ROUTE, Peer, accept_loop, bind, health_status, metrics_page, readiness,

@@ -1,7 +1,7 @@
 //! What roomd's own processes and threads say to each other.
 //!
 //! Chiefly the link: one TCP connection that carries all of an edge's players to one instance. Beside
-//! it are the messages between an instance's threads, saves, the answer to a probe, and exit codes.
+//! it are the messages between an instance's threads, saves, mail, the answer to a probe, and exit codes.
 //!
 //! Internal to roomd: nothing here is a stable Rust API.
 
@@ -14,6 +14,8 @@ pub mod inspection;
 mod interest;
 pub mod liveness;
 pub mod load;
+pub mod mail;
+pub mod naming;
 pub mod redaction;
 pub mod save;
 mod secret;

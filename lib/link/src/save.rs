@@ -8,8 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use wire::{InstanceId, PlayerId, RoomId};
 
+use crate::mail::{OutboxStatus, SavedMail};
+
 /// The newest layout of records that this build reads. It reads every older one too.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
+/// The first format in which a room can have alarms, and be listed in the lobby.
+pub const FORMAT_WITH_ALARMS: u32 = 2;
 /// The format of a room that has no records yet.
 pub const NEVER_SAVED: u32 = 0;
 
@@ -36,6 +40,9 @@ pub struct Save {
     pub log: Vec<String>,
     /// What edges may know of the room without reading its records.
     pub summary: Summary,
+    pub mail: SavedMail,
+    /// Present if the room's entry in the lobby has changed.
+    pub listing: Option<Option<Listing>>,
     /// Whether the owner gives the room up with this save.
     pub release: bool,
 }
@@ -74,8 +81,16 @@ pub struct Summary {
     pub refused: Vec<PlayerId>,
 }
 
-/// A room as its new owner finds it.
+/// A room's entry in the lobby.
 #[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Listing {
+    pub max_players: u64,
+    /// JSON.
+    pub meta: String,
+}
+
+/// A room as its new owner finds it.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Claim {
     /// Raised by this claim.
     pub epoch: u64,
@@ -87,10 +102,13 @@ pub struct Claim {
     pub bytes: u64,
     /// Changes when the room's history is cut: after a delete, a restore or a rewind.
     pub incarnation: String,
-    /// The JSON with which quick-match made the room.
+    /// The JSON with which quick-match or the backend made the room.
     pub options: String,
+    /// Whether it was the backend.
+    pub is_trusted: bool,
     /// What others have asked of the room.
     pub orders: Orders,
+    pub outbox: OutboxStatus,
 }
 
 /// The incarnation that follows a rewind. It keeps the first part of the last one, by which the room
@@ -114,6 +132,16 @@ pub struct Orders {
     /// Present if the room should leave its instance.
     pub move_asked: Option<MoveOrder>,
 }
+
+impl Orders {
+    /// Whether seats are kept for members of a party who have not said who they are.
+    pub fn awaits_party(&self) -> bool {
+        self.reserved.iter().any(|holder| holder.as_str().starts_with(PARTY_SEAT))
+    }
+}
+
+/// Starts the made-up player id under which a seat is kept for some member of a party.
+pub const PARTY_SEAT: &str = "engine.party ";
 
 /// Where a room should go, and why.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -157,6 +185,7 @@ pub struct Pin {
     pub epoch: u64,
     /// The room's orders, or why they cannot be read.
     pub orders: Result<Orders, String>,
+    pub outbox: OutboxStatus,
 }
 
 /// Ways in which an operator can break one room on purpose.

@@ -28,6 +28,13 @@ pub struct Place {
     /// Seats in a room. The setting `room.max_players` caps it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_players: Option<usize>,
+    /// With `false`, no one can join or watch: the room takes only calls.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub players: Option<bool>,
+    /// How long a seat waits for a player who has lost their connection, on the room's clock, in place of
+    /// the setting `room.rejoin_ms`. It may be `Infinity`. With it, a closed room still shows its players how it ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rejoin_ms: Option<f64>,
     /// How far a character sees other entities, in metres.
     pub view_distance: f64,
     /// In metres a second, up to 50.
@@ -106,6 +113,8 @@ impl Default for Place {
             assets: BTreeMap::new(),
             edit_board: BoardAccess::Nobody,
             max_players: None,
+            players: None,
+            rejoin_ms: None,
             view_distance: 96.0,
             walk_speed: 5.0,
             jump_speed: 7.5,
@@ -137,6 +146,7 @@ impl Place {
         within("jumpSpeed", self.jump_speed, 0.0, 50.0)?;
         within("gravity", self.gravity, 0.1, 100.0)?;
         within("maxPlayers", self.max_players.unwrap_or(1) as f64, 1.0, 10_000.0)?;
+        within("rejoinMs", self.rejoin_ms.unwrap_or(0.0), 0.0, f64::INFINITY)?;
         for part in self.spawn {
             within("spawn", part, -radius, radius)?;
         }
@@ -152,6 +162,11 @@ impl Place {
             }
         }
         Ok(())
+    }
+
+    /// Whether anyone may join or watch.
+    pub fn admits_players(&self) -> bool {
+        self.players != Some(false)
     }
 
     /// The size of an asset, or of the placeholder for one that the game does not know.

@@ -8,7 +8,7 @@ use crate::error::StoreError;
 
 /// A store's schema version is the number of these that have run on it.
 const MIGRATIONS: &[&str] =
-    &[TABLES, EDGES_AND_CHEAP_SAVES, PLACEMENT, VERSIONS_CHECKPOINTS_PLAYERS];
+    &[TABLES, EDGES_AND_CHEAP_SAVES, PLACEMENT, VERSIONS_CHECKPOINTS_PLAYERS, MAIL_AND_LOBBIES];
 
 const TABLES: &str = "
     -- One row a live instance. Deleting the row revokes its lease.
@@ -171,6 +171,71 @@ const VERSIONS_CHECKPOINTS_PLAYERS: &str = "
         app TEXT NOT NULL, room {id} NOT NULL, checkpoint BIGINT NOT NULL, key {bytes} NOT NULL,
         value {bytes} NOT NULL,
         PRIMARY KEY (app, room, checkpoint, key)
+    );
+";
+
+const MAIL_AND_LOBBIES: &str = "
+    ALTER TABLE edges ADD COLUMN endpoints TEXT NOT NULL DEFAULT '[]';
+
+    -- The outbox. A message that has been given up has a failed_at, and is in no lane's count.
+    CREATE TABLE mail (
+        app TEXT NOT NULL, id {id} NOT NULL,
+        room {id} NOT NULL, lane {id} NOT NULL, seq BIGINT NOT NULL,
+        name TEXT NOT NULL,
+        sent_at BIGINT NOT NULL,
+        queued_at BIGINT NOT NULL,
+        is_reply BIGINT NOT NULL,
+        wants_reply BIGINT NOT NULL,
+        failed_at BIGINT NOT NULL DEFAULT 0,
+        error TEXT NOT NULL DEFAULT '',
+        bytes BIGINT NOT NULL,
+        data TEXT NOT NULL,
+        PRIMARY KEY (app, id)
+    );
+    CREATE INDEX waiting_mail ON mail (app, room, lane, seq, bytes, queued_at) WHERE failed_at = 0;
+    CREATE INDEX failed_mail ON mail (app, id, failed_at) WHERE failed_at > 0;
+
+    -- One row for each run of messages that must stay in order, and one for each room's alarm.
+    -- While an edge holds a lane, due_at is the end of its claim.
+    CREATE TABLE lanes (
+        app TEXT NOT NULL, room {id} NOT NULL, lane {id} NOT NULL,
+        destination {id} NOT NULL,
+        due_at BIGINT NOT NULL,
+        claim TEXT NOT NULL DEFAULT '',
+        failures BIGINT NOT NULL DEFAULT 0,
+        error TEXT NOT NULL DEFAULT '',
+        messages BIGINT NOT NULL DEFAULT 0,
+        bytes BIGINT NOT NULL DEFAULT 0,
+        oldest_at BIGINT NOT NULL DEFAULT 0,
+        PRIMARY KEY (app, room, lane)
+    ) {clustered};
+    CREATE INDEX due_lanes ON lanes (app, destination, due_at);
+
+    -- The calls and replies that each room has run, with its answers.
+    CREATE TABLE inbox (
+        app TEXT NOT NULL, room {id} NOT NULL, key {id} NOT NULL,
+        expires_at BIGINT NOT NULL,
+        status BIGINT NOT NULL,
+        data TEXT NOT NULL,
+        PRIMARY KEY (app, room, key)
+    );
+    CREATE INDEX inbox_by_age ON inbox (app, expires_at) WHERE expires_at > 0;
+
+    CREATE TABLE listings (
+        app TEXT NOT NULL, room {id} NOT NULL,
+        listed_at BIGINT NOT NULL,
+        max_players BIGINT NOT NULL,
+        meta TEXT NOT NULL,
+        PRIMARY KEY (app, room)
+    );
+    CREATE INDEX listings_by_age ON listings (app, listed_at);
+
+    -- The room that each party has been given. The id is a digest of its queue and its code.
+    CREATE TABLE parties (
+        app TEXT NOT NULL, id {id} NOT NULL,
+        room TEXT NOT NULL,
+        until BIGINT NOT NULL,
+        PRIMARY KEY (app, id)
     );
 ";
 

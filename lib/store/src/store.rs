@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::io::{Read, Write};
 use std::sync::Arc;
 
+use link::mail::Delivery;
 use link::save::{Claim, Records, RoomFault, Save, Write as RecordWrite};
 use wire::{InstanceId, PlayerId, RoomId};
 
@@ -22,11 +23,16 @@ use crate::queries::claims::{self, ClaimOutcome, ClaimRequest};
 use crate::queries::deaths::{self, Death};
 use crate::queries::erasures::{self, Erasure, PlayerRow};
 use crate::queries::leases::{self, Durability, Registration, Renewal, Status};
-use crate::queries::matching::{self, MatchRequest};
+use crate::queries::lobby::{self, ListedRoom};
+use crate::queries::mail::claiming::{self, Claimed, LaneRequest};
+use crate::queries::mail::inbox::{self, Prepared};
+use crate::queries::mail::operating::{self, FailedMessage, MailSummary};
+use crate::queries::mail::settling::{self, Settlement};
+use crate::queries::matching::{self, MatchRequest, NoSeat};
 use crate::queries::orders::{self, Rebalance};
 use crate::queries::quarantine::{self, Quarantine};
 use crate::queries::rewriting::{Rewritten, Target};
-use crate::queries::rooms::{self, RoomQuery, RoomRow};
+use crate::queries::rooms::{self, Made, RoomQuery, RoomRow};
 use crate::queries::roster::{self, InstanceRow, Roster, RosterQuery};
 use crate::queries::saves::{self, SaveOutcome};
 use crate::queries::scrubbing::{self, Traces};
@@ -212,12 +218,88 @@ impl Store {
 
     /// Reserves each player a seat in the fullest open room of the queue, or in a new room. A player
     /// who asks again gets the same room. It holds many rooms' rows, so it fails soon if one is locked.
+    ///
+    /// `may_create` is asked, with a request's index, just before a room is made for it.
     pub fn reserve_seats(
         &self,
         requests: &[MatchRequest],
+        may_create: &dyn Fn(usize) -> bool,
         now: u64,
-    ) -> Result<Vec<RoomId>, StoreError> {
-        matching::reserve_seats(&self.database.with_short_lock_wait(), &self.app, requests, now)
+    ) -> Result<Vec<Result<RoomId, NoSeat>>, StoreError> {
+        let database = self.database.with_short_lock_wait();
+        matching::reserve_seats(&database, &self.app, requests, may_create, now)
+    }
+
+    /// The rooms that their game has listed, the newest first.
+    pub fn lobby(&self, now: u64) -> Result<Vec<ListedRoom>, StoreError> {
+        self.transact(Access::Read, |tx| lobby::list(tx, &self.app, now))
+    }
+
+    /// Makes a room for the backend, unless there is one. `options` is JSON for `onCreate`.
+    pub fn make_room(&self, room: &RoomId, options: &str, now: u64) -> Result<Made, StoreError> {
+        self.transact(Access::Durable, |tx| rooms::make(tx, &self.app, room, options, now))
+    }
+
+    /// Deletes a room whose `onCreate` has refused, unless another has taken its place since.
+    pub fn unmake_room(&self, room: &RoomId, incarnation: &str) -> Result<(), StoreError> {
+        self.transact(Access::Durable, |tx| rooms::unmake(tx, &self.app, room, incarnation))
+    }
+
+    // Mail.
+
+    /// Takes lanes that are due, with their first messages.
+    pub fn claim_lanes(&self, request: &LaneRequest, now: u64) -> Result<Claimed, StoreError> {
+        claiming::claim(&self.database, &self.app, request, now)
+    }
+
+    /// Finds out which of these deliveries a room has yet to run, and where it runs.
+    pub fn prepare_delivery(
+        &self,
+        room: &RoomId,
+        deliveries: &[Delivery],
+        now: u64,
+    ) -> Result<Prepared, StoreError> {
+        inbox::prepare(&self.database, &self.app, room, deliveries, now)
+    }
+
+    /// Takes the messages that have ended out of their lanes, queues their replies, and releases the lanes.
+    pub fn settle_lanes(&self, settlements: &[Settlement], now: u64) -> Result<(), StoreError> {
+        settling::settle(&self.database, &self.app, settlements, now)
+    }
+
+    /// Fails if the store takes no writes. It tells an outage from one room's trouble.
+    pub fn check_writable(&self) -> Result<(), StoreError> {
+        self.transact(Access::Lazy, |tx| tx.script("UPDATE lanes SET claim = claim WHERE false"))
+    }
+
+    /// What waits for each destination, and how many messages have been given up.
+    pub fn mail_summary(&self, now: u64) -> Result<MailSummary, StoreError> {
+        self.transact(Access::Read, |tx| operating::summary(tx, &self.app, now))
+    }
+
+    /// A page of the messages that have been given up, in the order of their ids.
+    pub fn failed_mail(&self, after: &str, limit: usize) -> Result<Vec<FailedMessage>, StoreError> {
+        self.transact(Access::Read, |tx| operating::failed(tx, &self.app, after, limit))
+    }
+
+    /// Queues the `only` failed message again, or else a batch of them, and counts them.
+    pub fn retry_mail(&self, only: Option<&str>, now: u64) -> Result<usize, StoreError> {
+        self.transact(Access::Durable, |tx| operating::retry_failed(tx, &self.app, only, now))
+    }
+
+    /// Ends the wait of a batch of the lanes whose last try has failed, and counts them.
+    pub fn hurry_mail(&self, now: u64) -> Result<u64, StoreError> {
+        self.transact(Access::Lazy, |tx| operating::hurry(tx, &self.app, now))
+    }
+
+    /// Deletes a failed message. Gives `false` if there is none.
+    pub fn discard_mail(&self, id: &str) -> Result<bool, StoreError> {
+        self.transact(Access::Durable, |tx| operating::discard(tx, &self.app, id))
+    }
+
+    /// Removes a batch of old keys, and of messages that failed before that time. Says whether there may be more.
+    pub fn expire_mail(&self, failed_before: u64, now: u64) -> Result<bool, StoreError> {
+        self.transact(Access::Lazy, |tx| operating::expire(tx, &self.app, failed_before, now))
     }
 
     // What operators ask of a room.

@@ -308,6 +308,18 @@ events! {
     "resim_recording" ResimRecording { worst_clients: Vec<WorstClient> }
     => |e| Level::Warn, "the room keeps rubber-banding; these clients suffer most";
 
+    /// A message was not taken, or a room could not be woken, and that is tried again. Written at most every 10 s for a destination.
+    "mail_delayed" MailDelayed { destination: String, error: String, failures: u32 }
+    => |e| Level::Warn, format!("mail for {} waits: {}", e.destination, e.error);
+
+    /// A message has been given up after `mail.retry_ms`, and is listed in `GET /v1/mail`.
+    "mail_failed" MailFailed { message_id: String, destination: String, name: String, error: String }
+    => |e| Level::Error, format!("`{}` for {} is given up: {}", e.name, e.destination, e.error);
+
+    /// The keys at `auth.jwks_url` cannot be fetched, so those from before stay in use. Written when that begins.
+    "jwks_failed" JwksFailed { reason: String, keys: usize }
+    => |e| Level::Error, format!("cannot fetch auth.jwks_url: {}", e.reason);
+
     /// A hook threw, or ran out of time or memory.
     "script_error" ScriptError {
         hook: String,

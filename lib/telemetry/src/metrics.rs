@@ -166,6 +166,18 @@ metrics! {
         versions_blocked_total: IntCounter,
         /// Age of the oldest erasure that has not ended, on the edge that carries them out.
         erasure_age_seconds: IntGauge,
+        /// Tries to deliver a message or to wake a room, by endpoint, `(rooms)` or `(alarms)`: `delivered`, `refused`, `working`, `failed` (and to be tried again) or `given_up`.
+        mail_total[destination, outcome]: IntCounterVec,
+        /// Time from a message's save to its final answer.
+        mail_duration_seconds[destination]: HistogramVec,
+        /// Messages in all outboxes, and alarms that are overdue. Every edge gives the same figure.
+        mail_waiting[destination]: IntGaugeVec,
+        /// Age of the oldest of those.
+        mail_age_seconds[destination]: IntGaugeVec,
+        /// Messages that have been given up, and are listed in `GET /v1/mail`.
+        mail_failed: IntGauge,
+        /// Whether this edge's last fetch of `auth.jwks_url` failed.
+        jwks_failing: IntGauge,
         /// Updates of players' histories that were dropped because the store was away for too long.
         history_dropped_total: IntCounter,
         /// Instances that this edge knows, by state.

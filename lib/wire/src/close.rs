@@ -30,7 +30,7 @@ pub const REPLACED: u16 = 4004;
 pub const GONE: u16 = 4005;
 /// The join token has expired.
 pub const TOKEN_EXPIRED: u16 = 4006;
-/// The game removed the player.
+/// The game removed the player, or the player has given up their seat.
 pub const KICKED: u16 = 4007;
 
 /// What fits in a WebSocket close frame beside the code.
@@ -52,6 +52,13 @@ impl Close {
         let mut reason = reason.into();
         reason.truncate(reason.floor_char_boundary(REASON_BYTES_MAX));
         Self { code, reason }
+    }
+
+    /// The code that the game gave to `room.reject`, if that is why the join was refused.
+    pub fn refusal(&self) -> Option<&str> {
+        // A game's refusal is `code: message`, and none of the engine's own has a colon.
+        let (code, _) = self.reason.split_once(": ").filter(|_| self.code == REFUSED)?;
+        Some(code)
     }
 
     /// Whether connecting again cannot help.

@@ -20,6 +20,21 @@ fn is_slug(text: &str) -> bool {
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-')
 }
 
+/// A kind's name leaves space in an id for a dot and a name of 33 characters.
+const KIND_LENGTH_MAX: usize = 30;
+
+/// Whether a game may give this name to a kind of room.
+pub fn is_kind_name(text: &str) -> bool {
+    is_slug(text) && text.len() <= KIND_LENGTH_MAX
+}
+
+fn is_room_id(text: &str) -> bool {
+    match text.split_once('.') {
+        Some((kind, name)) => is_kind_name(kind) && is_slug(name) && text.len() <= ID_LENGTH_MAX,
+        None => is_slug(text),
+    }
+}
+
 fn is_name(text: &str) -> bool {
     (1..=ID_LENGTH_MAX).contains(&text.chars().count()) && !text.chars().any(char::is_control)
 }
@@ -62,8 +77,12 @@ macro_rules! text_id {
 }
 
 text_id!(
-    /// Names a room within one game.
-    RoomId, is_slug, "a room id is 1 to 64 of A-Z, a-z, 0-9, _ and -"
+    /// Names a room within one game. The room `KIND.NAME` is of one of the game's further kinds.
+    RoomId, is_room_id, "a room id is 1 to 64 of A-Z, a-z, 0-9, _ and -, with one dot after its kind if it has one"
+);
+text_id!(
+    /// Names a queue of quick-match, or an endpoint for mail.
+    Slug, is_slug, "it must be 1 to 64 of A-Z, a-z, 0-9, _ and -"
 );
 text_id!(
     /// Names a player within one game.
@@ -82,9 +101,15 @@ impl InstanceId {
 }
 
 impl RoomId {
-    /// A fresh id, for a room that quick-match makes.
-    pub fn random() -> Self {
-        Self(format!("m-{}", random_token()).into())
+    /// A fresh id, for a room that quick-match makes. `kind` is a valid name, or empty for the main kind.
+    pub fn random(kind: &str) -> Self {
+        let dot = if kind.is_empty() { "" } else { "." };
+        format!("{kind}{dot}m-{}", random_token()).parse().expect("the kind's name is valid")
+    }
+
+    /// The kind of room. It is empty for the game's main kind.
+    pub fn kind(&self) -> &str {
+        self.0.split_once('.').map_or("", |(kind, _)| kind)
     }
 }
 

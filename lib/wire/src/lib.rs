@@ -26,7 +26,12 @@ pub use chunk::{Chunk, ChunkKey, HEIGHT_CHUNK_METRES, HeightChunk, TILE_CHUNK_CE
 pub use client::{Action, ClientMessage, Command, Input};
 pub use encoding::Encoding;
 pub use entity::{Components, EntityState, Motion, floor, from_thousandths, to_thousandths};
-pub use ids::{BadId, ConnId, EntityId, InstanceId, PlayerId, RoomId, TileId, random_token};
+pub use ids::{
+    BadId, ConnId, EntityId, InstanceId, PlayerId, RoomId, Slug, TileId, is_kind_name, random_token,
+};
 pub use server::{Commit, Encoded, Outcome, Received, ServerMessage, SessionSpan, Tile, Welcome};
 pub use state::{Entities, StateHeader, StateWriter};
 pub use token_bucket::TokenBucket;
+
+/// The command with which a player gives up their seat.
+pub const LEAVE_COMMAND: &str = "engine.leave";

@@ -28,6 +28,8 @@ pub const PENDING_ACTIONS: u64 = 64;
 pub const TILES_PER_ACTION: usize = 10_000;
 /// Tiles on one room's board.
 pub const TILES_PER_ROOM: usize = 1_000_000;
+/// The largest `data` or `args` of a message that a room sends, and the largest reply that it gets.
+pub const MAIL_BYTES: usize = 64 * 1024;
 /// The largest HTTP request body.
 pub const REQUEST_BODY_BYTES: usize = 64 * 1024;
 /// The time that a new connection has to finish its handshake.

@@ -157,6 +157,59 @@ pub(crate) enum PlayerCommand {
     },
 }
 
+#[derive(Args)]
+pub(crate) struct CallArgs {
+    /// The call's name
+    pub name: String,
+    /// Its arguments, as JSON
+    pub args: Option<String>,
+    /// An Idempotency-Key: a repeat with it gives the first answer, and runs nothing
+    #[arg(long, value_name = "TEXT")]
+    pub key: Option<String>,
+    #[command(flatten)]
+    pub admin: Admin,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum MailCommand {
+    /// Make a room, with options that its onCreate can trust
+    Create {
+        #[command(flatten)]
+        room: OneRoom,
+        /// A JSON object
+        options: Option<String>,
+    },
+    /// Run a room's onCall, and print its result
+    Call {
+        /// The room's id
+        room: wire::RoomId,
+        #[command(flatten)]
+        call: CallArgs,
+    },
+    /// Run onCall in every running room
+    CallAll(CallArgs),
+    /// Show the mail that waits, and the messages that have been given up
+    Mail(Admin),
+    /// Send a message that has been given up again, or all of them
+    RetryMail {
+        /// The message's id, from `roomd mail`
+        #[arg(required_unless_present = "all")]
+        id: Option<String>,
+        /// Every failed message; those that are still being tried go at once too
+        #[arg(long, conflicts_with = "id")]
+        all: bool,
+        #[command(flatten)]
+        admin: Admin,
+    },
+    /// Delete a message that has been given up
+    DiscardMail {
+        /// The message's id, from `roomd mail`
+        id: String,
+        #[command(flatten)]
+        admin: Admin,
+    },
+}
+
 #[derive(Subcommand)]
 pub(crate) enum AdminCommand {
     /// Show the instances and the rooms that are in use
@@ -233,6 +286,8 @@ pub(crate) enum AdminCommand {
     Data(DataCommand),
     #[command(flatten)]
     Player(PlayerCommand),
+    #[command(flatten)]
+    Mail(MailCommand),
     /// Break something on purpose (the servers need --allow-faults)
     #[command(
         override_usage = "roomd fault [OPTIONS] <INSTANCE> <WORKER> <FAULT>\n       roomd fault [OPTIONS] <ROOM> <FAULT>"

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 pub(crate) use self::admin::{
-    Admin, AdminCommand, Consent, DataCommand, OneInstance, OnePlayer, OneRoom, PlayerCommand,
-    VersionChange,
+    Admin, AdminCommand, CallArgs, Consent, DataCommand, MailCommand, OneInstance, OnePlayer,
+    OneRoom, PlayerCommand, VersionChange,
 };
 
 /// Hosts multiplayer game rooms that outlive their process.

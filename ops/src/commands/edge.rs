@@ -123,6 +123,7 @@ fn configure(
         threads: settings.edge_threads(),
         failover: settings.failover_config(),
         limits: settings.edge_limits(),
+        mail: settings.mail_settings(),
         retention: settings.room.retention_ms.get().map(Duration::from_millis),
         checkpoint_retention: settings.checkpoints.retention_ms.get(),
         history_retention: settings.history.retention_ms.get(),
@@ -143,8 +144,8 @@ fn configure(
 fn checked_auth(settings: &Settings, players: Address, admins: Address) -> Result<Auth> {
     let auth = settings.edge_auth(players.is_loopback())?;
     players.require_auth(
-        auth.anonymous || auth.join_secret.is_some(),
-        "auth.join_secret, or auth.anonymous=true",
+        auth.anonymous || auth.join_secret.is_some() || auth.login.is_some(),
+        "auth.join_secret, auth.jwks_url, or auth.anonymous=true",
     )?;
     admins.require_auth(!auth.admin_tokens.is_empty(), "auth.admin_token")?;
     Ok(auth)

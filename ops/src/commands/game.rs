@@ -52,6 +52,7 @@ pub(super) fn check(args: &Check) -> Result {
     let source = GameSource::choose(&args.game, &settings)?;
     settings.default_app_id(source.name());
     settings.tls_acceptor()?;
+    settings.edge_endpoints()?;
     let game = source.load(settings.script_limits())?;
     let version = game.version().to_owned();
     let problems = rooms::try_out(game, settings.rooms());

@@ -17,8 +17,9 @@ pub(crate) fn to_json(settings: &Settings) -> Value {
 pub(crate) fn to_env(settings: &Settings) -> Vec<(String, String)> {
     let mut env = Vec::new();
     for (key, value) in keys::entries(settings) {
-        // An instance gets what a file held and not its path, and has no use for the join secret.
-        if key.ends_with(FILE_SUFFIX) || key == "auth.join_secret" {
+        // An instance gets what a file held and not its path, and has no use for what only edges check or reach.
+        let is_for_edges = key == "auth.join_secret" || keys::endpoint_of(&key).is_some();
+        if key.ends_with(FILE_SUFFIX) || is_for_edges {
             continue;
         }
         if let Some(text) = as_variable(value) {

@@ -2,10 +2,14 @@
 
 use serde_json::{Map, Value};
 
-use super::sections::Settings;
+use super::sections::{Endpoint, Settings};
 
 /// A key that ends in this names a file.
 pub(super) const FILE_SUFFIX: &str = "_file";
+/// The keys of an endpoint are `endpoints.NAME.field`.
+pub(super) const ENDPOINTS: &str = "endpoints";
+/// Stands for any endpoint's name in [`all`].
+const ANY_NAME: &str = "NAME";
 
 /// Every key with its value, in the order of their declaration.
 pub(super) fn entries(settings: &Settings) -> Map<String, Value> {
@@ -16,7 +20,14 @@ pub(super) fn entries(settings: &Settings) -> Map<String, Value> {
     for (section, fields) in sections {
         let Value::Object(fields) = fields else { unreachable!("a section is a struct") };
         for (name, value) in fields {
-            entries.insert(format!("{section}.{name}"), value);
+            match value {
+                Value::Object(endpoint) if section == ENDPOINTS => {
+                    let key_of = |field| format!("{section}.{name}.{field}");
+                    entries
+                        .extend(endpoint.into_iter().map(|(field, value)| (key_of(field), value)));
+                }
+                value => drop(entries.insert(format!("{section}.{name}"), value)),
+            }
         }
     }
     entries
@@ -24,15 +35,29 @@ pub(super) fn entries(settings: &Settings) -> Map<String, Value> {
 
 /// Every key, in the order of their declaration.
 pub(super) fn all() -> Vec<String> {
-    entries(&Settings::default()).keys().cloned().collect()
+    let endpoints = [(ANY_NAME.into(), Endpoint::default())].into();
+    entries(&Settings { endpoints, ..Settings::default() }).keys().cloned().collect()
+}
+
+/// The name of the endpoint that a key is of, if it is of one.
+pub(super) fn endpoint_of(key: &str) -> Option<&str> {
+    let (name, _) = key.strip_prefix(ENDPOINTS)?.strip_prefix('.')?.rsplit_once('.')?;
+    Some(name)
+}
+
+/// A key as [`all`] has it.
+pub(super) fn general_form(key: &str) -> String {
+    match (endpoint_of(key), key.rsplit_once('.')) {
+        (Some(_), Some((_, field))) => format!("{ENDPOINTS}.{ANY_NAME}.{field}"),
+        _ => key.into(),
+    }
 }
 
 /// Groups entries by section, which is the shape of the structs.
 pub(super) fn nest(entries: impl IntoIterator<Item = (String, Value)>) -> Value {
     let mut sections = Value::Object(Map::new());
     for (key, value) in entries {
-        let (section, name) = key.split_once('.').expect("a known key has a section");
-        sections[section][name] = value;
+        *key.split('.').fold(&mut sections, |table, name| &mut table[name]) = value;
     }
     sections
 }

@@ -12,6 +12,9 @@ use super::sources::{self, Assignment};
 use crate::cli::SettingSources;
 use crate::failure::Failure;
 
+/// An edge asks the store about each, several times a second.
+const ENDPOINTS_MAX: usize = 32;
+
 /// Reads the settings from the file, the environment and the flags.
 pub(crate) fn load(sources: &SettingSources) -> Result<Settings, Failure> {
     let assignments = sources::gather(sources).map_err(Failure::usage)?;
@@ -51,8 +54,14 @@ impl Overrides {
     }
 
     fn assign(&mut self, key: String, value: Value) -> Result<(), String> {
-        if !self.known_keys.contains(&key) {
-            let nearest = keys::nearest(&key, &self.known_keys);
+        if keys::endpoint_of(&key).is_some_and(|name| name.parse::<wire::Slug>().is_err()) {
+            return Err(format!(
+                "in `{key}`, an endpoint's name is 1 to 64 of A-Z, a-z, 0-9, _ and -"
+            ));
+        }
+        let general_form = keys::general_form(&key);
+        if !self.known_keys.contains(&general_form) {
+            let nearest = keys::nearest(&general_form, &self.known_keys);
             return Err(format!("there is no setting `{key}`; did you mean `{nearest}`?"));
         }
         check_value(&key, &value)?;
@@ -65,16 +74,19 @@ impl Overrides {
     /// Sets each key `x` for which `x_file` names a file, and gives the problems.
     fn read_files(&mut self) -> Vec<String> {
         let mut problems = Vec::new();
-        for key in &self.known_keys {
-            let file_key = format!("{key}{FILE_SUFFIX}");
-            let Some(Value::String(path)) = self.values.get(&file_key) else { continue };
+        for (file_key, path) in self.values.clone() {
+            let has_own_key = |key: &&str| self.known_keys.contains(&keys::general_form(key));
+            let Some(key) = file_key.strip_suffix(FILE_SUFFIX).filter(has_own_key) else {
+                continue;
+            };
+            let Value::String(path) = path else { continue };
             let path = path.trim();
             if path.is_empty() {
                 continue;
             }
             match read_value(key, path) {
                 Ok(value) => {
-                    self.values.insert(key.clone(), value);
+                    self.values.insert(key.into(), value);
                 }
                 Err(problem) => problems.push(format!("{file_key}: {problem}")),
             }
@@ -140,6 +152,12 @@ fn check_final_values(settings: &Settings) -> Vec<String> {
     if !admin_tokens.is_empty() && !has_operator && auth.cluster_secret.get().is_none() {
         let problem = "auth.admin_tokens has no operator, so edges need auth.cluster_secret to call instances";
         problems.push(problem.into());
+    }
+    if auth.jwks_url.get().is_none() && auth.issuer.get().or(auth.audience.get()).is_some() {
+        problems.push("auth.issuer and auth.audience are of no use without auth.jwks_url".into());
+    }
+    if settings.endpoints.len() > ENDPOINTS_MAX {
+        problems.push(format!("there may be at most {ENDPOINTS_MAX} endpoints"));
     }
     // A game's id obeys the same rule as a player's.
     if app.id.get().is_some_and(|id| id.parse::<wire::PlayerId>().is_err()) {

@@ -9,14 +9,19 @@
 //! | `Optional<MIN, MAX>` | A whole number that is unset by default |
 //! | `Text`, `SecretText`, `Switch`, `List` | A string, a secret, a boolean, strings; all unset by default |
 //!
+//! Two more hold a URL and a list of networks. `endpoints` has a section for each name that it is given.
+//!
 //! A field `x_file` beside a field `x` names a file that holds the value of `x`.
 //! `docs/settings.md` says what each setting means, in this order, and a test holds it to that.
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use store::StoreUrl;
 
 use super::values::{
-    Count, DAY_MS, List, Millis, Optional, SecretText, Switch, Text, TokenLines, store_url,
+    Count, DAY_MS, List, Millis, Networks, Optional, SecretText, Switch, Text, TokenLines, Url,
+    WebhookSecretText, store_url,
 };
 
 const MIB: u64 = 1 << 20;
@@ -41,6 +46,8 @@ pub(crate) struct Settings {
     pub room: Room,
     pub checkpoints: Checkpoints,
     pub history: History,
+    pub mail: Mail,
+    pub endpoints: BTreeMap<String, Endpoint>,
     pub rescue: Rescue,
     pub resim: Resim,
     pub script: Script,
@@ -171,6 +178,7 @@ pub(crate) struct Edge {
     pub silence_ms: Millis<30_000, 100>,
     pub threads: Optional<1, 64>,
     pub drain_ms: Optional<0, DAY_MS>,
+    pub trusted_proxies: Networks,
 }
 
 /// A room's seats, saves and lifetime.
@@ -178,6 +186,7 @@ pub(crate) struct Edge {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Room {
     pub max_players: Count<64, 1, 10_000>,
+    pub max_spectators: Count<256, 0, 10_000>,
     pub save_interval_ms: Millis<500>,
     pub idle_ms: Millis<30_000, 0>,
     pub rejoin_ms: Millis<30_000, 0>,
@@ -198,6 +207,28 @@ pub(crate) struct Checkpoints {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct History {
     pub retention_ms: Millis<{ 7 * DAY_MS }, 0, { 3650 * DAY_MS }>,
+}
+
+/// How much mail a room may have waiting, and how edges deliver it.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Mail {
+    pub outbox_messages: Count<1000, 1, 100_000>,
+    pub outbox_bytes: Count<{ 8 * MIB }, 1, GIB>,
+    pub timeout_ms: Millis<15_000, 1, 600_000>,
+    pub retry_ms: Millis<{ 3 * DAY_MS }, 0, { 365 * DAY_MS }>,
+    pub retention_ms: Millis<{ 30 * DAY_MS }, 1, { 3650 * DAY_MS }>,
+    pub concurrency: Count<32, 1, 256>,
+}
+
+/// One place to which a game may send webhooks.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Endpoint {
+    pub url: Url,
+    pub secret: WebhookSecretText,
+    pub secret_file: Text,
+    pub results: Switch,
 }
 
 /// How a room repairs ground that players fall through.
@@ -233,6 +264,9 @@ pub(crate) struct Script {
 pub(crate) struct Auth {
     pub join_secret: SecretText,
     pub join_secret_file: Text,
+    pub jwks_url: Url,
+    pub issuer: Text,
+    pub audience: Text,
     pub admin_token: SecretText,
     pub admin_token_file: Text,
     pub admin_tokens: TokenLines,

@@ -3,10 +3,13 @@
 //! Each is read from its own kind of TOML value or from a string, since variables and flags give
 //! only strings. Its error completes a sentence that begins with the key.
 
+use std::net::IpAddr;
 use std::time::Duration;
 
+use edge::WebhookSecret;
+use ipnet::IpNet;
 use link::Secret;
-use roomd_http::AdminTokens;
+use roomd_http::{AdminTokens, OutsideUrl};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
@@ -170,6 +173,63 @@ impl<'de> Deserialize<'de> for List {
     }
 }
 
+/// Addresses, and networks such as `10.0.0.0/8`.
+#[derive(Default, Serialize)]
+pub(crate) struct Networks(List);
+
+fn read_network(text: &str) -> Option<IpNet> {
+    text.parse().ok().or_else(|| text.parse::<IpAddr>().ok().map(IpNet::from))
+}
+
+impl Networks {
+    pub(crate) fn get(&self) -> Vec<IpNet> {
+        self.0.get().iter().filter_map(|text| read_network(text)).collect()
+    }
+}
+
+impl<'de> Deserialize<'de> for Networks {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let list = List::deserialize(deserializer)?;
+        match list.get().iter().find(|text| read_network(text).is_none()) {
+            Some(text) => Err(Error::custom(format!(
+                "must be addresses or networks such as 10.0.0.0/8, but has `{text}`"
+            ))),
+            None => Ok(Self(list)),
+        }
+    }
+}
+
+/// An `http://` or `https://` URL, which is unset unless it is given. Its query is never printed.
+#[derive(Default)]
+pub(crate) struct Url(Option<OutsideUrl>);
+
+impl Url {
+    pub(crate) fn get(&self) -> Option<OutsideUrl> {
+        self.0.clone()
+    }
+}
+
+impl Serialize for Url {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let sensitive = self.0.as_ref().map(|url| {
+            let exposed = url.uri().to_string();
+            let hide_query = |(start, _)| format!("{start}?<hidden>");
+            Sensitive {
+                redacted: exposed.split_once('?').map_or(exposed.clone(), hide_query),
+                exposed,
+            }
+        });
+        sensitive.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Url {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = Text::deserialize(deserializer)?;
+        text.get().map(str::parse).transpose().map(Self).map_err(Error::custom)
+    }
+}
+
 /// What a value that holds a secret is serialised as. It is an object and not a string, so whoever
 /// writes settings out has to choose one of its forms.
 #[derive(Serialize, Deserialize)]
@@ -205,6 +265,25 @@ impl<'de> Deserialize<'de> for SecretText {
             Some(text) if Secret::parse(text).is_some() => Ok(Self(Some(text.into()))),
             _ => Err(Error::custom("must be a string that is not empty")),
         }
+    }
+}
+
+/// A secret that signs webhooks, which is unset unless it is given.
+#[derive(Default, Serialize)]
+#[serde(transparent)]
+pub(crate) struct WebhookSecretText(SecretText);
+
+impl WebhookSecretText {
+    pub(crate) fn get(&self) -> Option<WebhookSecret> {
+        WebhookSecret::new(&self.0.get()?).ok()
+    }
+}
+
+impl<'de> Deserialize<'de> for WebhookSecretText {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = SecretText::deserialize(deserializer)?;
+        text.get().as_ref().map(WebhookSecret::new).transpose().map_err(Error::custom)?;
+        Ok(Self(text))
     }
 }
 

@@ -1,10 +1,12 @@
 //! Turns settings into the plain values that the other crates take, and fills in the defaults that
 //! depend on the machine or the command.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use edge::{Auth, Limits};
-use fleet::{BalanceConfig, FailoverConfig, PoolConfig};
+use edge::{Auth, Endpoint, Limits, Login, MailSettings};
+use fleet::{BalanceConfig, FailoverConfig, MailConfig, PoolConfig};
+use link::mail::Volume;
 use roomd_http::AdminTokens;
 use rooms::{RescueConfig, ResimConfig, ScriptLimits};
 use store::CheckpointPolicy;
@@ -43,6 +45,11 @@ impl Settings {
         rooms::Config {
             capacity: self.pool.rooms_per_instance.get(),
             max_players: self.room.max_players.get(),
+            max_spectators: self.room.max_spectators.get(),
+            outbox: Volume {
+                messages: self.mail.outbox_messages.get() as u64,
+                bytes: self.mail.outbox_bytes.get() as u64,
+            },
             save_interval: self.room.save_interval_ms.get(),
             idle: self.room.idle_ms.get(),
             rejoin: self.room.rejoin_ms.get(),
@@ -118,18 +125,50 @@ impl Settings {
         }
     }
 
-    /// Players may be anonymous by default only if they are on loopback and there is no join secret.
+    /// Players may be anonymous by default only if they are on loopback and no token can be checked.
     pub(crate) fn edge_auth(&self, is_on_loopback: bool) -> Result<Auth> {
         let join_secret = self.auth.join_secret.get();
-        let anonymous_by_default = is_on_loopback && join_secret.is_none();
+        let login = self.auth.jwks_url.get().map(|jwks_url| Login {
+            jwks_url,
+            issuer: self.auth.issuer.get().map(Into::into),
+            audience: self.auth.audience.get().map(Into::into),
+        });
+        let anonymous_by_default = is_on_loopback && join_secret.is_none() && login.is_none();
         Ok(Auth {
             join_secret,
+            login,
+            trusted_proxies: self.edge.trusted_proxies.get(),
+            endpoints: self.edge_endpoints()?,
             admin_tokens: self.admin_tokens(),
             cluster_secret: self.auth.cluster_secret.get(),
             anonymous: self.auth.anonymous.get().unwrap_or(anonymous_by_default),
             origins: self.auth.origins.get().to_vec(),
             tls: self.tls_acceptor()?,
         })
+    }
+
+    /// Only an edge needs an endpoint whole, so an instance may be given a part, such as the URL alone.
+    pub(crate) fn edge_endpoints(&self) -> Result<BTreeMap<String, Endpoint>> {
+        let mut endpoints = BTreeMap::new();
+        for (name, given) in &self.endpoints {
+            let missing = |field| Failure::usage(format!("endpoints.{name}.{field} is missing"));
+            let endpoint = Endpoint {
+                url: given.url.get().ok_or_else(|| missing("url"))?,
+                secret: given.secret.get().ok_or_else(|| missing("secret"))?,
+                results: given.results.get() == Some(true),
+            };
+            endpoints.insert(name.clone(), endpoint);
+        }
+        Ok(endpoints)
+    }
+
+    pub(crate) fn mail_settings(&self) -> MailSettings {
+        let mail = &self.mail;
+        MailSettings {
+            courier: MailConfig { concurrency: mail.concurrency.get(), retry: mail.retry_ms.get() },
+            timeout: mail.timeout_ms.get(),
+            retention: mail.retention_ms.get(),
+        }
     }
 
     /// `auth.admin_token` is an operator, whom the audit calls `admin`.

@@ -8,8 +8,13 @@
  */
 
 /** A route of the edge, under any path prefix. @type {(access: Access, route: string) => URL} */
-export function routeOf({ url, player, token }, route) {
-  if (!player && !token) throw new TypeError("give `player` or `token`");
+export function routeOf(access, route) {
+  if (!access.player && !access.token) throw new TypeError("give `player` or `token`");
+  return openRouteOf(access, route);
+}
+
+/** The same, for a route that may be asked without a name. @type {(access: Access, route: string) => URL} */
+export function openRouteOf({ url, player, token }, route) {
   const page = globalThis.location && new URL(".", globalThis.location.href);
   const servingEdge = /^(https?:.*\/)v1\/client\/address\.js$/.exec(import.meta.url)?.[1];
   const edge = url ?? servingEdge ?? page;

@@ -12,13 +12,18 @@ const RETRY_FIRST_MS = 250;
 const RETRY_MAX_MS = 10_000;
 /** A room sends a state at least once a second, so a socket that is silent for this long is lost. */
 const SILENCE_MAX_MS = 20_000;
-const CLOSE = { normal: 1000, lost: 1006, quarantined: 4003, tokenExpired: 4006 };
+/** This outlasts a failover. */
+const LEAVE_TIMEOUT_MS = 10_000;
+const CLOSE = { normal: 1000, lost: 1006, refused: 4001, quarantined: 4003, gone: 4005, tokenExpired: 4006, unseated: 4007 };
+const ROOM_ID = /^(?=.{1,64}$)([\w-]{1,30}\.)?[\w-]+$/;
 /** After these, connecting again cannot help. */
 const FINAL_CLOSES = [1002, 1007, 1008, 1009, 4001, 4002, 4004, 4005, 4007];
 
 /**
  * @typedef {object} RoomOptions
  * @property {string} room The room's id.
+ * @property {boolean} [create] With `false`, a room that does not exist is not made, and the client closes with 4005.
+ * @property {boolean} [spectate] Watch, with no seat, no character and no actions.
  * @property {() => Controls} [controls] Asked once a tick for what the player is doing.
  * @property {typeof WebSocket} [WebSocket] For a runtime that has none of its own, such as Node 20.
  */
@@ -48,6 +53,12 @@ function requestedWaitMs(code, reason) {
   return Number(number ?? 0);
 }
 
+/**
+ * The game's own code. A game's refusal is `code: message`, and none of the engine's has a colon.
+ * @type {(code: number, reason: string) => string | undefined}
+ */
+const refusalIn = (code, reason) => (code === CLOSE.refused ? /^(.*?): /s.exec(reason)?.[1] : undefined);
+
 /** Joins a room, and stays in it until `close`. @param {Options} options */
 export const connect = (options) => new Client(options);
 
@@ -69,13 +80,21 @@ export class Client {
   #lastHeard = 0;
   /** @type {ClientError | undefined} */
   #ended;
+  /** @type {Promise<void> | undefined} */
+  #leaving;
+  /** Whether `engine.leave` has been sent since the last welcome. A move loses a command. */
+  #hasAskedToLeave = false;
+  /** What the room has told of its end. @type {{result?: unknown}} */
+  #ending = {};
 
   /** @param {Options} options */
   constructor(options) {
-    if (!/^[\w-]{1,64}$/.test(options.room ?? "")) throw new TypeError("`room` is 1 to 64 of A-Z, a-z, 0-9, _ and -");
+    if (!ROOM_ID.test(options.room ?? "")) throw new TypeError("`room` is 1 to 64 of A-Z, a-z, 0-9, _ and -, with one dot after its kind if it has one");
     this.#options = options;
     const address = routeOf(options, `v1/rooms/${options.room}/join`);
     address.searchParams.set("resume", "1");
+    if (options.create === false) address.searchParams.set("create", "0");
+    if (options.spectate) address.searchParams.set("spectate", "1");
     this.#url = address.href.replace(/^http/, "ws");
     this.#WebSocket = options.WebSocket ?? globalThis.WebSocket;
     if (!this.#WebSocket) throw new TypeError("this runtime has no WebSocket: pass one as `WebSocket`");
@@ -90,6 +109,10 @@ export class Client {
     this.ready.catch(() => {});
     this.on("ready", () => {
       this.#failures = 0;
+      this.#hasAskedToLeave = false;
+    });
+    this.on("event", ({ name, data }) => {
+      if (name === "engine.closed") this.#ending = { result: data.result };
     });
     this.#open();
   }
@@ -190,7 +213,29 @@ export class Client {
     this.command("engine.soundDuration", { clip, durationMs });
   }
 
-  /** Leaves. Unanswered actions reject with `closed`, though the room may have applied them. */
+  /**
+   * Gives the seat up for good, once every action has its answer, and resolves when the room has saved that.
+   * If the room cannot be told within 10 s it rejects, and the seat waits as after a lost connection.
+   * @returns {Promise<void>}
+   */
+  leave() {
+    this.#leaving ??= new Promise((resolve, reject) => {
+      const timer = setTimeout(() => this.#end(CLOSE.lost, "the room could not be told"), LEAVE_TIMEOUT_MS);
+      const settle = () => {
+        clearTimeout(timer);
+        if ([CLOSE.unseated, CLOSE.gone].includes(this.#ended?.closeCode ?? 0)) resolve();
+        else reject(this.#ended);
+      };
+      if (this.#ended) settle();
+      else this.on("closed", settle);
+    });
+    // A page need not wait for it.
+    this.#leaving.catch(() => {});
+    this.#flush();
+    return this.#leaving;
+  }
+
+  /** Disconnects, and keeps the seat for a while. Unanswered actions reject with `closed`, though the room may have applied them. */
   close() {
     if (!this.#ended) this.#end(CLOSE.normal, "the client was closed");
   }
@@ -251,6 +296,11 @@ export class Client {
   #flush() {
     const socket = this.#socket;
     if (!socket || socket.readyState !== socket.OPEN) return;
+    const mayLeave = this.#session.isLive && this.#session.pendingActions === 0;
+    if (this.#leaving && mayLeave && !this.#hasAskedToLeave) {
+      this.#hasAskedToLeave = true;
+      this.#session.command("engine.leave");
+    }
     let message = this.#session.pollMessage(now());
     while (message) {
       socket.send(message);
@@ -285,8 +335,9 @@ export class Client {
   /** @type {(code: number, reason: string) => void} */
   #end(code, reason) {
     this.#dropSocket();
-    this.#ended = new ClientError("closed", `closed with ${code}: ${reason}`);
+    const refusal = refusalIn(code, reason);
+    this.#ended = Object.assign(new ClientError("closed", `closed with ${code}: ${reason}`), { closeCode: code, refusal });
     this.#session.handleEnd(this.#ended);
-    this.#emit("closed", { code, reason });
+    this.#emit("closed", { code, reason, ...(refusal !== undefined && { refusal }), ...this.#ending });
   }
 }

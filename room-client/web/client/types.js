@@ -109,7 +109,8 @@
  * @property {{name: string, data: any}} event An event of the game.
  * @property {{code: string, message: string}} error The room did not process a message.
  * @property {{code: number, reason: string}} disconnected The client is connecting again.
- * @property {{code: number, reason: string}} closed The client has stopped for good.
+ * @property {{code: number, reason: string, refusal?: string, result?: any}} closed The client has stopped for good.
+ *   `refusal` is the game's code, if it has refused the join, and `result` is what it has closed the room with, if it tells.
  */
 
 export {};

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use link::mail::Volume;
 use script::ScriptLimits;
 use world::RescueConfig;
 
@@ -11,6 +12,9 @@ pub struct Config {
     /// Rooms that the instance may hold.
     pub capacity: usize,
     pub max_players: usize,
+    pub max_spectators: usize,
+    /// What one room's outbox may hold.
+    pub outbox: Volume,
     pub save_interval: Duration,
     pub idle: Duration,
     pub rejoin: Duration,
@@ -34,6 +38,8 @@ impl Config {
         Self {
             capacity: 256,
             max_players: 64,
+            max_spectators: 256,
+            outbox: Volume { messages: 1000, bytes: 8 << 20 },
             save_interval: Duration::from_millis(500),
             idle: seconds(30),
             rejoin: seconds(30),

@@ -1,7 +1,9 @@
 //! What a room lends to the code that works for it, for the length of one call.
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
 use link::Join;
 use link::save::Orders;
@@ -11,7 +13,7 @@ use serde_json::Value;
 use telemetry::Log;
 use telemetry::by_version::GameSeries;
 use telemetry::metrics::InstanceMetrics;
-use wire::clock::Time;
+use wire::clock::{Time, millis};
 use wire::{RoomId, ServerMessage};
 use world::{TerrainStreamer, World};
 
@@ -29,6 +31,14 @@ pub(crate) struct Shared {
     pub log: Log,
     pub metrics: Arc<InstanceMetrics>,
     pub activity: Activity,
+    /// The Unix time at which the host's own time was zero.
+    pub unix_start: Cell<Duration>,
+}
+
+impl Shared {
+    pub(crate) fn unix_ms(&self, now: Time) -> u64 {
+        millis(self.unix_start.get() + now)
+    }
 }
 
 /// What stays the same for as long as a room runs here.
@@ -36,8 +46,7 @@ pub(crate) struct RoomInfo {
     pub id: RoomId,
     pub epoch: u64,
     pub incarnation: String,
-    /// The format of the room's records.
-    pub format: u32,
+    /// The game, for this room's kind.
     pub game: Arc<Game>,
     /// Whether this very game made the room's last save, so that clients may keep what they have.
     pub is_same_game: bool,
@@ -89,6 +98,15 @@ impl Context<'_> {
     pub(crate) fn send_gated(&mut self, item: Gated) {
         let save_seq = self.saver.demand();
         self.outbox.send(RoomOutput::Gated { save_seq, item });
+    }
+
+    /// Sends a game's event to one connection or to all. A cosmetic one skips the gate.
+    pub(crate) fn send_event(&mut self, to: Option<Conn>, event: ServerMessage, is_cosmetic: bool) {
+        if is_cosmetic {
+            self.outbox.send(RoomOutput::Now(to, event));
+        } else {
+            self.send_gated(Gated::Message(to, event));
+        }
     }
 
     /// An error acknowledges nothing, so it skips the gate.

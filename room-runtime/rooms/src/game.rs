@@ -8,25 +8,46 @@ use bytes::Bytes;
 use rules::Place;
 use script::{BadGame, Program, ScriptLimits};
 use serde_json::Value;
+use wire::RoomId;
 use wire::clock::Time;
 use world::ChunkCache;
 
 use crate::pacer::Pacer;
 
-/// A game that has been seen to load, and what all of its rooms share.
+/// A game that has been seen to load, and what all of its rooms of one kind share.
 #[derive(Debug)]
 pub struct Game {
     program: Program,
     place_json: Arc<Value>,
     chunks: ChunkCache,
+    /// The further kinds, by name. Only the main kind has these.
+    kinds: BTreeMap<String, Arc<Game>>,
 }
 
 impl Game {
-    /// Runs the game's modules once, and checks what they export.
+    /// Runs the game's modules once for each kind of room, and checks what they export.
     pub fn load(files: BTreeMap<String, Bytes>, limits: ScriptLimits) -> Result<Self, BadGame> {
         let program = Program::load(files, limits)?;
+        let mut kinds = BTreeMap::new();
+        for kind in program.kinds() {
+            kinds.insert(kind.clone(), Arc::new(Self::of(program.load_kind(kind, limits)?)));
+        }
+        Ok(Self { kinds, ..Self::of(program) })
+    }
+
+    fn of(program: Program) -> Self {
         let place_json = Arc::new(serde_json::to_value(program.place()).unwrap_or_default());
-        Ok(Self { program, place_json, chunks: ChunkCache::default() })
+        Self { program, place_json, chunks: ChunkCache::default(), kinds: BTreeMap::new() }
+    }
+
+    /// The further kinds of room, by name.
+    pub fn kinds(&self) -> &BTreeMap<String, Arc<Self>> {
+        &self.kinds
+    }
+
+    /// The part of the game that a room runs, unless the game lacks the room's kind.
+    pub(crate) fn for_room<'a>(self: &'a Arc<Self>, room: &RoomId) -> Option<&'a Arc<Self>> {
+        if room.kind().is_empty() { Some(self) } else { self.kinds.get(room.kind()) }
     }
 
     /// A hash of every file.
@@ -36,6 +57,9 @@ impl Game {
 
     /// Seats in a room, where the operator allows at most `max_players`.
     pub fn seats(&self, max_players: usize) -> usize {
+        if !self.place().admits_players() {
+            return 0;
+        }
         self.place().max_players.map_or(max_players, |seats| seats.min(max_players))
     }
 

@@ -19,6 +19,7 @@ mod hooks;
 mod host;
 mod jobs;
 mod load;
+mod mail;
 mod messages;
 mod outbox;
 mod pacer;

@@ -1,6 +1,6 @@
 //! What the host says to the other threads, and what the store says to the host.
 
-use link::errand::Errand;
+use link::errand::{Errand, ErrandDone};
 use link::save::{Claim, Pin, Save};
 use link::worker::{Conn, Outbound};
 use link::{Detach, Join};
@@ -64,7 +64,7 @@ pub enum StoreReply {
 }
 
 /// Tells whoever asked for an errand that it is done and saved. If it is dropped, the errand may not be.
-pub type Receipt = Box<dyn FnOnce() + Send>;
+pub type Receipt = Box<dyn FnOnce(ErrandDone) + Send>;
 
 /// An errand that waits for its room to load.
 pub(crate) struct WaitingErrand {
@@ -78,8 +78,10 @@ pub struct Outputs {
     pub egress: Vec<Outbound>,
     pub store: Vec<StoreRequest>,
     pub jobs: Vec<Job>,
-    /// These are to be called.
-    pub receipts: Vec<Receipt>,
+    /// Each is to be called with its answer.
+    pub receipts: Vec<(Receipt, ErrandDone)>,
+    /// Whether edges should be told that there is new mail in the store.
+    pub has_mail: bool,
     /// These are slow to free, so they are to be dropped on another thread.
     pub garbage: Vec<Box<dyn Send>>,
 }
@@ -99,10 +101,6 @@ impl Outputs {
 
     pub(crate) fn start_job(&mut self, job: Job) {
         self.jobs.push(job);
-    }
-
-    pub(crate) fn hand_back(&mut self, receipts: Vec<Receipt>) {
-        self.receipts.extend(receipts);
     }
 
     pub(crate) fn drop_later(&mut self, garbage: impl Send + 'static) {

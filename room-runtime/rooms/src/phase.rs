@@ -5,7 +5,6 @@ use std::time::Duration;
 use link::Detach;
 use link::save::MoveReason;
 use wire::clock::Time;
-use wire::close::{self, Close};
 
 /// Why a room leaves its instance.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -14,7 +13,7 @@ pub(crate) enum Departure {
     Idle,
     /// The game has just closed the room.
     Closed,
-    /// The room was closed before, and was loaded only to refuse a join.
+    /// The room was closed before, and was loaded only to answer a join or a call.
     AlreadyClosed,
     /// An operator or the balancer wants it on another instance.
     Move(MoveReason),
@@ -23,11 +22,6 @@ pub(crate) enum Departure {
     Restart,
     /// The game's files have changed.
     Reload,
-}
-
-/// What a socket is told of a closed room.
-pub(crate) fn room_closed() -> Close {
-    Close::new(close::GONE, "the room is closed")
 }
 
 impl Departure {
@@ -46,9 +40,11 @@ impl Departure {
     /// What edges are told.
     pub(crate) fn detach(self) -> Detach {
         match self {
-            Self::Idle | Self::AlreadyClosed | Self::Restart | Self::Reload => Detach::Retry,
+            // A join that meets a room as it closes loads it again, and may then be shown how it ended.
+            Self::Idle | Self::Closed | Self::AlreadyClosed | Self::Restart | Self::Reload => {
+                Detach::Retry
+            }
             Self::Move(_) | Self::Drain => Detach::Declined { reason: self.reason().into() },
-            Self::Closed => Detach::Close(room_closed()),
         }
     }
 }
@@ -66,7 +62,8 @@ pub(crate) enum Phase {
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum PhaseEvent {
-    PlayerWelcomed,
+    /// Someone has been welcomed, or mail keeps the room awake.
+    Used,
     /// A tick has found no connection.
     SeenEmpty {
         now: Time,
@@ -81,7 +78,7 @@ impl Phase {
 
     pub(crate) fn handle(&mut self, event: PhaseEvent) {
         *self = match (*self, event) {
-            (Self::Running { .. }, PhaseEvent::PlayerWelcomed) => Self::START,
+            (Self::Running { .. }, PhaseEvent::Used) => Self::START,
             (Self::Running { empty_since }, PhaseEvent::SeenEmpty { now, idle_timeout }) => {
                 let since = empty_since.unwrap_or(now);
                 if now >= since + idle_timeout {
@@ -97,9 +94,7 @@ impl Phase {
             // A room that is leaving does not turn back, and keeps its first reason.
             (
                 Self::Leaving(_) | Self::Releasing(_),
-                PhaseEvent::PlayerWelcomed
-                | PhaseEvent::SeenEmpty { .. }
-                | PhaseEvent::AskedToLeave(_),
+                PhaseEvent::Used | PhaseEvent::SeenEmpty { .. } | PhaseEvent::AskedToLeave(_),
             ) => *self,
         };
     }
@@ -134,7 +129,7 @@ mod tests {
 
     #[test]
     fn a_welcome_starts_the_idle_timeout_again() {
-        assert!(after(&[empty_at(5), PhaseEvent::PlayerWelcomed, empty_at(35)]).is_running());
+        assert!(after(&[empty_at(5), PhaseEvent::Used, empty_at(35)]).is_running());
     }
 
     #[test]

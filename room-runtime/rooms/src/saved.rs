@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rules::{Author, History};
+use serde_json::Value;
 use wire::{EntityId, Outcome, PlayerId, TileId};
 use world::SavedWorld;
 
@@ -28,6 +29,8 @@ pub(crate) struct Meta {
     /// The version whose `onCreate` or `onLoad` last succeeded. It is empty if none has.
     pub game_version: String,
     pub closed: bool,
+    /// What the room was closed with, if its players are to be told when they come back.
+    pub result: Option<Value>,
     pub journal: SavedJournal,
     /// The number of the last input that was applied, by the ticket of its socket.
     pub last_inputs: BTreeMap<u64, u64>,

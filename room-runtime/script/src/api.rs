@@ -122,15 +122,15 @@ fn reference() -> String {
         "<!-- Generated from room-runtime/script/src/api.toml by `{REGENERATE}`. -->\n\n\
          # Script API\n\n\
          Everything that a `game.js` can export and call; [Games](games.md) explains how it fits together. \
-         A game exports `apiVersion = 1`, a [`place`](#place), any [hooks](#hooks) and any \
-         [`behaviours`](#behaviour). `console.debug`, `log`, `info`, `warn` and `error` write to the room's log. \
+         A game exports `apiVersion = 1`, a [`place`](#place), any [hooks](#hooks), any \
+         [`behaviours`](#behaviour) and any [`kinds`](#kind). `console.debug`, `log`, `info`, `warn` and `error` write to the room's log. \
          `roomd init` writes these types as `roomd.d.ts`.\n\n{}\n",
         types.iter().map(link).collect::<Vec<_>>().join(" · ")
     );
     for of in &types {
         text += &format!("\n## {}\n\n{}\n\n", of.short_name(), of.about);
         if let Some(alias) = &of.alias {
-            text += &format!("`{alias}`\n");
+            text += &format!("`{}`\n", alias.replace("<State>", ""));
             continue;
         }
         text += "| Member | Meaning |\n|---|---|\n";

@@ -6,12 +6,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use wire::{EntityId, Input, PlayerId};
+use wire::{EntityId, Input, PlayerId, RoomId};
 
 /// Makes [`Hook`] and [`HookKind`] from one table, so that they cannot differ.
 macro_rules! hooks {
     ($($variant:ident { $($field:ident: $type:ty),* } => $name:literal,)*) => {
-        /// One call of a hook. `api.toml` says when each runs. `options`, `args` and `data` are JSON.
+        /// One call of a hook. `api.toml` says when each runs. `options`, `args`, `data` and `reply` are JSON.
         #[derive(Debug, Clone, Copy)]
         pub enum Hook<'a> {
             $($variant { $($field: $type),* },)*
@@ -40,9 +40,10 @@ macro_rules! hooks {
 }
 
 hooks! {
-    Create { options: &'a str } => "onCreate",
+    Create { options: &'a str, is_trusted: bool } => "onCreate",
     Load { from_version: &'a str } => "onLoad",
     Join { player: &'a PlayerId } => "onJoin",
+    Spectate { player: &'a PlayerId } => "onSpectate",
     Leave { player: &'a PlayerId } => "onLeave",
     Erase { player: &'a PlayerId } => "onErase",
     Disconnect { player: &'a PlayerId } => "onDisconnect",
@@ -50,11 +51,13 @@ hooks! {
     Action { player: &'a PlayerId, name: &'a str, args: Option<&'a str> } => "onAction",
     Input { player: &'a PlayerId, input: &'a Input } => "onInput",
     Command { player: &'a PlayerId, name: &'a str, args: Option<&'a str> } => "onCommand",
+    Call { name: &'a str, args: Option<&'a str>, from: Option<&'a RoomId> } => "onCall",
+    Reply { reply: &'a str } => "onReply",
     Tick { dt: f64 } => "onTick",
     Timer { name: &'a str, data: &'a str } => "onTimer",
     Rest { object: EntityId } => "onRest",
     SoundEnd { sound: u64, clip: &'a str } => "onSoundEnd",
-    View { player: &'a PlayerId } => "view",
+    View { player: &'a PlayerId, is_spectator: bool } => "view",
     BehaviourTick { behaviour: &'a str, object: EntityId, dt: f64 } => "onTick",
     BehaviourRest { behaviour: &'a str, object: EntityId } => "onRest",
     BehaviourSoundEnd { behaviour: &'a str, object: EntityId, sound: u64, clip: &'a str } => "onSoundEnd",
@@ -63,8 +66,8 @@ hooks! {
 /// What makes a hook run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Trigger {
-    /// Something that a player does, or is shown.
-    Player,
+    /// Something that a player or a caller does, or is shown.
+    Outsider,
     /// Something that happens to the room.
     Room,
     /// Something that happens to an object with a behaviour.
@@ -75,6 +78,9 @@ impl HookKind {
     fn trigger(self) -> Trigger {
         match self {
             Self::Join
+            | Self::Spectate
+            | Self::Call
+            | Self::Reply
             | Self::Leave
             | Self::Erase
             | Self::Disconnect
@@ -82,7 +88,7 @@ impl HookKind {
             | Self::Action
             | Self::Input
             | Self::Command
-            | Self::View => Trigger::Player,
+            | Self::View => Trigger::Outsider,
             Self::Create | Self::Load | Self::Tick | Self::Timer | Self::Rest | Self::SoundEnd => {
                 Trigger::Room
             }
@@ -92,9 +98,9 @@ impl HookKind {
         }
     }
 
-    /// Whether a player can make it run at will.
-    pub fn is_triggered_by_player(self) -> bool {
-        self.trigger() == Trigger::Player
+    /// Whether a player or a caller can make it run at will.
+    pub fn is_triggered_from_outside(self) -> bool {
+        self.trigger() == Trigger::Outsider
     }
 
     /// Whether it runs in every tick, or for every input.

@@ -56,6 +56,9 @@ pub trait GameLogic {
     /// Takes a player out of `room.players`.
     fn remove_player(&mut self, player: &PlayerId) -> Result<(), Failure>;
 
+    /// Adds someone to `room.spectators` with these claims, as JSON. `None` takes them out.
+    fn set_spectator(&mut self, player: &PlayerId, claims: Option<&str>) -> Result<(), Failure>;
+
     /// Returns `room.state` as JSON.
     fn read_state(&mut self) -> Result<String, Failure>;
 

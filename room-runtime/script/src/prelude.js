@@ -7,6 +7,7 @@
  * @property {(json: string) => string} request
  * @property {() => number} random
  * @property {() => number} time
+ * @property {() => number} now
  * @property {() => number} tick
  * @property {(id: number, axis: number) => number} coordinate
  * @property {(id: number, x: number, y: number, z: number) => void} moveTo
@@ -20,12 +21,16 @@ const { parse, stringify } = JSON;
 
 /** @type {Natives} */
 let native;
-/** @type {Record<string, any>} */
+/** The part of the game that this room runs: its exports, or one of its kinds. @type {Record<string, any>} */
 let game;
+/** @type {string[]} */
+let kindNames = [];
 /** @type {Map<string, GameObject>} */
 const objects = new Map();
 /** @type {Map<string, Player>} */
 const players = new Map();
+/** @type {Map<string, Player>} */
+const spectators = new Map();
 let roomId = "";
 let state = {};
 
@@ -130,6 +135,9 @@ class Player {
   constructor(id) {
     this.id = id;
   }
+  get spectator() {
+    return spectators.get(this.id) === this;
+  }
   /** @type {Api.Player["emit"]} */
   emit(name, data, options) {
     room.emit(name, data, { ...options, to: this });
@@ -154,11 +162,17 @@ const room = {
   get time() {
     return native.time();
   },
+  get now() {
+    return native.now();
+  },
   get tick() {
     return native.tick();
   },
   get players() {
     return [...players.values()];
+  },
+  get spectators() {
+    return [...spectators.values()];
   },
   player: (id) => players.get(id) ?? null,
   spawn(components = {}) {
@@ -178,7 +192,7 @@ const room = {
     request("update", { changes });
   },
   emit: (name, data, { to, cosmetic = false } = {}) => void request("emit", { name, data: toJson(data), to, cosmetic }),
-  setTimer: (name, ms, { data, repeat = false } = {}) => void request("setTimer", { name, ms, repeat, data: toJson(data) }),
+  setTimer: (name, ms, { data, repeat = false, wall = false } = {}) => void request("setTimer", { name, ms, repeat, wall, data: toJson(data) }),
   clearTimer: (name) => void request("clearTimer", { name }),
   random: () => native.random(),
   raycast(origin, direction, { distance = 100, ignore } = {}) {
@@ -196,6 +210,11 @@ const room = {
   reject(code, message = code) {
     throw Object.assign(new Error(String(message)), { refusalCode: String(code) });
   },
+  send: (endpoint, name, data) => request("send", { endpoint, name, data: toJson(data) }),
+  call: (roomId, name, args) => request("call", { room: roomId, name, args: toJson(args) }),
+  idOf: (kind, text) => request("idOf", { kind, text: typeof text === "number" ? String(text) : text }),
+  list: (meta = {}) => void request("list", { meta: toJson(meta) }),
+  unlist: () => void request("list", {}),
   lock: () => void request("lock", { locked: true }),
   unlock: () => void request("lock", { locked: false }),
   kick: (player, reason = "kicked") => void request("kick", { player, reason }),
@@ -209,22 +228,25 @@ Object.freeze(room);
  * @type {Record<string, ((hook: Entry) => Entry) | null>}
  */
 const HOOKS = {
-  onCreate: (hook) => (options) => void hook(room, parse(options)),
+  onCreate: (hook) => (options, trusted) => void hook(room, parse(options), { trusted: trusted === 1 }),
   onLoad: (hook) => (fromVersion) => void hook(room, fromVersion),
   onJoin: (hook) => (id) => void hook(players.get(id), room),
+  onSpectate: (hook) => (id) => void hook(spectators.get(id), room),
   onLeave: (hook) => (id) => void hook(players.get(id), room),
   onErase: (hook) => (id) => void hook(id, room),
   onDisconnect: (hook) => (id) => void hook(players.get(id), room),
   onReconnect: (hook) => (id) => void hook(players.get(id), room),
   onAction: (hook) => (id, name, args) => resultOf(hook(players.get(id), name, fromJson(args), room)),
   onCommand: (hook) => (id, name, args) => void hook(players.get(id), name, fromJson(args), room),
+  onCall: (hook) => (name, args, from) => resultOf(hook(name, fromJson(args), room, from ?? null)),
+  onReply: (hook) => (reply) => void hook(parse(reply), room),
   onInput: (hook) => (id, seq, x, z, yaw, jump, data) =>
     void hook(players.get(id), { seq, move: [x, z], yaw, jump: jump === 1, data: fromJson(data) }, room),
   onTick: (hook) => (dt) => void hook(room, dt),
   onTimer: (hook) => (name, data) => void hook(name, parse(data), room),
   onRest: (hook) => (id) => void hook(objectOf(id), room),
   onSoundEnd: (hook) => (id, clip) => void hook({ id, clip }, room),
-  view: (hook) => (id) => resultOf(hook(players.get(id), room) ?? null),
+  view: (hook) => (id, watches) => resultOf(hook((watches === 1 ? spectators : players).get(id), room) ?? null),
   heightAt: null,
   tileAt: null,
 };
@@ -263,6 +285,15 @@ function bindHooks(exported, known, prefix) {
   });
 }
 
+/**
+ * A game may export data of its own as `kinds`. Only an entry that has a place or a hook is a kind of room.
+ * @type {(entry: any) => boolean}
+ */
+const isKind = (entry) => typeof entry?.place === "object" || Object.keys(HOOKS).some((name) => typeof entry?.[name] === "function");
+
+/** JSON has no `Infinity`, which is a `rejoinMs` that games may give. @type {(key: string, value: unknown) => unknown} */
+const keepInfinity = (key, value) => (key === "rejoinMs" && value === Infinity ? Number.MAX_SAFE_INTEGER : value);
+
 /** @type {<T>(at: (x: number, y: number) => T) => (x: number, y: number, columns: number, rows: number) => T[]} */
 const sampler = (at) => (x, y, columns, rows) => {
   const samples = [];
@@ -277,7 +308,8 @@ const sampler = (at) => (x, y, columns, rows) => {
  * @type {Record<string, Entry>}
  */
 const ENGINE_ENTRIES = {
-  place: () => toJson(game.place ?? {}),
+  kinds: () => kindNames,
+  place: () => stringify(game.place ?? {}, keepInfinity) ?? "null",
   heights: sampler((x, z) => {
     const height = game.heightAt ? game.heightAt({ x, z }) : 0;
     if (typeof height === "number" && Math.abs(height) <= HEIGHT_MAX) return height;
@@ -309,6 +341,10 @@ const ENGINE_ENTRIES = {
     if (character) objects.delete(character.id);
     players.delete(id);
   },
+  spectator(id, claims) {
+    if (claims === undefined) spectators.delete(id);
+    else spectators.set(id, Object.assign(spectators.get(id) ?? new Player(id), { claims: parse(claims) }));
+  },
 };
 
 /** @type {(value: unknown) => string} */
@@ -323,7 +359,7 @@ function show(value) {
 
 /**
  * Sets up the globals, and gives the function that binds the game once its modules have run.
- * @type {(natives: Natives) => (exported: Record<string, any>) => Record<string, Entry>}
+ * @type {(natives: Natives) => (exported: Record<string, any>, kind: string) => Record<string, Entry>}
  */
 export function install(natives) {
   native = natives;
@@ -338,9 +374,11 @@ export function install(natives) {
     Object.defineProperty(kind.prototype, "toJSON", { value, writable: true, configurable: true });
   }
 
-  return (exported) => {
-    game = exported;
-    if (game.apiVersion !== 1) throw new Error(`apiVersion is ${game.apiVersion}, and this roomd needs \`export const apiVersion = 1\``);
+  return (exported, kind) => {
+    const { apiVersion, kinds } = exported;
+    if (apiVersion !== 1) throw new Error(`apiVersion is ${apiVersion}, and this roomd needs \`export const apiVersion = 1\``);
+    kindNames = Object.keys(kinds ?? {}).filter((name) => isKind(kinds[name]));
+    game = kind ? kinds[kind] : exported;
     const behaviours = Object.entries(game.behaviours ?? {}).flatMap(([name, hooks]) => bindHooks(hooks, BEHAVIOUR_HOOKS, `${name}.`));
     return { ...ENGINE_ENTRIES, ...Object.fromEntries([...bindHooks(game, HOOKS, ""), ...behaviours]) };
   };

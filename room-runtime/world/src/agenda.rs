@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use wire::EntityId;
 
 /// Each tick looks at every timer, and all of them are saved as one record.
-const TIMERS_MAX: usize = 1024;
+pub(crate) const TIMERS_MAX: usize = 1024;
 /// The oldest sound gives way, because a clip whose length no one reports would stay for ever.
 const SOUNDS_MAX: usize = 256;
 /// Clients name the clips, so the table needs a bound.
@@ -22,7 +22,7 @@ pub struct Agenda {
     pub clip_ms: BTreeMap<String, f64>,
 }
 
-/// A timer on the room's clock.
+/// A timer on the room's clock, or an alarm on the wall clock.
 #[derive(Debug, Clone)]
 pub struct Timer {
     pub due_ms: f64,
@@ -84,12 +84,8 @@ impl Scheduler {
         self.last_sound
     }
 
-    pub(crate) fn set_timer(&mut self, name: String, timer: Timer) -> Result<(), String> {
-        if self.agenda.timers.len() >= TIMERS_MAX && !self.agenda.timers.contains_key(&name) {
-            return Err(format!("a room holds at most {TIMERS_MAX} timers"));
-        }
+    pub(crate) fn set_timer(&mut self, name: String, timer: Timer) {
         self.edit().timers.insert(name, timer);
-        Ok(())
     }
 
     pub(crate) fn clear_timer(&mut self, name: &str) {

@@ -1,5 +1,6 @@
 //! What a game's hooks leave for the room to act on: effects, and lines for the log.
 
+use link::mail::Message;
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 use telemetry::Level;
@@ -25,6 +26,8 @@ pub enum Effect {
         player: PlayerId,
         reason: String,
     },
+    /// A webhook or a call, for the next save.
+    Mail(Message),
     /// Ends the room for good, with this result.
     Close(Value),
 }
@@ -42,7 +45,7 @@ pub(crate) struct Effects(Vec<Effect>);
 impl Effects {
     pub(crate) fn push(&mut self, effect: Effect) -> Result<(), String> {
         if self.0.len() >= EFFECTS_MAX {
-            return Err(format!("one hook may send at most {EFFECTS_MAX} events"));
+            return Err(format!("one hook may send at most {EFFECTS_MAX} events and messages"));
         }
         self.0.push(effect);
         Ok(())

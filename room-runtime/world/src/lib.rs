@@ -7,12 +7,14 @@
 //! Internal to roomd: nothing here is a stable Rust API.
 
 mod agenda;
+mod alarms;
 mod board;
 mod chunks;
 pub mod components;
 mod effects;
 mod entities;
 mod entity;
+mod mailer;
 mod overrides;
 mod patch;
 mod physics;
@@ -24,9 +26,11 @@ mod terrain;
 mod world;
 
 pub use agenda::{Agenda, Sound, Timer};
+pub use alarms::Alarms;
 pub use chunks::{BuiltChunk, chunk_distance, chunks_around};
 pub use effects::{Effect, Note};
 pub use entity::{BodyState, Entity};
+pub use mailer::{MailRules, Mailer};
 pub use overrides::{CellOverride, Overrides};
 pub use patch::{Patch, json_depth};
 pub use raycast::{Hit, Ray};

@@ -7,6 +7,7 @@ use rules::{Board, PlacedTile};
 use wire::{ChunkKey, EntityId};
 
 use crate::agenda::Agenda;
+use crate::alarms::Alarms;
 use crate::entity::Entity;
 use crate::overrides::Overrides;
 
@@ -34,6 +35,9 @@ pub struct SavedWorld {
     pub overrides: BTreeMap<ChunkKey, Overrides>,
     pub board: Board,
     pub agenda: Agenda,
+    pub alarms: Alarms,
+    /// What the lobby shows of the room, as JSON.
+    pub listing: Option<Arc<str>>,
 }
 
 impl Default for SavedWorld {
@@ -44,6 +48,8 @@ impl Default for SavedWorld {
             overrides: BTreeMap::new(),
             board: Board::new(Arc::default()),
             agenda: Agenda::default(),
+            alarms: Alarms::new(),
+            listing: None,
         }
     }
 }
@@ -56,4 +62,6 @@ pub enum Record<'a> {
     /// One page of the board, by its number.
     Page(u64, &'a [PlacedTile]),
     Agenda(&'a Agenda),
+    Alarms(&'a Alarms),
+    Listing(Option<&'a str>),
 }

@@ -298,6 +298,7 @@ impl Persister {
                     room: room.clone(),
                     epoch: claim.epoch,
                     orders,
+                    outbox: claim.outbox.clone(),
                 });
                 self.loads.push(room, claim);
             }

@@ -73,6 +73,8 @@ impl Bench {
 
     fn save(&mut self, name: &str, seq: u64) {
         let save = Save {
+            mail: Default::default(),
+            listing: None,
             room: room(name),
             epoch: 1,
             seq,

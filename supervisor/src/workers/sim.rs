@@ -2,8 +2,9 @@
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
+use link::ToEdge;
 use link::load::LoadReport;
 use rooms::{Host, JobFailure, Outputs};
 use tokio::sync::oneshot;
@@ -96,6 +97,7 @@ pub(super) fn run(instance: &Arc<Instance>, heartbeat: Heartbeat) -> Result<Infa
         };
         let first = instance.sim.receiver.recv_timeout(wait).ok();
         let woke = instance.now();
+        sim.host.set_wall_clock(UNIX_EPOCH.elapsed().unwrap_or_default(), woke);
 
         // This takes only what is there already, so that a flood cannot keep rooms from ticking.
         let waiting = instance.sim.receiver.try_iter().take(instance.sim.receiver.len());
@@ -150,7 +152,7 @@ impl Sim<'_> {
             SimMessage::Reload => self.host.set_game(self.instance.game.get()),
             SimMessage::Inspect(room, reply) => _ = reply.send(self.host.inspect(&room)),
             SimMessage::Errand(room, errand, reply) => {
-                self.host.handle_errand(&room, errand, Box::new(|| _ = reply.send(())), now);
+                self.host.handle_errand(&room, errand, Box::new(|done| _ = reply.send(done)), now);
             }
             SimMessage::Health(query, reply) => {
                 let rooms =
@@ -191,9 +193,13 @@ impl Sim<'_> {
         let now = instance.now();
         self.last_hand_over = now;
         self.host.handle_batch_end(now);
-        let Outputs { egress, store, jobs, receipts, garbage } = self.host.poll_outputs();
-        for receipt in receipts {
-            receipt();
+        let Outputs { egress, store, jobs, receipts, has_mail, garbage } = self.host.poll_outputs();
+        for (receipt, done) in receipts {
+            receipt(done);
+        }
+        if has_mail {
+            // The egress thread writes it, with the news of the same save.
+            instance.links.queue_to_all(&ToEdge::Mail);
         }
         for request in store {
             self.heartbeat.send(&instance.store.sender, request)?;

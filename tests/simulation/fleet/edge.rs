@@ -9,6 +9,7 @@ use fleet::{
     BalanceConfig, Command, Control, DeathReason, FailoverConfig, FleetView, Placement, Probe,
     Router, RouterCommand, ShardId, ShardMap, SocketId, Verdict,
 };
+use link::mail::Endpoint;
 use link::worker::LinkId;
 use link::{Frame, Join, ToEdge};
 use store::{Death, Roster, RosterQuery, Store};
@@ -16,6 +17,7 @@ use telemetry::metrics::EdgeMetrics;
 use wire::clock::{Time, UnpausedClock, millis};
 use wire::{InstanceId, RoomId};
 
+use super::backend::ENDPOINT;
 use super::instance::Instance;
 use super::network::{Arrival, Network, Way};
 use super::players::Players;
@@ -120,6 +122,16 @@ impl Edge {
         }
     }
 
+    /// The instance to which this edge would take an errand.
+    pub(super) fn instance_for(
+        &self,
+        room: &RoomId,
+        owner: Option<InstanceId>,
+    ) -> Option<InstanceId> {
+        let instance = owner.or_else(|| self.control.instance_for_errand(room))?;
+        self.control.fleet().member(&instance).map(|_| instance)
+    }
+
     pub(super) fn links(&self) -> impl Iterator<Item = LinkId> {
         self.shards.iter().flat_map(|shard| shard.links.values().flatten().copied())
     }
@@ -176,7 +188,8 @@ impl Edge {
 
     fn use_store(&mut self, around: &mut Surroundings<'_>, now: Time) {
         if self.next_roster.take_if(|due| *due <= now).is_some() {
-            let query = self.control.begin_roster(now);
+            let endpoints = vec![Endpoint { name: ENDPOINT.into(), results: false }];
+            let query = RosterQuery { endpoints, ..self.control.begin_roster(now) };
             self.delay(StoreEvent::RosterAsked(query), around);
         }
         while let Some(event) = self.store_events.pop_arrived(around.now) {

@@ -129,6 +129,7 @@ impl Fleet {
         self.settle(patience)?;
         self.mend_room();
         self.check(patience)?;
+        self.check_mail()?;
         self.check_checkpoints()
     }
 
@@ -209,6 +210,7 @@ impl Fleet {
         self.edges[index] = Edge::start(index, self.rules, &self.store);
         self.edges[index].line.cut_until = self.outage_until;
         self.players.handle_edge_death(index);
+        self.mail.iter_mut().for_each(|mail| mail.restart_courier(index));
     }
 
     fn inject_lasting(&mut self, fault: Lasting) {

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use link::ToEdge;
 use link::liveness::{Liveness, WorkerLiveness};
 use link::worker::{Gated, Outbound, RoomOutput};
-use rooms::{Game, Intake, StoreReply};
+use rooms::{Config, Game, Intake, StoreReply};
 use store::Store;
 use supervisor::{Call, Completion, Lease};
 use wire::clock::{Time, millis};
@@ -74,9 +74,10 @@ impl Instance {
         name: &str,
         store: &Store,
         game: Arc<Game>,
+        config: Config,
         sabotage: Option<Sabotage>,
     ) -> Self {
-        let mut machine = Machine::start(name, game, quiet_log());
+        let mut machine = Machine::with_config(name, game, quiet_log(), config);
         match sabotage {
             Some(Sabotage::Gate) => machine.tamper = open_gate,
             Some(Sabotage::Sessions) => machine.tamper = forget_sessions,
@@ -101,6 +102,11 @@ impl Instance {
     fn sim_silence(&self, now: Time) -> Option<Duration> {
         let (since, until) = self.stall;
         (now < until).then(|| now - since)
+    }
+
+    /// Whether its sim thread takes messages.
+    pub(super) fn is_running(&self, now: Time) -> bool {
+        self.paused_until <= now && self.sim_silence(now).is_none()
     }
 
     /// What `/livez` says.

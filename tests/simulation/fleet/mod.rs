@@ -1,9 +1,12 @@
 //! Edges, instances, clients and a store, joined by a network that a seed controls.
 
+mod backend;
 mod device;
 mod edge;
 mod faults;
 mod instance;
+mod ledger;
+mod mail;
 mod network;
 mod operator;
 mod players;
@@ -15,7 +18,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use fleet::FailoverConfig;
-use rooms::Game;
+use rooms::{Config, Game};
 use store::Store;
 use telemetry::{Log, Sink};
 use wire::InstanceId;
@@ -26,6 +29,7 @@ pub(crate) use instance::SaveStep;
 use crate::machine::{LEASE_TTL, game};
 use edge::{Edge, Surroundings};
 use instance::Instance;
+use mail::Mail;
 use network::{Network, Way};
 use operator::Kept;
 use players::Players;
@@ -41,17 +45,25 @@ const EDGES: usize = 2;
 const HOOKS: &str = "
     export function onAction(player, name, number, room) {
         (room.state[player.id] ??= []).push(number);
+        if (SENDS_MAIL) trade(room, number);
         if (number % 5 === 0) room.reject('unlucky');
         return number;
     }
     export const view = (player, room) => room.state[player.id] ?? [];";
-/// Without ground, and with it, which gives players characters to walk. Each has two versions.
-static GAMES: LazyLock<[[Arc<Game>; 2]; 2]> = LazyLock::new(|| {
-    ["", "terrain: { kind: 'tilemap', size: [16, 16] }"].map(|terrain| {
+/// A plain game; one with ground, which gives players characters to walk; and one that sends mail. Each
+/// has two versions.
+static GAMES: LazyLock<[[Arc<Game>; 2]; 3]> = LazyLock::new(|| {
+    let ground = "terrain: { kind: 'tilemap', size: [16, 16] }";
+    let no_mail = "const SENDS_MAIL = false;";
+    [("", no_mail), (ground, no_mail), ("", ledger::HOOKS)].map(|(terrain, mail)| {
         let place = format!("{{ editBoard: 'anyone', tickRate: 10, {terrain} }}");
-        [1, 2].map(|version| game(&format!("export const place = {place}; {HOOKS} // {version}")))
+        [1, 2].map(|version| {
+            game(&format!("export const place = {place}; {mail} {HOOKS} // {version}"))
+        })
     })
 });
+/// In a run with mail, rooms without players sleep this soon, so that calls and alarms have to wake them.
+const IDLE_WITH_MAIL: Duration = Duration::from_millis(300);
 
 /// A safeguard to take out, to show that the checks notice.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -66,6 +78,10 @@ pub(crate) enum Sabotage {
     Sessions,
     /// A batch that fails is tried again whole, for ever, and nothing else is written meanwhile.
     RoomOutcomes,
+    /// The store forgets which calls a room has run.
+    Inbox,
+    /// A room takes any edge's word that a call is new.
+    Seen,
 }
 
 /// A promise that the simulation holds the fleet to.
@@ -87,6 +103,10 @@ pub(crate) enum Promise {
     NoFalseDeath,
     /// A rewind gives exactly what the room held at the checkpoint, whoever has saved it since.
     TrueCheckpoint,
+    /// The backend gets exactly the messages that were saved, in order, with one body for each id.
+    TrueMail,
+    /// Each call, reply and alarm runs once, so no coin is made or lost.
+    MailOnce,
 }
 
 /// A broken promise.
@@ -106,6 +126,8 @@ pub(crate) struct Fleet {
     pub(crate) story: Vec<String>,
     edges: Vec<Edge>,
     network: Network,
+    /// Present if the game sends any.
+    mail: Option<Mail>,
     /// Instances that an edge may rightly declare dead.
     troubled: BTreeSet<InstanceId>,
     store: Store,
@@ -137,9 +159,10 @@ impl Fleet {
             rules.cut_off = Duration::MAX;
         }
         let mut rng = Rng::with_seed(seed);
-        let has_motion = rng.u8(..4) == 0;
+        let game = [1, 2, 0, 0][rng.usize(..4)];
         let versions = if rng.u8(..3) == 0 { 2 } else { 1 };
         Self {
+            mail: (game == 2).then(|| Mail::new(&mut rng)),
             rng,
             now: Time::ZERO,
             instances: BTreeMap::new(),
@@ -151,7 +174,7 @@ impl Fleet {
             troubled: BTreeSet::new(),
             store,
             outage_until: Time::ZERO,
-            games: GAMES[usize::from(has_motion)][..versions].to_vec(),
+            games: GAMES[game][..versions].to_vec(),
             kept: Vec::new(),
             rules,
             sabotage,
@@ -209,6 +232,7 @@ impl Fleet {
             now: self.now,
         };
         self.edges.iter_mut().for_each(|edge| edge.step(&mut around));
+        self.step_mail()?;
         for death in deaths {
             self.story
                 .push(format!("{:?}: {} is dead: {}", self.now, death.instance_id, death.detail));
@@ -236,7 +260,11 @@ impl Fleet {
             self.instances_started += 1;
             let name = format!("i{}", self.instances_started);
             let game = self.games[self.instances_started % self.games.len()].clone();
-            let mut instance = Instance::start(&name, &self.store, game, self.sabotage);
+            let mut config = Config::for_tests();
+            if self.mail.is_some() {
+                config.idle = IDLE_WITH_MAIL;
+            }
+            let mut instance = Instance::start(&name, &self.store, game, config, self.sabotage);
             instance.line.cut_until = self.outage_until;
             self.instances.insert(instance.machine.id.clone(), instance);
         }

@@ -8,6 +8,7 @@
 
 mod edge;
 mod instances;
+mod mail;
 mod players;
 mod room_data;
 mod rooms;
@@ -18,6 +19,10 @@ use serde::{Deserialize, Serialize};
 
 pub use edge::{DrainOrder, Edge, StoreState};
 pub use instances::{Death, Deaths, Instance, InstanceState, Instances, WorkerFault};
+pub use mail::{
+    Backlog, CallFailure, CallOrder, Called, CalledAll, FailedMessage, Mail, Retried, RoomMade,
+    RoomOrder,
+};
 pub use players::{BanOrder, Erasure, KickOrder, Kicked, Player, PlayerMatch, Players, Session};
 pub use room_data::{
     Checkpoint, CheckpointReason, CheckpointTaken, Checkpoints, GameState, RewindOrder, Rewritten,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use roomd_http::Reloadable;
 use telemetry::metrics::EdgeMetrics;
 
+use super::lobby_cache::Lobby;
 use super::matcher::Matcher;
 use super::page_cache::PageCache;
 use crate::admission::Admission;
@@ -13,6 +14,8 @@ use crate::config::Auth;
 use crate::control::ControlHandle;
 use crate::readiness::Readiness;
 use crate::shard::Shards;
+use crate::store_client::StoreClient;
+use crate::token::KeyCache;
 
 /// It is built once, and only read.
 pub(crate) struct Context {
@@ -25,6 +28,9 @@ pub(crate) struct Context {
     pub admission: Arc<Admission>,
     pub control: ControlHandle,
     pub shards: Shards,
+    pub store: StoreClient,
+    pub keys: KeyCache,
+    pub lobby: Lobby,
     pub matcher: Matcher,
     pub pages: Arc<PageCache>,
     pub metrics: Arc<EdgeMetrics>,

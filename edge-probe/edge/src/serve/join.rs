@@ -4,7 +4,7 @@
 
 use std::fmt::Display;
 use std::sync::Arc;
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, UNIX_EPOCH};
 
 use axum::body::Body;
 use axum::extract::{Request, State};
@@ -28,6 +28,9 @@ use super::context::Context;
 use crate::admission::Assignment;
 use crate::connection::Connection;
 use crate::websocket::{self, WebSocket};
+
+/// While the store is slow or away, a room that this edge does not know counts as new.
+const LOOK_UP_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// A player who may come in.
 struct Admitted {
@@ -55,7 +58,7 @@ pub(super) async fn join(
         response.headers_mut().insert(header::SEC_WEBSOCKET_PROTOCOL, protocol);
     }
     let encoding = offered.unwrap_or(Encoding::Json);
-    let admitted = admit(&context, &request, encoding);
+    let admitted = admit(&context, &request, encoding).await;
 
     tokio::spawn(async move {
         let Some(socket) = finish_upgrade(upgrade, encoding).await else { return };
@@ -90,22 +93,50 @@ fn choose_protocol(headers: &HeaderMap, encoding: Option<Encoding>) -> Option<He
     name.parse().ok()
 }
 
-fn admit(context: &Context, request: &Parts, encoding: Encoding) -> Result<Admitted, Close> {
+async fn admit(context: &Context, request: &Parts, encoding: Encoding) -> Result<Admitted, Close> {
     let room = room_in(request.uri.path())?;
-    let identity = auth::identify(&context.auth.get(), &context.app_id, request, Some(&room))?;
+    let may_create = read_switch(request, "create")?.unwrap_or(true);
+    let is_spectator = read_switch(request, "spectate")?.unwrap_or(false);
+    let opened_at_micros = UNIX_EPOCH.elapsed().ok().map(|time| time.as_micros() as u64);
+    let identity = auth::identify(context, request, Some(&room)).await?;
+    let mut client = identity.client.filter(|_| may_create);
+    if client.is_some() && exists(context, &room).await {
+        client = None;
+    }
     context.bans.check(&identity.player)?;
-    let assignment = context.admission.admit(&room, identity.client.as_deref())?;
+    let assignment = context.admission.admit(&room, client.as_deref())?;
     let join = Join {
         room,
         player: identity.player,
         encoding,
         claims: identity.claims,
         ticket: None,
-        opened_at_micros: UNIX_EPOCH.elapsed().ok().map(|time| time.as_micros() as u64),
+        opened_at_micros,
+        may_create,
+        is_spectator,
         last_epoch: None,
         resumes: auth::query_value(request, "resume").is_some_and(|value| value == "1"),
     };
     Ok(Admitted { join: Box::new(join), assignment })
+}
+
+/// To take a misspelt value for the default would make a room, or take a seat, that no one wanted.
+fn read_switch(request: &Parts, key: &str) -> Result<Option<bool>, Close> {
+    match auth::query_value(request, key).as_deref() {
+        None => Ok(None),
+        Some("1" | "true") => Ok(Some(true)),
+        Some("0" | "false") => Ok(Some(false)),
+        Some(_) => Err(Close::new(close::POLICY, format!("`{key}` must be 0 or 1"))),
+    }
+}
+
+async fn exists(context: &Context, room: &RoomId) -> bool {
+    if context.admission.has_room(room) {
+        return true;
+    }
+    let id = room.clone();
+    let row = timeout(LOOK_UP_TIMEOUT, context.store.ask(move |store| store.room(&id))).await;
+    matches!(row, Ok(Ok(Some(_))))
 }
 
 /// Reads `/v1/rooms/{room}/join` itself, so that a bad name gets a close and not an HTTP error.

@@ -1,13 +1,16 @@
 //! Gathers quick-match requests, so that all that arrive during one transaction share the next.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use axum::http::StatusCode;
 use roomd_http::ApiError;
-use store::{MatchRequest, Store, StoreError, unix_millis};
+use store::{MatchRequest, NoSeat, Store, StoreError, unix_millis};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 use wire::RoomId;
 
+use crate::admission::Admission;
 use crate::store_client::StoreClient;
 
 /// Requests beyond this many are refused.
@@ -20,21 +23,30 @@ const ANSWER_TIMEOUT: Duration = Duration::from_secs(12);
 const RETRY_FOR: Duration = Duration::from_secs(3);
 const RETRY_DELAY: Duration = Duration::from_millis(50);
 
-type Waiting = (MatchRequest, oneshot::Sender<Result<RoomId, ApiError>>);
+struct Waiting {
+    request: MatchRequest,
+    /// Whom a new room counts against.
+    client: Option<String>,
+    answer: oneshot::Sender<Result<RoomId, ApiError>>,
+}
 
 pub(crate) struct Matcher(mpsc::Sender<Waiting>);
 
 impl Matcher {
     /// Starts its task on the caller's runtime.
-    pub(crate) fn start(store: StoreClient) -> Self {
+    pub(crate) fn start(store: StoreClient, admission: Arc<Admission>) -> Self {
         let (sender, inbox) = mpsc::channel(WAITING_MAX);
-        tokio::spawn(keep_matching(store, inbox));
+        tokio::spawn(keep_matching(store, admission, inbox));
         Self(sender)
     }
 
-    pub(super) async fn reserve_seat(&self, request: MatchRequest) -> Result<RoomId, ApiError> {
+    pub(super) async fn reserve_seat(
+        &self,
+        request: MatchRequest,
+        client: Option<String>,
+    ) -> Result<RoomId, ApiError> {
         let (sender, answer) = oneshot::channel();
-        if self.0.try_send((request, sender)).is_err() {
+        if self.0.try_send(Waiting { request, client, answer: sender }).is_err() {
             return Err(ApiError::unavailable("too many players are waiting for a match"));
         }
         match timeout(ANSWER_TIMEOUT, answer).await {
@@ -44,16 +56,38 @@ impl Matcher {
     }
 }
 
-async fn keep_matching(store: StoreClient, mut inbox: mpsc::Receiver<Waiting>) {
+async fn keep_matching(
+    store: StoreClient,
+    admission: Arc<Admission>,
+    mut inbox: mpsc::Receiver<Waiting>,
+) {
     let mut batch = Vec::new();
     while inbox.recv_many(&mut batch, BATCH_MAX).await > 0 {
-        let still_wanted = batch.drain(..).filter(|(_, answer)| !answer.is_closed());
-        let (requests, answers): (Vec<_>, Vec<_>) = still_wanted.unzip();
-        let rooms = store.ask(move |store| reserve_with_retries(store, &requests)).await;
-        for (index, answer) in answers.into_iter().enumerate() {
-            let room = rooms.as_ref().map(|rooms| rooms[index].clone()).map_err(ApiError::clone);
+        batch.retain(|waiting| !waiting.answer.is_closed());
+        let requests: Vec<_> = batch.iter().map(|waiting| waiting.request.clone()).collect();
+        let clients: Vec<_> = batch.iter().map(|waiting| waiting.client.clone()).collect();
+        let limiter = admission.clone();
+        let may_create =
+            move |index: usize| limiter.count_new_room(clients[index].as_deref()).is_ok();
+        let seats =
+            store.ask(move |store| reserve_with_retries(store, &requests, &may_create)).await;
+        for (index, Waiting { answer, .. }) in batch.drain(..).enumerate() {
+            let seat = seats.as_ref().map(|seats| seats[index].clone()).map_err(ApiError::clone);
             // The player may have stopped waiting.
-            let _ = answer.send(room);
+            let _ = answer.send(seat.and_then(|seat| seat.map_err(|why| refusal(why, &admission))));
+        }
+    }
+}
+
+fn refusal(why: NoSeat, admission: &Admission) -> ApiError {
+    match why {
+        NoSeat::MayNotCreate => ApiError::new(
+            StatusCode::TOO_MANY_REQUESTS,
+            "rate_exceeded",
+            admission.too_many_rooms().reason,
+        ),
+        NoSeat::PartyFull => {
+            ApiError::new(StatusCode::CONFLICT, "party_full", "the party's room has no seat left")
         }
     }
 }
@@ -61,10 +95,11 @@ async fn keep_matching(store: StoreClient, mut inbox: mpsc::Receiver<Waiting>) {
 fn reserve_with_retries(
     store: &Store,
     requests: &[MatchRequest],
-) -> Result<Vec<RoomId>, StoreError> {
+    may_create: &dyn Fn(usize) -> bool,
+) -> Result<Vec<Result<RoomId, NoSeat>>, StoreError> {
     let start = Instant::now();
     loop {
-        match store.reserve_seats(requests, unix_millis()) {
+        match store.reserve_seats(requests, may_create, unix_millis()) {
             Err(error) if error.is_transient() && start.elapsed() < RETRY_FOR => {
                 std::thread::sleep(RETRY_DELAY)
             }

@@ -1,8 +1,12 @@
-//! The player listener: joins, quick-match, and the game's page. It runs on the control thread.
+//! The player listener: joins, quick-match, the lobby, and the game's page. It runs on the control thread.
 
 mod auth;
+mod client_address;
 mod context;
+mod cors;
 mod join;
+mod lobby;
+mod lobby_cache;
 mod matcher;
 mod page;
 mod page_cache;
@@ -19,6 +23,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::time::timeout;
 
 pub(crate) use context::Context;
+pub(crate) use lobby_cache::Lobby;
 pub(crate) use matcher::Matcher;
 pub(crate) use page_cache::PageCache;
 
@@ -36,7 +41,8 @@ pub(crate) async fn serve(listener: TcpListener, context: Context) -> Infallible
         .route("/readyz", get(async |State(context): Shared| context.readiness.readyz().await))
         .route("/v1/rooms/{room}/join", get(join::join))
         .route("/v1/rooms//join", get(join::join))
-        .route("/v1/match", post(quick_match::reserve).options(quick_match::preflight))
+        .route("/v1/match", post(quick_match::reserve).options(cors::preflight))
+        .route("/v1/lobby", get(lobby::list).options(cors::preflight))
         .route("/v1/client.js", get(page::client_module))
         .route("/v1/client/{module}", get(page::client_module))
         .route("/v1/{*rest}", any(async || ApiError::not_found("there is no such route")))

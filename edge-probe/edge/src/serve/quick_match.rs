@@ -5,42 +5,42 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::extract::{Request, State};
-use axum::http::{HeaderName, StatusCode, header};
 use axum::response::IntoResponse;
 use roomd_http::{ApiError, read_json};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use store::MatchRequest;
+use store::{MatchRequest, Party};
 use tokio::time::{sleep, timeout};
-use wire::RoomId;
-use wire::close::{self, Close};
+use wire::Slug;
+use wire::limits::NAME_BYTES;
 
 use super::auth;
 use super::context::Context;
+use super::cors::CORS;
 use crate::control::ControlHandle;
-
-/// No cookie is involved, so any page may read the answer. `auth.origins` decides who gets a seat.
-const CORS: [(HeaderName, &str); 3] = [
-    (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
-    (header::ACCESS_CONTROL_ALLOW_METHODS, "POST"),
-    (header::ACCESS_CONTROL_ALLOW_HEADERS, "authorization, content-type"),
-];
 
 /// An edge that has just started, or has lost its one instance, has another in a moment.
 const INSTANCE_TIMEOUT: Duration = Duration::from_secs(5);
 const INSTANCE_POLL_INTERVAL: Duration = Duration::from_millis(20);
+/// Each of a party's seats is an entry in its room's row.
+const PARTY_SIZE_MAX: usize = 100;
 
 /// The body of a request. Its name appears in the error for a body of another shape.
 #[derive(Deserialize)]
 struct Wish {
     queue: String,
+    kind: Option<String>,
+    party: Option<PartyWish>,
     options: Option<Map<String, Value>>,
     #[serde(flatten)]
     unknown: Map<String, Value>,
 }
 
-pub(super) async fn preflight() -> impl IntoResponse {
-    (StatusCode::NO_CONTENT, CORS)
+#[derive(Deserialize)]
+#[serde(expecting = "an object with `code` and `size`")]
+struct PartyWish {
+    code: String,
+    size: usize,
 }
 
 pub(super) async fn reserve(
@@ -52,43 +52,48 @@ pub(super) async fn reserve(
 
 async fn find_room(context: &Context, request: Request) -> Result<Value, ApiError> {
     let (request, body) = request.into_parts();
-    let identity = auth::identify(&context.auth.get(), &context.app_id, &request, None)
-        .map_err(unidentified)?;
-    if let Err(close) = context.bans.check(&identity.player) {
-        return Err(ApiError::new(StatusCode::FORBIDDEN, "banned", close.reason));
-    }
-    let Wish { queue, options, unknown } = read_json(body).await?;
-    if queue.parse::<RoomId>().is_err() {
+    let identity = auth::identify_caller(context, &request).await?;
+    let Wish { queue, kind, party, options, unknown } = read_json(body).await?;
+    if queue.parse::<Slug>().is_err() {
         return Err(ApiError::bad_request("queue is 1 to 64 of A-Z, a-z, 0-9, _ and -"));
     }
-    if let Err(close) = context.admission.count_new_room(identity.client.as_deref()) {
-        return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "rate_exceeded", close.reason));
-    }
-    let Ok(seats) = timeout(INSTANCE_TIMEOUT, seats_in_a_room(&context.control)).await else {
-        return Err(ApiError::unavailable("no instance is ready"));
-    };
+    let kind = kind.unwrap_or_default();
+    let seats = timeout(INSTANCE_TIMEOUT, seats_in_a_room(&context.control, &kind)).await;
+    let seats = seats.map_err(|_| ApiError::unavailable("no instance is ready"))??;
+    let party = party.map(|party| check_party(party, seats)).transpose()?;
     let options = Value::from(options.unwrap_or_default()).to_string();
-    let request = MatchRequest { queue, player: identity.player, options, seats };
-    let mut answer = json!({"roomId": context.matcher.reserve_seat(request).await?});
+    let request = MatchRequest { queue, kind, player: identity.player, party, options, seats };
+    let mut answer =
+        json!({"roomId": context.matcher.reserve_seat(request, identity.client).await?});
     roomd_http::warn_of_keys(unknown.keys(), &mut answer);
     Ok(answer)
 }
 
-/// The HTTP error that stands for the close which a join would have got.
-fn unidentified(Close { code, reason }: Close) -> ApiError {
-    match code {
-        close::POLICY => ApiError::bad_request(reason),
-        close::TOKEN_EXPIRED => ApiError::new(StatusCode::UNAUTHORIZED, "token_expired", reason),
-        _ => ApiError::new(StatusCode::UNAUTHORIZED, "unauthorized", reason),
+fn check_party(PartyWish { code, size }: PartyWish, seats: usize) -> Result<Party, ApiError> {
+    if !(1..=NAME_BYTES).contains(&code.len()) {
+        return Err(ApiError::bad_request(format!("party.code is 1 to {NAME_BYTES} bytes")));
     }
+    let size_max = seats.min(PARTY_SIZE_MAX);
+    if !(1..=size_max).contains(&size) {
+        return Err(ApiError::bad_request(format!(
+            "party.size is {size}, and must be from 1 to {size_max}"
+        )));
+    }
+    Ok(Party { code, size })
 }
 
 /// Only an instance knows the game, so this waits for one.
-async fn seats_in_a_room(control: &ControlHandle) -> usize {
+async fn seats_in_a_room(control: &ControlHandle, kind: &str) -> Result<usize, ApiError> {
     loop {
-        let seats = control.call(|control, _| Some(control.representative()?.row().status.seats));
+        let name = kind.to_owned();
+        let seats =
+            control.call(move |control, _| control.representative().map(|_| control.seats(&name)));
         match seats.await {
-            Some(seats) => return seats,
+            Some(Some(0)) => {
+                return Err(ApiError::bad_request("this kind of room admits no players"));
+            }
+            Some(Some(seats)) => return Ok(seats),
+            Some(None) => return Err(ApiError::bad_request("the game has no such kind of room")),
             None => sleep(INSTANCE_POLL_INTERVAL).await,
         }
     }

@@ -210,6 +210,7 @@ impl Link {
                 Frame::Control(ToEdge::Refused { reason }) => {
                     return Err(io::Error::new(io::ErrorKind::PermissionDenied, reason));
                 }
+                Frame::Control(ToEdge::Mail) => self.shard.announce_mail(),
                 Frame::Control(ToEdge::Beat { tick_nanos, period_nanos }) => {
                     self.queue.handle_schedule(DeliverySchedule {
                         tick: Duration::from_nanos(tick_nanos),

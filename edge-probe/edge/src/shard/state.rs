@@ -22,6 +22,7 @@ use super::link::Link;
 use super::link_queue::LinkQueue;
 use crate::admission::restarting;
 use crate::ban_list::BanList;
+use crate::mail::MailHandle;
 use crate::store_client::StoreClient;
 use crate::transport::{Credit, Transport};
 
@@ -38,6 +39,7 @@ pub(crate) struct ShardConfig {
     pub keeps_history: bool,
     pub cluster_secret: Reloadable<Option<Secret>>,
     pub bans: BanList,
+    pub mail: MailHandle,
     pub store: StoreClient,
     pub log: Log,
     pub metrics: Arc<EdgeMetrics>,
@@ -89,6 +91,10 @@ impl Shard {
 
     pub(crate) fn config(&self) -> &ShardConfig {
         &self.config
+    }
+
+    pub(super) fn announce_mail(&self) {
+        self.config.mail.announce();
     }
 
     /// The real time since the shard started, pauses included. Links and rate limits run on it.

@@ -237,7 +237,7 @@ impl Router {
                 self.report_event(from, LinkEvent::Dying(Box::new(report)));
             }
             ToEdge::Refused { .. } | ToEdge::Beat { .. } | ToEdge::Answered { .. } => {}
-            ToEdge::Unknown => {}
+            ToEdge::Mail | ToEdge::Unknown => {}
         }
     }
 
@@ -455,6 +455,12 @@ impl Router {
                 let request =
                     self.routes.change(room, |route| route.ask_for_placement(room.clone(), now));
                 self.report_soon().requests.push(request);
+            }
+            Step::Attach(instance)
+                if self.peers.link_version(&instance) < self.sockets[id].join().link_version() =>
+            {
+                let reason = "the room's instance runs an older roomd, which cannot take this join";
+                self.close(id, Close::new(close::TRY_LATER, reason));
             }
             Step::Attach(instance) => {
                 let conn = self.sockets.attach(id, instance.clone());

@@ -111,6 +111,10 @@ impl Peers {
     }
 
     /// It is empty for an instance that has been forgotten.
+    pub(super) fn link_version(&self, id: &InstanceId) -> u32 {
+        self.peers.get(id).map_or(0, |peer| peer.link_version)
+    }
+
     pub(super) fn game_version(&self, id: &InstanceId) -> &str {
         self.peers.get(id).map_or("", |peer| &peer.game_version)
     }

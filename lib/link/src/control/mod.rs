@@ -13,7 +13,7 @@ use wire::{Encoding, InstanceId, PlayerId, RoomId};
 pub use v1::{ToEdge, ToInstance};
 
 /// The link versions that this build speaks. Its start stays at that of the oldest release.
-pub const VERSIONS: RangeInclusive<u32> = 1..=1;
+pub const VERSIONS: RangeInclusive<u32> = 1..=2;
 
 impl ToInstance {
     /// The hello of this build.
@@ -47,6 +47,10 @@ pub struct Join {
     pub last_epoch: Option<u64>,
     /// Whether the client understands a welcome that resumes.
     pub resumes: bool,
+    /// Whether a room that does not exist is made for it.
+    pub may_create: bool,
+    /// Whether it only watches.
+    pub is_spectator: bool,
 }
 
 impl Join {
@@ -62,7 +66,22 @@ impl Join {
             opened_at_micros: None,
             last_epoch: None,
             resumes: false,
+            may_create: true,
+            is_spectator: false,
         }
+    }
+
+    /// Whether it makes its room, if there is none. A socket that returns never does.
+    pub fn creates_room(&self) -> bool {
+        self.may_create && self.ticket.is_none()
+    }
+
+    /// The oldest link version that carries it. An instance of version 1 would seat a spectator, make
+    /// a room for an invitation, and take a kind's dot for a broken frame.
+    pub fn link_version(&self) -> u32 {
+        let is_invitation = !self.may_create && self.ticket.is_none();
+        let has_kind = !self.room.kind().is_empty();
+        if self.is_spectator || is_invitation || has_kind { 2 } else { 1 }
     }
 }
 

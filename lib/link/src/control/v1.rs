@@ -1,4 +1,7 @@
-//! The control messages of link version 1, as JSON. These types are frozen.
+//! The control messages of link versions 1 and 2, as JSON. These types are frozen.
+//!
+//! Version 2 has the same messages. It promises that the instance obeys the last two keys of a join,
+//! and knows room ids that have a kind.
 //!
 //! Both ends skip keys and types that they do not know. So a later release may add a variant, or a
 //! key that has a default, as long as a peer that skips it still behaves correctly. Any other change
@@ -57,6 +60,8 @@ pub enum ToEdge {
     Answered { conn: ConnId, rejected: bool },
     /// The instance is done with this attachment.
     Detached { conn: ConnId, why: live::Detach },
+    /// A room has saved new mail, so the edge need not wait for its next look at the store.
+    Mail,
     /// The instance takes no more rooms, and will exit by intent.
     Draining,
     /// The instance has saved and released every room, so its exit is no death.
@@ -83,6 +88,10 @@ pub(super) struct Join {
     last_epoch: Option<u64>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     resumes: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    never_creates: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    spectates: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -129,24 +138,59 @@ impl From<live::Join> for Join {
             opened_at_micros,
             last_epoch,
             resumes,
+            may_create,
+            is_spectator,
         } = join;
         let encoding = match encoding {
             wire::Encoding::Binary => Encoding::Binary,
             wire::Encoding::Json => Encoding::Json,
         };
-        Self { room, player, encoding, claims, ticket, opened_at_micros, last_epoch, resumes }
+        Self {
+            room,
+            player,
+            encoding,
+            claims,
+            ticket,
+            opened_at_micros,
+            last_epoch,
+            resumes,
+            never_creates: !may_create,
+            spectates: is_spectator,
+        }
     }
 }
 
 impl From<Join> for live::Join {
     fn from(
-        Join { room, player, encoding, claims, ticket, opened_at_micros, last_epoch, resumes }: Join,
+        Join {
+            room,
+            player,
+            encoding,
+            claims,
+            ticket,
+            opened_at_micros,
+            last_epoch,
+            resumes,
+            never_creates,
+            spectates,
+        }: Join,
     ) -> Self {
         let encoding = match encoding {
             Encoding::Binary => wire::Encoding::Binary,
             Encoding::Json => wire::Encoding::Json,
         };
-        Self { room, player, encoding, claims, ticket, opened_at_micros, last_epoch, resumes }
+        Self {
+            room,
+            player,
+            encoding,
+            claims,
+            ticket,
+            opened_at_micros,
+            last_epoch,
+            resumes,
+            may_create: !never_creates,
+            is_spectator: spectates,
+        }
     }
 }
 

@@ -3,7 +3,8 @@
 use std::io::Write;
 
 use super::error::BackupError;
-use super::file::{Contents, Entry, Player, Room, Writer};
+use super::file::{Contents, Entry, Player, Room, Version, Writer};
+use super::mail;
 use crate::database::{Access, Database, Param, Pipeline, Row, Transaction, params};
 use crate::error::StoreError;
 
@@ -56,21 +57,30 @@ pub(crate) fn back_up(
         Some(app) => vec![app.to_owned()],
         None => list_games(&mut *tx)?,
     };
-    let mut has_players = false;
+    let mut version = Version::OnlyRooms;
     for app in &games {
-        let sql = "SELECT digest FROM players WHERE app = $1 LIMIT 1";
-        has_players |= tx.query_one(sql, &params![app])?.is_some();
+        version = version.max(version_for(&mut *tx, app)?);
     }
-    let mut writer = Writer::new(out, has_players)?;
+    let mut writer = Writer::new(out, version)?;
     let mut contents = Contents::new();
     for app in games {
         let rooms = write_game(&mut *tx, &mut writer, &app)?;
         write_players(&mut *tx, &mut writer, &app)?;
+        mail::write_all(&mut *tx, &mut writer, &app)?;
         contents.insert(app, rooms);
     }
     tx.commit(&Pipeline::default())?;
     writer.finish()?;
     Ok(contents)
+}
+
+fn version_for(tx: &mut dyn Transaction, app: &str) -> Result<Version, StoreError> {
+    if mail::has_rows(tx, app)? {
+        return Ok(Version::WithMail);
+    }
+    let sql = "SELECT digest FROM players WHERE app = $1 LIMIT 1";
+    let has_players = tx.query_one(sql, &params![app])?.is_some();
+    Ok(if has_players { Version::WithPlayers } else { Version::OnlyRooms })
 }
 
 fn list_games(tx: &mut dyn Transaction) -> Result<Vec<String>, StoreError> {
@@ -189,7 +199,7 @@ fn key_of(entry: &Entry) -> Param<'_> {
     match entry {
         Entry::Record { key, .. } => key.into(),
         Entry::Save { seq, .. } | Entry::Log { seq, .. } => (*seq).into(),
-        Entry::Game(_) | Entry::Room(_) | Entry::Player(_) | Entry::End => {
+        Entry::Game(_) | Entry::Room(_) | Entry::Player(_) | Entry::Mail(_) | Entry::End => {
             unreachable!("no room's table holds these")
         }
     }

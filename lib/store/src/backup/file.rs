@@ -15,14 +15,19 @@ pub type Contents = BTreeMap<String, u64>;
 
 /// Tells a backup from any other file, which must never be overwritten or restored.
 const SIGNATURE: &[u8; 13] = b"roomd backup\n";
-/// Postcard has no field names, so any change to `Entry` needs a new version. A file without a
-/// `Player` keeps the first, so that older releases can still restore it.
-const VERSION_WITHOUT_PLAYERS: u32 = 1;
-const VERSION: u32 = 2;
 /// PostgreSQL and SQLite hold no larger value.
 const ENTRY_BYTES_MAX: u32 = 1 << 30;
 
-/// A room or a player belongs to the last `Game`, and the rest to the last `Room`.
+/// Postcard has no field names, so any change to `Entry` needs a new version. A file has the oldest that
+/// holds its entries, so that older releases can still restore it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Version {
+    OnlyRooms = 1,
+    WithPlayers = 2,
+    WithMail = 3,
+}
+
+/// A room, a player or mail belongs to the last `Game`, and the rest to the last `Room`.
 #[derive(Serialize, Deserialize)]
 pub(super) enum Entry {
     Game(String),
@@ -42,6 +47,24 @@ pub(super) enum Entry {
     End,
     /// These follow a game's last room.
     Player(Player),
+    /// These follow those.
+    Mail(MailRow),
+}
+
+/// One row of a table. `mail.rs` says which columns it has.
+#[derive(Serialize, Deserialize)]
+pub(super) struct MailRow {
+    pub table: MailTable,
+    pub texts: Vec<String>,
+    pub numbers: Vec<u64>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) enum MailTable {
+    Lanes,
+    Mail,
+    Inbox,
+    Listings,
 }
 
 /// A ban or an erasure. It holds no id.
@@ -79,10 +102,9 @@ pub(super) struct Writer<W> {
 }
 
 impl<W: Write> Writer<W> {
-    pub(super) fn new(mut out: W, has_players: bool) -> Result<Self, BackupError> {
+    pub(super) fn new(mut out: W, version: Version) -> Result<Self, BackupError> {
         out.write_all(SIGNATURE)?;
-        let version = if has_players { VERSION } else { VERSION_WITHOUT_PLAYERS };
-        out.write_all(&version.to_le_bytes())?;
+        out.write_all(&(version as u32).to_le_bytes())?;
         Ok(Self { out, checksum: crc32fast::Hasher::new() })
     }
 
@@ -112,10 +134,9 @@ impl<R: Read> Reader<R> {
         if reader.read_up_to(SIGNATURE.len() as u32)? != SIGNATURE {
             return Err(BackupError::NotABackup);
         }
-        match reader.read_u32()? {
-            VERSION_WITHOUT_PLAYERS | VERSION => Ok(reader),
-            version => Err(BackupError::Version(version)),
-        }
+        let version = reader.read_u32()?;
+        let known = Version::OnlyRooms as u32..=Version::WithMail as u32;
+        if known.contains(&version) { Ok(reader) } else { Err(BackupError::Version(version)) }
     }
 
     /// Gives `None` at the end of a whole file.
@@ -169,7 +190,7 @@ pub fn check_backup(input: impl Read) -> Result<Contents, BackupError> {
                 }
             }
             Entry::Record { .. } | Entry::Save { .. } | Entry::Log { .. } => {}
-            Entry::Player(_) | Entry::End => {}
+            Entry::Player(_) | Entry::Mail(_) | Entry::End => {}
         }
     }
     Ok(games.into_iter().collect())

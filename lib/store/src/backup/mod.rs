@@ -3,6 +3,7 @@
 mod dump;
 mod error;
 mod file;
+mod mail;
 mod one_room;
 mod players;
 mod restore;

@@ -13,7 +13,7 @@ use crate::database::{Access, Database, Pipeline};
 use crate::error::StoreError;
 use crate::policy::checkpoints::CheckpointPolicy;
 use crate::queries::records;
-use crate::queries::rewriting::{Columns, Target};
+use crate::queries::rewriting::{Columns, Target, refresh_alarm_and_listing};
 
 /// One room of a backup, held in memory.
 pub struct BackedUpRoom {
@@ -54,7 +54,7 @@ impl BackedUpRoom {
                     found = Some(Self { app, row, parts: Vec::new(), players: Vec::new() });
                 }
                 (Entry::Player(player), Some(room)) if room.app == app => room.players.push(player),
-                (Entry::Player(_), _) => {}
+                (Entry::Player(_) | Entry::Mail(_), _) => {}
                 (part, Some(room)) if is_in_room => room.parts.push(part),
                 (_, _) => {}
             }
@@ -114,6 +114,7 @@ pub(crate) fn restore_room(
             Ok(Err(_)) | Err(StoreError::Unreadable(_)) => {
                 restore_row(&mut *tx, app, row, now)?;
                 insert_parts(&mut *tx, app, room, parts)?;
+                refresh_alarm_and_listing(&mut *tx, app, room, row.format, now)?;
                 RoomRestored::Anew
             }
             Err(error) => return Err(error.into()),

@@ -8,6 +8,7 @@ use wire::RoomId;
 use super::dump::PAGE_ROWS;
 use super::error::BackupError;
 use super::file::{Contents, Entry, Reader, Room};
+use super::mail;
 use super::players::ErasureCheck;
 use crate::database::{Access, Database, Pipeline, Transaction, params};
 use crate::error::StoreError;
@@ -49,6 +50,11 @@ pub(crate) fn restore(
         }
         while let Some(Entry::Player(player)) = &next {
             erasures.restore_player(&mut *tx, player)?;
+            next = reader.next()?;
+        }
+        mail::clear(&mut *tx, &app)?;
+        while let Some(Entry::Mail(row)) = &next {
+            mail::insert(&mut *tx, &app, row)?;
             next = reader.next()?;
         }
         erasures.repeat_in_all_rooms(&mut *tx, now)?;
@@ -143,7 +149,10 @@ fn restore_parts(
             Some(Entry::Record { key, value }) => key.len() + value.len(),
             Some(Entry::Save { writes, .. }) => writes.len(),
             Some(Entry::Log { line, .. }) => line.len(),
-            Some(Entry::Game(_) | Entry::Room(_) | Entry::Player(_) | Entry::End) | None => {
+            Some(
+                Entry::Game(_) | Entry::Room(_) | Entry::Player(_) | Entry::Mail(_) | Entry::End,
+            )
+            | None => {
                 insert_parts(tx, app, room, &batch)?;
                 return Ok(next);
             }
@@ -172,7 +181,7 @@ pub(super) fn insert_parts(
             Entry::Record { key, value } => records.push(params![app, room, key, value]),
             Entry::Save { seq, writes } => saves.push(params![app, room, *seq, writes]),
             Entry::Log { seq, line } => lines.push(params![app, room, *seq, line]),
-            Entry::Game(_) | Entry::Room(_) | Entry::Player(_) | Entry::End => {
+            Entry::Game(_) | Entry::Room(_) | Entry::Player(_) | Entry::Mail(_) | Entry::End => {
                 unreachable!("these end a room's parts")
             }
         }

@@ -81,6 +81,18 @@ impl Database {
         self.commit(self.open(access)?, all)
     }
 
+    /// The same, for statements that must stand or fall together. It costs one more round trip, and
+    /// still holds no lock while it waits for its caller.
+    pub(crate) fn run_atomically(
+        &self,
+        access: Access,
+        all: &Pipeline<'_>,
+    ) -> Result<Answers, StoreError> {
+        let mut tx = self.open(access)?;
+        tx.run(&Pipeline::default())?;
+        self.commit(tx, all)
+    }
+
     pub(crate) fn warm_up(&self) {
         self.backend.warm_up();
     }

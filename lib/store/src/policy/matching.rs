@@ -2,11 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use link::save::PARTY_SEAT;
 use serde::{Deserialize, Serialize};
 use wire::{PlayerId, RoomId};
 
 /// A seat is kept long enough for a page to load and join, and is then offered to others.
 const RESERVATION_MS: u64 = 15_000;
+/// The seats of a party's other members are kept for longer, since those may ask a little later.
+const PARTY_SEATS_MS: u64 = 60_000;
+/// A party's code leads to its room for this long after its first member has asked.
+pub(crate) const PARTY_MS: u64 = 300_000;
 /// One request looks at only this many rooms, the newest, so its cost does not grow with a queue.
 pub(crate) const CANDIDATES_MAX: u64 = 512;
 
@@ -23,7 +28,24 @@ impl Reservations {
 
     /// Keeps a seat for a player, or keeps it for longer.
     pub(crate) fn reserve(&mut self, player: PlayerId, now: u64) {
-        self.0.insert(player, now + RESERVATION_MS);
+        let until = self.0.entry(player).or_default();
+        *until = (now + RESERVATION_MS).max(*until);
+    }
+
+    /// Keeps seats for members of a party who have yet to ask.
+    pub(crate) fn reserve_for_party(&mut self, party: &str, seats: usize, now: u64) {
+        for number in 0..seats {
+            let holder =
+                format!("{PARTY_SEAT}{party} {number}").parse().expect("a digest is short");
+            self.0.insert(holder, now + PARTY_SEATS_MS);
+        }
+    }
+
+    /// Gives one of those seats to a member, if one is left.
+    fn give_party_seat(&mut self, party: &str, member: &PlayerId) -> bool {
+        let prefix = format!("{PARTY_SEAT}{party} ");
+        let seat = self.0.extract_if(.., |holder, _| holder.as_str().starts_with(&prefix)).next();
+        seat.map(|(_, until)| self.0.insert(member.clone(), until)).is_some()
     }
 }
 
@@ -43,6 +65,21 @@ impl Candidate {
     pub(crate) fn new(room: RoomId) -> Self {
         let reservations = Reservations::default();
         Self { room, seated: BTreeSet::new(), reservations, refused: BTreeSet::new() }
+    }
+
+    fn has_player(&self, player: &PlayerId) -> bool {
+        self.seated.contains(player) || self.reservations.0.contains_key(player)
+    }
+
+    fn seats_taken(&self) -> usize {
+        self.seated.len() + self.reservations.0.len()
+    }
+
+    /// Finds a seat for a member of the party that has this room. Says whether there is one.
+    pub(crate) fn admit_member(&mut self, party: &str, member: &PlayerId, seats: usize) -> bool {
+        self.has_player(member)
+            || self.reservations.give_party_seat(party, member)
+            || self.seats_taken() < seats
     }
 
     /// Drops the reservations that have expired, and those of players who have had their answer.
@@ -68,12 +105,14 @@ pub(crate) fn unowned_active_since(now: u64) -> u64 {
 }
 
 /// Chooses the room in which the player has a seat already, or else the fullest with a free seat.
+/// It must have free seats for the player's `companions` too.
 /// `candidates` are pruned, and come oldest first. Of two equal rooms the older wins.
 ///
 /// Gives the room's index. `None` means that the player needs a new room.
 pub(crate) fn choose_room(
     candidates: &[Candidate],
     player: &PlayerId,
+    companions: usize,
     seats: usize,
 ) -> Option<usize> {
     let mut best = None;
@@ -82,12 +121,10 @@ pub(crate) fn choose_room(
         if candidate.refused.contains(player) {
             continue;
         }
-        let reserved = &candidate.reservations.0;
-        let rank = Rank {
-            has_player: candidate.seated.contains(player) || reserved.contains_key(player),
-            seats_taken: candidate.seated.len() + reserved.len(),
-        };
-        let has_seat = rank.has_player || rank.seats_taken < seats;
+        let rank =
+            Rank { has_player: candidate.has_player(player), seats_taken: candidate.seats_taken() };
+        let wanted = companions + usize::from(!rank.has_player);
+        let has_seat = wanted == 0 || rank.seats_taken + wanted <= seats;
         if has_seat && rank >= best_rank {
             best = Some(index);
             best_rank = rank;
@@ -120,7 +157,7 @@ mod tests {
     fn room_for_ada(candidates: &[Candidate], now: u64) -> Option<String> {
         let mut oldest_first: Vec<_> = candidates.iter().rev().cloned().collect();
         oldest_first.iter_mut().for_each(|room| room.prune(now));
-        let chosen = choose_room(&oldest_first, &player("ada"), SEATS)?;
+        let chosen = choose_room(&oldest_first, &player("ada"), 0, SEATS)?;
         Some(oldest_first[chosen].room.to_string())
     }
 

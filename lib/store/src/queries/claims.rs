@@ -3,10 +3,14 @@
 //! A claim and a save both change the room's row, so the database puts them in one order. A save that
 //! comes after a claim finds another epoch and is refused; a claim that comes after a save loads it.
 
+use std::sync::Arc;
+
+use link::mail::Endpoint;
 use link::save::{self, Claim, Orders};
 use wire::{InstanceId, RoomId};
 
 use super::lock_order::in_lock_order;
+use super::mail::saving::{self, STATUS_COLUMNS};
 use super::{leases, orders, rooms};
 use crate::database::{Access, Database, Pipeline, Row, Transaction, params};
 use crate::error::StoreError;
@@ -66,13 +70,14 @@ fn claim_sorted(
     let select = format!(
         "SELECT owner, (SELECT count(*) FROM instances WHERE app = $1 AND id = rooms.owner),
                 quarantined_until, format, epoch, save_seq, folded_bytes + unfolded_bytes,
-                incarnation, options, {order_columns}
+                incarnation, options, queue, {STATUS_COLUMNS}, {order_columns}
          FROM rooms WHERE app = $1 AND id = $2 AND incarnation <> '' {lock}"
     );
     let incarnations: Vec<_> = requests.iter().map(|_| wire::random_token()).collect();
 
     let mut reads = Pipeline::default();
     let lease = reads.push(&hold_lease, params![app, claimant]);
+    let endpoints = saving::push_endpoints(&mut reads, app);
     let mut slots = Vec::with_capacity(requests.len());
     for (request, incarnation) in requests.iter().zip(&incarnations) {
         // Making a room locks its row too, so the rooms to make and to find share one pass in order.
@@ -86,11 +91,12 @@ fn claim_sorted(
         return Ok(vec![ClaimOutcome::Revoked; requests.len()]);
     }
 
+    let endpoints = saving::read_endpoints(rows.rows(endpoints));
     let mut writes = Pipeline::default();
     let mut outcomes = Vec::with_capacity(requests.len());
     for (request, slot) in requests.iter().zip(slots) {
         let outcome = match rows.row(slot) {
-            Some(row) => read_outcome(row, claimant, now)
+            Some(row) => read_outcome(row, claimant, &endpoints, now)
                 .unwrap_or_else(|error| ClaimOutcome::Unreadable(error.to_string())),
             None => ClaimOutcome::Missing,
         };
@@ -108,7 +114,12 @@ fn claim_sorted(
 
 /// Reads a room's row only as far as the outcome needs. A room that has an owner, or is in a newer
 /// format, is then reported as such even if this build cannot read its later columns.
-fn read_outcome(mut row: Row, claimant: &InstanceId, now: u64) -> Result<ClaimOutcome, StoreError> {
+fn read_outcome(
+    mut row: Row,
+    claimant: &InstanceId,
+    endpoints: &Arc<[Endpoint]>,
+    now: u64,
+) -> Result<ClaimOutcome, StoreError> {
     let owner: Option<InstanceId> = row.text()?.parse().ok();
     let is_owner_registered = row.flag()?;
     if let Some(owner) = owner
@@ -136,6 +147,8 @@ fn read_outcome(mut row: Row, claimant: &InstanceId, now: u64) -> Result<ClaimOu
         bytes: row.number().unwrap_or(0),
         incarnation: row.text()?,
         options: row.text()?,
+        is_trusted: row.text()? == rooms::BACKEND_QUEUE,
+        outbox: saving::read_status(&mut row, endpoints)?,
         // This claim is the move that was asked for.
         orders: Orders { move_asked: None, ..orders::read(&mut row, now)? },
     }))

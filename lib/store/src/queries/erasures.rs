@@ -129,6 +129,7 @@ pub(crate) fn finish(
     let sql = "DELETE FROM sessions WHERE app = $1 AND player = $2";
     tx.execute(sql, &params![app, player.as_str()])?;
     redact_deaths(tx, app, player)?;
+    super::mail::operating::redact(tx, app, player)?;
     Ok(true)
 }
 

@@ -1,10 +1,15 @@
 //! Instances: who is registered, and their leases.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use link::load::LoadReport;
+use link::mail::Endpoint;
 use link::save::Pin;
 use serde::{Deserialize, Serialize};
 use wire::InstanceId;
 
+use super::mail::saving::{self, STATUS_COLUMNS};
 use super::orders;
 use crate::database::{
     Access, Answers, Database, Dialect, Pipeline, Row, Transaction, params, to_json,
@@ -57,6 +62,9 @@ pub struct Status {
     pub game_version: String,
     /// Seats in a room of that version.
     pub seats: usize,
+    /// The same, for each of its further kinds of room.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub kinds: BTreeMap<String, usize>,
     pub draining: bool,
     pub rooms: usize,
     pub players: usize,
@@ -120,25 +128,31 @@ pub(crate) fn renew(
     let edges_since = now.saturating_sub(EDGE_SILENCE_MS);
     let sql = "UPDATE instances SET lease = lease + $3, status = $4 WHERE app = $1 AND id = $2
                RETURNING drain_asked, (SELECT count(*) FROM edges WHERE app = $1 AND seen_at > $5)";
-    let select_pins =
-        format!("SELECT id, epoch, {} FROM rooms WHERE app = $1 AND owner = $2", orders::COLUMNS);
+    let select_pins = format!(
+        "SELECT id, epoch, {STATUS_COLUMNS}, {} FROM rooms WHERE app = $1 AND owner = $2",
+        orders::COLUMNS
+    );
     let mut all = Pipeline::default();
     let instance = all.push(sql, params![app, id, u64::from(is_progressing), &status, edges_since]);
     let pins = all.push(&select_pins, params![app, id]);
+    let endpoints = saving::push_endpoints(&mut all, app);
     let mut answers = prove_writable(database, durability, all)?;
 
     let Some(mut instance) = answers.row(instance) else { return Ok(None) };
     let drain_asked = instance.flag()?;
     let has_edges = instance.number()? > 0;
-    let pins = answers.rows(pins).into_iter().filter_map(|row| read_pin(row, now)).collect();
+    let endpoints = saving::read_endpoints(answers.rows(endpoints));
+    let pins = answers.rows(pins).into_iter();
+    let pins = pins.filter_map(|row| read_pin(row, &endpoints, now)).collect();
     Ok(Some(Renewal { drain_asked, has_edges, pins }))
 }
 
 /// A room without a readable id and epoch has no pin, which fences that room alone.
-fn read_pin(mut row: Row, now: u64) -> Option<Pin> {
+fn read_pin(mut row: Row, endpoints: &Arc<[Endpoint]>, now: u64) -> Option<Pin> {
     Some(Pin {
         room: row.id().ok()?,
         epoch: row.number().ok()?,
+        outbox: saving::read_status(&mut row, endpoints).ok()?,
         orders: orders::read(&mut row, now).map_err(|error| error.to_string()),
     })
 }

@@ -8,8 +8,9 @@ use wire::RoomId;
 
 use super::checkpoints::{self, NewCheckpoint};
 use super::folding::fold_in;
+use super::mail::saving;
 use super::records::{self, Writes};
-use super::rooms;
+use super::{lobby, rooms};
 use crate::database::{Pipeline, Row, Transaction, params};
 use crate::error::StoreError;
 use crate::policy::checkpoints::{CheckpointPolicy, CheckpointReason};
@@ -174,9 +175,25 @@ impl Target<'_> {
             let params =
                 params![app, room, game_version, *format, seated, *locked, *closed, &incarnation];
             tx.execute(sql, &params)?;
+            refresh_alarm_and_listing(tx, app, room, *format, now)?;
         }
         Ok(replaced)
     }
+}
+
+/// Only the room can read those from its records. So it is woken, and its save has them.
+pub(crate) fn refresh_alarm_and_listing(
+    tx: &mut dyn Transaction,
+    app: &str,
+    room: &RoomId,
+    format: u64,
+    now: u64,
+) -> Result<(), StoreError> {
+    let may_have_them = format >= save::FORMAT_WITH_ALARMS.into();
+    let mut writes = Pipeline::default();
+    saving::push_alarm(&mut writes, app, room, may_have_them.then_some(now));
+    lobby::push_listing(&mut writes, app, room, None, now);
+    tx.run(&writes).map(drop)
 }
 
 fn read_columns(mut row: Row) -> Result<Columns, StoreError> {

@@ -6,6 +6,7 @@
 use link::save::RoomFault;
 use wire::{InstanceId, PlayerId, RoomId};
 
+use super::mail::saving;
 use crate::clock::unix_millis;
 use crate::database::{Row, Transaction, params, to_json};
 use crate::error::StoreError;
@@ -23,9 +24,21 @@ pub(super) const CREATE: &str = "
     ON CONFLICT (app, id) DO UPDATE SET incarnation = $3, created_at = $4, last_active_at = $4
     WHERE rooms.incarnation = ''";
 
+/// Stands in the column `queue` of a room that the backend has made. No real queue has a space in its name.
+pub(super) const BACKEND_QUEUE: &str = " backend";
+
 /// The tables whose rows belong to a room, and go with it.
-const ROOM_TABLES: [&str; 7] =
-    ["records", "saves", "checkpoints", "undo_records", "room_logs", "strikes", "suspects"];
+const ROOM_TABLES: [&str; 9] = [
+    "records",
+    "saves",
+    "checkpoints",
+    "undo_records",
+    "room_logs",
+    "strikes",
+    "suspects",
+    "inbox",
+    "listings",
+];
 
 /// The columns that [`read_row`] takes from a row.
 const COLUMNS: &str = "id, owner, epoch, players, created_at, last_active_at,
@@ -99,6 +112,54 @@ pub(crate) fn create(
     tx.execute(CREATE, &params![app, room, &wire::random_token(), now]).map(drop)
 }
 
+/// A room as a backend's request to make it has found it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Made {
+    pub incarnation: String,
+    /// Whether this very request has made it.
+    pub is_new: bool,
+    /// Whether the backend has made it, with these options.
+    pub is_as_asked: bool,
+}
+
+/// Makes a room for the backend, unless there is one. `options` is JSON.
+pub(crate) fn make(
+    tx: &mut dyn Transaction,
+    app: &str,
+    room: &RoomId,
+    options: &str,
+    now: u64,
+) -> Result<Made, StoreError> {
+    let is_new = tx.execute(CREATE, &params![app, room, &wire::random_token(), now])? > 0;
+    if is_new {
+        let sql = "UPDATE rooms SET queue = $3, options = $4 WHERE app = $1 AND id = $2";
+        tx.execute(sql, &params![app, room, BACKEND_QUEUE, options])?;
+    }
+    let sql = "SELECT incarnation, queue, options FROM rooms WHERE app = $1 AND id = $2";
+    let mut row = tx.query_one(sql, &params![app, room])?.expect("the row is locked");
+    let incarnation = row.text()?;
+    let is_backends = row.text()? == BACKEND_QUEUE;
+    // The order of keys does not matter.
+    let is_same = row.json::<serde_json::Value>().ok() == serde_json::from_str(options).ok();
+    Ok(Made { incarnation, is_new, is_as_asked: is_backends && is_same })
+}
+
+/// Deletes a room, unless another has taken its place since.
+pub(crate) fn unmake(
+    tx: &mut dyn Transaction,
+    app: &str,
+    room: &RoomId,
+    incarnation: &str,
+) -> Result<(), StoreError> {
+    let lock = tx.dialect().lock_rows;
+    let sql =
+        format!("SELECT id FROM rooms WHERE app = $1 AND id = $2 AND incarnation = $3 {lock}");
+    if tx.query_one(&sql, &params![app, room, incarnation])?.is_some() {
+        delete(tx, app, room)?;
+    }
+    Ok(())
+}
+
 pub(crate) fn find(
     tx: &mut dyn Transaction,
     app: &str,
@@ -167,6 +228,7 @@ pub(crate) fn delete(
                WHERE app = $1 AND id = $2 AND incarnation <> ''";
     let existed = tx.execute(sql, &params![app, room, unix_millis()])? > 0;
     if existed {
+        saving::forget_room(tx, app, room)?;
         for table in ROOM_TABLES {
             let sql = format!("DELETE FROM {table} WHERE app = $1 AND room = $2");
             tx.execute(&sql, &params![app, room])?;
@@ -175,6 +237,7 @@ pub(crate) fn delete(
     Ok(existed)
 }
 
+/// A room that has an alarm, or waits for a reply, is still in use.
 pub(crate) fn expire(
     tx: &mut dyn Transaction,
     app: &str,
@@ -186,6 +249,7 @@ pub(crate) fn expire(
         "SELECT id FROM rooms
          WHERE app = $1 AND owner = '' AND incarnation <> '' AND last_active_at < $2
          AND quarantined_until <> {SUSPENDED_UNTIL}
+         AND NOT EXISTS (SELECT 1 FROM lanes WHERE app = $1 AND room = rooms.id)
          ORDER BY id LIMIT $3 {lock}"
     );
     let mut expired = Vec::new();

@@ -1,11 +1,12 @@
 //! What an edge reads of the fleet, several times a second.
 
+use link::mail::Endpoint;
 use wire::{InstanceId, RoomId};
 
 use super::bans::{self, Ban};
 use super::leases::{self, Durability, EDGE_SILENCE_MS, Registration, Status};
 use super::versions::{self, VersionRow};
-use crate::database::{Database, Pipeline, Row, Transaction, params};
+use crate::database::{Database, Pipeline, Row, Transaction, params, to_json};
 use crate::error::StoreError;
 
 const SELECT_INSTANCES: &str = "SELECT id, registration, lease, status, drain_asked, cordoned
@@ -34,6 +35,8 @@ pub struct RosterQuery {
     pub wants_rooms: bool,
     /// The revision of the last ban that the edge knows.
     pub bans_after: u64,
+    /// Those that the edge delivers to. Rooms may send to no others.
+    pub endpoints: Vec<Endpoint>,
 }
 
 /// A room that has an owner.
@@ -68,13 +71,14 @@ pub(crate) fn check_in(
     query: &RosterQuery,
     now: u64,
 ) -> Result<Roster, StoreError> {
+    let endpoints = to_json(&query.endpoints);
     let mut all = Pipeline::default();
     // This statement fails whenever a renewal would. It locks no row, and the next locks only the
     // edge's own, so a frozen edge holds up no other process.
     all.push("UPDATE instances SET lease = lease WHERE false", Vec::new());
-    let sql = "INSERT INTO edges (app, id, seen_at) VALUES ($1, $2, $3)
-               ON CONFLICT (app, id) DO UPDATE SET seen_at = $3";
-    all.push(sql, params![app, edge, now]);
+    let sql = "INSERT INTO edges (app, id, seen_at, endpoints) VALUES ($1, $2, $3, $4)
+               ON CONFLICT (app, id) DO UPDATE SET seen_at = $3, endpoints = $4";
+    all.push(sql, params![app, edge, now, &endpoints]);
     let instances = all.push(SELECT_INSTANCES, params![app]);
     // The deaths are read after the instances, so whoever is missing there is found here.
     let sql = "SELECT at FROM deaths WHERE app = $1 AND instance = $2";

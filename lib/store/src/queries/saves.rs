@@ -6,7 +6,8 @@ use wire::InstanceId;
 
 use super::checkpoints::{self, NewCheckpoint, TRUE_BASE};
 use super::lock_order::in_lock_order;
-use super::{records, room_logs};
+use super::mail::saving::{self, ByLane};
+use super::{lobby, records, room_logs};
 use crate::database::{Access, Database, Param, Pipeline, Row, params, to_json};
 use crate::error::StoreError;
 use crate::policy::checkpoints::{BeforeSave, CheckpointPolicy, CheckpointReason};
@@ -40,6 +41,7 @@ struct Encoded<'a> {
     players: String,
     seated: String,
     refused: String,
+    lanes: ByLane<'a>,
 }
 
 fn encode(save: &Save) -> Encoded<'_> {
@@ -49,6 +51,7 @@ fn encode(save: &Save) -> Encoded<'_> {
         players: to_json(&save.summary.players),
         seated: to_json(&save.summary.seated),
         refused: to_json(&save.summary.refused),
+        lanes: ByLane::of(&save.room, &save.mail),
     }
 }
 
@@ -106,6 +109,10 @@ fn write(
                 writes.push(UPDATE_ROOM, update_params(app, saver, encoded, now));
                 writes.push(INSERT_SAVE, params![app, &save.room, save.seq, &encoded.writes]);
                 room_logs::push_lines(&mut writes, app, &save.room, last_line, &save.log);
+                saving::push_mail(&mut writes, app, &save.room, &save.mail, &encoded.lanes, now);
+                if let Some(listing) = &save.listing {
+                    lobby::push_listing(&mut writes, app, &save.room, listing.as_ref(), now);
+                }
                 SaveOutcome::Durable { should_fold }
             }
         });

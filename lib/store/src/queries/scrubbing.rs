@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 
+use link::naming::is_room_of;
 use link::redaction::redact_value;
 use serde_json::Value;
 use wire::{PlayerId, RoomId};
@@ -69,7 +70,9 @@ pub(crate) fn search(
     elsewhere.extend(find("rooms", &in_row, &as_text)?);
     elsewhere.extend(find("checkpoints", &contains("seated", "$4"), &as_text)?);
 
-    let mut in_records = BTreeSet::new();
+    // A profile need not mention the player whom it is named for.
+    let mut in_records = find("rooms", "incarnation <> '' AND id LIKE '%.%'", &as_text[..3])?;
+    in_records.retain(|room| is_room_of(room, player.as_str()));
     for room in candidates {
         if is_in_records(tx, app, &room, &mention)? {
             in_records.insert(room);
@@ -120,7 +123,7 @@ fn end_of_page(
     Ok(last)
 }
 
-/// Says whether the room's present records still have the id.
+/// Says whether the room's present records, or its name, still have the id.
 pub(crate) fn scrub(
     tx: &mut dyn Transaction,
     app: &str,
@@ -140,7 +143,7 @@ pub(crate) fn scrub(
     drop_checkpoints(tx, app, room, &mention, is_kept)?;
     redact_log(tx, app, room, player)?;
     redact_row(tx, app, room, player)?;
-    Ok(is_kept)
+    Ok(is_kept || room.as_str().split_once('.').is_some_and(|(_, name)| name == player.as_str()))
 }
 
 /// Drops the last checkpoint that has the id, and the earlier ones, which are built on it.

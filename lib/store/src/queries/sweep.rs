@@ -44,11 +44,12 @@ fn raise_epoch_floor(
     Ok(())
 }
 
-/// Removes lost edges, and the bans and strikes that no longer count.
+/// Removes lost edges, and the parties, bans and strikes that no longer count.
 fn remove_ended(tx: &mut dyn Transaction, app: &str, now: u64) -> Result<(), StoreError> {
     let lost_before = now.saturating_sub(EDGE_RETENTION_MS);
     sessions::end_those_of_lost_edges(tx, app, lost_before)?;
     tx.execute("DELETE FROM edges WHERE app = $1 AND seen_at < $2", &params![app, lost_before])?;
+    tx.execute("DELETE FROM parties WHERE app = $1 AND until < $2", &params![app, now])?;
     bans::remove_ended(tx, app, now)?;
     for table in ["strikes", "suspects"] {
         let sql = format!("DELETE FROM {table} WHERE app = $1 AND at < $2");

@@ -21,12 +21,14 @@ fn a_room_whose_row_cannot_be_read_is_named_and_no_call_fails_for_it() {
         assert!(matches!(outcomes[..], [ClaimOutcome::Unreadable(_), ClaimOutcome::Claimed(_)]));
         assert_eq!(store.rooms(&RoomQuery { limit: 9, ..RoomQuery::default() }).unwrap().len(), 2);
         let request = MatchRequest {
+            kind: String::new(),
+            party: None,
             queue: "duel".into(),
             player: player("ada"),
             options: "{}".into(),
             seats: 2,
         };
-        store.reserve_seats(&[request], NOW).unwrap();
+        store.reserve_seats(&[request], &|_| true, NOW).unwrap();
     }
 }
 

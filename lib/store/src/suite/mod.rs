@@ -6,6 +6,7 @@ mod catalog;
 mod checkpoints;
 mod damage;
 mod leases;
+mod mail;
 mod matching;
 mod ownership;
 mod placement;
@@ -112,6 +113,8 @@ fn save(name: &str, epoch: u64, seq: u64, writes: &[(&str, &str)]) -> Save {
         writes,
         log: Vec::new(),
         summary: Summary::default(),
+        mail: Default::default(),
+        listing: None,
         release: false,
     }
 }

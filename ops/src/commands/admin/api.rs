@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use admin::answers::Done;
+use hyper::header::HeaderName;
 use hyper::{Method, StatusCode};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use roomd_http::Client;
@@ -29,6 +30,13 @@ impl Api {
     pub(super) fn new(args: &Admin) -> Result<Self> {
         let client = Client::new(settings::load(&args.settings)?.auth.admin_token.get());
         Ok(Self { client, base: with_scheme(&args.admin), is_json: args.json })
+    }
+
+    pub(super) fn with_idempotency_key(self, key: Option<&str>) -> Result<Self> {
+        let Some(key) = key else { return Ok(self) };
+        let value = key.parse().map_err(|_| Failure::usage("--key must be printable ASCII"))?;
+        let name = HeaderName::from_static("idempotency-key");
+        Ok(Self { client: self.client.with_header(name, value), ..self })
     }
 
     pub(super) async fn call(

@@ -2,6 +2,7 @@
 
 mod api;
 mod grid;
+mod mail;
 mod players;
 mod room_data;
 mod status;
@@ -86,6 +87,7 @@ pub(super) async fn run(command: AdminCommand) -> Result {
         AdminCommand::Version(change) => versions::run(change).await,
         AdminCommand::Data(command) => room_data::run(command).await,
         AdminCommand::Player(command) => players::run(command).await,
+        AdminCommand::Mail(command) => mail::run(command).await,
         AdminCommand::Fault { words, admin } => fault(&admin, &words).await,
     }
 }

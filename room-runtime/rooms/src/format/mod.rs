@@ -26,7 +26,9 @@ impl RoomData {
     /// Decodes a room's records and indexes its board. Every released format has its arm here.
     pub fn restore(format: u32, records: Records) -> Result<Self, Unreadable> {
         match format {
-            save::NEVER_SAVED | 1 => read::version_1(records).map(Self),
+            // A new room starts in the oldest format, which every release in a fleet can read.
+            save::NEVER_SAVED | 1 => read::room(1, records).map(Self),
+            2 => read::room(2, records).map(Self),
             _ => Err(Unreadable(format!("this roomd does not know save format {format}"))),
         }
     }

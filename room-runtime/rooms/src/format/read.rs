@@ -1,4 +1,4 @@
-//! Turns the records of save format 1 into a room's live values.
+//! Turns the records of a save into a room's live values.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -40,15 +40,14 @@ fn with_tail<T: DeserializeOwned, Tail: DeserializeOwned + Default>(
     Ok((value, tail))
 }
 
-pub(super) fn version_1(records: Records) -> Result<SavedRoom, Unreadable> {
+pub(super) fn room(format: u32, records: Records) -> Result<SavedRoom, Unreadable> {
     // In the order of the keys, a player comes before its answers and its steps.
     let mut keyed = BTreeMap::<v1::Key, _>::new();
     for (key, value) in records {
         keyed.insert(from_postcard(&key)?, value);
     }
-    // A new room starts in this format, the oldest, which every release in a fleet can read.
     let mut data = SavedRoom {
-        format: 1,
+        format,
         meta: None,
         world: SavedWorld::default(),
         players: BTreeMap::new(),
@@ -62,7 +61,7 @@ pub(super) fn version_1(records: Records) -> Result<SavedRoom, Unreadable> {
 
 fn add_record(data: &mut SavedRoom, key: v1::Key, value: &[u8]) -> Result<(), Unreadable> {
     match key {
-        v1::Key::Meta => add_meta(data, with_tail(value)?),
+        v1::Key::Meta => add_meta(data, with_tail(value)?)?,
         v1::Key::Player(id) => {
             let id = id.parse().map_err(unreadable)?;
             let player = SavedPlayer {
@@ -96,6 +95,8 @@ fn add_record(data: &mut SavedRoom, key: v1::Key, value: &[u8]) -> Result<(), Un
         }
         v1::Key::Agenda => data.world.agenda = agenda(from_postcard(value)?),
         v1::Key::State => data.state = from_postcard(value)?,
+        v1::Key::Alarms => data.world.alarms = timers(from_postcard::<v1::Alarms>(value)?),
+        v1::Key::Listing => data.world.listing = Some(from_postcard(value)?),
     }
     Ok(())
 }
@@ -108,7 +109,10 @@ fn find_player<'a>(
     data.players.get_mut(&player).ok_or_else(|| unreadable("a player's record is missing"))
 }
 
-fn add_meta(data: &mut SavedRoom, (saved, tail): (v1::Meta, v1::MetaTail)) {
+fn add_meta(
+    data: &mut SavedRoom,
+    (saved, tail): (v1::Meta, v1::MetaTail),
+) -> Result<(), Unreadable> {
     let edit = |[commit, tile]: [u64; 2]| BoardEdit { commit, tile: TileId(tile) };
     let journal = SavedJournal {
         since: saved.commit.saturating_sub(tail.journal_commits),
@@ -119,6 +123,7 @@ fn add_meta(data: &mut SavedRoom, (saved, tail): (v1::Meta, v1::MetaTail)) {
         last_ticket: saved.last_ticket,
         game_version: saved.game_version,
         closed: saved.closed,
+        result: tail.result.as_deref().map(from_json).transpose()?,
         journal,
         last_inputs: tail.last_inputs.into_iter().map(Into::into).collect(),
     });
@@ -133,6 +138,7 @@ fn add_meta(data: &mut SavedRoom, (saved, tail): (v1::Meta, v1::MetaTail)) {
         component_bytes: saved.component_bytes,
         overridden_cells: saved.overridden_cells,
     };
+    Ok(())
 }
 
 fn player_record(value: &[u8]) -> Result<PlayerRecord, Unreadable> {
@@ -185,13 +191,17 @@ fn entity(saved: v1::Entity) -> Result<Entity, Unreadable> {
     })
 }
 
-fn agenda(v1::Agenda { timers, sounds, clip_ms }: v1::Agenda) -> Agenda {
-    let timers = timers.into_iter().map(|(name, v1::Timer { due_ms, every_ms, data })| {
+fn timers(saved: BTreeMap<String, v1::Timer>) -> BTreeMap<String, Timer> {
+    let timers = saved.into_iter().map(|(name, v1::Timer { due_ms, every_ms, data })| {
         (name, Timer { due_ms, every_ms, data })
     });
+    timers.collect()
+}
+
+fn agenda(v1::Agenda { timers: saved_timers, sounds, clip_ms }: v1::Agenda) -> Agenda {
     let sounds = sounds.into_iter().map(|(id, sound)| {
         let v1::Sound { clip, pitch, volume, looping, object, started_ms } = sound;
         (id, Sound { clip, pitch, volume, looping, object: object.map(EntityId), started_ms })
     });
-    Agenda { timers: timers.collect(), sounds: sounds.collect(), clip_ms }
+    Agenda { timers: timers(saved_timers), sounds: sounds.collect(), clip_ms }
 }

@@ -1,4 +1,4 @@
-//! Save format 1. These types are frozen: `docs/formats.md` says how the format may grow.
+//! Save formats 1 and 2, which only adds two keys. These types are frozen: `docs/formats.md` says how the format may grow.
 //!
 //! Keys and values are postcard, which has no field names, so the order and the type of every field
 //! and variant is part of the format. They name no live type, so that no edit elsewhere changes it.
@@ -30,6 +30,10 @@ pub(super) enum Key {
     Agenda,
     /// A string that holds `room.state` as JSON.
     State,
+    /// [`Alarms`]. Only format 2 has it.
+    Alarms,
+    /// A string that holds what the lobby shows of the room, as JSON. Only format 2 has it.
+    Listing,
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -65,6 +69,9 @@ pub(super) struct MetaTail {
     pub board_edits: Vec<[u64; 2]>,
     /// Each is a socket's ticket, and the number of its last input that was applied.
     pub last_inputs: Vec<[u64; 2]>,
+    /// What a closed room tells the players who come back, as JSON.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -151,6 +158,9 @@ pub(super) struct Agenda {
     pub sounds: BTreeMap<u64, Sound>,
     pub clip_ms: BTreeMap<String, f64>,
 }
+
+/// By name. Each is due at a time in Unix milliseconds.
+pub(super) type Alarms = BTreeMap<String, Timer>;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Timer {

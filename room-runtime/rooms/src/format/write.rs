@@ -3,10 +3,11 @@
 //! Each live type is taken apart field by field, so a new field does not compile until someone has
 //! decided how it is saved.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use link::save::Write;
+use link::save::{FORMAT_WITH_ALARMS, Write};
 use rules::{PlacedTile, Stack, Step};
 use serde::Serialize;
 use wire::{ChunkKey, EntityId, EntityState, Motion, Outcome, PlayerId, Tile};
@@ -28,7 +29,7 @@ fn record(key: v1::Key, value: Option<impl Serialize>) -> Write {
 }
 
 pub(crate) fn meta(meta: Meta, counters: Counters) -> Write {
-    let Meta { commit, last_ticket, game_version, closed, journal, last_inputs } = meta;
+    let Meta { commit, last_ticket, game_version, closed, result, journal, last_inputs } = meta;
     let Counters {
         tick,
         time_ms,
@@ -59,6 +60,7 @@ pub(crate) fn meta(meta: Meta, counters: Counters) -> Write {
         journal_commits: commit - journal.since,
         board_edits: journal.edits.iter().map(|edit| [edit.commit, edit.tile.0]).collect(),
         last_inputs: last_inputs.into_iter().map(Into::into).collect(),
+        result: result.as_ref().map(to_json),
     };
     (to_postcard(&v1::Key::Meta).into(), Some(with_tail(&saved, &tail)))
 }
@@ -121,6 +123,16 @@ pub(crate) fn world_record(record: Record<'_>) -> Write {
         Record::Overrides(chunk, cells) => overrides(chunk, cells),
         Record::Page(number, tiles) => page(number, tiles),
         Record::Agenda(saved) => agenda(saved),
+        Record::Alarms(alarms) => self::record(v1::Key::Alarms, Some(timers(alarms.clone()))),
+        Record::Listing(meta) => self::record(v1::Key::Listing, meta),
+    }
+}
+
+/// The oldest format that has this record.
+pub(crate) fn format_of(record: &Record<'_>) -> u32 {
+    match record {
+        Record::Entity(..) | Record::Overrides(..) | Record::Page(..) | Record::Agenda(_) => 1,
+        Record::Alarms(_) | Record::Listing(_) => FORMAT_WITH_ALARMS,
     }
 }
 
@@ -158,17 +170,21 @@ fn overrides(chunk: ChunkKey, cells: Option<&Overrides>) -> Write {
     record(v1::Key::Overrides(chunk), saved)
 }
 
-fn agenda(agenda: &Agenda) -> Write {
-    let Agenda { timers, sounds, clip_ms } = agenda.clone();
-    let timers = timers.into_iter().map(|(name, Timer { due_ms, every_ms, data })| {
+fn timers(live: BTreeMap<String, Timer>) -> BTreeMap<String, v1::Timer> {
+    let saved = live.into_iter().map(|(name, Timer { due_ms, every_ms, data })| {
         (name, v1::Timer { due_ms, every_ms, data })
     });
+    saved.collect()
+}
+
+fn agenda(agenda: &Agenda) -> Write {
+    let Agenda { timers: live_timers, sounds, clip_ms } = agenda.clone();
     let sounds = sounds.into_iter().map(|(id, sound)| {
         let Sound { clip, pitch, volume, looping, object, started_ms } = sound;
         let object = object.map(|id| id.0);
         (id, v1::Sound { clip, pitch, volume, looping, object, started_ms })
     });
-    let saved = v1::Agenda { timers: timers.collect(), sounds: sounds.collect(), clip_ms };
+    let saved = v1::Agenda { timers: timers(live_timers), sounds: sounds.collect(), clip_ms };
     record(v1::Key::Agenda, Some(saved))
 }
 

@@ -9,12 +9,13 @@ mod state;
 
 use std::sync::Arc;
 
+use link::save::Claim;
 use rules::Refusal;
 use script::{Cause, Failure, GameLogic, Hook, HookId, HookKind, PlayerInfo, read_output};
 use serde_json::Value;
 use wire::PlayerId;
 use wire::clock::Time;
-use world::World;
+use world::{Checkpoint, World};
 
 pub(crate) use lifecycle::Lifecycle;
 pub(crate) use log::ScriptLogger;
@@ -25,7 +26,7 @@ pub(crate) use state::GameState;
 const RESULT_BYTES_MAX: usize = 16 * 1024;
 
 /// The code that a player gets for a hook that has thrown or overrun.
-const SCRIPT_ERROR: &str = "script_error";
+pub(crate) const SCRIPT_ERROR: &str = "script_error";
 
 /// How a call of a hook ended.
 #[derive(Debug)]
@@ -48,7 +49,8 @@ pub(crate) struct Hooks {
     parking: Parking,
     logger: ScriptLogger,
     may_have_changed_views: bool,
-    has_failed_to_open: bool,
+    /// Why `onCreate` or `onLoad` did not succeed at this load.
+    opening_refusal: Option<Refusal>,
 }
 
 impl Hooks {
@@ -73,7 +75,7 @@ impl Hooks {
             parking,
             logger,
             may_have_changed_views: false,
-            has_failed_to_open: false,
+            opening_refusal: None,
         }
     }
 
@@ -90,17 +92,22 @@ impl Hooks {
     }
 
     /// Runs `onCreate`, or `onLoad` if the room has been created.
-    pub(crate) fn open(&mut self, version: &str, options: &str, world: &mut Box<World>, now: Time) {
+    pub(crate) fn open(&mut self, version: &str, claim: &Claim, world: &mut Box<World>, now: Time) {
         let from_version = self.lifecycle.version().map(str::to_owned);
         let hook = match &from_version {
             Some(from_version) => Hook::Load { from_version },
-            None => Hook::Create { options },
+            None => Hook::Create { options: &claim.options, is_trusted: claim.is_trusted },
         };
         match self.run_staged(hook, world, now) {
             HookResult::NotRun | HookResult::Returned(_) => self.lifecycle.handle_opened(version),
             // After a failed migration the state is still the old version's, and a fix can migrate it.
-            HookResult::Failed(refusal) => self.has_failed_to_open = refusal.code == SCRIPT_ERROR,
+            HookResult::Failed(refusal) => self.opening_refusal = Some(refusal),
         }
+    }
+
+    /// Why the room is not created, if it is not.
+    pub(crate) fn creation_refusal(&self) -> Option<&Refusal> {
+        self.opening_refusal.as_ref().filter(|_| self.lifecycle == Lifecycle::Uncreated)
     }
 
     /// From here on, only `view` and `onErase` run.
@@ -164,11 +171,29 @@ impl Hooks {
             HookResult::Failed(refusal) => refusal,
             HookResult::NotRun => unreachable!("{id} may run"),
         };
+        self.roll_back(world, checkpoint, now);
+        HookResult::Failed(refusal)
+    }
+
+    /// Runs a hook only to learn whether it would succeed. All of its writes are taken back.
+    pub(crate) fn rehearse(
+        &mut self,
+        hook: Hook<'_>,
+        world: &mut Box<World>,
+        now: Time,
+    ) -> HookResult<String> {
+        self.sync_state(now);
+        let checkpoint = world.stage();
+        let result = self.run(hook, world, now);
+        self.roll_back(world, checkpoint, now);
+        result
+    }
+
+    fn roll_back(&mut self, world: &mut World, checkpoint: Checkpoint, now: Time) {
         world.roll_back(checkpoint);
         if let Err(failure) = self.state.roll_back(&mut *self.logic) {
             self.logger.log_failure("state", failure, now);
         }
-        HookResult::Failed(refusal)
     }
 
     /// Logs a hook's failure, and returns what a player may be told of it.
@@ -209,6 +234,14 @@ impl Hooks {
         }
     }
 
+    /// Adds a spectator with these claims, or with `None` takes one out.
+    pub(crate) fn set_spectator(&mut self, player: &PlayerId, claims: Option<&str>, now: Time) {
+        self.may_have_changed_views = true;
+        if let Err(failure) = self.logic.set_spectator(player, claims) {
+            self.logger.log_failure("spectator", failure, now);
+        }
+    }
+
     /// Takes in what hooks did to `room.state`.
     pub(crate) fn sync_state(&mut self, now: Time) {
         match self.state.sync(&mut *self.logic) {
@@ -245,7 +278,9 @@ impl Hooks {
 
     /// Whether the game's code is in trouble in this room now.
     pub(crate) fn is_failing(&self, now: Time) -> bool {
-        self.has_failed_to_open || self.logger.keeps_failing(now) || !self.parked_names().is_empty()
+        let has_failed_to_open =
+            self.opening_refusal.as_ref().is_some_and(|refusal| refusal.code == SCRIPT_ERROR);
+        has_failed_to_open || self.logger.keeps_failing(now) || !self.parked_names().is_empty()
     }
 
     fn may_run(&self, hook: HookId<'_>) -> bool {

@@ -18,8 +18,8 @@ impl Parking {
     pub(super) fn handle_failure(&mut self, hook: HookId<'_>, cause: &Cause) {
         let counts = match cause {
             Cause::Refused(_) => false,
-            // If a throw were enough, a player could park these hooks at will.
-            Cause::Threw => !hook.kind().is_triggered_by_player(),
+            // If a throw were enough, a player or a caller could park these hooks at will.
+            Cause::Threw => !hook.kind().is_triggered_from_outside(),
             Cause::Overran => true,
         };
         if counts {

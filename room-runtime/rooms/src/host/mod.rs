@@ -1,15 +1,16 @@
 //! An instance's rooms: claiming them, running them and giving them up.
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use link::Detach;
 use link::errand::Errand;
 use link::inspection::{RoomHealth, RoomReport};
 use link::load::LoadReport;
 use link::save::{Claim, Pin};
 use link::worker::{Conn, Inbound, LinkId, Outbound};
+use link::{Detach, Join};
 use rustc_hash::{FxHashMap, FxHashSet};
 use telemetry::Log;
 use telemetry::by_version::GameSeries;
@@ -35,6 +36,10 @@ use crate::warm_up::WarmUp;
 
 /// Connections that may wait for one room to load. It is far more than any room seats.
 const WAITING_MAX: usize = 4096;
+/// Mail may keep one in this many of an instance's places for rooms that are empty, and fill all but
+/// the same share. Beyond that, a room that it wakes sleeps again at once, and leaves its place to players.
+const PLACES_PER_EMPTY_ROOM: usize = 4;
+const NO_SUCH_KIND: &str = "the game has no such kind of room";
 
 /// Whether the host takes rooms. If it does not, it also gives up those that it has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -64,7 +69,7 @@ struct Slot {
     room: Option<Box<Room>>,
     /// Joins that came while the room was loading or leaving.
     waiting: Vec<WaitingJoin>,
-    /// Errands that came while the room was loading.
+    /// The same, of errands.
     errands: Vec<WaitingErrand>,
 }
 
@@ -115,7 +120,7 @@ impl Host {
         log.set_build_info("instance", game.version());
         Self {
             series: GameSeries::of(&metrics, game.version()),
-            shared: Rc::new(Shared { config, log, metrics, activity }),
+            shared: Rc::new(Shared { config, log, metrics, activity, unix_start: Cell::default() }),
             warm_up: WarmUp::new(game.place()),
             game,
             intake: Intake::Open,
@@ -147,6 +152,11 @@ impl Host {
     /// The facts from which an edge derives a running room's troubles.
     pub fn health(&self, id: &RoomId) -> Option<RoomHealth> {
         Some(reports::health(self.room(id)?))
+    }
+
+    /// Sets the wall clock, on which `room.now` and alarms run. Until then it is the host's own time.
+    pub fn set_wall_clock(&mut self, since_unix_epoch: Duration, now: Time) {
+        self.shared.unix_start.set(since_unix_epoch.saturating_sub(now));
     }
 
     /// Opens, pauses or closes the host.
@@ -257,10 +267,10 @@ impl Host {
             StoreReply::NotLoaded { room, why } => self.remove(&room, &why, now),
             StoreReply::Missing { room } => self.answer_missing(&room, now),
             StoreReply::Saved { room, epoch } if self.holds(&room, epoch) => {
-                let mut receipts = Vec::new();
-                let saved = |room: &mut Room| room.handle_saved(&mut receipts, now);
+                let mut outputs = std::mem::take(&mut self.outputs);
+                let saved = |room: &mut Room| room.handle_saved(&mut outputs, now);
                 let departure = self.with_room(&room, Work::Save, saved).flatten();
-                self.outputs.hand_back(receipts);
+                self.outputs = outputs;
                 if let Some(why) = departure {
                     self.remove(&room, &why, now);
                 }
@@ -279,17 +289,18 @@ impl Host {
         }
     }
 
-    /// Has a room do something for an operator. If it cannot now, the receipt is dropped.
+    /// Has a room do something for an edge. If it cannot now, the receipt is dropped.
     pub fn handle_errand(&mut self, id: &RoomId, errand: Errand, receipt: Receipt, now: Time) {
-        let may_load =
-            self.intake == Intake::Open && self.slots.len() < self.shared.config.capacity;
+        let may_load = self.intake == Intake::Open
+            && self.slots.len() < self.shared.config.capacity
+            && self.game.for_room(id).is_some();
         if may_load && !self.slots.contains_key(id) {
             self.outputs.ask_store(StoreRequest::Claim { room: id.clone(), create: false });
             self.slots.insert(id.clone(), Slot::default());
         }
         let Some(slot) = self.slots.get_mut(id) else { return };
         let waiting = WaitingErrand { errand, receipt };
-        if slot.room.is_some() {
+        if slot.room.as_deref().is_some_and(Room::is_running) {
             self.run_errand(id, waiting, now);
         } else if slot.errands.len() < ERRANDS_MAX {
             slot.errands.push(waiting);
@@ -389,6 +400,9 @@ impl Host {
     fn attach(&mut self, waiting: WaitingJoin, now: Time) {
         let conn = waiting.conn;
         let id = waiting.join.room.clone();
+        if let Err(why) = self.check_kind(&waiting.join) {
+            return self.turn_away(conn, why);
+        }
         if !self.slots.contains_key(&id) {
             if let Some(departure) = self.intake.departure() {
                 return self.turn_away(conn, departure.detach());
@@ -396,7 +410,7 @@ impl Host {
             if self.slots.len() >= self.shared.config.capacity {
                 return self.turn_away(conn, declined("full"));
             }
-            let create = waiting.join.ticket.is_none();
+            let create = waiting.join.creates_room();
             self.outputs.ask_store(StoreRequest::Claim { room: id.clone(), create });
         }
         self.conns.insert(conn, id.clone());
@@ -411,6 +425,18 @@ impl Host {
             let close = Close::new(close::TRY_LATER, "too many are waiting for this room");
             self.turn_away(conn, Detach::Close(close));
         }
+    }
+
+    /// This comes before the claim, so that a join which no room could take makes none.
+    fn check_kind(&self, join: &Join) -> Result<(), Detach> {
+        let close = match self.game.for_room(&join.room) {
+            Some(game) if game.place().admits_players() => return Ok(()),
+            Some(_) => Close::new(close::REFUSED, "this kind of room admits no players"),
+            // Another version of the game has welcomed it, and may still run.
+            None if join.ticket.is_some() => return Err(declined(NO_SUCH_KIND)),
+            None => Close::new(close::GONE, NO_SUCH_KIND),
+        };
+        Err(Detach::Close(close))
     }
 
     fn turn_away(&mut self, conn: Conn, why: Detach) {
@@ -440,13 +466,14 @@ impl Host {
     fn answer_missing(&mut self, id: &RoomId, now: Time) {
         let Some(slot) = self.slots.remove(id) else { return };
         for waiting in slot.waiting {
-            if waiting.join.ticket.is_some() {
-                let close = Close::new(close::GONE, "the room was deleted");
-                self.turn_away(waiting.conn, Detach::Close(close));
-            } else {
+            if waiting.join.creates_room() {
                 // A first join that came meanwhile makes the room anew.
                 self.attach(waiting, now);
+                continue;
             }
+            let has_been_in = waiting.join.ticket.is_some();
+            let reason = if has_been_in { "the room was deleted" } else { "there is no such room" };
+            self.turn_away(waiting.conn, Detach::Close(Close::new(close::GONE, reason)));
         }
     }
 
@@ -455,20 +482,15 @@ impl Host {
         if let Some(departure) = self.intake.departure() {
             return self.abandon(id, epoch, &departure.detach(), now);
         }
-        // Only a room whose players are waiting in their seats gets a ready engine.
+        let Some(game) = self.game.for_room(id).cloned() else {
+            return self.abandon(id, epoch, &declined(NO_SUCH_KIND), now);
+        };
+        // Only a room whose players are waiting in their seats gets a ready engine, which is of the main kind.
         let has_seats = saved.players.values().any(|player| player.record.seat.is_some());
-        let logic = if has_seats { self.standby.take(now) } else { None };
+        let logic = if has_seats && id.kind().is_empty() { self.standby.take(now) } else { None };
         let started = {
             let _in_room = self.shared.activity.enter(id, Work::Load);
-            Room::start(
-                id.clone(),
-                claim,
-                saved,
-                self.game.clone(),
-                logic,
-                self.shared.clone(),
-                now,
-            )
+            Room::start(id.clone(), claim, saved, game, logic, self.shared.clone(), now)
         };
         let room = match started {
             Ok(room) => room,
@@ -483,16 +505,26 @@ impl Host {
         let joins = std::mem::take(&mut slot.waiting);
         let errands = std::mem::take(&mut slot.errands);
         let is_only_for_errands = joins.is_empty() && !errands.is_empty();
+        let is_woken = errands.iter().any(|waiting| waiting.errand.wakes_room());
         for waiting in joins {
             self.attach(waiting, now);
         }
         for waiting in errands {
             self.run_errand(id, waiting, now);
         }
-        // It goes back to sleep without a tick, so that its game's clock does not run.
-        if is_only_for_errands {
+        if is_only_for_errands && !is_woken {
+            // It goes back to sleep without a tick, so that its game's clock does not run.
             self.with_room(id, Work::Orders, |room| room.leave(Departure::Idle));
+        } else if is_only_for_errands && self.is_crowded() {
+            self.with_room(id, Work::Orders, Room::sleep_soon);
         }
+    }
+
+    fn is_crowded(&self) -> bool {
+        let capacity = self.shared.config.capacity;
+        let share = capacity / PLACES_PER_EMPTY_ROOM;
+        let empty = self.running().filter(|room| room.is_empty()).count();
+        empty > share || self.slots.len() >= capacity - share
     }
 
     fn run_errand(&mut self, id: &RoomId, errand: WaitingErrand, now: Time) {
@@ -527,26 +559,33 @@ impl Host {
                 self.turn_away(waiting.conn, why.clone());
             }
         }
+        if tries_again {
+            for WaitingErrand { errand, receipt } in slot.errands {
+                self.handle_errand(id, errand, receipt, now);
+            }
+        }
     }
 
     /// Makes the rooms here agree with those that the store has pinned to this instance.
     fn reconcile_pins(&mut self, pins: Vec<Pin>, now: Time) {
         self.is_store_up = true;
         let mut pins: FxHashMap<_, _> =
-            pins.into_iter().map(|pin| ((pin.room, pin.epoch), pin.orders)).collect();
+            pins.into_iter().map(|pin| ((pin.room, pin.epoch), (pin.orders, pin.outbox))).collect();
         // A leaving room's last save may have unpinned it already. Its reply will tell.
         let running: Vec<_> =
             self.running().map(|room| (room.info().id.clone(), room.info().epoch)).collect();
         for (id, epoch) in running {
-            match pins.remove(&(id.clone(), epoch)) {
-                Some(Ok(orders)) => {
-                    if self.room(&id).is_some_and(|room| *room.orders() != orders) {
-                        self.with_room(&id, Work::Orders, |room| room.handle_orders(orders));
-                    }
-                }
-                // The room plays on under the orders that it has.
-                Some(Err(_unreadable)) => {}
-                None => self.fence(&id, epoch, now),
+            let Some((orders, outbox)) = pins.remove(&(id.clone(), epoch)) else {
+                self.fence(&id, epoch, now);
+                continue;
+            };
+            let room = find_room(&mut self.slots, &id).expect("the room is running");
+            room.handle_outbox(outbox);
+            // If they cannot be read, the room plays on under the orders that it has.
+            if let Ok(orders) = orders
+                && *room.orders() != orders
+            {
+                self.with_room(&id, Work::Orders, |room| room.handle_orders(orders));
             }
         }
         // A pin outlives its room when a load fails, or when the reply to a claim is lost.
@@ -565,7 +604,8 @@ impl Host {
         }
         for (id, slot) in &mut self.slots {
             let Some(room) = &mut slot.room else { continue };
-            let runs_old_game = !Arc::ptr_eq(&room.info().game, &self.game);
+            let runs_old_game =
+                !self.game.for_room(id).is_some_and(|game| Arc::ptr_eq(game, &room.info().game));
             match self.intake.departure() {
                 Some(departure) => room.leave(departure),
                 None if runs_old_game => room.leave(Departure::Reload),

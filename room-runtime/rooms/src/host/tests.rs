@@ -26,7 +26,7 @@ fn room(name: &str) -> RoomId {
 }
 
 fn pin(name: &str, epoch: u64) -> Pin {
-    Pin { room: room(name), epoch, orders: Ok(Orders::default()) }
+    Pin { outbox: Default::default(), room: room(name), epoch, orders: Ok(Orders::default()) }
 }
 
 fn describe_request(request: StoreRequest) -> String {
@@ -115,6 +115,8 @@ impl Bench {
 
     fn load(&mut self, name: &str, epoch: u64) {
         let claim = Claim {
+            is_trusted: false,
+            outbox: Default::default(),
             epoch,
             save_seq: 0,
             format: FORMAT,

@@ -10,23 +10,27 @@ use wire::{EntityId, PlayerId, ServerMessage, Welcome, limits};
 use world::{Sound, World};
 
 use super::action_log::Resume;
+use super::ending::room_closed;
 use super::seats::{Seat, Seats};
 use crate::context::Context;
 use crate::hooks::{HookResult, Lifecycle};
-use crate::phase::room_closed;
 
 /// New characters stand on a square of this many metres a side, so that 64 each get their own cell.
 const SPAWN_SIDE: usize = 8;
 /// In metres: about what a character walks between a save and the end of a failover.
 const REPLAY_REACH: f64 = 8.0;
 
-/// Checks that the room is open, and is still the one that a returning socket knew.
-pub(super) fn check_room(cx: &Context<'_>, join: &Join) -> Result<(), Close> {
+/// Checks that the room is open, and is still the one that a returning socket knew. A closed room
+/// lets in only those who `may_see_ending`.
+pub(super) fn check_room(cx: &Context<'_>, join: &Join, may_see_ending: bool) -> Result<(), Close> {
     match cx.hooks.lifecycle() {
         Lifecycle::Open { .. } => {}
+        Lifecycle::Closed { .. } if may_see_ending => {}
         Lifecycle::Closed { .. } => return Err(room_closed()),
         Lifecycle::Uncreated => {
-            return Err(Close::new(close::REFUSED, "the game's onCreate failed or refused"));
+            let refusal = cx.hooks.creation_refusal().expect("only a refusal leaves it uncreated");
+            let reason = format!("{}: the game's onCreate failed or refused", refusal.code);
+            return Err(Close::new(close::REFUSED, reason));
         }
     }
     if let Some(ticket) = &join.ticket
@@ -60,6 +64,27 @@ pub(super) fn seat_newcomer(
     ticket: u64,
     seats_taken: usize,
 ) -> Result<Seat, Close> {
+    let seat = show_newcomer(cx, join, ticket, seats_taken);
+    if let HookResult::Failed(refusal) = cx.run_staged(Hook::Join { player: &join.player }) {
+        take_back(cx, &seat);
+        return Err(Close::new(close::REFUSED, refusal.to_string()));
+    }
+    Ok(seat)
+}
+
+/// Checks that `onJoin` would let this player in, and leaves no trace of them.
+pub(super) fn rehearse_join(cx: &mut Context<'_>, join: &Join) -> Result<(), Close> {
+    let seat = show_newcomer(cx, join, 0, 0);
+    let result = cx.hooks.rehearse(Hook::Join { player: &join.player }, cx.world, cx.now);
+    take_back(cx, &seat);
+    match result {
+        HookResult::Failed(refusal) => Err(Close::new(close::REFUSED, refusal.to_string())),
+        HookResult::NotRun | HookResult::Returned(_) => Ok(()),
+    }
+}
+
+/// Gives a newcomer a character, and a place in `room.players`.
+fn show_newcomer(cx: &mut Context<'_>, join: &Join, ticket: u64, seats_taken: usize) -> Seat {
     let player = &join.player;
     let mut character = None;
     if cx.world.place().terrain.is_some() {
@@ -68,14 +93,14 @@ pub(super) fn seat_newcomer(
     }
     let seat = Seat::new(player.clone(), ticket, character, join.claims.to_string());
     cx.hooks.set_player(seat.info(), cx.now);
-    if let HookResult::Failed(refusal) = cx.run_staged(Hook::Join { player }) {
-        cx.hooks.remove_player(player, cx.now);
-        if let Some(character) = character {
-            cx.world.despawn(character);
-        }
-        return Err(Close::new(close::REFUSED, refusal.to_string()));
+    seat
+}
+
+fn take_back(cx: &mut Context<'_>, seat: &Seat) {
+    cx.hooks.remove_player(seat.player(), cx.now);
+    if let Some(character) = seat.character() {
+        cx.world.despawn(character);
     }
-    Ok(seat)
 }
 
 pub(super) fn may_edit_board(world: &World, join: &Join) -> bool {

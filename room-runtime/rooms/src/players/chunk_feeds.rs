@@ -1,4 +1,5 @@
-//! Sends each connection the terrain around its character, the nearest chunks first.
+//! Sends each connection the terrain around its character, the nearest chunks first. A spectator gets
+//! that around the spawn.
 
 use std::sync::Arc;
 
@@ -9,6 +10,7 @@ use wire::{Chunk, ChunkKey};
 use world::{chunk_distance, chunks_around};
 
 use super::seats::Seats;
+use super::spectators::Spectators;
 use crate::context::Context;
 
 /// Chunks sent to one connection in one tick, so that a move does not send them all at once.
@@ -39,12 +41,21 @@ struct Feed {
 pub(super) struct ChunkFeeds(FxHashMap<Conn, Feed>);
 
 impl ChunkFeeds {
-    pub(super) fn handle_tick(&mut self, cx: &mut Context<'_>, seats: &Seats) {
+    pub(super) fn handle_tick(
+        &mut self,
+        cx: &mut Context<'_>,
+        seats: &Seats,
+        spectators: &Spectators,
+    ) {
         for seat in seats.iter() {
             let (Some(conn), Some(id)) = (seat.conn(), seat.character()) else { continue };
             let Some(character) = cx.world.entities().get(&id) else { continue };
             let position = character.state.metres();
             self.0.entry(conn).or_default().send_missing(cx, conn, position);
+        }
+        let [x, z] = cx.world.place().spawn;
+        for (conn, _) in spectators.iter() {
+            self.0.entry(conn).or_default().send_missing(cx, conn, [x, 0.0, z]);
         }
     }
 

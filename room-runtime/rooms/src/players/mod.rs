@@ -6,6 +6,8 @@
 //! | [`KnownPlayers`] | The newest socket | Everyone the room remembers |
 //! | [`ActionLog`], [`Histories`] | Actions and their answers; undo and redo | Everyone who has acted |
 //! | [`Seats`] | Who is here, connected or not | Seated players |
+//! | [`Spectators`] | Who watches | Connections without a seat |
+//! | [`Ending`] | How a closed room ended | Players who come back to it |
 //! | [`Traffic`] | What each owes for the bytes that it has caused | Seated players |
 //! | [`Journal`], [`Refusals`] | The latest edits of the board; whom the game has refused | Players who come back |
 //! | [`Movement`], [`CommandQueues`], [`Views`], [`ChunkFeeds`], [`Reports`], [`Latencies`] | Inputs; commands; what was sent; reports; when actions came | Connections |
@@ -15,6 +17,7 @@ mod actions;
 mod admission;
 mod chunk_feeds;
 mod commands;
+mod ending;
 mod histories;
 mod inputs;
 mod journal;
@@ -26,29 +29,33 @@ mod refusals;
 mod reports;
 mod resim;
 mod seats;
+mod spectators;
 mod traffic;
 mod views;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use link::inspection::PlayerReport;
 use link::save::Write;
-use link::worker::{Conn, Gated, WelcomeBoard};
+use link::worker::{Conn, Gated, RoomOutput, WelcomeBoard};
 use link::{Detach, Join};
 use rustc_hash::FxHashMap;
 use script::{Hook, HookKind};
+use serde_json::Value;
 use telemetry::events::ResimTelemetry;
 use wire::clock::Time;
 use wire::close::{self, Close};
 use wire::resume::Kept;
-use wire::{Action, Command, Input, PlayerId, health};
+use wire::{Action, Command, Input, LEAVE_COMMAND, PlayerId, ServerMessage, health};
 use world::World;
 
-use action_log::{ActionLog, Reply};
+use action_log::{ActionLog, Reply, Resume};
 use admission::Greeting;
 pub(crate) use admission::is_spawn_area_loaded;
 use chunk_feeds::ChunkFeeds;
 use commands::{CommandQueues, QueueFull};
+use ending::{Ending, room_closed};
 use histories::Histories;
 use journal::Journal;
 use known::KnownPlayers;
@@ -58,6 +65,7 @@ use refusals::Refusals;
 use reports::Reports;
 pub(crate) use seats::Turns;
 use seats::{Connection, Expiry, Seat, Seats};
+use spectators::Spectators;
 use traffic::Traffic;
 use views::Views;
 
@@ -65,13 +73,18 @@ use crate::config::Config;
 use crate::context::{Context, RoomInfo};
 use crate::format::write;
 use crate::hooks::HookResult;
-use crate::phase::room_closed;
 use crate::saved::{Meta, PlayerRecord, SavedJournal, SavedPlayer};
+
+/// The reason of the close that answers `engine.leave`.
+const LEFT: &str = "the player has left";
 
 /// A method that takes `&mut Context` may run hooks, so the room must settle after it.
 pub(crate) struct Players {
     known: KnownPlayers,
     seats: Seats,
+    spectators: Spectators,
+    /// Present once the room is closed, if its seats last.
+    ending: Option<Ending>,
     actions: ActionLog,
     latencies: Latencies,
     histories: Histories,
@@ -93,12 +106,17 @@ impl Players {
         saved: BTreeMap<PlayerId, SavedPlayer>,
         meta: &Meta,
         config: &Config,
-        room_time_ms: f64,
+        world: &World,
         now: Time,
     ) -> Self {
+        let room_time_ms = world.time_ms();
+        let from_ms = |ms: f64| Duration::from_millis(ms as u64);
+        let rejoin = world.place().rejoin_ms.map_or(config.rejoin, from_ms);
         let mut players = Self {
             known: KnownPlayers::new(meta.last_ticket),
-            seats: Seats::new(config.rejoin),
+            seats: Seats::new(rejoin),
+            spectators: Spectators::default(),
+            ending: meta.result.clone().map(Ending::new),
             actions: ActionLog::new(meta.commit),
             latencies: Latencies::default(),
             histories: Histories::default(),
@@ -125,6 +143,32 @@ impl Players {
 
     pub(crate) fn seats(&self) -> &Seats {
         &self.seats
+    }
+
+    pub(crate) fn spectator_count(&self) -> usize {
+        self.spectators.len()
+    }
+
+    /// The connections that get an event for this player: their seat's, or else those on which they watch.
+    pub(crate) fn conns_of(&self, player: &PlayerId) -> Vec<Conn> {
+        match self.seats.get(player).and_then(Seat::conn) {
+            Some(conn) => vec![conn],
+            None => self.spectators.conns_of(player),
+        }
+    }
+
+    /// What a closed room tells the players who come back.
+    pub(crate) fn result(&self) -> Option<&Value> {
+        self.ending.as_ref().map(Ending::result)
+    }
+
+    /// Whether a join finds the room full, though one of the seats that are kept may be its own. The
+    /// owner hears who a party's members are only at its next renewal.
+    pub(crate) fn may_be_in_party(&self, cx: &Context<'_>, join: &Join) -> bool {
+        let is_newcomer = !join.is_spectator && self.seats.get(&join.player).is_none();
+        is_newcomer
+            && cx.orders.awaits_party()
+            && admission::check_vacancy(cx, &self.seats, &join.player).is_err()
     }
 
     pub(crate) fn refused(&self) -> Vec<PlayerId> {
@@ -157,7 +201,11 @@ impl Players {
         conn: Conn,
         join: &Join,
     ) -> Result<(), Close> {
-        admission::check_room(cx, join)?;
+        if join.is_spectator {
+            return self.handle_spectator(cx, conn, join);
+        }
+        let may_see_ending = self.ending.is_some() && self.seats.get(&join.player).is_some();
+        admission::check_room(cx, join, may_see_ending)?;
         // The ticket is from a history that is gone, and its number may be another socket's by now.
         let is_rewound = cx.room.is_rewound_for(join);
         let join = &if is_rewound { Join { ticket: None, ..join.clone() } } else { join.clone() };
@@ -193,7 +241,43 @@ impl Players {
         }
         let is_returning = had_seat && admission::is_returning(cx, join, socket.is_same);
         self.welcome(cx, conn, join, socket.ticket, is_returning);
+        if let Some(ending) = &mut self.ending {
+            ending.handle_welcome();
+            cx.send_gated(Gated::Message(Some(conn), ending.event()));
+        }
         Ok(())
+    }
+
+    fn handle_spectator(
+        &mut self,
+        cx: &mut Context<'_>,
+        conn: Conn,
+        join: &Join,
+    ) -> Result<(), Close> {
+        admission::check_room(cx, join, false)?;
+        self.spectators.admit(cx, conn, join, &self.seats)?;
+        let commit = self.actions.last_commit();
+        let resume = Resume { commit, last_action: 0, outcomes: Vec::new(), sessions: Vec::new() };
+        let board = admission::whole_board(cx.world);
+        let greeting = Greeting { entity: None, ticket: 0, resume, board, covered_by: None };
+        admission::send_welcome(cx, conn, join, greeting);
+        Ok(())
+    }
+
+    /// Forgets a connection, if it is a spectator's.
+    pub(crate) fn remove_spectator(&mut self, cx: &mut Context<'_>, conn: Conn) {
+        if self.spectators.contains(conn) {
+            self.spectators.remove(cx, conn);
+            self.views.handle_detach(conn);
+            self.chunks.handle_detach(conn);
+        }
+    }
+
+    fn dismiss_spectators(&mut self, cx: &mut Context<'_>, conns: Vec<Conn>, close: &Close) {
+        for conn in conns {
+            self.remove_spectator(cx, conn);
+            cx.send_gated(Gated::Detach(conn, Detach::Close(close.clone())));
+        }
     }
 
     /// A socket that returns may be welcomed without a save, and may keep its board and terrain.
@@ -257,6 +341,13 @@ impl Players {
     }
 
     pub(crate) fn expire_seats(&mut self, cx: &mut Context<'_>) {
+        if let Some(ending) = &mut self.ending {
+            if ending.handle_tick(cx.saver.settled_at().is_some(), cx.world.time_ms()) {
+                let close = ending.close();
+                self.dismiss_all(cx, &close);
+            }
+            return;
+        }
         while let Some(expiry) = self.seats.find_expired(cx.world.time_ms()) {
             match expiry {
                 Expiry::DidNotReturn(player) => self.mark_away(cx, &player),
@@ -266,10 +357,15 @@ impl Players {
     }
 
     pub(crate) fn kick(&mut self, cx: &mut Context<'_>, player: &PlayerId, reason: String) {
-        if self.seats.get(player).is_none() {
-            return;
-        }
         let close = Close::new(close::KICKED, reason);
+        self.dismiss_spectators(cx, self.spectators.conns_of(player), &close);
+        if self.seats.get(player).is_some() {
+            self.take_seat(cx, player, close);
+        }
+    }
+
+    /// The reason is saved, so that a socket which a crash has kept from hearing it takes no new seat.
+    fn take_seat(&mut self, cx: &mut Context<'_>, player: &PlayerId, close: Close) {
         self.known.handle_kicked(player, close.reason.clone());
         self.end_connection(cx, player, Detach::Close(close));
         self.give_up_seat(cx, player);
@@ -288,11 +384,28 @@ impl Players {
     }
 
     /// The game has closed the room.
-    pub(crate) fn unseat_all(&mut self, cx: &mut Context<'_>) {
+    pub(crate) fn handle_closed(&mut self, cx: &mut Context<'_>, result: Value) {
+        if cx.world.place().rejoin_ms.is_some() {
+            let ending = self.ending.insert(Ending::new(result));
+            cx.send_gated(Gated::Message(None, ending.event()));
+            let close = ending.close();
+            return self.dismiss_all(cx, &close);
+        }
+        self.dismiss_all(cx, &room_closed());
         let seated: Vec<_> = self.seats.iter().map(|seat| seat.player().clone()).collect();
         for player in seated.iter().rev() {
-            self.end_connection(cx, player, Detach::Close(room_closed()));
             self.unseat(cx, player);
+        }
+    }
+
+    /// Ends every connection to a closed room.
+    fn dismiss_all(&mut self, cx: &mut Context<'_>, close: &Close) {
+        let watching = self.spectators.iter().map(|(conn, _)| conn).collect();
+        self.dismiss_spectators(cx, watching, close);
+        let connected = self.seats.iter().filter(|seat| seat.conn().is_some());
+        for player in &connected.map(|seat| seat.player().clone()).collect::<Vec<_>>() {
+            self.end_connection(cx, player, Detach::Close(close.clone()));
+            self.mark_away(cx, player);
         }
     }
 
@@ -343,6 +456,12 @@ impl Players {
     }
 
     pub(crate) fn handle_action(&mut self, cx: &mut Context<'_>, conn: Conn, action: Action) {
+        if self.spectators.contains(conn) {
+            let message = "a spectator cannot act".into();
+            let rejected =
+                ServerMessage::Rejected { id: action.id, code: "spectator".into(), message };
+            return cx.outbox.send(RoomOutput::Now(Some(conn), rejected));
+        }
         let last_received = self.actions.last_received(conn);
         if let Err(error) = self.actions.handle_action(conn, action) {
             cx.send_error(conn, error.code(), error.to_string());
@@ -358,6 +477,9 @@ impl Players {
         conn: Conn,
         command: Command,
     ) -> Option<Command> {
+        if command.name == LEAVE_COMMAND && self.spectators.contains(conn) {
+            self.dismiss_spectators(cx, vec![conn], &Close::new(close::KICKED, LEFT));
+        }
         let player = self.seats.find_by_conn(conn)?.player();
         let must_wait = self.commands.has_queued(conn)
             || self.traffic.is_in_debt(player, cx.now)
@@ -380,6 +502,8 @@ impl Players {
         let args = command.args.as_deref().map(|args| args.get());
         if name == health::COMMAND {
             self.reports.handle_health(cx, player, args.unwrap_or_default());
+        } else if name == LEAVE_COMMAND {
+            self.take_seat(cx, &player.clone(), Close::new(close::KICKED, LEFT));
         } else if name == reports::SOUND_DURATION {
             self.reports.handle_sound_duration(cx, conn, args.unwrap_or_default());
         } else if actions::is_engines_own(name) || !cx.hooks.exports(HookKind::Command) {
@@ -456,11 +580,11 @@ impl Players {
     }
 
     pub(crate) fn send_chunks(&mut self, cx: &mut Context<'_>) {
-        self.chunks.handle_tick(cx, &self.seats);
+        self.chunks.handle_tick(cx, &self.seats, &self.spectators);
     }
 
     pub(crate) fn refresh_views(&mut self, cx: &mut Context<'_>) {
-        self.views.refresh(cx, &self.seats);
+        self.views.refresh(cx, &self.seats, &self.spectators);
     }
 
     pub(crate) fn report_resim(&mut self, cx: &Context<'_>) {
@@ -542,7 +666,8 @@ mod tests {
     #[test]
     fn passers_by_are_forgotten_and_those_who_acted_keep_their_last_action() {
         let config = Config::for_tests();
-        let mut players = Players::restore([].into(), &Meta::default(), &config, 0.0, Time::ZERO);
+        let mut players =
+            Players::restore([].into(), &Meta::default(), &config, &World::default(), Time::ZERO);
         let id = |ticket: u64| format!("p{ticket}").parse::<PlayerId>().unwrap();
         let conn = Conn { link: LinkId(1), id: ConnId(1) };
         for ticket in 1..=2561 {

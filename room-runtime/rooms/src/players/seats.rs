@@ -106,7 +106,7 @@ impl Seat {
 pub(super) enum Expiry {
     /// Its player has not come back after a move. The answer is `mark_away`.
     DidNotReturn(PlayerId),
-    /// Its player has been away for `room.rejoin_ms`. The answer is `remove`.
+    /// Its player has been away for too long. The answer is `remove`.
     DidNotRejoin(PlayerId),
 }
 

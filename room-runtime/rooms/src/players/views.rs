@@ -6,6 +6,7 @@ use script::{Failure, Hook, HookKind, read_output};
 use serde_json::Value;
 
 use super::seats::Seats;
+use super::spectators::Spectators;
 use crate::context::Context;
 use crate::hooks::HookResult;
 
@@ -21,7 +22,7 @@ pub(super) struct Views {
 
 impl Views {
     /// Runs `view` for each connection, if anything has happened that could change one.
-    pub(super) fn refresh(&mut self, cx: &mut Context<'_>, seats: &Seats) {
+    pub(super) fn refresh(&mut self, cx: &mut Context<'_>, seats: &Seats, spectators: &Spectators) {
         if !cx.hooks.exports(HookKind::View) {
             return;
         }
@@ -31,14 +32,23 @@ impl Views {
         }
         for seat in seats.iter() {
             let Some(conn) = seat.conn() else { continue };
-            let hook = Hook::View { player: seat.player() };
-            let HookResult::Returned(Some(json)) = cx.run_hook(hook) else { continue };
-            match self.handle_view(conn, json) {
-                Ok(Some(view)) => cx.send_gated(Gated::View(conn, view)),
-                Ok(None) => {}
-                Err(problem) => {
-                    cx.hooks.report(hook.id(), Failure::new(problem), cx.now);
-                }
+            self.refresh_one(cx, conn, Hook::View { player: seat.player(), is_spectator: false });
+        }
+        // A `view` that expects only players might show a spectator some player's secrets.
+        if cx.hooks.exports(HookKind::Spectate) {
+            for (conn, player) in spectators.iter() {
+                self.refresh_one(cx, conn, Hook::View { player, is_spectator: true });
+            }
+        }
+    }
+
+    fn refresh_one(&mut self, cx: &mut Context<'_>, conn: Conn, hook: Hook<'_>) {
+        let HookResult::Returned(Some(json)) = cx.run_hook(hook) else { return };
+        match self.handle_view(conn, json) {
+            Ok(Some(view)) => cx.send_gated(Gated::View(conn, view)),
+            Ok(None) => {}
+            Err(problem) => {
+                cx.hooks.report(hook.id(), Failure::new(problem), cx.now);
             }
         }
     }

@@ -1,9 +1,11 @@
-//! Newcomers who wait: for the ground that they will stand on, or for the next tick's budget.
+//! Newcomers who wait: for the ground that they will stand on, for the next tick's budget, or to
+//! be named as members of a party.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
 use link::worker::Conn;
+use wire::PlayerId;
 use wire::clock::Time;
 use world::World;
 
@@ -12,15 +14,19 @@ use crate::players::is_spawn_area_loaded;
 
 /// A slow generator must not keep players out for longer than this after the room's start.
 const WAIT_MAX: Duration = Duration::from_millis(500);
+/// The owner's next renewal, which brings the names, comes well within this time.
+const PARTY_WAIT: Duration = Duration::from_secs(1);
 
 pub(super) struct JoinQueue {
     closes_at: Time,
     waiting: VecDeque<WaitingJoin>,
+    /// Those who may be in a party, each with the end of its wait. They hold up no one else.
+    aside: Vec<(Time, WaitingJoin)>,
 }
 
 impl JoinQueue {
     pub(super) fn new(now: Time) -> Self {
-        Self { closes_at: now + WAIT_MAX, waiting: VecDeque::new() }
+        Self { closes_at: now + WAIT_MAX, waiting: VecDeque::new(), aside: Vec::new() }
     }
 
     pub(super) fn must_wait(&self, world: &World, now: Time) -> bool {
@@ -35,7 +41,20 @@ impl JoinQueue {
         self.waiting.push_back(waiting);
     }
 
+    pub(super) fn set_aside(&mut self, waiting: WaitingJoin, now: Time) {
+        self.aside.push((now + PARTY_WAIT, waiting));
+    }
+
+    /// Takes those set aside who have a seat `reserved` by now, or have waited in vain.
+    pub(super) fn take_decided(&mut self, reserved: &[PlayerId], now: Time) -> Vec<WaitingJoin> {
+        let is_decided = |(until, waiting): &mut (Time, WaitingJoin)| {
+            *until <= now || reserved.contains(&waiting.join.player)
+        };
+        self.aside.extract_if(.., is_decided).map(|(_, waiting)| waiting).collect()
+    }
+
     pub(super) fn remove(&mut self, conn: Conn) {
+        self.aside.retain(|(_, waiting)| waiting.conn != conn);
         self.waiting.retain(|waiting| waiting.conn != conn);
     }
 
@@ -44,6 +63,7 @@ impl JoinQueue {
     }
 
     pub(super) fn take_all(&mut self) -> Vec<WaitingJoin> {
-        std::mem::take(&mut self.waiting).into()
+        let aside = self.aside.drain(..).map(|(_, waiting)| waiting);
+        aside.chain(self.waiting.drain(..)).collect()
     }
 }

@@ -11,8 +11,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use link::Detach;
-use link::errand::Errand;
+use link::errand::{Errand, ErrandDone};
 use link::load::RoomLoad;
+use link::mail::{Answer, Delivery, OutboxStatus, Seen};
 use link::save::{Claim, MoveOrder, Orders, RoomFault, Save};
 use link::worker::{Conn, Gated, Outbound, RoomOutput};
 use script::{Failure, GameLogic, Hook, HookKind};
@@ -23,9 +24,10 @@ use telemetry::events::{RoomClosed, RoomLoaded, RoomThrottled, RoomUnloaded};
 use telemetry::metrics::observe_stall;
 use wire::clock::Time;
 use wire::{ClientMessage, Command, Input, RoomId, ServerMessage, resume};
-use world::{Effect, TerrainFaults, TerrainStreamer, World};
+use world::{Effect, MailRules, Mailer, TerrainFaults, TerrainStreamer, World};
 
 use join_queue::JoinQueue;
+use snapshot::StoredListing;
 use standing::Standing;
 
 use crate::activity::Work;
@@ -36,6 +38,7 @@ use crate::game::Game;
 use crate::hooks::{GameState, Hooks, Lifecycle, ScriptLogger};
 use crate::jobs::{Job, JobResult};
 use crate::load::{Condition, Sample};
+use crate::mail::{Mailbox, creation_answer};
 use crate::messages::{Outputs, Receipt, StoreRequest, WaitingErrand, WaitingJoin};
 use crate::outbox::Outbox;
 use crate::pacer::Pacer;
@@ -49,6 +52,8 @@ use crate::system::System;
 const GROUND_WAIT_MAX: Duration = Duration::from_millis(250);
 /// Errands that may wait for one room's load or save, as in an outage of the store. More are refused.
 pub(crate) const ERRANDS_MAX: usize = 256;
+/// Where mail has woken many rooms, each sleeps again after this long without more.
+const SHORT_IDLE: Duration = Duration::from_millis(250);
 /// What the fault `slow_ticks` adds to each tick.
 const SLOW_TICK: Duration = Duration::from_millis(20);
 
@@ -59,6 +64,10 @@ pub(crate) struct Room {
     info: RoomInfo,
     orders: Orders,
     phase: Phase,
+    /// Mail has woken it on a crowded instance, and no one has joined since.
+    sleeps_soon: bool,
+    /// The format of the room's records.
+    format: u32,
     pacer: Pacer,
     /// The first tick waits until then for the ground on which inputs will be replayed.
     ground_deadline: Option<Time>,
@@ -75,7 +84,9 @@ pub(crate) struct Room {
     join_queue: JoinQueue,
     players: Players,
     saver: Saver,
-    receipts: AfterSave<Receipt>,
+    mailbox: Mailbox,
+    listing: StoredListing,
+    receipts: AfterSave<(Receipt, ErrandDone)>,
     /// The lines of the room's own log that wait for the next save.
     room_log: RoomLog,
     outbox: Outbox,
@@ -108,7 +119,14 @@ impl Room {
         }
         let meta = saved.meta.unwrap_or_default();
         let mut world = Box::new(World::new(game.place().clone(), saved.world));
-        let players = Players::restore(saved.players, &meta, config, world.time_ms(), now);
+        world.set_unix_ms(shared.unix_ms(now));
+        *world.mailer() = Mailer::new(MailRules {
+            id_prefix: format!("msg_{}_", wire::random_token()),
+            capacity: config.outbox,
+            kinds: game.program().kinds().to_vec(),
+            wants_replies: logic.exports_any(HookKind::Reply),
+        });
+        let players = Players::restore(saved.players, &meta, config, &world, now);
         let has_seats = players.seats().iter().next().is_some();
         let is_same_game = meta.game_version == game.version();
         let hooks = Hooks::new(
@@ -128,6 +146,8 @@ impl Room {
         let mut room = Box::new(Self {
             orders: Orders::default(),
             phase: Phase::START,
+            sleeps_soon: false,
+            format: saved.format,
             pacer: Pacer::new(game.place().tick_rate, now),
             ground_deadline: has_seats.then_some(now + GROUND_WAIT_MAX),
             last_tick: now,
@@ -146,14 +166,15 @@ impl Room {
             join_queue: JoinQueue::new(now),
             players,
             saver: Saver::new(claim.save_seq, config.save_interval, now),
+            mailbox: Mailbox::new(&claim),
+            listing: StoredListing::new(claim.format),
             receipts: AfterSave::default(),
             room_log,
             outbox: Outbox::new(id.clone(), opened),
             info: RoomInfo {
                 id,
                 epoch: claim.epoch,
-                incarnation: claim.incarnation,
-                format: saved.format,
+                incarnation: claim.incarnation.clone(),
                 series: GameSeries::of(&shared.metrics, game.version()),
                 game,
                 is_same_game,
@@ -163,11 +184,12 @@ impl Room {
         });
 
         room.info.log.emit(RoomLoaded { epoch: claim.epoch });
-        room.handle_orders(claim.orders);
+        room.handle_orders(claim.orders.clone());
+        room.handle_outbox(claim.outbox.clone());
         for seat in room.players.seats().iter() {
             room.hooks.set_player(seat.info(), now);
         }
-        room.hooks.open(room.info.game.version(), &claim.options, &mut room.world, now);
+        room.hooks.open(room.info.game.version(), &claim, &mut room.world, now);
         room.settle(now);
         room.run_system(System::Terrain, now);
         Ok(room)
@@ -215,7 +237,7 @@ impl Room {
                 budget_micros: self.budget.per_tick().as_micros() as u64,
             });
         }
-        let has_players = self.connection_count() > 0 || !self.join_queue.is_empty();
+        let has_players = !self.is_empty();
         let load = RoomLoad {
             room: self.info.id.clone(),
             epoch: self.info.epoch,
@@ -232,6 +254,11 @@ impl Room {
 
     pub(crate) fn connection_count(&self) -> usize {
         self.players.seats().connection_count()
+    }
+
+    /// Whether no one plays, watches or waits to get in.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.connection_count() + self.players.spectator_count() == 0 && self.join_queue.is_empty()
     }
 
     pub(crate) fn handle_tick(&mut self, now: Time) {
@@ -295,6 +322,8 @@ impl Room {
     /// A connection has ended. Its player keeps the seat for a while.
     pub(crate) fn handle_detach(&mut self, conn: Conn, now: Time) {
         self.join_queue.remove(conn);
+        let (players, mut cx) = self.lend(now);
+        players.remove_spectator(&mut cx, conn);
         let Some(player) = self.players.handle_detach(conn) else { return };
         if self.is_running() {
             let (players, mut cx) = self.lend(now);
@@ -333,12 +362,32 @@ impl Room {
             return;
         }
         let (players, mut cx) = self.lend(now);
+        let mut answers = Vec::new();
         match errand {
             Errand::Kick { player, reason } => players.kick(&mut cx, &player, reason),
             Errand::Erase { player } => players.erase(&mut cx, &player),
+            Errand::Open => answers.push(creation_answer(cx.hooks)),
+            Errand::Wake { at } => {
+                self.mailbox.handle_wake(at);
+                self.fire_alarms(now);
+            }
+            Errand::Deliver { seen, deliveries } => match self.deliver(seen, deliveries, now) {
+                Some(given) => answers = given,
+                None => return,
+            },
         }
         self.settle(now);
-        self.receipts.push(self.saver.demand(), receipt);
+        self.receipts.push(self.saver.demand(), (receipt, ErrandDone { answers }));
+    }
+
+    /// Takes the store's count of the room's outbox.
+    pub(crate) fn handle_outbox(&mut self, status: OutboxStatus) {
+        self.mailbox.handle_status(status, &mut self.world);
+    }
+
+    /// Unless someone joins, the room sleeps again as soon as no more mail comes.
+    pub(crate) fn sleep_soon(&mut self) {
+        self.sleeps_soon = true;
     }
 
     pub(crate) fn handle_job(&mut self, result: JobResult, now: Time) {
@@ -361,17 +410,14 @@ impl Room {
     }
 
     /// The save in flight is durable. If it was the room's last, this returns what edges are told.
-    pub(crate) fn handle_saved(
-        &mut self,
-        receipts: &mut Vec<Receipt>,
-        now: Time,
-    ) -> Option<Detach> {
+    pub(crate) fn handle_saved(&mut self, outputs: &mut Outputs, now: Time) -> Option<Detach> {
         let durable = self.saver.handle_saved();
         let Shared { config, metrics, .. } = &*self.info.shared;
         let wait = now.saturating_sub(durable.cut_at);
         let held_up = wait.div_duration_f64(config.save_interval) as u64;
         observe_stall(&metrics.save_duration_seconds, wait, config.save_interval, held_up);
-        receipts.extend(std::iter::from_fn(|| self.receipts.poll(durable.seq)));
+        outputs.receipts.extend(std::iter::from_fn(|| self.receipts.poll(durable.seq)));
+        outputs.has_mail |= self.mailbox.handle_saved(durable.seq);
         for fact in durable.facts {
             self.info.log.publish(fact);
         }
@@ -419,6 +465,12 @@ impl Room {
     }
 
     fn lend(&mut self, now: Time) -> (&mut Players, Context<'_>) {
+        let (players, _, cx) = self.lend_all(now);
+        (players, cx)
+    }
+
+    fn lend_all(&mut self, now: Time) -> (&mut Players, &mut Mailbox, Context<'_>) {
+        self.world.set_unix_ms(self.info.shared.unix_ms(now));
         let cx = Context {
             now,
             room: &self.info,
@@ -430,7 +482,7 @@ impl Room {
             saver: &mut self.saver,
             outbox: &mut self.outbox,
         };
-        (&mut self.players, cx)
+        (&mut self.players, &mut self.mailbox, cx)
     }
 
     fn run_system(&mut self, system: System, now: Time) {
@@ -466,16 +518,20 @@ impl Room {
         // One newcomer gets in with each tick, however little of the budget is left.
         self.admit_next(now);
         self.admit_queued(now);
+        for waiting in self.join_queue.take_decided(&self.orders.reserved, now) {
+            self.answer_join(waiting, now);
+        }
         let (players, mut cx) = self.lend(now);
         players.expire_seats(&mut cx);
 
-        if self.connection_count() > 0 || !self.join_queue.is_empty() {
+        if !self.is_empty() {
             return;
         }
         if self.hooks.lifecycle().is_closed() {
             self.leave(Departure::AlreadyClosed);
         } else {
-            let idle_timeout = self.info.shared.config.idle;
+            let usual = self.info.shared.config.idle;
+            let idle_timeout = if self.sleeps_soon { usual.min(SHORT_IDLE) } else { usual };
             self.phase.handle(PhaseEvent::SeenEmpty { now, idle_timeout });
         }
     }
@@ -513,13 +569,23 @@ impl Room {
         is_ready
     }
 
-    fn admit(&mut self, WaitingJoin { conn, join, inputs }: WaitingJoin, now: Time) {
+    fn admit(&mut self, waiting: WaitingJoin, now: Time) {
+        let (players, cx) = self.lend(now);
+        if players.may_be_in_party(&cx, &waiting.join) {
+            self.join_queue.set_aside(waiting, now);
+        } else {
+            self.answer_join(waiting, now);
+        }
+    }
+
+    fn answer_join(&mut self, WaitingJoin { conn, join, inputs }: WaitingJoin, now: Time) {
         let (players, mut cx) = self.lend(now);
         match players.handle_join(&mut cx, conn, &join) {
             Ok(()) => {
                 players.handle_replay(conn, inputs);
                 self.has_given_way = false;
-                self.phase.handle(PhaseEvent::PlayerWelcomed);
+                self.sleeps_soon = false;
+                self.phase.handle(PhaseEvent::Used);
             }
             Err(close) => {
                 cx.outbox.send(RoomOutput::Refused { conn });
@@ -581,8 +647,44 @@ impl Room {
                 self.settle(now);
             }
         }
+        self.fire_alarms(now);
         let (_, mut cx) = self.lend(now);
         scripts::run_sound_end_hooks(&mut cx);
+    }
+
+    /// An alarm leaves the room in the save that has its effects, so it fires once.
+    fn fire_alarms(&mut self, now: Time) {
+        while self.hooks.lifecycle().is_open()
+            && !self.hooks.is_parked(HookKind::Timer)
+            && let Some((name, data)) = &self.world.fire_alarm()
+        {
+            self.lend(now).1.run_hook(Hook::Timer { name, data });
+            self.saver.demand();
+            self.settle(now);
+        }
+    }
+
+    /// Answers the first deliveries: at least one that is new, and more while the budget lasts. Gives
+    /// `None` if the first has to wait for a parked hook.
+    fn deliver(&mut self, seen: Seen, deliveries: Vec<Delivery>, now: Time) -> Option<Vec<Answer>> {
+        if self.sleeps_soon {
+            self.phase.handle(PhaseEvent::Used);
+        }
+        let mut answers = Vec::new();
+        for delivery in deliveries {
+            let has_time = answers.is_empty() || !self.budget.is_spent();
+            if !has_time || !self.mailbox.is_new(&delivery, seen) {
+                break;
+            }
+            let (_, mailbox, mut cx) = self.lend_all(now);
+            match mailbox.deliver(&mut cx, delivery) {
+                Some(answer) => answers.push(answer),
+                None if answers.is_empty() => return None,
+                None => break,
+            }
+            self.settle(now);
+        }
+        Some(answers)
     }
 
     /// Settles what one connection's message has caused, and makes its player pay for the events.
@@ -590,7 +692,7 @@ impl Room {
         let effects = self.world.take_effects();
         let bytes_of = |effect: &Effect| match effect {
             Effect::Event { to: None, data, .. } => data.to_string().len(),
-            Effect::Event { .. } | Effect::Kick { .. } | Effect::Close(_) => 0,
+            Effect::Event { .. } | Effect::Kick { .. } | Effect::Mail(_) | Effect::Close(_) => 0,
         };
         self.players.charge_traffic(conn, effects.iter().map(bytes_of).sum(), now);
         self.hooks.log_notes(&mut self.world, now);
@@ -614,16 +716,15 @@ impl Room {
         let (players, mut cx) = self.lend(now);
         match effect {
             Effect::Event { to, name, data, cosmetic } => {
-                let conn = to.as_ref().and_then(|player| players.seats().get(player)?.conn());
-                if to.is_some() && conn.is_none() {
-                    return;
-                }
                 let event = ServerMessage::Event { name, data };
-                if cosmetic {
-                    cx.outbox.send(RoomOutput::Now(conn, event));
-                } else {
-                    cx.send_gated(Gated::Message(conn, event));
+                let Some(player) = to else { return cx.send_event(None, event, cosmetic) };
+                for conn in players.conns_of(&player) {
+                    cx.send_event(Some(conn), event.clone(), cosmetic);
                 }
+            }
+            Effect::Mail(message) => {
+                self.mailbox.add_sent(message);
+                self.saver.demand();
             }
             Effect::Kick { player, reason } => players.kick(&mut cx, &player, reason),
             Effect::Close(result) => self.close(result, now),
@@ -635,11 +736,15 @@ impl Room {
             return;
         }
         self.hooks.close();
-        self.saver.add_fact(self.info.log.draft(RoomClosed { result }));
+        self.saver.add_fact(self.info.log.draft(RoomClosed { result: result.clone() }));
+        let unix_ms = self.world.unix_ms();
+        for message in self.world.mailer().compose_results(&result.to_string(), unix_ms) {
+            self.mailbox.add_sent(message);
+        }
         // Players see how it ended before their sockets close.
         self.refresh_views(now);
         let (players, mut cx) = self.lend(now);
-        players.unseat_all(&mut cx);
+        players.handle_closed(&mut cx, result);
         self.leave(Departure::Closed);
     }
 
@@ -676,21 +781,30 @@ impl Room {
         }
         self.phase.handle(PhaseEvent::SaveCut);
 
+        let mut format = self.format;
         let (players, mut cx) = self.lend(now);
-        let writes = snapshot::take_writes(&mut cx, players);
+        let writes = snapshot::take_writes(&mut cx, players, &mut format);
         let summary = snapshot::summary(&cx, players);
+        self.format = format;
+        let is_open = self.hooks.lifecycle().is_open();
+        let meta = self.world.listing().filter(|_| is_open);
+        let listing = self.listing.take_change(meta, &self.info);
+        let next_alarm = self.world.next_alarm().filter(|_| is_open);
         let cut = self.saver.handle_cut(now);
+        let release = !self.is_running();
         let mut log = self.room_log.take();
         log.extend(cut.fact_lines);
         Save {
             room: self.info.id.clone(),
             epoch: self.info.epoch,
             seq: cut.seq,
-            format: self.info.format,
+            format,
             writes,
             log,
             summary,
-            release: !self.is_running(),
+            mail: self.mailbox.handle_cut(cut.seq, next_alarm, release),
+            listing,
+            release,
         }
     }
 }

@@ -42,6 +42,7 @@ impl<'a> From<Option<&'a str>> for Arg<'a> {
 /// The prelude's own functions, which are its `ENGINE_ENTRIES`.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Entry {
+    Kinds,
     Place,
     Heights,
     Tiles,
@@ -50,11 +51,13 @@ pub(super) enum Entry {
     WriteState,
     Seat,
     Unseat,
+    Spectator,
 }
 
 impl Entry {
     fn name(self) -> &'static str {
         match self {
+            Self::Kinds => "kinds",
             Self::Place => "place",
             Self::Heights => "heights",
             Self::Tiles => "tiles",
@@ -63,16 +66,20 @@ impl Entry {
             Self::WriteState => "writeState",
             Self::Seat => "seat",
             Self::Unseat => "unseat",
+            Self::Spectator => "spectator",
         }
     }
 
     fn allowance(self) -> Allowance {
         match self {
-            Self::Place => Allowance::Hook,
+            Self::Kinds | Self::Place => Allowance::Hook,
             Self::Heights | Self::Tiles => Allowance::Long,
-            Self::Open | Self::ReadState | Self::WriteState | Self::Seat | Self::Unseat => {
-                Allowance::Upkeep
-            }
+            Self::Open
+            | Self::ReadState
+            | Self::WriteState
+            | Self::Seat
+            | Self::Unseat
+            | Self::Spectator => Allowance::Upkeep,
         }
     }
 }
@@ -92,7 +99,8 @@ pub(super) struct Engine {
 }
 
 impl Engine {
-    pub(super) fn start(files: &Files, limits: ScriptLimits) -> Result<Self, Failure> {
+    /// `kind` is empty for the main kind of room.
+    pub(super) fn start(files: &Files, kind: &str, limits: ScriptLimits) -> Result<Self, Failure> {
         let cannot_start = |error| Failure::new(format!("cannot start a script runtime: {error}"));
         let runtime = Runtime::new().map_err(cannot_start)?;
         runtime.set_loader(GameModules::new(files), GameModules::new(files));
@@ -117,7 +125,8 @@ impl Engine {
             let prelude = evaluate(ctx, bytecode::declare_prelude(ctx)?)?;
             let install: Function<'_> = prelude.get("install")?;
             let bind_game: Function<'_> = install.call((natives::bind(ctx, &engine.world)?,))?;
-            bind_game.call((evaluate(ctx, bytecode::declare_file(ctx, &engine.files, ENTRY)?)?,))
+            let exported = evaluate(ctx, bytecode::declare_file(ctx, &engine.files, ENTRY)?)?;
+            bind_game.call((exported, kind))
         })?;
         for (name, function) in functions {
             if let Some(hook) = HookId::parse(&name) {

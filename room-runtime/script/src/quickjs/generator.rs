@@ -12,22 +12,39 @@ use crate::failure::Failure;
 use crate::files::Files;
 use crate::logic::ScriptLimits;
 
-/// Loads a game's modules, and returns its `place` as JSON.
-pub(crate) fn place_json(files: &Files, limits: ScriptLimits) -> Result<String, Failure> {
-    Engine::start(files, limits)?.call(Entry::Place, &[])
+/// What a game declares for one kind of room.
+pub(crate) struct Declarations {
+    /// JSON.
+    pub place: String,
+    /// The names of all of the game's further kinds.
+    pub kinds: Vec<String>,
+}
+
+/// Loads a game's modules, and reads what they declare.
+pub(crate) fn declarations(
+    files: &Files,
+    kind: &str,
+    limits: ScriptLimits,
+) -> Result<Declarations, Failure> {
+    let engine = Engine::start(files, kind, limits)?;
+    Ok(Declarations {
+        place: engine.call(Entry::Place, &[])?,
+        kinds: engine.call(Entry::Kinds, &[])?,
+    })
 }
 
 /// Makes chunks from a game's `heightAt` or `tileAt`.
 pub(crate) struct Generator {
     files: Files,
+    kind: String,
     place: Arc<Place>,
     limits: ScriptLimits,
     engine: Option<Engine>,
 }
 
 impl Generator {
-    pub(crate) fn new(files: Files, place: Arc<Place>, limits: ScriptLimits) -> Self {
-        Self { files, place, limits, engine: None }
+    pub(crate) fn new(files: Files, kind: String, place: Arc<Place>, limits: ScriptLimits) -> Self {
+        Self { files, kind, place, limits, engine: None }
     }
 }
 
@@ -36,7 +53,7 @@ impl ChunkGenerator for Generator {
         // After a failure the engine is dropped, with whatever the failure left in it.
         let engine = match self.engine.take() {
             Some(engine) => engine,
-            None => Engine::start(&self.files, self.limits)?,
+            None => Engine::start(&self.files, &self.kind, self.limits)?,
         };
         let grid = Grid::of(&self.place);
         let chunk = match &self.place.terrain {

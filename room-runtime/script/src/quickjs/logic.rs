@@ -13,8 +13,8 @@ use crate::logic::{GameLogic, PlayerInfo, ScriptLimits};
 pub(crate) struct QuickJs(Engine);
 
 impl QuickJs {
-    pub(crate) fn start(files: &Files, limits: ScriptLimits) -> Result<Self, Failure> {
-        Engine::start(files, limits).map(Self)
+    pub(crate) fn start(files: &Files, kind: &str, limits: ScriptLimits) -> Result<Self, Failure> {
+        Engine::start(files, kind, limits).map(Self)
     }
 }
 
@@ -34,14 +34,23 @@ impl GameLogic for QuickJs {
     fn run(&mut self, hook: Hook<'_>, world: &mut Box<World>) -> Result<Option<String>, Failure> {
         let mut call = |args: &[Arg<'_>]| self.0.call_hook(hook.id(), args, world);
         match hook {
-            Hook::Create { options } => call(&[Text(options)]),
+            Hook::Create { options, is_trusted } => {
+                call(&[Text(options), Number(is_trusted.into())])
+            }
             Hook::Load { from_version } => call(&[Text(from_version)]),
             Hook::Join { player }
+            | Hook::Spectate { player }
             | Hook::Leave { player }
             | Hook::Erase { player }
             | Hook::Disconnect { player }
-            | Hook::Reconnect { player }
-            | Hook::View { player } => call(&[Text(player.as_str())]),
+            | Hook::Reconnect { player } => call(&[Text(player.as_str())]),
+            Hook::View { player, is_spectator } => {
+                call(&[Text(player.as_str()), Number(is_spectator.into())])
+            }
+            Hook::Call { name, args, from } => {
+                call(&[Text(name), args.into(), from.map(RoomId::as_str).into()])
+            }
+            Hook::Reply { reply } => call(&[Text(reply)]),
             Hook::Action { player, name, args } | Hook::Command { player, name, args } => {
                 call(&[Text(player.as_str()), Text(name), args.into()])
             }
@@ -85,6 +94,10 @@ impl GameLogic for QuickJs {
 
     fn remove_player(&mut self, player: &PlayerId) -> Result<(), Failure> {
         self.0.call(Entry::Unseat, &[Text(player.as_str())])
+    }
+
+    fn set_spectator(&mut self, player: &PlayerId, claims: Option<&str>) -> Result<(), Failure> {
+        self.0.call(Entry::Spectator, &[Text(player.as_str()), claims.into()])
     }
 
     fn read_state(&mut self) -> Result<String, Failure> {

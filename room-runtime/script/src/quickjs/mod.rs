@@ -10,5 +10,5 @@ mod modules;
 mod natives;
 mod requests;
 
-pub(crate) use generator::{Generator, place_json};
+pub(crate) use generator::{Generator, declarations};
 pub(crate) use logic::QuickJs;

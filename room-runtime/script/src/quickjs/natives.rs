@@ -29,6 +29,7 @@ pub(super) fn bind<'js>(ctx: &Ctx<'js>, world: &SharedWorld) -> rquickjs::Result
     native!("request", |world, json: String| requests::answer(world, &json));
     native!("random", |world| Ok(world.random()));
     native!("time", |world| Ok(world.time_ms()));
+    native!("now", |world| Ok(world.unix_ms() as f64));
     native!("tick", |world| Ok(world.tick() as f64));
     native!("coordinate", |world, id: u64, axis: usize| {
         world.require_entity(EntityId(id)).map(|entity| entity.state.metres()[axis % 3])

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use link::mail::Address;
+use link::naming::room_id_of;
 use rules::Footing;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use telemetry::Level;
 use wire::json::well_formed;
-use wire::limits::NAME_BYTES;
-use wire::{EntityId, PlayerId};
+use wire::limits::{MAIL_BYTES, NAME_BYTES};
+use wire::{EntityId, PlayerId, RoomId, Slug};
 use world::{CellOverride, Effect, Note, Patch, Ray, Sound, Timer, World};
 
 use crate::output::read_output;
@@ -17,6 +19,8 @@ use crate::output::read_output;
 const EVENT_BYTES_MAX: usize = 64 * 1024;
 /// All timers are saved again whenever one changes.
 const TIMER_BYTES_MAX: usize = 4 * 1024;
+/// One answer of the lobby holds a thousand of these.
+const LISTING_BYTES_MAX: usize = 1024;
 /// Console lines are saved in the room's log.
 const CONSOLE_BYTES_MAX: usize = 2 * 1024;
 
@@ -31,7 +35,7 @@ enum Request {
     Objects { component: Option<String> },
     Face { object: EntityId },
     Emit { name: String, data: String, to: Option<PlayerId>, cosmetic: bool },
-    SetTimer { name: String, ms: f64, repeat: bool, data: String },
+    SetTimer { name: String, ms: f64, repeat: bool, wall: bool, data: String },
     ClearTimer { name: String },
     Raycast { origin: [f64; 3], direction: [f64; 3], distance: f64, ignore: Option<EntityId> },
     GroundAt { x: f64, z: f64 },
@@ -40,6 +44,10 @@ enum Request {
     ResetTile { x: i64, y: i64 },
     PlaySound { clip: String, pitch: f64, volume: f64, r#loop: bool, object: Option<EntityId> },
     StopSound { id: u64 },
+    Send { endpoint: Slug, name: String, data: String },
+    Call { room: RoomId, name: String, args: String },
+    IdOf { kind: String, text: String },
+    List { meta: Option<String> },
     Lock { locked: bool },
     Kick { player: PlayerId, reason: String },
     Close { result: String },
@@ -82,13 +90,18 @@ fn apply(world: &mut World, request: Request) -> Result<Value, String> {
             world.add_effect(Effect::Event { to, name, data, cosmetic })?;
             Value::Null
         }
-        Request::SetTimer { name, ms, repeat, data } => {
+        Request::SetTimer { name, ms, repeat, wall, data } => {
             check_name("a timer's name", &name)?;
             read_output("a timer's data", &data, TIMER_BYTES_MAX)?;
             let ms = ms.max(1.0);
-            let due_ms = world.time_ms() + ms;
-            let timer = Timer { due_ms, every_ms: repeat.then_some(ms), data: data.into() };
-            world.set_timer(name, timer)?;
+            let start_ms = if wall { world.unix_ms() as f64 } else { world.time_ms() };
+            let every_ms = repeat.then_some(ms);
+            let timer = Timer { due_ms: start_ms + ms, every_ms, data: data.into() };
+            if wall {
+                world.set_alarm(name, timer)?;
+            } else {
+                world.set_timer(name, timer)?;
+            }
             Value::Null
         }
         Request::ClearTimer { name } => {
@@ -124,6 +137,19 @@ fn apply(world: &mut World, request: Request) -> Result<Value, String> {
             world.stop_sound(id)?;
             Value::Null
         }
+        Request::Send { endpoint, name, data } => {
+            send(world, Address::Endpoint(endpoint.to_string()), name, &data)?
+        }
+        Request::Call { room, name, args } => send(world, Address::Room(room), name, &args)?,
+        Request::IdOf { kind, text } => {
+            world.mailer().check_kind(&kind)?;
+            json!(room_id_of(&kind, &text).map_err(|error| error.to_string())?)
+        }
+        Request::List { meta } => {
+            let read = |meta: String| read_output("a room's listing", &meta, LISTING_BYTES_MAX);
+            world.set_listing(meta.map(read).transpose()?.map(|meta| meta.to_string().into()));
+            Value::Null
+        }
         Request::Lock { locked: true } => {
             world.lock();
             Value::Null
@@ -155,6 +181,18 @@ fn check_name(what: &str, name: &str) -> Result<(), String> {
         ));
     }
     Ok(())
+}
+
+/// Gives the message's id.
+fn send(world: &mut World, to: Address, name: String, data: &str) -> Result<Value, String> {
+    check_name("a message's name", &name)?;
+    if name == link::mail::ROOM_CLOSED || name.contains(char::is_control) {
+        return Err(
+            "a message's name must not be `room.closed`, or hold a control character".into()
+        );
+    }
+    let data = read_output("a message's data", data, MAIL_BYTES)?;
+    Ok(world.send_mail(to, name, data.to_string())?.into())
 }
 
 fn remove(world: &mut World, object: EntityId) -> Result<(), String> {

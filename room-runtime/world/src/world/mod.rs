@@ -3,18 +3,21 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use link::mail::Address;
 use rules::{
     Author, Board, Change, Character, Edit, Footing, Ground, History, Mover, Place, Refusal,
 };
 use serde_json::{Value, json};
 use wire::{Chunk, ChunkKey, EntityId, Input, PlayerId};
 
-use crate::agenda::{Agenda, Scheduler, Sound, Timer};
+use crate::agenda::{Agenda, Scheduler, Sound, TIMERS_MAX, Timer};
+use crate::alarms::AlarmClock;
 use crate::board::BoardEditor;
 use crate::chunks::{BuiltChunk, Chunks};
 use crate::effects::{Effect, Effects, Note, Notes};
 use crate::entities::{Entities, Totals};
 use crate::entity::Entity;
+use crate::mailer::Mailer;
 use crate::overrides::{CellOverride, TileOverrides, check_cell};
 use crate::patch::Patch;
 use crate::physics::{Physics, Surroundings};
@@ -38,11 +41,16 @@ pub struct World {
     place: Arc<Place>,
     tick: u64,
     time_ms: f64,
+    unix_ms: u64,
     random: u64,
     is_locked: bool,
+    listing: Option<Arc<str>>,
+    saved_listing: Option<Arc<str>>,
     entities: Entities,
     overrides: TileOverrides,
     scheduler: Scheduler,
+    alarm_clock: AlarmClock,
+    mailer: Mailer,
     editor: BoardEditor,
     chunks: Chunks,
     physics: Physics,
@@ -58,6 +66,9 @@ pub struct Checkpoint {
     entity_totals: Totals,
     overridden_cells: usize,
     scheduler: Scheduler,
+    alarm_clock: AlarmClock,
+    mailer: Mailer,
+    listing: Option<Arc<str>>,
     effect_count: usize,
 }
 
@@ -79,14 +90,20 @@ impl Default for World {
 impl World {
     /// Puts a saved world into `place`, which may be of another version of the game.
     pub fn new(place: Arc<Place>, saved: SavedWorld) -> Self {
-        let SavedWorld { counters, entities, overrides, mut board, agenda } = saved;
+        let SavedWorld { counters, entities, overrides, mut board, agenda, alarms, listing } =
+            saved;
         board.set_place(place.clone());
         let totals =
             Totals { last_id: counters.last_entity, component_bytes: counters.component_bytes };
         Self {
             tick: counters.tick,
             time_ms: counters.time_ms,
+            unix_ms: 0,
             random: counters.random,
+            saved_listing: listing.clone(),
+            listing,
+            alarm_clock: AlarmClock::new(alarms),
+            mailer: Mailer::default(),
             is_locked: counters.locked,
             entities: Entities::new(entities, totals),
             overrides: TileOverrides::new(overrides, counters.overridden_cells),
@@ -104,7 +121,7 @@ impl World {
         &self.place
     }
 
-    // The clock, chance and the lock.
+    // The clocks, chance, the lock and the lobby.
 
     pub fn tick(&self) -> u64 {
         self.tick
@@ -113,6 +130,15 @@ impl World {
     /// The room's own clock, which stands still while the room is not running.
     pub fn time_ms(&self) -> f64 {
         self.time_ms
+    }
+
+    /// The wall clock, as the room last set it.
+    pub fn unix_ms(&self) -> u64 {
+        self.unix_ms
+    }
+
+    pub fn set_unix_ms(&mut self, unix_ms: u64) {
+        self.unix_ms = unix_ms;
     }
 
     /// Starts the next tick.
@@ -142,6 +168,15 @@ impl World {
 
     pub fn unlock(&mut self) {
         self.is_locked = false;
+    }
+
+    /// What the lobby shows of the room, as JSON, if it is listed.
+    pub fn listing(&self) -> Option<&Arc<str>> {
+        self.listing.as_ref()
+    }
+
+    pub fn set_listing(&mut self, meta: Option<Arc<str>>) {
+        self.listing = meta;
     }
 
     // Entities.
@@ -321,11 +356,43 @@ impl World {
     }
 
     pub fn set_timer(&mut self, name: String, timer: Timer) -> Result<(), String> {
-        self.scheduler.set_timer(name, timer)
+        self.check_space_for_timer(&name)?;
+        self.alarm_clock.clear(&name);
+        self.scheduler.set_timer(name, timer);
+        Ok(())
+    }
+
+    /// Alarms and timers share their names and their limit.
+    pub fn set_alarm(&mut self, name: String, alarm: Timer) -> Result<(), String> {
+        self.check_space_for_timer(&name)?;
+        self.scheduler.clear_timer(&name);
+        self.alarm_clock.set(name, alarm);
+        Ok(())
     }
 
     pub fn clear_timer(&mut self, name: &str) {
         self.scheduler.clear_timer(name);
+        self.alarm_clock.clear(name);
+    }
+
+    fn check_space_for_timer(&self, name: &str) -> Result<(), String> {
+        let timers = &self.agenda().timers;
+        let alarms = self.alarm_clock.alarms();
+        let is_new = !timers.contains_key(name) && !alarms.contains_key(name);
+        if is_new && timers.len() + alarms.len() >= TIMERS_MAX {
+            return Err(format!("a room holds at most {TIMERS_MAX} timers"));
+        }
+        Ok(())
+    }
+
+    /// When the next alarm is due, in Unix milliseconds.
+    pub fn next_alarm(&self) -> Option<u64> {
+        self.alarm_clock.next().map(|(_, alarm)| alarm.due_ms.ceil() as u64)
+    }
+
+    /// Removes or rewinds the first alarm that is due, and returns its name and its data.
+    pub fn fire_alarm(&mut self) -> Option<(String, Arc<str>)> {
+        self.alarm_clock.fire(self.unix_ms as f64)
     }
 
     /// The names of the timers that are due, the earliest first.
@@ -370,6 +437,20 @@ impl World {
         self.effects.push(Effect::Event { to: None, name: name.into(), data, cosmetic: true })
     }
 
+    // Mail.
+
+    pub fn mailer(&mut self) -> &mut Mailer {
+        &mut self.mailer
+    }
+
+    /// Leaves a message for the next save, and returns its id. `data` is JSON.
+    pub fn send_mail(&mut self, to: Address, name: String, data: String) -> Result<String, String> {
+        let message = self.mailer.compose(to, name, data, self.unix_ms)?;
+        let id = message.id.clone();
+        self.effects.push(Effect::Mail(message))?;
+        Ok(id)
+    }
+
     // Effects and notes.
 
     pub fn add_effect(&mut self, effect: Effect) -> Result<(), String> {
@@ -403,6 +484,9 @@ impl World {
             entity_totals: self.entities.stage(),
             overridden_cells: self.overrides.stage(),
             scheduler: self.scheduler.clone(),
+            alarm_clock: self.alarm_clock.clone(),
+            mailer: self.mailer.clone(),
+            listing: self.listing.clone(),
             effect_count: self.effects.len(),
         }
     }
@@ -420,6 +504,9 @@ impl World {
         self.entities.roll_back(checkpoint.entity_totals);
         self.overrides.roll_back(checkpoint.overridden_cells);
         self.scheduler = checkpoint.scheduler;
+        self.alarm_clock = checkpoint.alarm_clock;
+        self.mailer = checkpoint.mailer;
+        self.listing = checkpoint.listing;
         self.effects.truncate(checkpoint.effect_count);
     }
 
@@ -446,6 +533,8 @@ impl World {
             || self.overrides.has_unsaved()
             || self.editor.has_unsaved()
             || self.scheduler.has_unsaved()
+            || self.alarm_clock.has_unsaved()
+            || self.listing != self.saved_listing
     }
 
     /// Hands each record that has changed since the last call to `save`.
@@ -461,6 +550,13 @@ impl World {
         }
         if let Some(agenda) = self.scheduler.take_unsaved() {
             save(Record::Agenda(agenda));
+        }
+        if let Some(alarms) = self.alarm_clock.take_unsaved() {
+            save(Record::Alarms(alarms));
+        }
+        if self.listing != self.saved_listing {
+            self.saved_listing = self.listing.clone();
+            save(Record::Listing(self.listing.as_deref()));
         }
     }
 }
