@@ -1,14 +1,16 @@
 // The script API of roomd. This file is generated, so do not edit it.
 
-/** The functions that `game.js` may export. A *staged* hook that throws or rejects leaves no trace in the room. */
+/** The functions that `game.js` may export, and that each of its [`kinds`](#kind) may have. A *staged* hook that throws or rejects leaves no trace in the room. */
 export interface Hooks<State = any> {
-  /** Runs once in a room's life. `options` comes from the quick-match request that made the room, and is `{}` otherwise. Staged: until it has ended well the room seats no one, and each load tries again. */
-  onCreate(room: Room<State>, options: any): void;
+  /** Runs once in a room's life. `options` comes from whoever made the room: the backend if `origin.trusted`, and otherwise a player's quick-match request, or else it is `{}`. Staged: until it has ended well the room seats no one, and each load tries again. */
+  onCreate(room: Room<State>, options: any, origin: { trusted: boolean }): void;
   /** Runs each time the room is restored: after a move, a reload or a time unloaded. `fromVersion` is the `gameVersion` that last ran it. Migrate `room.state` here. Staged. */
   onLoad(room: Room<State>, fromVersion: string): void;
   /** Runs when a player takes a seat; `room.players` includes them already. `room.reject` turns them away. Staged. */
   onJoin(player: Player, room: Room<State>): void;
-  /** Runs when a seat is given up: after a kick, or `room.rejoin_ms` after a disconnect. `room.players` still includes the player. */
+  /** Runs when someone comes to watch, and again for each spectator after a move. `room.reject` turns them away. Staged. Without this hook spectators get no `view`, and only those whom `onJoin` would let in may watch. */
+  onSpectate(spectator: Player, room: Room<State>): void;
+  /** Runs when a seat is given up: after `client.leave()` or a kick, or `place.rejoinMs` after a disconnect. `room.players` still includes the player. */
   onLeave(player: Player, room: Room<State>): void;
   /** Runs when an operator erases a player, after `onLeave` if they had a seat, and in closed rooms too. Remove their id from `room.state`, objects and timers. It may run twice, and in a room that they never joined. Staged. */
   onErase(playerId: string, room: Room<State>): void;
@@ -22,6 +24,10 @@ export interface Hooks<State = any> {
   onInput(player: Player, input: Input, room: Room<State>): void;
   /** Runs for each command. A command is not durable, and a move may lose it. */
   onCommand(player: Player, name: string, args: any, room: Room<State>): void;
+  /** Runs exactly once for each call: of the room `from`, or of the backend if that is `null`. What it returns, up to 16 KiB of JSON, is the answer. Staged. */
+  onCall(name: string, args: any, room: Room<State>, from: string | null): any;
+  /** Runs once with the final answer to each `room.send` and `room.call`, and wakes the room for it, unless the room is closed. Staged. */
+  onReply(reply: Reply, room: Room<State>): void;
   /** Runs every tick. `dt` is the tick's length in seconds. */
   onTick(room: Room<State>, dt: number): void;
   /** Runs when a timer of `room.setTimer` is due. */
@@ -30,7 +36,7 @@ export interface Hooks<State = any> {
   onRest(object: GameObject, room: Room<State>): void;
   /** Runs once when a sound has played for its length ÷ pitch. A client must have reported the clip's length. Never runs for a loop or a stopped sound. */
   onSoundEnd(sound: Sound, room: Room<State>): void;
-  /** Gives what this player alone may see, up to 256 KiB of JSON. Runs when `room.state` may have changed, and must only read. */
+  /** Gives what this player or spectator alone may see, up to 256 KiB of JSON. Runs when `room.state` may have changed, and must only read. */
   view(player: Player, room: Room<State>): unknown;
   /** Gives the height of a heightfield, within ±100,000 m. Runs in a job, with no room, and must depend on nothing but `at`. */
   heightAt(at: { x: number; z: number }): number;
@@ -52,6 +58,9 @@ export interface Behaviour<State = any> {
   onSoundEnd?(object: GameObject, sound: Sound, room: Room<State>): void;
 }
 
+/** A further kind of room. `game.js` exports `kinds`, an object of up to 32 of these by name, and the room `KIND.NAME` runs that one. A kind inherits nothing, and needs a `place` or a hook. */
+export type Kind<State = any> = Partial<Hooks<State>> & { place?: Place; behaviours?: Record<string, Behaviour<State>> };
+
 /** One running room. */
 export interface Room<State = any> {
   /** The id by which players join. */
@@ -60,10 +69,14 @@ export interface Room<State = any> {
   state: State;
   /** The room's clock in milliseconds. It is saved, and stands still while the room does not run. */
   readonly time: number;
+  /** The wall clock, in Unix milliseconds. */
+  readonly now: number;
   /** How many ticks the room has run. */
   readonly tick: number;
   /** Everyone who holds a seat, connected or not, in the order in which they took it. */
   readonly players: Player[];
+  /** Everyone who is watching. They are not saved. */
+  readonly spectators: Player[];
   /** The seated player with this id. */
   player(id: string): Player | null;
   /** Makes an object, which players see as an entity. A room holds at most 10,000. */
@@ -76,7 +89,7 @@ export interface Room<State = any> {
   update(changes: [GameObject, Changes][]): void;
   /** Sends an `event`, with up to 64 KiB of JSON, to those who are connected. */
   emit(name: string, data?: unknown, options?: EventOptions): void;
-  /** Runs `onTimer` after `ms` on the room's clock. It replaces a timer of the same name, and is saved. A room holds at most 1,024. */
+  /** Runs `onTimer` after `ms` on the room's clock, or on the wall clock. It replaces a timer of the same name, and is saved. A room holds at most 1,024. */
   setTimer(name: string, ms: number, options?: TimerOptions): void;
   /** Cancels a timer, if there is one. */
   clearTimer(name: string): void;
@@ -98,19 +111,29 @@ export interface Room<State = any> {
   playSound(clip: string, options?: SoundOptions): number;
   /** Ends a sound, and sends pages the event `engine.soundStop`. */
   stopSound(id: number): void;
-  /** Throws a refusal of the action, command or join. The player is told the code and the message, and no error is logged. */
+  /** Throws a refusal of the action, command, call or join. The sender is told the code and the message, and no error is logged. */
   reject(code: string, message?: string): never;
+  /** Posts a webhook with up to 64 KiB of JSON to one of the operator's endpoints, once it is saved. Gives its id. Throws if there is no such endpoint, or the room's outbox is full. */
+  send(endpoint: string, name: string, data?: unknown): string;
+  /** The same, to another room's `onCall`, exactly once. It makes that room if there is none. */
+  call(roomId: string, name: string, args?: unknown): string;
+  /** The id of a room of one of `kinds`, for any text such as a player's id. Different texts give different ids. */
+  idOf(kind: string, text: string): string;
+  /** Shows the room in the lobby, with up to 1 KiB of JSON, until `unlist` or `close`. It stays there while it sleeps. */
+  list(meta?: unknown): void;
+  /** Takes the room out of the lobby. */
+  unlist(): void;
   /** Lets no one new take a seat, and takes the room out of quick-match. Seated players may still reconnect. */
   lock(): void;
   /** Undoes `lock`. */
   unlock(): void;
   /** Once the hook has ended, closes a player's socket with 4007 and gives up their seat. They may join again. */
   kick(player: Player, reason?: string): void;
-  /** Once the hook has ended, ends the room for good: sends the last views, logs `room_closed` with `result`, and closes every socket with 4005. */
+  /** Once the hook has ended, ends the room for good: sends the last views, logs `room_closed` with `result`, posts that to the endpoints that want results, and closes every socket with 4005. */
   close(result?: unknown): void;
 }
 
-/** Someone who holds a seat. In JSON a player is their id. */
+/** Someone who holds a seat, or watches. In JSON a player is their id. */
 export interface Player {
   /** The token's `sub`, or an anonymous player's name. */
   readonly id: string;
@@ -118,6 +141,8 @@ export interface Player {
   readonly claims: Record<string, any>;
   /** False between `onDisconnect` and `onReconnect`. */
   readonly connected: boolean;
+  /** True for one of `room.spectators`, who has no seat and no character. */
+  readonly spectator: boolean;
   /** What their inputs move; `null` where the place has no terrain. */
   readonly character: GameObject | null;
   /** Sends an `event` to this player alone. */
@@ -197,6 +222,22 @@ export interface TimerOptions {
   data?: unknown;
   /** Fire every `ms`, at most once a tick, until it is cleared. */
   repeat?: boolean;
+  /** Make it an alarm: it is due by the wall clock, and wakes the room if that sleeps. One that repeats fires once for all the turns that it has missed. */
+  wall?: boolean;
+}
+
+/** The final answer to a `room.send` or a `room.call`. */
+export interface Reply {
+  /** What that gave. */
+  id: string;
+  /** The message's name. */
+  name: string;
+  /** Whether it was taken. */
+  ok: boolean;
+  /** The endpoint's HTTP status. From a room: 200, or 422 for `room.reject`, 500 for an error and 410 if it is closed. It is 0 if roomd has given up. */
+  status: number;
+  /** The body of the endpoint's answer, or what `onCall` returned. If a room has not taken the call, or roomd has given up, it is `{code, message}`. */
+  data: any;
 }
 
 /** For `room.raycast`. */
@@ -257,6 +298,10 @@ export interface Place {
   editBoard?: BoardAccess;
   /** Seats in a room. The setting `room.max_players` caps it. */
   maxPlayers?: number;
+  /** With `false`, no one can join or watch: the room takes only calls. */
+  players?: boolean;
+  /** How long a seat waits for a player who has lost their connection, on the room's clock, in place of the setting `room.rejoin_ms`. It may be `Infinity`. With it, a closed room still shows its players how it ended. */
+  rejoinMs?: number;
   /** How far a character sees other entities, in metres. Default: `96`. */
   viewDistance?: number;
   /** In metres a second, up to 50. Default: `5`. */

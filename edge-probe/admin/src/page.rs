@@ -24,6 +24,7 @@ const FILES: &[(&str, &str, &str)] = &[
     script!("dom.js"),
     script!("feed.js"),
     script!("fleet.js"),
+    script!("mail.js"),
     script!("main.js"),
     script!("orders.js"),
     script!("panel.js"),

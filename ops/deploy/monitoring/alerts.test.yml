@@ -334,3 +334,29 @@ tests:
         exp_alerts:
           - exp_labels: {severity: ticket, job: chess}
             exp_annotations: {summary: A player's erasure is unfinished after a day}
+  # Two edges see one backend that is down, a message that is given up, and a login that does not answer.
+  - interval: 1m
+    input_series:
+      - {series: 'roomd_mail_age_seconds{job="chess", instance="e1", destination="backend"}', values: 0+60x20}
+      - {series: 'roomd_mail_age_seconds{job="chess", instance="e2", destination="backend"}', values: 0+60x20}
+      - {series: 'roomd_mail_failed{job="chess", instance="e1"}', values: 0x10 1x10}
+      - {series: 'roomd_jwks_failing{job="chess", instance="e1"}', values: 0x8 1x12}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: RoomdMailDelayed, exp_alerts: []}
+      - eval_time: 20m
+        alertname: RoomdMailDelayed
+        exp_alerts:
+          - exp_labels: {severity: ticket, job: chess, destination: backend}
+            exp_annotations: {summary: Mail or an alarm has waited for a quarter of an hour}
+      - {eval_time: 10m, alertname: RoomdMailGivenUp, exp_alerts: []}
+      - eval_time: 20m
+        alertname: RoomdMailGivenUp
+        exp_alerts:
+          - exp_labels: {severity: ticket, job: chess}
+            exp_annotations: {summary: A message has been given up and waits for an operator}
+      - {eval_time: 10m, alertname: RoomdLoginKeysStale, exp_alerts: []}
+      - eval_time: 20m
+        alertname: RoomdLoginKeysStale
+        exp_alerts:
+          - exp_labels: {severity: ticket, job: chess}
+            exp_annotations: {summary: An edge cannot fetch the hosted login's keys}

@@ -113,6 +113,20 @@ groups:
         for: 5m
         labels: {severity: ticket}
         annotations: {summary: A player's erasure is unfinished after a day}
+      # Every edge counts the same outboxes.
+      - alert: RoomdMailDelayed
+        expr: max by (job, destination) (roomd_mail_age_seconds) > 900
+        labels: {severity: ticket}
+        annotations: {summary: Mail or an alarm has waited for a quarter of an hour}
+      - alert: RoomdMailGivenUp
+        expr: max by (job) (roomd_mail_failed) > 0
+        labels: {severity: ticket}
+        annotations: {summary: A message has been given up and waits for an operator}
+      - alert: RoomdLoginKeysStale
+        expr: max by (job) (roomd_jwks_failing) > 0
+        for: 10m
+        labels: {severity: ticket}
+        annotations: {summary: An edge cannot fetch the hosted login's keys}
 
   # docs/slos.md explains these. Each rule reads those above it, so they must stay in one group and in this order.
   - name: roomd-slos

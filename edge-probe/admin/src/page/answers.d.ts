@@ -324,3 +324,65 @@ export type KickOrder = {
 export type BanOrder = {
   seconds?: number | null;
 };
+
+export type RoomMade = {
+  roomId: RoomId;
+  created: boolean;
+};
+
+export type RoomOrder = {
+  options?: Record<string, any> | null;
+};
+
+export type Called = {
+  result: unknown;
+};
+
+export type CallOrder = {
+  name: string;
+  args?: unknown;
+};
+
+export type CalledAll = {
+  rooms: number;
+  called: number;
+  rejected: number;
+  failed: number;
+  failures: Array<CallFailure>;
+};
+
+export type CallFailure = {
+  roomId: RoomId;
+  error: Problem;
+};
+
+export type Mail = {
+  mail: Array<FailedMessage>;
+  next: string | null;
+  failed: number;
+  backlogs: Array<Backlog>;
+};
+
+export type FailedMessage = {
+  id: string;
+  roomId: RoomId;
+  endpoint: string | null;
+  toRoom: RoomId | null;
+  name: string;
+  data: unknown;
+  sentAt: string;
+  failedAt: string;
+  error: string;
+};
+
+export type Backlog = {
+  destination: string;
+  waiting: number;
+  ageMs: number;
+  failingRooms: number;
+  error: string | null;
+};
+
+export type Retried = {
+  messages: number;
+};

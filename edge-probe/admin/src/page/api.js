@@ -97,6 +97,9 @@ export const getTouchedRooms = (gameVersion) => listRooms(fromStore, `${versionP
 /** @type {() => Promise<Answers.Deaths>} */
 export const getDeaths = () => fromStore("deaths");
 
+/** @type {(limit: number) => Promise<Answers.Mail>} */
+export const getMail = (limit) => fromStore(`mail?limit=${limit}`);
+
 /** @type {() => Promise<Answers.Moves>} */
 export const getMoves = () => fromEdge("moves");
 

@@ -6,6 +6,7 @@ import { getEdge, getInstances, noteStore } from "./api.js";
 import { byId, closeDialog } from "./dom.js";
 import { Feed } from "./feed.js";
 import { showFleet } from "./fleet.js";
+import { loadMail } from "./mail.js";
 import { loadPanel, resetPanel } from "./panel.js";
 import { loadMatches } from "./players.js";
 import { loadRooms } from "./rooms.js";
@@ -19,6 +20,8 @@ import { loadVersions } from "./versions.js";
 const ALARMS_MS = 500;
 /** A search for players reads many rows, so it is repeated less often. */
 const MATCHES_MS = 3000;
+/** So does a count of a large backlog. */
+const MAIL_MS = 2000;
 const TYPING_PAUSE_MS = 200;
 
 const searchBox = /** @type {HTMLInputElement} */ (byId("search"));
@@ -29,6 +32,7 @@ let typingTimer = 0;
 
 const fleet = new Feed(byId("fleet-section"), loadFleet);
 const versions = new Feed(byId("versions-section"), loadVersions);
+const mail = new Feed(byId("mail-section"), loadMail, MAIL_MS);
 const rooms = new Feed(byId("rooms-section"), () => loadRooms(allowFaults));
 const matches = new Feed(byId("matches"), loadMatches, MATCHES_MS);
 const timeline = new Feed(byId("timeline-section"), loadTimeline);
@@ -53,6 +57,7 @@ async function loadFleet() {
 function start() {
   document.querySelector("main")?.removeAttribute("hidden");
   versions.refresh();
+  mail.refresh();
   timeline.refresh();
   followAddress();
   window.onhashchange = followAddress;
@@ -79,4 +84,4 @@ searchBox.oninput = () => {
 };
 
 fleet.refresh();
-setInterval(() => showAlarms(latest, fleet, [versions, rooms, matches, timeline, panel]), ALARMS_MS);
+setInterval(() => showAlarms(latest, fleet, [versions, mail, rooms, matches, timeline, panel]), ALARMS_MS);

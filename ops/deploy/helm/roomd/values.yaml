@@ -7,6 +7,11 @@ secretName: roomd
 anonymous: false
 # Gives the edges the Secret's key admin-tokens too, whose lines are `name role token`.
 adminTokens: false
+# Players bring only a hosted login's tokens, so the Secret needs no join-secret. Set auth.jwks_url in edge.settings.
+hostedLoginOnly: false
+# Where games may send webhooks, such as `backend: {url: "https://api.example.com/roomd", results: true}`.
+# Each needs the Secret's key endpoint-NAME, with its whsec_ secret. Only edges get these.
+endpoints: {}
 
 # The address on which every pod listens. This one takes IPv6 and IPv4. On a kernel without IPv6, use 0.0.0.0.
 listenAddress: "::"

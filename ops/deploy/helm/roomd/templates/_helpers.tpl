@@ -93,8 +93,11 @@ admin-token: auth.admin_token_file
 {{- if (first .).Values.adminTokens }}
 admin-tokens: auth.admin_tokens_file
 {{- end }}
-{{- if not (first .).Values.anonymous }}
+{{- if not (or (first .).Values.anonymous (first .).Values.hostedLoginOnly) }}
 join-secret: auth.join_secret_file
+{{- end }}
+{{- range $name, $_ := (first .).Values.endpoints }}
+endpoint-{{ $name }}: endpoints.{{ $name }}.secret_file
 {{- end }}
 {{- end }}
 {{- end }}
@@ -108,6 +111,7 @@ join-secret: auth.join_secret_file
 {{- end }}
 {{- if eq (last .) "edge" }}
 {{- $_ := set $own "auth.anonymous" $values.anonymous }}
+{{- $_ := set $own "endpoints" ($values.endpoints | default dict) }}
 {{- if not (kindIs "invalid" $values.edge.drainSeconds) }}
 {{- $_ := set $own "edge.drain_ms" (mul $values.edge.drainSeconds 1000) }}
 {{- end }}
