@@ -10,3 +10,6 @@ export const welcome = (changes) => ({
 });
 
 export const commit = (changes) => ({ type: "commit", playerId: "ada", added: [], removed: [], ...changes });
+
+/** A binary state of epoch 1 and tick 1, with no entities. */
+export const state = () => Buffer.of(2, 1, 1, 0, 0);
