@@ -136,7 +136,10 @@ impl Shared {
     }
 
     async fn refresh(&self) {
-        let Some(url) = self.url() else { return self.set.set(KeySet::default()) };
+        let Some(url) = self.url() else {
+            self.metrics.jwks_failing.set(0);
+            return self.set.set(KeySet::default());
+        };
         let fetched = self.fetch(&url).await;
         let has_failed = fetched.is_err();
         let last = self.set.get();

@@ -32,6 +32,13 @@ impl Reservations {
         *until = (now + RESERVATION_MS).max(*until);
     }
 
+    /// Drops those that have been used or have expired. Says whether there were any.
+    pub(crate) fn drop_spent(&mut self, seated: &[PlayerId], now: u64) -> bool {
+        let before = self.0.len();
+        self.0.retain(|holder, until| *until > now && !seated.contains(holder));
+        self.0.len() < before
+    }
+
     /// Keeps seats for members of a party who have yet to ask.
     pub(crate) fn reserve_for_party(&mut self, party: &str, seats: usize, now: u64) {
         for number in 0..seats {

@@ -11,6 +11,7 @@ use super::{lobby, records, room_logs};
 use crate::database::{Access, Database, Param, Pipeline, Row, params, to_json};
 use crate::error::StoreError;
 use crate::policy::checkpoints::{BeforeSave, CheckpointPolicy, CheckpointReason};
+use crate::policy::matching::Reservations;
 
 /// A fold is asked for at either limit, which bounds what a load reads besides the records.
 const UNFOLDED_SAVES_MAX: u64 = 64;
@@ -23,6 +24,7 @@ const UPDATE_ROOM: &str = "
         seated = $9, locked = $10, closed = $11, game_version = $12, refused = $13,
         log_seq = log_seq + $14
     WHERE app = $1 AND id = $2";
+const SET_RESERVATIONS: &str = "UPDATE rooms SET reservations = $3 WHERE app = $1 AND id = $2";
 const INSERT_SAVE: &str = "INSERT INTO saves (app, room, seq, writes) VALUES ($1, $2, $3, $4)";
 
 /// How a save ended.
@@ -83,7 +85,7 @@ fn write(
     let mut tx = database.open(Access::Durable)?;
     let lock = tx.dialect().lock_rows;
     let select = format!(
-        "SELECT save_seq, owner, unfolded_saves, unfolded_bytes, log_seq,
+        "SELECT save_seq, owner, unfolded_saves, unfolded_bytes, log_seq, reservations,
                 game_version, checkpointed_at, created_at, checkpoint_base, {TRUE_BASE}
          FROM rooms WHERE app = $1 AND id = $2 AND epoch = $3 {lock}"
     );
@@ -94,6 +96,7 @@ fn write(
     }
     let mut rows = tx.run(&reads)?;
 
+    let mut changed_reservations = Vec::new();
     let mut writes = Pipeline::default();
     let mut outcomes = Vec::with_capacity(batch.len());
     for (encoded, slot) in batch.iter().zip(slots) {
@@ -102,7 +105,8 @@ fn write(
             Fence::Shut => SaveOutcome::Fenced,
             // It may not have reached a standby yet, which this transaction's commit waits for.
             Fence::PassedBefore => SaveOutcome::Durable { should_fold: false },
-            Fence::Open { should_fold, last_line, checkpoint } => {
+            Fence::Open { should_fold, last_line, reservations, checkpoint } => {
+                changed_reservations.extend(reservations.map(|json| (&save.room, json)));
                 if let Some(checkpoint) = checkpoint {
                     checkpoints::push_take(&mut writes, app, &save.room, checkpoint);
                 }
@@ -117,6 +121,9 @@ fn write(
             }
         });
     }
+    for (room, json) in &changed_reservations {
+        writes.push(SET_RESERVATIONS, params![app, *room, json]);
+    }
     database.commit(tx, &writes)?;
     Ok(outcomes)
 }
@@ -127,6 +134,8 @@ enum Fence<'a> {
         should_fold: bool,
         /// The number of the last line in the room's log.
         last_line: u64,
+        /// The room's reservations as JSON, if this save changes them.
+        reservations: Option<String>,
         /// Present if the room must be kept as this save finds it.
         checkpoint: Option<NewCheckpoint<'a>>,
     },
@@ -155,12 +164,20 @@ fn check_fence<'a>(
     let unfolded_saves = row.number()? + 1;
     let unfolded_bytes = row.number()? + writes.len() as u64;
     let last_line = row.number()?;
+    let reservations = unspent_reservations(&mut row, save, now);
     let checkpoint = due_checkpoint(row, save, policy, now)?.filter(|_| last_save > 0);
     // A fold also removes the checkpoint that a new one pushes out.
     let should_fold = unfolded_saves >= UNFOLDED_SAVES_MAX
         || unfolded_bytes >= UNFOLDED_BYTES_MAX
         || checkpoint.is_some();
-    Ok(Fence::Open { should_fold, last_line, checkpoint })
+    Ok(Fence::Open { should_fold, last_line, reservations, checkpoint })
+}
+
+/// A reservation ends with the save that seats its player, or it would hold the seat after they have left.
+/// A column that cannot be read fails no save. A claim of the room reports it.
+fn unspent_reservations(row: &mut Row, save: &Save, now: u64) -> Option<String> {
+    let mut reservations: Reservations = row.json().ok()?;
+    reservations.drop_spent(&save.summary.seated, now).then(|| to_json(&reservations))
 }
 
 fn due_checkpoint(

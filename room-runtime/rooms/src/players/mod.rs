@@ -163,11 +163,14 @@ impl Players {
     }
 
     /// Whether a join finds the room full, though one of the seats that are kept may be its own. The
-    /// owner hears who a party's members are only at its next renewal.
-    pub(crate) fn may_be_in_party(&self, cx: &Context<'_>, join: &Join) -> bool {
+    /// owner hears only at its next renewal who a party's members are, and that a player who has left
+    /// has no reservation any more.
+    pub(crate) fn awaits_reservations(&self, cx: &Context<'_>, join: &Join) -> bool {
         let is_newcomer = !join.is_spectator && self.seats.get(&join.player).is_none();
+        let has_left =
+            |player| self.known.get(player).is_some() && self.seats.get(player).is_none();
         is_newcomer
-            && cx.orders.awaits_party()
+            && (cx.orders.awaits_party() || cx.orders.reserved.iter().any(has_left))
             && admission::check_vacancy(cx, &self.seats, &join.player).is_err()
     }
 
@@ -445,10 +448,13 @@ impl Players {
         }
     }
 
-    // Messages. Those of a connection that has no seat are dropped.
+    // Messages. Those of a connection that has no seat are dropped, and so are the inputs and actions
+    // of players who have come back to a closed room.
 
     pub(crate) fn handle_input(&mut self, cx: &Context<'_>, conn: Conn, input: Input) {
-        self.movement.handle_input(conn, input, cx.metrics());
+        if self.ending.is_none() {
+            self.movement.handle_input(conn, input, cx.metrics());
+        }
     }
 
     pub(crate) fn handle_replay(&mut self, conn: Conn, inputs: Vec<Input>) {
@@ -456,6 +462,9 @@ impl Players {
     }
 
     pub(crate) fn handle_action(&mut self, cx: &mut Context<'_>, conn: Conn, action: Action) {
+        if self.ending.is_some() {
+            return;
+        }
         if self.spectators.contains(conn) {
             let message = "a spectator cannot act".into();
             let rejected =

@@ -1,5 +1,5 @@
-//! Newcomers who wait: for the ground that they will stand on, for the next tick's budget, or to
-//! be named as members of a party.
+//! Newcomers who wait: for the ground that they will stand on, for the next tick's budget, or for
+//! news of the room's reservations.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -15,12 +15,12 @@ use crate::players::is_spawn_area_loaded;
 /// A slow generator must not keep players out for longer than this after the room's start.
 const WAIT_MAX: Duration = Duration::from_millis(500);
 /// The owner's next renewal, which brings the names, comes well within this time.
-const PARTY_WAIT: Duration = Duration::from_secs(1);
+const RESERVATION_WAIT: Duration = Duration::from_secs(1);
 
 pub(super) struct JoinQueue {
     closes_at: Time,
     waiting: VecDeque<WaitingJoin>,
-    /// Those who may be in a party, each with the end of its wait. They hold up no one else.
+    /// Those who may have a reservation, each with the end of its wait. They hold up no one else.
     aside: Vec<(Time, WaitingJoin)>,
 }
 
@@ -42,7 +42,7 @@ impl JoinQueue {
     }
 
     pub(super) fn set_aside(&mut self, waiting: WaitingJoin, now: Time) {
-        self.aside.push((now + PARTY_WAIT, waiting));
+        self.aside.push((now + RESERVATION_WAIT, waiting));
     }
 
     /// Takes those set aside who have a seat `reserved` by now, or have waited in vain.

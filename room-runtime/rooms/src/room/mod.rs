@@ -571,7 +571,7 @@ impl Room {
 
     fn admit(&mut self, waiting: WaitingJoin, now: Time) {
         let (players, cx) = self.lend(now);
-        if players.may_be_in_party(&cx, &waiting.join) {
+        if players.awaits_reservations(&cx, &waiting.join) {
             self.join_queue.set_aside(waiting, now);
         } else {
             self.answer_join(waiting, now);
