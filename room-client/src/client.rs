@@ -106,8 +106,10 @@ impl Client {
     pub fn new(options: Options) -> Result<Self, BadOptions> {
         let url = options.join_url()?;
         let started = Instant::now();
+        let mut session = Session::new(options.encoding, move || started.elapsed());
+        session.set_spectator(options.spectate);
         Ok(Self {
-            session: Session::new(options.encoding, move || started.elapsed()),
+            session,
             connection: Connection::open_after(Duration::ZERO, &options, &url),
             timer: Box::pin(sleep(Duration::ZERO)),
             options,

@@ -42,6 +42,8 @@ pub struct Session {
     has_board: bool,
     /// The last welcome could not be used, so the world stands still until the next.
     awaits_welcome: bool,
+    /// A commit is then never this client's, even if its player holds a seat from another.
+    is_spectator: bool,
     last_commit: u64,
     last_input: u64,
     entities: Entities,
@@ -84,6 +86,7 @@ impl Session {
             is_live: false,
             has_board: false,
             awaits_welcome: false,
+            is_spectator: false,
             last_commit: 0,
             last_input: 0,
             entities: Entities::new(),
@@ -98,6 +101,11 @@ impl Session {
             health_interval: HEALTH_INTERVAL,
             stopwatch: Box::new(stopwatch),
         }
+    }
+
+    /// Says whether the socket was opened with `spectate=1`.
+    pub fn set_spectator(&mut self, is_spectator: bool) {
+        self.is_spectator = is_spectator;
     }
 
     /// Predicts wrongly on purpose.
@@ -336,7 +344,8 @@ impl Session {
             ));
         }
         self.last_commit = commit.seq;
-        let is_own = self.welcome().is_some_and(|welcome| welcome.player_id == commit.player_id);
+        let is_own = !self.is_spectator
+            && self.welcome().is_some_and(|welcome| welcome.player_id == commit.player_id);
         let own = if is_own { self.actions.handle_answer(commit.id) } else { None };
         self.board.handle_commit(&commit, own.map(ActionId::number));
         let answer = own

@@ -209,8 +209,11 @@ fn assert_conforms(document: &Value, schema: &Value, value: &Value) {
 
 #[test]
 fn every_route_answers_as_the_openapi_document_says() {
-    let up = Up::start("");
+    let backend = Backend::start(Manner::status(500));
+    let up = Site::new().with_post_office(&backend).set("mail.retry_ms", 1000).into_up("game");
+    up.create("r");
     let mut ada = up.join("r", "ada");
+    let message = up.call("r", "sendNext", json!(null));
     up.signal_owner("r", Signal::SIGKILL);
     ada.await_move();
     let document = up.admin.get("/v1/openapi.json").json();
@@ -222,7 +225,8 @@ fn every_route_answers_as_the_openapi_document_says() {
         .collect();
     // Whatever removes a thing, or moves the room, comes after those that need it.
     routes.sort_by_key(|(method, path, _)| {
-        (*method == "delete", *method != "get", !path.ends_with("move"), path.ends_with("rollout"))
+        let needs_running_room = path.ends_with("move") || path.ends_with("calls");
+        (*method == "delete", *method != "get", !needs_running_room, path.ends_with("rollout"))
     });
     assert!(routes.len() >= 14);
     let checkpoint = up.admin.post("/v1/rooms/r/checkpoints", json!({})).json();
@@ -234,11 +238,16 @@ fn every_route_answers_as_the_openapi_document_says() {
         let body = match path.as_str() {
             "/v1/rooms/{room}/faults" => json!({"fault": "clear"}),
             "/v1/rooms/{room}/rewind" => checkpoint.clone(),
-            "/v1/rooms/{room}/state" => json!({"state": {}}),
+            "/v1/rooms/{room}/state" => json!({"state": up.state("r")}),
             "/v1/instances/{id}/faults" => json!({"worker": "jobs", "fault": "exit"}),
             "/v1/versions/{gameVersion}" => json!({"share": 0}),
+            "/v1/rooms/{room}/calls" | "/v1/calls" => json!({"name": "count"}),
             _ => json!({}),
         };
+        if path.starts_with("/v1/mail") {
+            until("a message to be given up", || up.mail()["failed"] == 1);
+        }
+        let path = path.replace("mail/{id}", &format!("mail/{}", message.as_str().unwrap()));
         let path = path.replace("{room}", "r").replace("{gameVersion}", "v2");
         let path = path.replace("{id}", idle["instanceId"].as_str().unwrap());
         let answer = up.admin.call(&method.to_uppercase(), &path, &body.to_string());

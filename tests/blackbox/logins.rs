@@ -191,10 +191,15 @@ fn a_new_key_works_at_once_and_made_up_ones_cause_only_a_few_fetches() {
     assert_eq!(join_with(&up, &old.token()), Err(4001));
 
     let (start, before) = (Instant::now(), login.fetches());
+    let mut refusals = 0;
     for number in 0..50 {
         let header = json!({"alg": "ES256", "kid": format!("made-up-{number}")});
-        assert_eq!(join_with(&up, &old.sign(header, good_claims())), Err(4001));
+        let code = join_with(&up, &old.sign(header, good_claims())).unwrap_err();
+        assert!(matches!(code, 4001 | 1013), "{code}");
+        refusals += u64::from(code == 4001);
     }
+    // Only a fetch shows that a key is not a new one. The others are told to try again.
+    assert!(refusals <= login.fetches() - before);
     // Three at once, and then one in five seconds.
     assert!(login.fetches() - before <= 4 + start.elapsed().as_secs() / 5);
     assert_eq!(join_with(&up, &new.token()), Ok(json!("bob")));

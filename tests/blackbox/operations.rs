@@ -36,9 +36,9 @@ fn a_key_that_a_body_does_not_know_is_named_in_a_warning() {
 
     let drain = format!("/v1/instances/{}/drain", up.owner("r")["instanceId"].as_str().unwrap());
     let drained = up.admin.post(&drain, json!({"to": "elsewhere"}));
-    let matched = up.play.post("/v1/match?player=bob", json!({"queue": "duel", "party": 2}));
+    let matched = up.play.post("/v1/match?player=bob", json!({"queue": "duel", "team": 2}));
 
-    for (answer, key) in [(drained, "`to`"), (matched, "`party`")] {
+    for (answer, key) in [(drained, "`to`"), (matched, "`team`")] {
         assert!(answer.json()["warnings"].to_string().contains(key), "{answer:?}");
     }
 }

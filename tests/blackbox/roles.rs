@@ -63,13 +63,20 @@ fn a_viewer_reads_every_route_and_changes_nothing_on_any_and_each_refusal_is_aud
 }
 
 #[test]
-fn a_backend_gives_only_the_orders_for_players_and_an_order_is_audited_with_its_body() {
+fn a_backend_gives_only_the_orders_for_players_and_games_and_an_order_is_audited_with_its_body() {
     let up = start();
     let backend = up.admin.holding("sell");
 
     for (method, path) in routes(&up).into_iter().filter(|(method, _)| method != "GET") {
         let status = backend.call(&method, &path, r#"{"seconds": 5}"#).status;
-        assert_eq!(status, if path.starts_with("/v1/players/") { 202 } else { 403 }, "{path}");
+        let expected = match (method.as_str(), path.as_str()) {
+            _ if path.starts_with("/v1/players/") => 202,
+            ("PUT", "/v1/rooms/r") => 200,
+            // It may call, but this body is no call.
+            ("POST", "/v1/rooms/r/calls" | "/v1/calls") => 400,
+            _ => 403,
+        };
+        assert_eq!(status, expected, "{path}");
     }
     assert_eq!(up.admin.holding("guess").get("/v1/rooms").status, 401);
 

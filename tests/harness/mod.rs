@@ -2,10 +2,12 @@
 
 #![allow(dead_code, unused_imports, reason = "each test binary and benchmark uses a part")]
 
+mod backend;
 mod chaos;
 mod crowd;
 mod http;
 mod player;
+mod post_office;
 mod process;
 mod prometheus;
 pub(crate) mod raw;
@@ -18,11 +20,13 @@ use std::sync::atomic::{AtomicU16, Ordering};
 use std::time::{Duration, Instant};
 
 pub(crate) use self::prometheus::Prometheus;
+pub(crate) use backend::{Backend, KEY, Manner, secret_of};
 pub(crate) use chaos::Chaos;
 pub(crate) use crowd::{Usage, Venue};
 pub(crate) use http::{Http, Response};
 pub(crate) use nix::sys::signal::Signal;
 pub(crate) use player::{Player, place_at};
+pub(crate) use post_office::assert_that_mail_outlives_kills;
 pub(crate) use process::{Process, freeze, kill, resident_kib};
 pub(crate) use relay::Relay;
 pub(crate) use room_client::bots::{Plan, Summary, Swarm};

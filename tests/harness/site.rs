@@ -234,6 +234,15 @@ impl Edge {
         launched.map(|pid| pid as u32).chain([self.pid()]).collect()
     }
 
+    /// Kills this edge, and the instances that it has launched.
+    pub(crate) fn kill_all(&mut self) {
+        for pid in self.pids() {
+            // An instance that has just died may still be listed.
+            let _ = nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid as i32), Signal::SIGKILL);
+        }
+        self.wait();
+    }
+
     /// Waits until exactly this many instances are listed, all ready.
     #[track_caller]
     pub(crate) fn await_ready(&self, count: usize) -> Vec<Value> {

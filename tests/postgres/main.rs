@@ -16,6 +16,7 @@ mod canaries;
 mod connecting;
 mod fleet;
 mod half_failures;
+mod mail;
 mod players;
 mod server;
 mod standby;

@@ -98,6 +98,30 @@ fn a_commit_whose_wait_for_the_standby_is_cancelled_is_not_acknowledged_until_th
 
 #[test]
 #[ignore = "needs PostgreSQL"]
+fn a_webhook_does_not_leave_before_the_standby_has_its_save() {
+    let ((primary, standby, site), backend) = (pair(), Backend::start(Manner::status(200)));
+    let up = site.with_post_office(&backend).into_up("game --instances 1 --spares 0");
+    let mut ada = up.join("r", "ada");
+    ada.act("count", json!({}));
+
+    standby.order("crash");
+    ada.send_action("sendNext", json!({}));
+    // A commit whose wait is cancelled is visible, though only the primary has it.
+    until("the message to be visible", || {
+        primary.sql(
+            "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'",
+        );
+        primary.sql("SELECT count(*) FROM mail") == "1"
+    });
+    assert_unacknowledged(&mut ada, 2);
+    assert_eq!(backend.count(), 0);
+    standby.order("up");
+
+    until("the webhook", || backend.messages() == json!([2]));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
 fn a_url_whose_first_host_is_a_standby_finds_the_writer() {
     let (primary, standby, _) = pair();
     let url = format!(

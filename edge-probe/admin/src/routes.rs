@@ -166,7 +166,7 @@ fn add_mail(api: &mut Api) {
     .paged();
     api.post(
         "/v1/mail/retry",
-        "Sends every failed message again, and ends the wait of those that are being tried.",
+        "Sends every failed message again, but for calls between rooms, and ends the wait of those that are being tried.",
         mail::retry_all,
     );
     api.post("/v1/mail/{id}/retry", "Sends one failed message again.", mail::retry_one);

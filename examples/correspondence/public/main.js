@@ -19,11 +19,11 @@ const known = localStorage.getItem(NAME_KEY);
 if (known) start(known);
 const form = /** @type {HTMLFormElement} */ (byId("sign-in"));
 form.hidden = Boolean(known);
-form.onsubmit = (event) => {
+form.addEventListener("submit", (event) => {
   event.preventDefault();
   const player = String(new FormData(form).get("player")).trim();
   if (!player) return;
   localStorage.setItem(NAME_KEY, player);
   form.hidden = true;
   start(player);
-};
+});

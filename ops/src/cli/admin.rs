@@ -195,7 +195,7 @@ pub(crate) enum MailCommand {
         /// The message's id, from `roomd mail`
         #[arg(required_unless_present = "all")]
         id: Option<String>,
-        /// Every failed message; those that are still being tried go at once too
+        /// Every failed message but calls between rooms; those that are still being tried go at once too
         #[arg(long, conflicts_with = "id")]
         all: bool,
         #[command(flatten)]

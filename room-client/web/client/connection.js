@@ -95,6 +95,7 @@ export class Client {
     address.searchParams.set("resume", "1");
     if (options.create === false) address.searchParams.set("create", "0");
     if (options.spectate) address.searchParams.set("spectate", "1");
+    this.#session.isSpectator = Boolean(options.spectate);
     this.#url = address.href.replace(/^http/, "ws");
     this.#WebSocket = options.WebSocket ?? globalThis.WebSocket;
     if (!this.#WebSocket) throw new TypeError("this runtime has no WebSocket: pass one as `WebSocket`");

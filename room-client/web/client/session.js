@@ -58,6 +58,8 @@ export class Session {
   #timedInputs = [];
   /** @type {Uint8Array<ArrayBuffer>[]} */
   #outgoing = [];
+  /** A commit is then never this client's, even if its player holds a seat from another. */
+  isSpectator = false;
 
   /**
    * @param {<Name extends keyof Events>(name: Name, data: Events[Name]) => void} emit
@@ -265,7 +267,7 @@ export class Session {
   #handleCommit(commit) {
     if (commit.seq !== this.#lastCommit + 1) throw new RangeError(`commit ${commit.seq} follows commit ${this.#lastCommit}`);
     this.#lastCommit = commit.seq;
-    const isOwn = commit.playerId === this.welcome?.playerId;
+    const isOwn = !this.isSpectator && commit.playerId === this.welcome?.playerId;
     const own = isOwn ? this.#actions.handleAnswer(commit.id) : undefined;
     this.#drafts.handleCommit(commit, own);
     own?.resolve(commit.result ?? null);

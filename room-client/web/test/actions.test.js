@@ -33,6 +33,16 @@ test("actions are numbered from the welcome, and wait for room in the window", a
   await assert.rejects(second, { code: "too_far" });
 });
 
+test("a spectator does not take its player's commit from another device for an answer", async () => {
+  const { session, receive, sent } = join();
+  session.isSpectator = true;
+  const answer = session.act("a");
+  sent();
+  receive(commit({ seq: 1, id: 1, name: "a" }));
+  receive({ type: "rejected", id: 1, code: "spectator", message: "no" });
+  await assert.rejects(answer, { code: "spectator" });
+});
+
 test("after a move, missed answers are taken from the welcome and the rest is sent again unchanged", async () => {
   const { session, receive, sent } = join();
   const args = { count: 1 };

@@ -11,6 +11,7 @@ use crate::jobs::Job;
 
 /// What the host needs from the store.
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "nearly every request is a save")]
 pub enum StoreRequest {
     /// Claim the room, and load it. `create` makes it if it does not exist.
     Claim {

@@ -20,7 +20,8 @@ fn own_character(player: &Player) -> &Value {
 #[test]
 fn every_game_in_the_repository_passes_check() {
     let site = Site::new();
-    let examples = ["examples/cards", "examples/correspondence", "examples/shooter"].map(in_repository);
+    let examples =
+        ["examples/cards", "examples/correspondence", "examples/shooter"].map(in_repository);
     for game in ["sandbox", "arena", "tiles"].map(PathBuf::from).into_iter().chain(examples) {
         let output = site.command("check").arg(&game).output().unwrap();
         assert!(output.status.success(), "{game:?}: {output:?}");

@@ -19,7 +19,7 @@ const messagePath = (id) => `mail/${encodeURIComponent(id)}`;
 function askToRetryAll() {
   ask({
     title: "Send all mail now?",
-    effect: `Every message that was given up goes again, and those that wait for their next try go at once. ${REPEAT_WARNING}`,
+    effect: `Every message that was given up goes again, but for calls between rooms, and those that wait for their next try go at once. ${REPEAT_WARNING}`,
     verb: "Send",
     send: () => post("mail/retry", {}, "the mail is on its way"),
   });

@@ -11,6 +11,7 @@ use tokio::time::sleep;
 use crate::config::Auth;
 use crate::store_client::StoreClient;
 
+const OUTCOMES: [&str; 5] = ["delivered", "refused", "working", "failed", "given_up"];
 const INTERVAL_MIN: Duration = Duration::from_secs(1);
 const INTERVAL_MAX: Duration = Duration::from_secs(30);
 /// The interval is this many times as long as a count takes, so a large backlog costs the store little.
@@ -43,6 +44,10 @@ fn publish(summary: &MailSummary, auth: &Auth, metrics: &EdgeMetrics) {
     });
     for (destination, messages, age_ms) in idle.chain(waiting) {
         let label = [destination.to_string()];
+        // A counter starts at 0, so that a rate sees its first step.
+        for outcome in OUTCOMES {
+            metrics.mail_total.with_label_values(&[&label[0], outcome]);
+        }
         metrics.mail_waiting.with_label_values(&label).set(messages as i64);
         metrics.mail_age_seconds.with_label_values(&label).set(age_ms as i64 / 1000);
     }

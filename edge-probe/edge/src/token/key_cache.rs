@@ -91,12 +91,15 @@ impl KeyCache {
             let refresh = tokio::spawn(async move {
                 let mut fetches = shared.fetching.lock().await;
                 let is_missing = shared.matching(algorithm, wanted.as_deref()).is_empty();
-                if is_missing && fetches.try_spend(FETCH_COST, shared.started.elapsed()) {
+                let may_fetch =
+                    is_missing && fetches.try_spend(FETCH_COST, shared.started.elapsed());
+                if may_fetch {
                     shared.refresh().await;
                 }
+                may_fetch
             });
-            is_current =
-                timeout(FETCH_TIMEOUT, refresh).await.is_ok() && !self.0.set.get().has_failed;
+            let has_fetched = matches!(timeout(FETCH_TIMEOUT, refresh).await, Ok(Ok(true)));
+            is_current = has_fetched && !self.0.set.get().has_failed;
             keys = matching(&self.0, &id);
         }
         match (keys.is_empty(), is_current) {
@@ -105,7 +108,7 @@ impl KeyCache {
                 Err(Close::new(close::REFUSED, "the token's key is not at auth.jwks_url"))
             }
             (true, false) => {
-                Err(Close::new(close::TRY_LATER, "the login's keys cannot be fetched"))
+                Err(Close::new(close::TRY_LATER, "the login's keys cannot be fetched now"))
             }
         }
     }

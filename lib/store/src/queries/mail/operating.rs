@@ -4,7 +4,7 @@ use link::redaction::redact_value;
 use serde_json::Value;
 use wire::PlayerId;
 
-use super::lanes::{ALARM, Destination, LAST_SEQ, Lane};
+use super::lanes::{ALARM, Destination, LAST_SEQ, Lane, ROOMS};
 use crate::database::{Pipeline, Transaction, params};
 use crate::error::StoreError;
 use crate::policy::mentions::Mention;
@@ -115,14 +115,15 @@ pub(crate) fn failed(
 }
 
 /// Puts one failed message, or else a batch of them, at the end of its lane, and counts them. Those of
-/// one lane keep their order.
+/// one lane keep their order. A batch leaves out calls between rooms, which their senders may have refunded.
 pub(crate) fn retry_failed(
     tx: &mut dyn Transaction,
     app: &str,
     only: Option<&str>,
     now: u64,
 ) -> Result<usize, StoreError> {
-    let which = if only.is_some() { "id = $2" } else { "id > $2" };
+    let all_but_calls = format!("id > $2 AND (is_reply = 1 OR lane NOT LIKE '{ROOMS}%')");
+    let which = if only.is_some() { "id = $2" } else { &all_but_calls };
     let sql = format!(
         "SELECT room, lane, id FROM mail WHERE app = $1 AND {which} AND failed_at > 0
          ORDER BY room, lane, queued_at, seq LIMIT {ROWS_AT_ONCE}"
