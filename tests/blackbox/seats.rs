@@ -80,6 +80,22 @@ fn a_player_who_leaves_frees_the_seat_at_once_and_a_crash_does_not_give_it_back(
 }
 
 #[test]
+fn a_room_that_is_closed_by_a_command_or_by_a_leave_ends_at_once() {
+    let game = "export const onCommand = (player, name, args, room) => room.close();
+        export const onLeave = (player, room) => room.close();";
+    let up = Up::with_game(game, "");
+
+    for (room, command, code) in [("a", "end", 4005), ("b", "engine.leave", 4007)] {
+        let mut ada = up.join(room, "ada");
+        ada.send(json!({"type": "command", "name": command}));
+
+        assert_eq!(ada.closed().0, code);
+        await_sleep(&up, room);
+        assert_eq!(up.room(room)["closed"], true);
+    }
+}
+
+#[test]
 fn a_closed_room_shows_its_result_only_to_its_players_whenever_they_come_and_takes_no_edits() {
     let up = Up::with_game(DUEL, "");
     let (mut ada, bob) = (up.join("r", "ada"), up.join("r", "bob"));

@@ -127,6 +127,19 @@ class Chart(unittest.TestCase):
         for other in pod(objects, "instance"), pod(objects, "canary"), render():
             self.assertNotIn("admin-tokens", str(other))
 
+    def test_only_edges_get_an_endpoint_and_its_secret(self):
+        objects = render(CANARY, "endpoints.shop.url=https://shop.example/hook,endpoints.shop.results=true")
+        own = {name: value for name, value in env(objects, "edge").items() if "ENDPOINTS" in name}
+        expected = {"URL": "https://shop.example/hook", "RESULTS": "true", "SECRET_FILE": "/secrets/endpoint-shop"}
+        self.assertEqual(own, {f"ROOMD__ENDPOINTS__SHOP__{key}": value for key, value in expected.items()})
+        for other in pod(objects, "instance"), pod(objects, "canary"):
+            self.assertNotIn("shop", str(other))
+        self.assert_refused("endpoints.shop.results=true", "url")
+
+    def test_a_hosted_login_alone_needs_no_join_secret(self):
+        self.assertIn("join-secret", str(pod(render(), "edge")))
+        self.assertNotIn("join-secret", str(pod(render("hostedLoginOnly=true"), "edge")))
+
     def test_pods_get_further_labels_and_variables(self):
         objects = render(
             CANARY,

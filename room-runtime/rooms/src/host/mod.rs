@@ -380,6 +380,10 @@ impl Host {
             (Some(room), message @ ClientMessage::Command(_)) => {
                 let _in_room = self.shared.activity.enter(id, Work::System(System::Commands));
                 room.metered(|room| room.handle_message(conn, message, now));
+                // A room that the command has closed has no next tick to cut its last save.
+                if !room.is_running() {
+                    self.touched.insert(id.clone());
+                }
             }
             (Some(room), message) => room.handle_message(conn, message, now),
             (None, ClientMessage::Input(input)) => slot.keep_inputs(conn, [input]),
