@@ -18,6 +18,7 @@ export const profile = {
   // Each call runs exactly once, so a game is never counted twice, and never missed.
   onCall(name, args, room) {
     if (name === "record") {
+      if (![args?.score, args?.opponentRating].every(Number.isFinite)) room.reject("bad_args", "record needs score and opponentRating");
       const expected = 1 / (1 + 10 ** ((args.opponentRating - room.state.rating) / 400));
       room.state.rating += Math.round(STAKE * (args.score - expected));
       room.state.games += 1;

@@ -175,7 +175,9 @@ async fn errand(
     let room = parse_id(&room)?;
     let errand = parse_json(&read_body(body, ERRAND_BYTES_MAX).await?)?;
     let saved = ask_sim(&supervisor, |reply| SimMessage::Errand(room, errand, reply)).await;
-    saved.map(Json).map_err(|_| ApiError::unavailable("the room cannot do that here and now"))
+    saved.map(Json).map_err(|_| {
+        ApiError::unavailable("the room is moving or busy, or the hook for this is parked")
+    })
 }
 
 async fn ask_sim<T>(

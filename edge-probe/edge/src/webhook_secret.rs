@@ -5,6 +5,9 @@ use base64::engine::general_purpose::{STANDARD, STANDARD_PAD_INDIFFERENT};
 use link::Secret;
 use ring::hmac;
 
+/// Standard Webhooks asks for this, and it catches a secret that was cut short.
+const KEY_BYTES_MIN: usize = 24;
+
 /// Its keys: one, or more while a rotation is under way.
 #[derive(Clone)]
 pub struct WebhookSecret(Vec<hmac::Key>);
@@ -14,11 +17,11 @@ impl WebhookSecret {
     pub fn new(secret: &Secret) -> Result<Self, &'static str> {
         let read = |line: &str| {
             let bytes = STANDARD_PAD_INDIFFERENT.decode(line.strip_prefix("whsec_")?).ok()?;
-            (!bytes.is_empty()).then(|| hmac::Key::new(hmac::HMAC_SHA256, &bytes))
+            (bytes.len() >= KEY_BYTES_MIN).then(|| hmac::Key::new(hmac::HMAC_SHA256, &bytes))
         };
         let keys = secret.accepted().map(read).collect::<Option<_>>();
         keys.map(Self).ok_or(
-            "must be `whsec_` and then base64, as from `echo whsec_$(openssl rand -base64 32)`",
+            "must be `whsec_` and then 24 bytes or more in base64, as from `echo whsec_$(openssl rand -base64 32)`",
         )
     }
 

@@ -55,6 +55,17 @@ fn a_call_wakes_its_room_and_a_repeated_key_runs_nothing_at_once_after_a_kill_or
 }
 
 #[test]
+fn a_key_that_has_expired_runs_again_in_a_room_that_never_slept() {
+    let (up, _backend) = start_plain(Site::new());
+    let _ada = up.join("r", "ada");
+    assert_eq!(up.shell("call r count --key daily"), "1");
+
+    up.site.lock_store().execute_batch("UPDATE inbox SET expires_at = 1; COMMIT").unwrap();
+
+    assert_eq!([(); 2].map(|()| up.shell("call r count --key daily")), ["2", "2"]);
+}
+
+#[test]
 fn a_call_that_cannot_be_taken_has_a_status_for_each_cause() {
     let (up, backend) = start_plain(Site::new());
     let status = |room: &str, name: &str| up.try_call(room, name, json!({})).status;

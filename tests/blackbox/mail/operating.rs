@@ -87,3 +87,27 @@ fn a_call_that_was_given_up_is_sent_again_only_by_its_id() {
 
     until("the call", || up.state("b")["count"] == 2);
 }
+
+#[test]
+fn a_job_that_never_ends_and_mail_for_a_removed_endpoint_are_given_up_as_failures() {
+    let backend = Backend::start(Manner::AnswersWith(202, "retry-after", "1".into()));
+    let site = Site::new().set("mail.retry_ms", 2000).with_post_office(&backend);
+    let old = format!(
+        "--set endpoints.old.url={} --set endpoints.old.secret={}",
+        backend.url,
+        secret_of(KEY)
+    );
+    let mut edge = site.up(&format!("game --instances 1 {old}"));
+    edge.create("r");
+    for to in ["backend", "old"] {
+        edge.call("r", "send", json!({"to": to}));
+    }
+    edge.kill_all();
+
+    let edge = site.up("game --instances 1");
+
+    for reply in await_replies(&edge, "r", 2) {
+        assert_eq!(json!([reply["ok"], reply["status"]]), json!([false, 0]), "{reply}");
+    }
+    assert_eq!(edge.mail()["failed"], 2);
+}

@@ -81,7 +81,8 @@ impl Calls {
             control.representative().is_some() && control.seats(&kind).is_none()
         });
         if lacks_kind.await {
-            return Err(ApiError::bad_request(format!("the game has no kind `{}`", room.kind())));
+            let cause = format!("the game has no kind `{}` with a `place` or a hook", room.kind());
+            return Err(ApiError::bad_request(cause));
         }
         keep_trying(Instant::now() + TIMEOUT, || self.try_to_make(room, options)).await
     }

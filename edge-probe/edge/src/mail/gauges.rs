@@ -1,4 +1,4 @@
-//! Keeps the metrics of what waits in the outboxes up to date.
+//! Counts what waits in the outboxes, for the metrics and to find mail that no edge takes.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -21,11 +21,13 @@ pub(super) async fn keep_counting(
     store: StoreClient,
     auth: Reloadable<Auth>,
     metrics: Arc<EdgeMetrics>,
+    latest: Reloadable<MailSummary>,
 ) {
     loop {
         let start = Instant::now();
         if let Ok(summary) = store.ask(|store| store.mail_summary(unix_millis())).await {
             publish(&summary, &auth.get(), &metrics);
+            latest.set(summary);
         }
         sleep((start.elapsed() * INTERVAL_PER_COUNT_TIME).clamp(INTERVAL_MIN, INTERVAL_MAX)).await;
     }

@@ -62,7 +62,13 @@ impl MailThread {
 
     async fn run(self, new_mail: Arc<Notify>, mut is_stopping: watch::Receiver<bool>) {
         let Self { mut courier, store, errands, auth, timeout, metrics } = self;
-        tokio::spawn(gauges::keep_counting(errands.store.clone(), auth.clone(), metrics));
+        let summary = Reloadable::default();
+        tokio::spawn(gauges::keep_counting(
+            errands.store.clone(),
+            auth.clone(),
+            metrics,
+            summary.clone(),
+        ));
         let webhooks = Arc::new(Webhooks { auth, timeout, client: OutsideClient::default() });
         let mut trips = JoinSet::new();
         let mut exchanges = JoinSet::new();
@@ -71,7 +77,9 @@ impl MailThread {
                 let (webhooks, errands) = (webhooks.clone(), errands.clone());
                 trips.spawn(async move { (lane, make_trip(trip, &webhooks, &errands).await) });
             }
-            courier.handle_endpoints(webhooks.auth.get().endpoints.keys().cloned().collect());
+            let endpoints = webhooks.auth.get().endpoints.keys().cloned().collect();
+            courier.handle_endpoints(endpoints);
+            courier.handle_backlogs(&summary.get().backlogs, unix_millis());
             if let Some(mut exchange) = courier.poll_exchange(unix_millis()) {
                 if *is_stopping.borrow() {
                     exchange.request.vacancies.clear();

@@ -14,9 +14,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use store::{ClaimedLane, Destination, Lane, LaneRequest, NextTurn, Settlement};
+use store::{Backlog, ClaimedLane, Destination, Lane, LaneRequest, NextTurn, Settlement};
 use telemetry::Log;
 use telemetry::metrics::EdgeMetrics;
+use wire::clock::millis;
 
 pub use exchange::{Exchange, Exchanged};
 use reporter::Reporter;
@@ -50,6 +51,8 @@ pub struct Courier {
     app_id: String,
     edge_id: String,
     endpoints: Vec<String>,
+    /// The destinations that have a message whose time is up.
+    overdue: Vec<Destination>,
     /// The lanes that this edge holds. Each has one trip under way.
     runs: BTreeMap<Lane, Run>,
     trips: Vec<(Lane, Trip)>,
@@ -76,6 +79,7 @@ impl Courier {
             app_id: app_id.into(),
             edge_id: edge_id.into(),
             endpoints: Vec::new(),
+            overdue: Vec::new(),
             runs: BTreeMap::new(),
             trips: Vec::new(),
             settlements: Vec::new(),
@@ -87,9 +91,17 @@ impl Courier {
         }
     }
 
-    /// The endpoints that this edge can reach. It takes no lane of another.
+    /// The endpoints that this edge can reach.
     pub fn handle_endpoints(&mut self, names: Vec<String>) {
         self.endpoints = names;
+    }
+
+    /// The edge also takes the lanes of an endpoint that it lacks, once a message there is to be given up.
+    /// Otherwise the mail of a removed endpoint would fill its rooms' outboxes for good.
+    pub fn handle_backlogs(&mut self, backlogs: &[Backlog], now: u64) {
+        let is_overdue = |backlog: &&Backlog| backlog.oldest_at + millis(self.config.retry) <= now;
+        self.overdue =
+            backlogs.iter().filter(is_overdue).map(|one| one.destination.clone()).collect();
     }
 
     /// An instance says that a room has saved new mail.
@@ -166,7 +178,8 @@ impl Courier {
 
     fn vacancies(&self) -> Vec<(Destination, usize)> {
         let endpoints = self.endpoints.iter().cloned().map(Destination::Endpoint);
-        let all = endpoints.chain([Destination::Rooms, Destination::Alarms]);
+        let all =
+            endpoints.chain(self.overdue.clone()).chain([Destination::Rooms, Destination::Alarms]);
         let mut vacancies: BTreeMap<_, _> = all.map(|to| (to, self.config.concurrency)).collect();
         for lane in self.runs.keys() {
             vacancies.entry(lane.destination()).and_modify(|count| *count -= 1);

@@ -13,6 +13,8 @@ use super::verdict::{self, Verdict};
 
 /// A run posts no further message after this long, so that replies do not wait, and other lanes get a turn.
 const RUN_MS: u64 = 100;
+/// The status of a reply when there was no final answer. The last one seen could be a 202, which is ok.
+const GIVEN_UP: u16 = 0;
 
 pub(super) fn due_at_once(now: u64) -> NextTurn {
     NextTurn::Release { due_at: now, failures: 0, error: String::new() }
@@ -32,7 +34,6 @@ pub(super) struct Run {
 /// Why the first letter, or the alarm, has to wait.
 struct Delay {
     error: String,
-    status: u16,
     /// What the endpoint has asked for.
     asked: Duration,
     is_failure: bool,
@@ -104,7 +105,7 @@ impl Run {
                 vec![Answer::failure(Answer::GONE, "deleted", "the room was deleted")]
             }
             Outcome::Failed(error) => {
-                let delay = Delay { error, status: 0, asked: Duration::ZERO, is_failure: true };
+                let delay = Delay { error, asked: Duration::ZERO, is_failure: true };
                 return Some(self.handle_delay(delay, retry, reporter, now));
             }
             Outcome::Posted { answer, retry_after } => {
@@ -113,7 +114,6 @@ impl Run {
                     Verdict::Answered => None,
                     Verdict::Working(asked) => Some(Delay {
                         error: "it is still working".into(),
-                        status,
                         asked,
                         is_failure: false,
                     }),
@@ -121,7 +121,6 @@ impl Run {
                         let asked = retry_after.unwrap_or_default();
                         Some(Delay {
                             error: verdict::describe_status(status),
-                            status,
                             asked,
                             is_failure: true,
                         })
@@ -148,7 +147,7 @@ impl Run {
 
     fn handle_delay(
         &mut self,
-        Delay { error, status, asked, is_failure }: Delay,
+        Delay { error, asked, is_failure }: Delay,
         retry: Duration,
         reporter: &mut Reporter,
         now: u64,
@@ -158,11 +157,8 @@ impl Run {
             self.letters.front().map_or(u64::MAX, |first| first.queued_at + millis(retry));
         if let Some(letter) = self.letters.pop_front_if(|_| now >= last_try_at) {
             reporter.note_given_up(&self.lane, &letter, &error);
-            self.end_letter(
-                &letter,
-                &Answer::failure(status, "undeliverable", &error),
-                Some(error),
-            );
+            let answer = Answer::failure(GIVEN_UP, "undeliverable", &error);
+            self.end_letter(&letter, &answer, Some(error));
             return due_at_once(now);
         }
         let due_in = |wait| now.saturating_add(millis(wait)).min(last_try_at);

@@ -87,7 +87,7 @@ fn a_message_is_given_up_at_its_first_failure_after_three_days() {
     let ended = settlement_after(500, None, 9, 3 * DAY_MS).ended.remove(0);
     assert_eq!(ended.error.unwrap(), "it answered 500");
     assert!(
-        ended.reply.unwrap().contains(r#""ok":false,"status":500,"data":{"code":"undeliverable""#)
+        ended.reply.unwrap().contains(r#""ok":false,"status":0,"data":{"code":"undeliverable""#)
     );
 }
 

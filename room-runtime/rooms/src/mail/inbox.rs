@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 
 use link::mail::{InboxEntry, Seen};
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 /// The saved keys that are remembered. An edge that is further behind has to look again.
 const KEYS_MAX: usize = 8192;
@@ -16,8 +16,9 @@ pub(super) struct Inbox {
     epoch: u64,
     /// Every key that a later save than this has, or will have, is in `keys`.
     known_after: u64,
-    keys: FxHashSet<String>,
-    /// The same keys with the numbers of their saves, the oldest first.
+    /// With the number of each one's latest save.
+    keys: FxHashMap<String, u64>,
+    /// The same, the oldest first.
     by_age: VecDeque<(u64, String)>,
     unsaved: Vec<InboxEntry>,
 }
@@ -27,7 +28,7 @@ impl Inbox {
         Self {
             epoch,
             known_after: save_seq,
-            keys: FxHashSet::default(),
+            keys: FxHashMap::default(),
             by_age: VecDeque::new(),
             unsaved: Vec::new(),
         }
@@ -36,11 +37,13 @@ impl Inbox {
     pub(super) fn is_new(&self, key: &str, seen: Seen) -> bool {
         // Only this owner's claim may lie between. Giving a call up raises the epoch too, as a delete does.
         let is_same_history = (self.epoch - 1..=self.epoch).contains(&seen.epoch);
-        is_same_history && seen.save_seq >= self.known_after && !self.keys.contains(key)
+        // A key that the edge has not found in a save that it has seen has expired.
+        let has_run_since = self.keys.get(key).is_some_and(|save_seq| *save_seq > seen.save_seq);
+        is_same_history && seen.save_seq >= self.known_after && !has_run_since
     }
 
     pub(super) fn add(&mut self, entry: InboxEntry, save_seq: u64) {
-        self.keys.insert(entry.key.clone());
+        self.keys.insert(entry.key.clone(), save_seq);
         self.by_age.push_back((save_seq, entry.key.clone()));
         self.unsaved.push(entry);
     }
@@ -53,7 +56,9 @@ impl Inbox {
         while self.by_age.len() > KEYS_MAX
             && let Some((save_seq, key)) = self.by_age.pop_front_if(|(seq, _)| *seq <= durable_seq)
         {
-            self.keys.remove(&key);
+            if self.keys.get(&key) == Some(&save_seq) {
+                self.keys.remove(&key);
+            }
             self.known_after = save_seq;
         }
     }
