@@ -178,6 +178,8 @@ const MAIL_AND_LOBBIES: &str = "
     ALTER TABLE edges ADD COLUMN endpoints TEXT NOT NULL DEFAULT '[]';
 
     -- The outbox. A message that has been given up has a failed_at, and is in no lane's count.
+    -- A backlog grows faster than PostgreSQL's statistics. By those a game has no rows, so any index
+    -- that starts with app looks as good as the right one. That is why these start with something else.
     CREATE TABLE mail (
         app TEXT NOT NULL, id {id} NOT NULL,
         room {id} NOT NULL, lane {id} NOT NULL, seq BIGINT NOT NULL,
@@ -190,9 +192,9 @@ const MAIL_AND_LOBBIES: &str = "
         error TEXT NOT NULL DEFAULT '',
         bytes BIGINT NOT NULL,
         data TEXT NOT NULL,
-        PRIMARY KEY (app, id)
+        PRIMARY KEY (id, app)
     );
-    CREATE INDEX waiting_mail ON mail (app, room, lane, seq, bytes, queued_at) WHERE failed_at = 0;
+    CREATE INDEX waiting_mail ON mail (room, app, lane, seq, bytes, queued_at) WHERE failed_at = 0;
     CREATE INDEX failed_mail ON mail (app, id, failed_at) WHERE failed_at > 0;
 
     -- One row for each run of messages that must stay in order, and one for each room's alarm.
@@ -209,7 +211,7 @@ const MAIL_AND_LOBBIES: &str = "
         oldest_at BIGINT NOT NULL DEFAULT 0,
         PRIMARY KEY (app, room, lane)
     ) {clustered};
-    CREATE INDEX due_lanes ON lanes (app, destination, due_at);
+    CREATE INDEX due_lanes ON lanes (destination, app, due_at);
 
     -- The calls and replies that each room has run, with its answers.
     CREATE TABLE inbox (

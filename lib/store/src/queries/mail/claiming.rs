@@ -16,15 +16,18 @@ const SELECT_NEXT: &str = "SELECT due_at FROM lanes
     WHERE app = $1 AND destination = $2 AND due_at > $3 ORDER BY due_at LIMIT 1";
 const CLAIM: &str = "UPDATE lanes SET claim = $4, due_at = $5
     WHERE app = $1 AND room = $2 AND lane = $3 AND due_at <= $6 RETURNING failures";
+/// Only the messages that fit have their data read. With a join, PostgreSQL may scan all mail for each.
 static SELECT_MESSAGES: LazyLock<String> = LazyLock::new(|| {
     format!(
-        "SELECT mail.id, name, sent_at, queued_at, is_reply, wants_reply, data FROM (
-             SELECT id, seq, sum(bytes) OVER (ORDER BY seq) - bytes AS bytes_before FROM (
-                 SELECT id, seq, bytes FROM mail WHERE {OF_LANE} AND failed_at = 0
-                 ORDER BY seq LIMIT {BATCH_MESSAGES}
+        "SELECT id, name, sent_at, queued_at, is_reply, wants_reply,
+                (SELECT data FROM mail WHERE app = $1 AND mail.id = batch.id)
+         FROM (
+             SELECT *, sum(bytes) OVER (ORDER BY seq) - bytes AS bytes_before FROM (
+                 SELECT id, name, sent_at, queued_at, is_reply, wants_reply, seq, bytes FROM mail
+                 WHERE {OF_LANE} AND failed_at = 0 ORDER BY seq LIMIT {BATCH_MESSAGES}
              ) AS first
-         ) AS batch CROSS JOIN mail
-         WHERE mail.app = $1 AND mail.id = batch.id AND bytes_before < {BATCH_BYTES}
+         ) AS batch
+         WHERE bytes_before < {BATCH_BYTES}
          AND EXISTS (SELECT 1 FROM lanes WHERE {OF_LANE} AND claim = $4) ORDER BY batch.seq"
     )
 });
