@@ -108,7 +108,7 @@ test("a resignation that a backend with the wrong secret refuses shows on the st
   await ada.getByRole("button", { name: "New game" }).click();
   ada.on("dialog", (dialog) => dialog.accept());
   await ada.getByRole("button", { name: "Resign" }).click();
-  await shows(ada, "You have left this game");
+  await shows(ada, "This game was called off");
 
   const status = await openStatus(site);
   const failed = status.locator("#mail tr", { hasText: "room.closed" });

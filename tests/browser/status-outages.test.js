@@ -63,7 +63,7 @@ test("a PostgreSQL outage is shown, with the rooms that play on", async (context
   await page.locator("#versions-section:not(.stale)").waitFor();
   await screenshot(page, "store-outage");
   await untilListed(page, ["arena"]);
-  await until(page, () => [...document.querySelectorAll("section.stale")].map((part) => part.id).join() === "timeline-section");
+  await until(page, () => [...document.querySelectorAll("section.stale")].map((part) => part.id).sort().join() === "mail-section,timeline-section");
 
   site.postgres("thaw");
   await untilHealthy(page);
