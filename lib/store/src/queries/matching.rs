@@ -123,8 +123,7 @@ pub(crate) fn reserve_seats(
     for (room, Booking { creation, reservations }) in &batch.bookings {
         if let Some((Keyed { request, queue, .. }, incarnation)) = creation {
             writes.push(rooms::CREATE, params![app, room, incarnation, now]);
-            let sql = "UPDATE rooms SET queue = $3, options = $4 WHERE app = $1 AND id = $2";
-            writes.push(sql, params![app, room, queue, &request.options]);
+            writes.push(rooms::SET_ORIGIN, params![app, room, queue, &request.options]);
         }
         let sql =
             "UPDATE rooms SET reservations = $3, last_active_at = $4 WHERE app = $1 AND id = $2";

@@ -24,6 +24,10 @@ pub(super) const CREATE: &str = "
     ON CONFLICT (app, id) DO UPDATE SET incarnation = $3, created_at = $4, last_active_at = $4
     WHERE rooms.incarnation = ''";
 
+/// Notes the queue `$3` and the options `$4` with which a room has just been made.
+pub(super) const SET_ORIGIN: &str =
+    "UPDATE rooms SET queue = $3, options = $4 WHERE app = $1 AND id = $2";
+
 /// Stands in the column `queue` of a room that the backend has made. No real queue has a space in its name.
 pub(super) const BACKEND_QUEUE: &str = " backend";
 
@@ -132,8 +136,7 @@ pub(crate) fn make(
 ) -> Result<Made, StoreError> {
     let is_new = tx.execute(CREATE, &params![app, room, &wire::random_token(), now])? > 0;
     if is_new {
-        let sql = "UPDATE rooms SET queue = $3, options = $4 WHERE app = $1 AND id = $2";
-        tx.execute(sql, &params![app, room, BACKEND_QUEUE, options])?;
+        tx.execute(SET_ORIGIN, &params![app, room, BACKEND_QUEUE, options])?;
     }
     let sql = "SELECT incarnation, queue, options FROM rooms WHERE app = $1 AND id = $2";
     let mut row = tx.query_one(sql, &params![app, room])?.expect("the row is locked");
