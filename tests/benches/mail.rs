@@ -28,15 +28,6 @@ const SEEDING_THREADS: usize = 64;
 const DAY_MS: u64 = 86_400_000;
 const TIMED_ALARMS: usize = 50;
 
-/// SQLite, and the PostgreSQL that `ROOMD_TEST_POSTGRES` names.
-fn stores() -> Vec<(&'static str, String)> {
-    let postgres = std::env::var("ROOMD_TEST_POSTGRES").ok().map(|url| ("PostgreSQL", url));
-    if postgres.is_none() {
-        println!("\nPostgreSQL is left out: ROOMD_TEST_POSTGRES names no database.");
-    }
-    [("SQLite", "roomd.db".into())].into_iter().chain(postgres).collect()
-}
-
 fn start(url: &str, game: &str, backend: &Backend, words: &str) -> Up {
     let site = Site::new().set("store.url", url).set("app.id", wire::random_token());
     site.write("game/game.js", format!("export const apiVersion = 1; {game}"));
@@ -75,7 +66,7 @@ fn percentiles(mut values: Vec<u64>) -> [u64; 3] {
 }
 
 fn webhooks() {
-    let stores = stores();
+    let stores = bench_stores();
     println!("\n| Store | Webhooks offered a second | Delivered a second | Median, ms | p99, ms |");
     println!("|---|--:|--:|--:|--:|");
     for (store, url) in stores {
@@ -94,7 +85,7 @@ fn webhooks() {
 }
 
 fn calls() {
-    let stores = stores();
+    let stores = bench_stores();
     println!(
         "\n| Store | Calls between rooms offered a second | Delivered a second |\n|---|--:|--:|"
     );
@@ -127,7 +118,7 @@ fn alarms() {
     const GAME: &str = "
         export function onCreate(room, { ms }) { room.state.due = room.now + ms; room.setTimer('t', ms, { wall: true }); }
         export function onTimer(name, data, room) { room.send('backend', 'late', room.now - room.state.due); }";
-    let stores = stores();
+    let stores = bench_stores();
     println!(
         "\n| Store | Idle edge with no rooms, % of a core | With {SLEEPING_ROOMS} alarms | Late by, median ms | At most |"
     );

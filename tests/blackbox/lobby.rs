@@ -53,7 +53,7 @@ fn a_room_stays_listed_through_a_crash_and_a_sleep_until_it_is_unlisted_closed_o
     ada.await_move();
     ada.act("look", Value::Null);
     drop((ada, bob));
-    until("the room to unload", || up.room("r")["state"] == "unloaded");
+    up.await_sleep("r");
     assert_eq!(listed(&up, ""), json!([entry]));
 
     let mut cy = up.join("duel.d", "cy");
@@ -86,7 +86,7 @@ fn an_invitation_opens_a_room_that_exists_even_asleep_and_never_makes_one() {
     assert_eq!(up.admin.get("/v1/rooms").json()["rooms"], json!([]));
 
     drop(up.join("r", "ada"));
-    until("the room to unload", || up.room("r")["state"] == "unloaded");
+    up.await_sleep("r");
     assert_eq!(invited("create=0").unwrap()["type"], "welcome");
 }
 

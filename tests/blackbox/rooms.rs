@@ -115,7 +115,7 @@ fn a_join_at_any_moment_of_an_idle_unload_reaches_the_saved_room() {
         drop(ada);
         sleep_ms(40 + 2 * round as u64);
     }
-    until("the room to unload", || up.room("r")["state"] == "unloaded");
+    up.await_sleep("r");
 
     // And the one moment that luck may miss: while the last save is on its way.
     let ada = up.join("r", "ada");

@@ -39,10 +39,6 @@ fn refusal(mut player: Player) -> Close {
     Close::new(code, reason)
 }
 
-fn await_sleep(edge: &Edge, room: &str) {
-    until("the room to unload", || edge.room(room)["state"] == "unloaded");
-}
-
 #[test]
 fn a_lasting_seat_in_a_locked_room_outlives_the_usual_wait_a_crash_and_a_sleep() {
     let up = Up::with_game(DUEL, "--set room.rejoin_ms=0 --set room.idle_ms=50");
@@ -55,7 +51,7 @@ fn a_lasting_seat_in_a_locked_room_outlives_the_usual_wait_a_crash_and_a_sleep()
     up.signal_owner("r", Signal::SIGKILL);
     ada.await_move();
     drop(ada);
-    await_sleep(&up, "r");
+    up.await_sleep("r");
 
     assert_eq!(refusal(up.connect("r", "eve")).code, 4002);
     let seen = look(&mut up.join("r", "bob"));
@@ -90,7 +86,7 @@ fn a_room_that_is_closed_by_a_command_or_by_a_leave_ends_at_once() {
         ada.send(json!({"type": "command", "name": command}));
 
         assert_eq!(ada.closed().0, code);
-        await_sleep(&up, room);
+        up.await_sleep(room);
         assert_eq!(up.room(room)["closed"], true);
     }
 }

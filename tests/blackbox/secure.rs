@@ -5,16 +5,10 @@ use std::net::TcpStream;
 
 use crate::harness::*;
 
-fn write_certificate(site: &Site, name: &str) {
-    let made = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
-    site.write(&format!("{name}.pem"), made.cert.pem());
-    site.write(&format!("{name}.key"), made.signing_key.serialize_pem());
-}
-
 #[test]
 fn bots_play_over_tls_only_with_an_edge_whose_certificate_they_trust() {
     let site = Site::new();
-    ["edge", "other"].into_iter().for_each(|name| write_certificate(&site, name));
+    ["edge", "other"].into_iter().for_each(|name| site.write_certificate(name));
     let up = site.into_up(
         "--instances 1 --spares 0 --set tls.cert_file=edge.pem --set tls.key_file=edge.key",
     );
@@ -56,7 +50,7 @@ fn bots_play_over_tls_only_with_an_edge_whose_certificate_they_trust() {
 #[test]
 fn a_certificate_or_key_that_cannot_be_used_is_named_at_the_start() {
     let site = Site::new();
-    ["edge", "other"].into_iter().for_each(|name| write_certificate(&site, name));
+    ["edge", "other"].into_iter().for_each(|name| site.write_certificate(name));
     for (certificate, key, cause) in [
         ("edge.pem", "", "both"),
         ("none.pem", "edge.key", "none.pem"),
@@ -76,7 +70,7 @@ fn a_certificate_or_key_that_cannot_be_used_is_named_at_the_start() {
 #[test]
 fn after_sighup_an_edge_serves_its_renewed_certificate() {
     let site = Site::new();
-    write_certificate(&site, "edge");
+    site.write_certificate("edge");
     let up = site.into_up(
         "--instances 1 --spares 0 --set tls.cert_file=edge.pem --set tls.key_file=edge.key",
     );
@@ -84,7 +78,7 @@ fn after_sighup_an_edge_serves_its_renewed_certificate() {
         let words = format!("bots --url {} --players 1 --seconds 1", up.play.url);
         Process::spawn(up.site.command(&words).env("SSL_CERT_FILE", "edge.pem")).wait() == Some(0)
     };
-    write_certificate(&up.site, "edge");
+    up.site.write_certificate("edge");
     assert!(!is_trusted());
 
     up.signal(Signal::SIGHUP);

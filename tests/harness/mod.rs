@@ -75,6 +75,15 @@ pub(crate) fn run_parts(parts: &[(&str, &dyn Fn())]) {
     parts.iter().filter(|(name, _)| is_wanted(name)).for_each(|(_, part)| part());
 }
 
+/// The name and URL of SQLite, and of the PostgreSQL that `ROOMD_TEST_POSTGRES` names.
+pub(crate) fn bench_stores() -> Vec<(&'static str, String)> {
+    let postgres = std::env::var("ROOMD_TEST_POSTGRES").ok().map(|url| ("PostgreSQL", url));
+    if postgres.is_none() {
+        println!("\nPostgreSQL is left out: ROOMD_TEST_POSTGRES names no database.");
+    }
+    [("SQLite", "roomd.db".into())].into_iter().chain(postgres).collect()
+}
+
 /// Asks until there is an answer.
 #[track_caller]
 pub(crate) fn eventually<T>(what: &str, mut ask: impl FnMut() -> Option<T>) -> T {

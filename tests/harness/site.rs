@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::{Http, Player, Process, Signal, Value, eventually, json, raw};
+use super::{Http, Player, Process, Signal, Value, eventually, json, raw, until};
 
 const FREE_PORTS: [&str; 5] =
     ["--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0", "--allow-faults"];
@@ -71,6 +71,13 @@ impl Site {
     pub(crate) fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         std::fs::write(self.path(name), contents).unwrap();
+    }
+
+    /// Writes `NAME.pem` and `NAME.key`, self-signed for 127.0.0.1.
+    pub(crate) fn write_certificate(&self, name: &str) {
+        let made = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
+        self.write(&format!("{name}.pem"), made.cert.pem());
+        self.write(&format!("{name}.key"), made.signing_key.serialize_pem());
     }
 
     /// `words` are split at spaces.
@@ -254,6 +261,11 @@ impl Edge {
 
     pub(crate) fn room(&self, room: &str) -> Value {
         self.admin.get(&format!("/v1/rooms/{room}")).json()
+    }
+
+    #[track_caller]
+    pub(crate) fn await_sleep(&self, room: &str) {
+        until("the room to unload", || self.room(room)["state"] == "unloaded");
     }
 
     pub(crate) fn state(&self, room: &str) -> Value {

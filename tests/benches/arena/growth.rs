@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::driver::{self, Load};
-use crate::harness::{Plan, Site, finish_whole, sleep_ms, start_bots};
+use crate::harness::{Plan, Site, bench_stores, finish_whole, sleep_ms, start_bots};
 use crate::servers::Running;
 
 const GAME: &str = include_str!("../../../games/arena/game.js");
@@ -36,14 +36,10 @@ pub(crate) fn rooms_and_players() {
 /// On SQLite, and on the PostgreSQL that `ROOMD_TEST_POSTGRES` names.
 pub(crate) fn durable_actions() {
     const GAME: &str = "export const apiVersion = 1, place = { editBoard: 'anyone' };";
-    let postgres = std::env::var("ROOMD_TEST_POSTGRES").ok();
-    if postgres.is_none() {
-        println!("\nPostgreSQL is left out: ROOMD_TEST_POSTGRES names no database.");
-    }
+    let stores = bench_stores();
     println!("\n| Store | Actions offered a second | Committed a second | Median, ms | p99, ms |");
     println!("|---|--:|--:|--:|--:|");
-    let stores = [("SQLite", Some("roomd.db".into())), ("PostgreSQL", postgres)];
-    for (store, url) in stores.into_iter().filter_map(|(store, url)| Some((store, url?))) {
+    for (store, url) in stores {
         for each_second in [1.0, 10.0, 50.0, 100.0] {
             let site = Site::new().set("store.url", &url).set("app.id", wire::random_token());
             site.write("game/game.js", GAME);

@@ -1,6 +1,6 @@
 //! Timers on the wall clock.
 
-use super::{await_sleep, start};
+use super::start;
 use crate::harness::*;
 
 #[test]
@@ -19,7 +19,7 @@ fn an_alarm_wakes_its_room_once_and_not_early_and_one_that_was_cleared_does_not(
 
     until("both alarms", || backend.messages() == json!(["first", "second"]));
     assert!(backend.webhooks().pop().unwrap().received_at >= set_at + 3000);
-    await_sleep(&up, "r");
+    up.await_sleep("r");
     assert_eq!(up.state("r")["alarms"], json!(["first", "second"]));
     let database = up.site.lock_store();
     let lanes: i64 = database

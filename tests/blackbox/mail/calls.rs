@@ -1,6 +1,6 @@
 //! Calls from a backend and between rooms, and rooms that a backend makes.
 
-use super::{await_replies, await_sleep, start};
+use super::{await_replies, start};
 use crate::harness::*;
 
 fn start_plain(site: Site) -> (Up, Backend) {
@@ -38,14 +38,14 @@ fn a_call_wakes_its_room_and_a_repeated_key_runs_nothing_at_once_after_a_kill_or
         admin.post("/v1/rooms/r/calls", json!({"name": "count"})).json()
     };
     up.create("r");
-    await_sleep(&up, "r");
+    up.await_sleep("r");
 
     std::thread::scope(|scope| {
         for _ in 0..8 {
             scope.spawn(|| assert_eq!(count("first"), json!({"result": 1})));
         }
     });
-    await_sleep(&up, "r");
+    up.await_sleep("r");
     assert_eq!(count("first"), json!({"result": 1}));
     let _ada = up.join("r", "ada");
     assert_eq!(count("second"), json!({"result": 2}));
@@ -86,7 +86,7 @@ fn a_call_that_cannot_be_taken_has_a_status_for_each_cause() {
 fn a_call_to_all_reaches_each_running_room_once_and_wakes_none() {
     let (up, _backend) = start_plain(Site::new().set("room.idle_ms", 200));
     up.create("asleep");
-    await_sleep(&up, "asleep");
+    up.await_sleep("asleep");
     let _players = ["a", "b"].map(|room| up.join(room, "ada"));
 
     for _ in 0..2 {

@@ -19,11 +19,6 @@ fn await_replies(edge: &Edge, room: &str, count: usize) -> Vec<Value> {
     })
 }
 
-#[track_caller]
-fn await_sleep(edge: &Edge, room: &str) {
-    until("the room to sleep", || edge.room(room)["instanceId"].is_null());
-}
-
 #[test]
 fn webhooks_stay_in_order_and_coins_add_up_as_instances_and_the_edge_are_killed() {
     assert_that_mail_outlives_kills(Site::new());

@@ -1,6 +1,6 @@
 //! What an operator does with mail: look at it, send it again, rewind beside it, and back it up.
 
-use super::{await_replies, await_sleep, start};
+use super::{await_replies, start};
 use crate::harness::*;
 
 #[test]
@@ -76,7 +76,7 @@ fn a_call_that_was_given_up_is_sent_again_only_by_its_id() {
     let up = start(Site::new().set("mail.retry_ms", 1000), &backend);
     ["a", "b"].into_iter().for_each(|room| up.create(room));
     up.shell("suspend b");
-    await_sleep(&up, "b");
+    until("the room to stop", || up.room("b")["instanceId"].is_null());
     let id = up.call("a", "call", json!({"to": "b", "name": "count"}));
     assert_eq!(await_replies(&up, "a", 1)[0]["ok"], false);
     up.shell("release b");

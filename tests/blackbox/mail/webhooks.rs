@@ -132,10 +132,8 @@ fn a_rooms_result_follows_its_last_message_to_the_endpoints_that_want_results() 
 fn a_webhook_goes_over_tls_only_to_a_trusted_backend_and_carries_a_signature_for_each_secret() {
     let site = Site::new();
     let [backend, impostor] = ["backend", "impostor"].map(|name| {
-        let made = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
+        site.write_certificate(name);
         let (certificate, key) = (format!("{name}.pem"), format!("{name}.key"));
-        site.write(&certificate, made.cert.pem());
-        site.write(&key, made.signing_key.serialize_pem());
         let tls = tls::Acceptor::load(&site.path(&certificate), &site.path(&key)).unwrap();
         Backend::serve(Manner::status(200), Some(tls))
     });
