@@ -82,13 +82,18 @@ impl Admission {
         self.permits.clone().try_acquire_owned().ok()
     }
 
-    /// Whether a room has a socket on this edge, and so exists.
+    /// Whether a room's sockets on this edge show that it exists.
     pub(crate) fn has_room(&self, room: &RoomId) -> bool {
         self.shard_map.lock().has_room(room)
     }
 
     /// Lets a socket that has its permit into a room. `client` is whom that counts against, if it is new.
-    pub(crate) fn admit(&self, room: &RoomId, client: Option<&str>) -> Result<Assignment, Close> {
+    pub(crate) fn admit(
+        &self,
+        room: &RoomId,
+        may_create: bool,
+        client: Option<&str>,
+    ) -> Result<Assignment, Close> {
         if self.is_draining() {
             return Err(restarting());
         }
@@ -98,7 +103,7 @@ impl Admission {
         if !self.has_room(room) {
             self.count_new_room(client)?;
         }
-        let shard = self.shard_map.lock().add_socket(room);
+        let shard = self.shard_map.lock().add_socket(room, may_create);
         Ok(Assignment { shard, room: room.clone(), shard_map: self.shard_map.clone() })
     }
 

@@ -18,6 +18,8 @@ pub struct ShardMap {
 struct Room {
     shard: ShardId,
     sockets: usize,
+    /// Whether one of its sockets was free to make it. An invitation alone may lead to no room.
+    exists: bool,
 }
 
 /// A new room goes to the shard with the least. Rooms count first, because the rooms that have
@@ -34,20 +36,21 @@ impl ShardMap {
         Self { rooms: FxHashMap::default(), loads: vec![ShardLoad::default(); shards] }
     }
 
-    /// Whether a room has a socket on this edge.
+    /// Whether a room's sockets on this edge show that it exists.
     pub fn has_room(&self, room: &RoomId) -> bool {
-        self.rooms.contains_key(room)
+        self.rooms.get(room).is_some_and(|room| room.exists)
     }
 
     /// Counts a new socket, and gives the shard that it belongs on.
-    pub fn add_socket(&mut self, room: &RoomId) -> ShardId {
+    pub fn add_socket(&mut self, room: &RoomId, may_create: bool) -> ShardId {
         let room = self.rooms.entry(room.clone()).or_insert_with(|| {
             let numbers = 0..self.loads.len();
             let least = numbers.min_by_key(|number| self.loads[*number]).expect("there is a shard");
             self.loads[least].rooms += 1;
-            Room { shard: ShardId(least), sockets: 0 }
+            Room { shard: ShardId(least), sockets: 0, exists: false }
         });
         room.sockets += 1;
+        room.exists |= may_create;
         self.loads[room.shard.0].sockets += 1;
         room.shard
     }
@@ -70,7 +73,7 @@ mod tests {
     use super::*;
 
     fn add(map: &mut ShardMap, room: &str) -> usize {
-        map.add_socket(&room.parse().unwrap()).0
+        map.add_socket(&room.parse().unwrap(), true).0
     }
 
     #[test]
@@ -78,6 +81,16 @@ mod tests {
         let mut map = ShardMap::new(2);
         assert_eq!(["a"; 10].map(|room| add(&mut map, room)), [0; 10]);
         assert_eq!(["b", "c", "d"].map(|room| add(&mut map, room)), [1, 1, 0]);
+    }
+
+    #[test]
+    fn an_invitation_does_not_show_that_its_room_exists() {
+        let mut map = ShardMap::new(1);
+        let room = "r".parse().unwrap();
+        map.add_socket(&room, false);
+        assert!(!map.has_room(&room));
+        map.add_socket(&room, true);
+        assert!(map.has_room(&room));
     }
 
     #[test]

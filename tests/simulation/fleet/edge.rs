@@ -139,7 +139,7 @@ impl Edge {
     /// Gives the socket's edge-wide id.
     pub(super) fn join(&mut self, join: Join, real_time: Time) -> SocketId {
         let room = join.room.clone();
-        let shard = &mut self.shards[self.shard_map.add_socket(&room).0];
+        let shard = &mut self.shards[self.shard_map.add_socket(&room, true).0];
         let socket = shard.router.handle_join(join, self.clock.read(real_time));
         let id = shard.edge_wide(socket);
         self.rooms.insert(id, room);

@@ -104,7 +104,7 @@ async fn admit(context: &Context, request: &Parts, encoding: Encoding) -> Result
         client = None;
     }
     context.bans.check(&identity.player)?;
-    let assignment = context.admission.admit(&room, client.as_deref())?;
+    let assignment = context.admission.admit(&room, may_create, client.as_deref())?;
     let join = Join {
         room,
         player: identity.player,
