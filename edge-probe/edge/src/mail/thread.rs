@@ -77,10 +77,13 @@ impl MailThread {
                 let (webhooks, errands) = (webhooks.clone(), errands.clone());
                 trips.spawn(async move { (lane, make_trip(trip, &webhooks, &errands).await) });
             }
-            let endpoints = webhooks.auth.get().endpoints.keys().cloned().collect();
-            courier.handle_endpoints(endpoints);
-            courier.handle_backlogs(&summary.get().backlogs, unix_millis());
-            if let Some(mut exchange) = courier.poll_exchange(unix_millis()) {
+            let now = unix_millis();
+            // Only an exchange depends on these.
+            if courier.poll_wait(now) == Some(Duration::ZERO) {
+                courier.handle_endpoints(webhooks.auth.get().endpoints.keys().cloned().collect());
+                courier.handle_backlogs(&summary.get().backlogs, now);
+            }
+            if let Some(mut exchange) = courier.poll_exchange(now) {
                 if *is_stopping.borrow() {
                     exchange.request.vacancies.clear();
                 }
