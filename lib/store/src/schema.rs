@@ -272,6 +272,7 @@ fn run_migrations(tx: &mut dyn Transaction) -> Result<(), StoreError> {
     for migration in MIGRATIONS.iter().skip(version) {
         tx.script(&in_dialect(migration, dialect))?;
     }
+    tx.script(dialect.describe_indexes)?;
     let sql = "UPDATE meta SET value = $1 WHERE key = 'schema_version' AND value < $1";
     tx.execute(sql, &params![known as u64])?;
     Ok(())

@@ -28,6 +28,22 @@ const READERS: usize = 2;
 const OPEN_ATTEMPTS: u32 = 50;
 const OPEN_RETRY_DELAY: Duration = Duration::from_millis(10);
 
+/// Without statistics, SQLite assumes that `app = ?` picks about ten rows, and so reads all of a game's
+/// rooms to find a few. These fixed statistics say that `app` picks every row, and that each other column
+/// picks few. Measured ones would cost a scan now and then, and could change a plan under load.
+const DESCRIBE_INDEXES: &str = "
+    ANALYZE sqlite_schema;
+    DELETE FROM sqlite_stat1;
+    WITH indexes AS (
+        SELECT tables.name AS table_name, list.name, iif(list.partial, 1000, 1000000) AS row_count
+        FROM sqlite_schema AS tables, pragma_index_list(tables.name) AS list WHERE tables.type = 'table'
+    )
+    INSERT INTO sqlite_stat1 SELECT table_name, name, row_count || ' ' || (
+        SELECT group_concat(iif(seqno = 0 AND name = 'app', row_count, 10 - seqno), ' ' ORDER BY seqno)
+        FROM pragma_index_info(indexes.name)
+    ) FROM indexes;
+    ANALYZE sqlite_schema;";
+
 /// A write transaction holds the whole file, so nothing needs a lock of its own.
 const DIALECT: Dialect = Dialect {
     bytes: "BLOB",
@@ -37,6 +53,7 @@ const DIALECT: Dialect = Dialect {
     lock_schema: "",
     share_rows: "",
     leave_space_in_rooms: "",
+    describe_indexes: DESCRIBE_INDEXES,
     contains: |column, part| format!("instr({column}, {part}) > 0"),
 };
 
@@ -71,6 +88,16 @@ impl Sqlite {
 
     pub(crate) fn in_memory() -> Result<Self, StoreError> {
         Ok(Self { writer: Mutex::new(Connection::open_in_memory()?), readers: Vec::new() })
+    }
+
+    /// Has `on_step` called for each step that SQLite's virtual machine takes.
+    #[cfg(test)]
+    pub(crate) fn watch_steps(&self, on_step: impl Fn() + Send + 'static) {
+        let should_interrupt = move || {
+            on_step();
+            false
+        };
+        self.writer.lock().progress_handler(1, Some(should_interrupt)).unwrap();
     }
 
     /// Takes a reader that is free, or else waits for the first.

@@ -71,7 +71,10 @@ impl Store {
         Self::on_backend(Sqlite::in_memory()?, app)
     }
 
-    fn on_backend(backend: impl Backend + 'static, app: &str) -> Result<Self, StoreError> {
+    pub(crate) fn on_backend(
+        backend: impl Backend + 'static,
+        app: &str,
+    ) -> Result<Self, StoreError> {
         let database = Database::new(Arc::new(backend));
         schema::migrate(&database)?;
         Ok(Self { database, app: app.into(), checkpoints: CheckpointPolicy::default() })

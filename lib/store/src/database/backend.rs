@@ -41,6 +41,8 @@ pub(crate) struct Dialect {
     pub lock_schema: &'static str,
     /// Lets a room's row be updated within its page, and so without a change to any index.
     pub leave_space_in_rooms: &'static str,
+    /// Follows the migrations, and tells the query planner what it does not find out by itself.
+    pub describe_indexes: &'static str,
     /// Gives the condition that a column, of text or of bytes, holds a parameter of the same type.
     pub contains: fn(&str, &str) -> String,
 }

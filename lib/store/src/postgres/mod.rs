@@ -62,6 +62,7 @@ const DIALECT: Dialect = Dialect {
     // is short, and the migration is tried again.
     lock_schema: "SELECT pg_advisory_xact_lock(1919905645); SET LOCAL lock_timeout = 500",
     leave_space_in_rooms: "ALTER TABLE rooms SET (fillfactor = 70);",
+    describe_indexes: "",
     contains: |column, part| format!("position({part} IN {column}) > 0"),
 };
 

@@ -202,7 +202,9 @@ pub(crate) fn list(
     let quoted_player = player.map(to_json).unwrap_or_default();
     let list = if query.player.is_some() { "players" } else { "seated" };
     let after = query.after.as_ref().map_or("", RoomId::as_str);
-    let has_owner = if query.is_running { "AND owner > ''" } else { "" };
+    // With a plain condition, SQLite would go through the sleeping rooms too, to save a sort.
+    let running = "AND id IN (SELECT id FROM rooms WHERE app = $1 AND owner > '')";
+    let has_owner = if query.is_running { running } else { "" };
     let sql = format!(
         "SELECT {COLUMNS} FROM rooms WHERE app = $1 AND id > $2 AND incarnation <> '' {has_owner}
          AND ($3 = '' OR replace(replace({list}, '[' || $3, ''), ',' || $3, '') <> {list})

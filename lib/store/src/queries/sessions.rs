@@ -175,9 +175,12 @@ pub(crate) fn cutoff(tx: &mut dyn Transaction, app: &str, oldest: u64) -> Result
 
 /// Removes a batch of the sessions that ended before `before`. Says whether there may be more.
 pub(crate) fn expire(tx: &mut dyn Transaction, app: &str, before: u64) -> Result<bool, StoreError> {
-    let sql = "DELETE FROM sessions WHERE app = $1 AND (player, joined_at, id) IN (
-                   SELECT player, joined_at, id FROM sessions
-                   WHERE app = $1 AND joined_at < $2 AND left_at BETWEEN 1 AND $2
-                   ORDER BY joined_at LIMIT $3)";
-    Ok(tx.execute(sql, &params![app, before, EXPIRED_AT_ONCE])? == EXPIRED_AT_ONCE)
+    // A batch ends at a time, because SQLite reads the whole table to match a list of keys with several columns.
+    let sql = "DELETE FROM sessions WHERE app = $1 AND left_at BETWEEN 1 AND $2 AND joined_at <= (
+                   SELECT max(joined_at) FROM (
+                       SELECT joined_at FROM sessions
+                       WHERE app = $1 AND joined_at < $2 AND left_at BETWEEN 1 AND $2
+                       ORDER BY joined_at LIMIT $3
+                   ) AS oldest)";
+    Ok(tx.execute(sql, &params![app, before, EXPIRED_AT_ONCE])? >= EXPIRED_AT_ONCE)
 }

@@ -19,16 +19,16 @@ fn message(id: &str, to: &Address) -> Message {
     }
 }
 
-fn backend() -> Address {
+pub(super) fn backend() -> Address {
     Address::Endpoint("backend".into())
 }
 
-fn sending(name: &str, seq: u64, to: &Address, ids: &[&str]) -> Save {
+pub(super) fn sending(name: &str, seq: u64, to: &Address, ids: &[&str]) -> Save {
     let sent = ids.iter().map(|id| message(id, to)).collect();
     Save { mail: SavedMail { sent, ..SavedMail::default() }, ..save(name, 1, seq, &[]) }
 }
 
-fn take_lanes(store: &Store, claim: &str, now: u64) -> Vec<ClaimedLane> {
+pub(super) fn take_lanes(store: &Store, claim: &str, now: u64) -> Vec<ClaimedLane> {
     let all = [Destination::Endpoint("backend".into()), Destination::Rooms, Destination::Alarms];
     let vacancies = all.map(|destination| (destination, 100)).into();
     let request = LaneRequest { vacancies, claim: claim.into(), until: now + CLAIM_MS };
@@ -39,7 +39,7 @@ fn ids(lanes: &[ClaimedLane]) -> Vec<&str> {
     lanes.iter().flat_map(|lane| &lane.letters).map(|letter| letter.id.as_str()).collect()
 }
 
-fn end(
+pub(super) fn end(
     store: &Store,
     lane: &Lane,
     claim: &str,
@@ -62,7 +62,7 @@ fn end(
     with_retries(|| store.settle_lanes(&all, NOW));
 }
 
-fn prepare(store: &Store, id: &str) -> Prepared {
+pub(super) fn prepare(store: &Store, id: &str) -> Prepared {
     let content = Content::Call { name: "n".into(), args: None, from: Some(room("r")) };
     store
         .prepare_delivery(
@@ -73,7 +73,7 @@ fn prepare(store: &Store, id: &str) -> Prepared {
         .unwrap()
 }
 
-fn answering(id: &str, epoch: u64) -> Save {
+pub(super) fn answering(id: &str, epoch: u64) -> Save {
     let entry = InboxEntry { key: id.into(), expires_at: None, answer: Answer::success(&7.into()) };
     Save {
         mail: SavedMail { answered: vec![entry], ..SavedMail::default() },
@@ -224,6 +224,21 @@ fn failed_messages_are_listed_redacted_sent_again_in_order_and_expire() {
 }
 
 #[test]
+fn keys_expire_in_batches_and_one_without_an_end_stays() {
+    let bench = bench();
+    let mut save = answering("for ever", bench.take("a", "t").epoch);
+    let lasting = save.mail.answered[0].clone();
+    let ending =
+        |at: u64| InboxEntry { key: at.to_string(), expires_at: Some(at), ..lasting.clone() };
+    save.mail.answered.extend((NOW - 600..=NOW).map(ending));
+    bench.put("a", save);
+
+    let batches = [(); 2].map(|()| (bench.expire_mail(0, NOW).unwrap(), bench.count("inbox")));
+
+    assert_eq!(batches, [(true, 102), (false, 2)]);
+}
+
+#[test]
 fn a_deleted_room_still_sends_and_gets_no_reply_and_retention_spares_one_with_an_alarm() {
     let bench = bench();
     bench.take("a", "r");
@@ -237,6 +252,28 @@ fn a_deleted_room_still_sends_and_gets_no_reply_and_retention_spares_one_with_an
     assert_eq!((lanes.len(), ids(&lanes)), (1, vec!["1"]));
     end(&bench, &lanes[0].lane, "x", &["1"], Some("{}"), None);
     assert_eq!(bench.count("lanes"), 0);
+}
+
+#[test]
+fn a_reply_that_was_given_up_goes_again_to_its_room_and_never_to_a_later_one_of_that_name() {
+    for is_replaced in [false, true] {
+        let bench = bench();
+        bench.take("a", "r");
+        bench.put("a", sending("r", 1, &backend(), &["1"]));
+        end(&bench, &Lane::new(room("r"), &backend()), "", &["1"], Some("{}"), None);
+        let replies = take_lanes(&bench, "x", NOW).remove(0).lane;
+        end(&bench, &replies, "x", &["re_1"], None, Some("too late"));
+        if is_replaced {
+            bench.delete_room(&room("r")).unwrap();
+            bench.make_room(&room("r"), "{}", NOW + 1).unwrap();
+        }
+
+        bench.retry_mail(None, NOW + 2).unwrap();
+
+        let expected: &[&str] = if is_replaced { &[] } else { &["re_1"] };
+        assert_eq!(ids(&take_lanes(&bench, "y", NOW + 2)), expected);
+        assert_eq!(bench.mail_summary(NOW).unwrap().failed, 0);
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use super::*;
 
-fn seat(store: &Store, queue: &str, name: &str, now: u64) -> RoomId {
+pub(super) fn seat(store: &Store, queue: &str, name: &str, now: u64) -> RoomId {
     let request = MatchRequest {
         kind: String::new(),
         party: None,

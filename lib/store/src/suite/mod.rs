@@ -5,6 +5,7 @@ mod backups;
 mod catalog;
 mod checkpoints;
 mod damage;
+mod growth;
 mod leases;
 mod mail;
 mod matching;

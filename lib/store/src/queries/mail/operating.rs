@@ -16,6 +16,14 @@ pub const ROOM_RETRY_MAX_MS: u64 = 10_000;
 /// Failed messages are counted only this far, which bounds the time that it takes.
 const FAILED_COUNTED_MAX: u64 = 100_000;
 
+/// Removes the failed message `$2` if it is a reply to a room that has been deleted. A later room of that
+/// name never asked for it.
+const DROP_ORPHANED_REPLY: &str = "
+    DELETE FROM mail WHERE app = $1 AND id = $2 AND failed_at > 0 AND is_reply = 1 AND NOT EXISTS (
+        SELECT 1 FROM rooms
+        WHERE rooms.app = $1 AND rooms.id = mail.room AND incarnation <> '' AND created_at <= mail.sent_at
+    )";
+
 /// What waits for one destination.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Backlog {
@@ -141,6 +149,7 @@ pub(crate) fn retry_failed(
         let (lane, _) = &of_lane[0];
         lane.push_open(&mut writes, app, now);
         for (_, id) in of_lane {
+            writes.push(DROP_ORPHANED_REPLY, params![app, id]);
             writes.push(&requeue, lane.params(app, params![id, now]));
         }
         lane.push_recount(&mut writes, app);
@@ -175,8 +184,11 @@ pub(crate) fn expire(
     now: u64,
 ) -> Result<bool, StoreError> {
     let keys = format!(
-        "DELETE FROM inbox WHERE app = $1 AND expires_at < $2 AND (room, key) IN (
-             SELECT room, key FROM inbox WHERE app = $1 AND expires_at > 0 AND expires_at < $2 LIMIT {ROWS_AT_ONCE})"
+        "DELETE FROM inbox WHERE app = $1 AND expires_at > 0 AND expires_at <= (
+             SELECT max(expires_at) FROM (
+                 SELECT expires_at FROM inbox WHERE app = $1 AND expires_at > 0 AND expires_at < $2
+                 ORDER BY expires_at LIMIT {ROWS_AT_ONCE}
+             ) AS oldest)"
     );
     let messages = format!(
         "DELETE FROM mail WHERE app = $1 AND failed_at > 0 AND id IN (
@@ -184,7 +196,7 @@ pub(crate) fn expire(
     );
     let keys = tx.execute(&keys, &params![app, now])?;
     let messages = tx.execute(&messages, &params![app, failed_before])?;
-    Ok(keys.max(messages) == ROWS_AT_ONCE)
+    Ok(keys.max(messages) >= ROWS_AT_ONCE)
 }
 
 /// Takes a player's id out of failed messages and of kept answers. A message that waits keeps its body.
