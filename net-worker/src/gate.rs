@@ -23,17 +23,18 @@ pub(crate) enum Held {
         conn: Conn,
         ticket: Ticket,
         welcome: Encoded,
+        private_commits: u64,
         /// `None` if the client keeps its own.
         board: Option<WholeBoard>,
     },
     ToOne(Conn, Encoded),
     ToAll(Encoded),
-    /// A commit that has a result. Only its sender may see that.
     Commit {
-        sender: Conn,
-        with_result: Encoded,
         without_result: Encoded,
+        /// The sender's copy, if there is a result. No one else may see that.
+        with_result: Option<(Conn, Encoded)>,
     },
+    PrivateCommit(Conn, Encoded),
     Answered {
         conn: Conn,
         rejected: bool,
@@ -51,24 +52,22 @@ impl Held {
     }
 
     fn commit(sender: Option<Conn>, mut commit: Commit) -> Self {
-        let (Some(sender), Some(result)) = (sender, commit.result.take()) else {
-            return Self::ToAll(ServerMessage::Commit(commit).encode());
-        };
-        let senders_copy = Commit { result: Some(result), ..commit.clone() };
-        Self::Commit {
-            sender,
-            with_result: ServerMessage::Commit(senders_copy).encode(),
-            without_result: ServerMessage::Commit(commit).encode(),
-        }
+        let with_result = sender.zip(commit.result.take()).map(|(sender, result)| {
+            let senders_copy = Commit { result: Some(result), ..commit.clone() };
+            (sender, ServerMessage::Commit(senders_copy).encode())
+        });
+        Self::Commit { without_result: ServerMessage::Commit(commit).encode(), with_result }
     }
 
     fn bytes(&self) -> usize {
         let size = |message: &Encoded| message.bytes(Encoding::Json).len();
         let message_bytes = match self {
             Self::Welcome { welcome, .. } => size(welcome),
-            Self::ToOne(_, message) | Self::ToAll(message) => size(message),
-            Self::Commit { with_result, without_result, .. } => {
-                size(with_result) + size(without_result)
+            Self::ToOne(_, message) | Self::ToAll(message) | Self::PrivateCommit(_, message) => {
+                size(message)
+            }
+            Self::Commit { with_result, without_result } => {
+                with_result.as_ref().map_or(0, |(_, copy)| size(copy)) + size(without_result)
             }
             Self::Answered { .. } | Self::Detach(..) => 0,
         };
@@ -130,18 +129,28 @@ impl Gate {
         self.latest_save = save_seq;
         self.latest_item += 1;
         let held = match item {
-            Gated::Welcome { conn, ticket, welcome, sessions, board } => {
+            Gated::Welcome { conn, ticket, mut welcome, sessions, private_commits, board } => {
                 let commit = welcome.commit;
+                welcome.commit += private_commits;
                 let (board, resume) = match board {
                     WelcomeBoard::Whole { pages, tiles } => {
                         (Some(WholeBoard { commit, pages, tiles }), None)
                     }
-                    WelcomeBoard::Changes(changes) => (None, Some(changes)),
+                    WelcomeBoard::Changes(mut changes) => {
+                        // The client may have missed none of its private commits, so all are counted.
+                        if changes.since > 0 {
+                            changes.since += private_commits;
+                        }
+                        (None, Some(changes))
+                    }
                 };
                 let welcome = ServerMessage::Welcome { welcome, sessions, resume }.encode();
-                Held::Welcome { conn, ticket, welcome, board }
+                Held::Welcome { conn, ticket, welcome, private_commits, board }
             }
             Gated::Commit { sender, commit } => Held::commit(sender, commit),
+            Gated::PrivateCommit(conn, commit) => {
+                Held::PrivateCommit(conn, ServerMessage::Commit(commit).encode())
+            }
             Gated::Message(to, message) => Held::message(to, &message),
             Gated::View(conn, data) => {
                 self.drop_waiting_view(conn);
@@ -270,7 +279,8 @@ mod tests {
         gate.handle_item(1, Gated::Commit { sender: Some(conn(1)), commit });
         gate.handle_durable(1);
 
-        let Some(Held::Commit { sender, with_result, without_result }) = gate.poll_released()
+        let Some(Held::Commit { with_result: Some((sender, with_result)), without_result }) =
+            gate.poll_released()
         else {
             panic!("the commit is not released in two forms")
         };

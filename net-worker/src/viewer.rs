@@ -46,6 +46,8 @@ pub(crate) struct Viewer {
     /// The last input that the room has applied.
     ack: u64,
     last_sent: StateHeader,
+    /// Its commits are numbered this much higher than the room's.
+    private_commits: u64,
 }
 
 impl Viewer {
@@ -57,12 +59,21 @@ impl Viewer {
             backlog: Vec::new(),
             replica: Replica::new(encoding, character),
             ack: 0,
+            private_commits: 0,
             last_sent: StateHeader::default(),
         }
     }
 
     pub(crate) fn encoding(&self) -> Encoding {
         self.encoding
+    }
+
+    pub(crate) fn private_commits(&self) -> u64 {
+        self.private_commits
+    }
+
+    pub(crate) fn set_private_commits(&mut self, count: u64) {
+        self.private_commits = count;
     }
 
     pub(crate) fn is_welcomed(&self) -> bool {

@@ -16,7 +16,7 @@ use wire::clock::{Time, millis};
 use crate::death::{Cause, Death};
 use crate::heartbeat::{Control, End, Fault, Heartbeat};
 use crate::instance::Instance;
-use crate::scheduling::ThreadStat;
+use crate::scheduling::{RunState, ThreadStat};
 use crate::stack::Stack;
 use crate::threads::WorkerKind;
 use crate::watchdog::{Verdict, Watchdog};
@@ -176,10 +176,15 @@ impl Worker {
 
     /// Tells the watchdog what a worker that owes an answer is doing.
     fn observe(&mut self, now: Time) {
-        if let Some(sample) = self.stat.get().and_then(ThreadStat::sample) {
+        let activity = self.instance.activities.of(self.kind);
+        if let Some(mut sample) = self.stat.get().and_then(ThreadStat::sample) {
+            // A wait for the script engine's process is excused as one for a processor is.
+            if activity.is_some_and(Activity::is_waiting) {
+                sample.state = RunState::Runnable;
+            }
             self.watchdog.handle_sample(sample, now);
         }
-        let steps = self.instance.activities.of(self.kind).map_or(0, Activity::steps);
+        let steps = activity.map_or(0, Activity::steps);
         if std::mem::replace(&mut self.steps_seen, steps) != steps {
             self.watchdog.handle_step(now);
         }

@@ -40,6 +40,11 @@ pub(crate) static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| 
     tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap()
 });
 
+/// With `ROOMD_TEST_ENGINE=node`, every game runs on Node.
+pub(crate) fn is_on_node() -> bool {
+    std::env::var("ROOMD_TEST_ENGINE").is_ok_and(|engine| engine == "node")
+}
+
 pub(crate) fn sleep_ms(ms: u64) {
     std::thread::sleep(Duration::from_millis(ms));
 }

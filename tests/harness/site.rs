@@ -55,6 +55,11 @@ impl Site {
             program: env!("CARGO_BIN_EXE_roomd").into(),
             env: Vec::new(),
         }
+        .on_test_engine()
+    }
+
+    fn on_test_engine(self) -> Self {
+        if super::is_on_node() { self.set("script.engine", "node") } else { self }
     }
 
     /// Sets one setting for every command, through the environment.
@@ -187,8 +192,13 @@ impl Up {
     /// One instance that runs this `game.js`, in the folder `game`, and a spare.
     #[track_caller]
     pub(crate) fn with_game(source: &str, words: &str) -> Self {
+        Self::with_game_of_version(1, source, words)
+    }
+
+    #[track_caller]
+    pub(crate) fn with_game_of_version(version: u32, source: &str, words: &str) -> Self {
         let site = Site::new();
-        site.write("game/game.js", format!("export const apiVersion = 1; {source}"));
+        site.write("game/game.js", format!("export const apiVersion = {version}; {source}"));
         site.into_up(&format!("game --instances 1 {words}"))
     }
 }

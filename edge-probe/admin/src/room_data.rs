@@ -35,6 +35,7 @@ fn refusal(room: &RoomId, unchanged: Unchanged) -> ApiError {
         Unchanged::TooNew(format) => ApiError::conflict(format!(
             "room {room} is in save format {format}, from a newer roomd"
         )),
+        Unchanged::Refused(reason) => ApiError::bad_request(reason),
     }
 }
 
@@ -96,9 +97,8 @@ pub(crate) async fn read_state(
     if row.format > link::save::FORMAT.into() {
         return Err(refusal(&row.id, Unchanged::TooNew(row.format)));
     }
-    let read = move |store: &store::Store| store.read_record(&row.id, &state_record::key());
-    let value = admin.edge.ask_store(read).await?;
-    let json = state_record::read(value.as_deref()).map_err(ApiError::conflict)?;
+    let read = move |store: &store::Store| Ok(state_record::read(&store.load(&row.id)?));
+    let json = admin.edge.ask_store(read).await?.map_err(ApiError::conflict)?;
     let state = parse_json(json.as_bytes());
     let state =
         state.map_err(|error| ApiError::conflict(format!("its state: {}", error.message())))?;
@@ -124,8 +124,9 @@ pub(crate) async fn write_state(
     }
 
     let id = room.clone();
-    let write = state_record::write(&json);
-    let written = admin.edge.ask_store(move |store| store.write_record(&id, write, unix_millis()));
+    let written = admin.edge.ask_store(move |store| {
+        store.edit_records(&id, state_record::replacement(json), unix_millis())
+    });
     let replaced = written.await?.map_err(|unchanged| refusal(&room, unchanged))?;
     Ok(record(&admin.edge, room, RoomRewritten { how: "state", checkpoint_id: None, replaced })
         .await)

@@ -88,6 +88,8 @@ pub enum Gated {
         ticket: Ticket,
         welcome: Box<Welcome>,
         sessions: Vec<SessionSpan>,
+        /// This connection is told each number of a commit with this many added.
+        private_commits: u64,
         board: WelcomeBoard,
     },
     /// To everyone. Only the sender sees its result.
@@ -95,6 +97,8 @@ pub enum Gated {
         sender: Option<Conn>,
         commit: Commit,
     },
+    /// To its sender alone, whose later commits are numbered one higher for it.
+    PrivateCommit(Conn, Commit),
     /// `None` addresses everyone.
     Message(Option<Conn>, ServerMessage),
     /// Tells the edge that the next item answers one of the connection's actions.

@@ -437,19 +437,14 @@ impl Store {
         self.rewrite(room, now, |target| target.rewind(checkpoint))
     }
 
-    /// One record of a room, as of its last save.
-    pub fn read_record(&self, room: &RoomId, key: &[u8]) -> Result<Option<Vec<u8>>, StoreError> {
-        self.transact(Access::Read, |tx| records::load_one(tx, &self.app, room, key))
-    }
-
-    /// Replaces one record of a room. That fences its owner.
-    pub fn write_record(
+    /// Makes the writes that `edit` derives from a room's records. That fences its owner.
+    pub fn edit_records(
         &self,
         room: &RoomId,
-        write: RecordWrite,
+        edit: impl FnOnce(&Records) -> Result<Vec<RecordWrite>, String>,
         now: u64,
     ) -> Result<Rewritten, StoreError> {
-        self.rewrite(room, now, |target| target.write(write))
+        self.rewrite(room, now, |target| target.write(edit))
     }
 
     fn rewrite(

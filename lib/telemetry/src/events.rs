@@ -332,9 +332,16 @@ events! {
         line => format!("{} failed at {}:{line}: {}", e.hook, e.file, e.error),
     };
 
-    /// A hook has failed three times in a row, and does not run until the room is reloaded.
+    /// A hook has failed three times in a row, and is now tried only after a pause, which doubles up to a minute.
     "script_parked" ScriptParked { hook: String, file: String, line: u32 }
-    => |e| Level::Error, format!("{} is parked until the room is reloaded", e.hook);
+    => |e| Level::Error, format!("{} is parked until a later try succeeds", e.hook);
+
+    /// The Node process that ran this room's scripts has ended, so the room goes back to its last save. `guilty` says that its own script ended it.
+    "script_engine_lost" ScriptEngineLost { guilty: bool, reason: String }
+    => |e| if e.guilty { Level::Error } else { Level::Warn }, match e.guilty {
+        true => format!("this room's script has ended the Node process, so every room of the instance is loaded again: {}", e.reason),
+        false => format!("the Node process has ended, so the room is loaded again: {}", e.reason),
+    };
 
     /// A script wrote a doubtful value, and a fallback was used. Written once for each field.
     "script_warning" ScriptWarning { field: String, #[serde(skip)] text: String }

@@ -149,6 +149,16 @@ impl Encoded {
             Encoding::Json => &self.0[1..],
         }
     }
+
+    /// A commit with `more` added to its number. A large one is copied far sooner than it is encoded again.
+    pub fn with_later_seq(&self, more: u64) -> Self {
+        const HEAD: &[u8] = b"\0{\"type\":\"commit\",\"seq\":";
+        let rest = self.0.strip_prefix(HEAD).expect("only a commit has a number");
+        let (digits, rest) =
+            rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
+        let seq = digits.iter().fold(0, |seq, digit| 10 * seq + u64::from(digit - b'0'));
+        Self([HEAD, (seq + more).to_string().as_bytes(), rest].concat())
+    }
 }
 
 /// One decoded message from the server.

@@ -173,7 +173,7 @@ impl RoomEgress {
 
     fn deliver(&mut self, held: Held, links: &mut LinkBuffers) {
         match held {
-            Held::Welcome { conn, ticket, welcome, board } => {
+            Held::Welcome { conn, ticket, welcome, private_commits, board } => {
                 let Some(viewer) = self.viewers.get_mut(&conn) else { return };
                 let attached = ToEdge::Attached { conn: conn.id, epoch: self.epoch, ticket };
                 link::write_control(links.buffer(conn.link), &attached);
@@ -183,16 +183,22 @@ impl RoomEgress {
                     }
                     None => BoardReader::empty(),
                 };
+                viewer.set_private_commits(private_commits);
                 viewer.handle_welcome(welcome.bytes(viewer.encoding()), board, links);
             }
             Held::ToOne(conn, message) => self.send(conn, &message, links),
-            Held::ToAll(message) => self.broadcast(&message, None, links),
-            Held::Commit { sender, with_result, without_result } => {
+            Held::ToAll(message) => self.broadcast(&message, |_, _| true, links),
+            Held::Commit { without_result, with_result } => {
+                self.send_commit(&without_result, with_result, links)
+            }
+            Held::PrivateCommit(conn, commit) => {
                 // A sender that waits for a second welcome finds this commit in that.
-                if self.viewers.get(&sender).is_some_and(Viewer::is_welcomed) {
-                    self.send(sender, &with_result, links);
+                if let Some(viewer) =
+                    self.viewers.get_mut(&conn).filter(|viewer| viewer.is_welcomed())
+                {
+                    viewer.set_private_commits(viewer.private_commits() + 1);
+                    viewer.send(commit.bytes(viewer.encoding()), links);
                 }
-                self.broadcast(&without_result, Some(sender), links);
             }
             Held::Answered { conn, rejected } => {
                 if self.viewers.contains_key(&conn) {
@@ -210,12 +216,39 @@ impl RoomEgress {
         }
     }
 
+    /// A viewer who has had private commits needs a copy with a number of its own.
+    fn send_commit(
+        &mut self,
+        commit: &Encoded,
+        with_result: Option<(Conn, Encoded)>,
+        links: &mut LinkBuffers,
+    ) {
+        let sender = with_result.as_ref().map(|(sender, _)| *sender);
+        let shares =
+            |conn: Conn, viewer: &Viewer| Some(conn) != sender && viewer.private_commits() == 0;
+        self.broadcast(commit, shares, links);
+        for (conn, viewer) in &mut self.viewers {
+            // A viewer that waits for a welcome finds this commit in that.
+            if !viewer.is_welcomed() || shares(*conn, viewer) {
+                continue;
+            }
+            let own = with_result.as_ref().filter(|(sender, _)| sender == conn);
+            let copy = own.map_or(commit, |(_, own)| own).with_later_seq(viewer.private_commits());
+            viewer.send(copy.bytes(viewer.encoding()), links);
+        }
+    }
+
     /// A message crosses each link once for each encoding, however many read it.
-    fn broadcast(&mut self, message: &Encoded, except: Option<Conn>, links: &mut LinkBuffers) {
+    fn broadcast(
+        &mut self,
+        message: &Encoded,
+        is_for: impl Fn(Conn, &Viewer) -> bool,
+        links: &mut LinkBuffers,
+    ) {
         let mut readers: BTreeMap<(LinkId, Encoding), Vec<ConnId>> = BTreeMap::new();
         for (conn, viewer) in &mut self.viewers {
             // What comes before a viewer's welcome is already part of that welcome.
-            if !viewer.is_welcomed() || Some(*conn) == except {
+            if !viewer.is_welcomed() || !is_for(*conn, viewer) {
                 continue;
             }
             if viewer.is_live() {

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::keys::{self, FILE_SUFFIX};
 use super::sections::Settings;
 use super::sources::{self, Assignment};
+use super::values::Engine;
 use crate::cli::SettingSources;
 use crate::failure::Failure;
 
@@ -155,6 +156,11 @@ fn check_final_values(settings: &Settings) -> Vec<String> {
     }
     if auth.jwks_url.get().is_none() && auth.issuer.get().or(auth.audience.get()).is_some() {
         problems.push("auth.issuer and auth.audience are of no use without auth.jwks_url".into());
+    }
+    if settings.script.inspect_port.get().is_some() && settings.script.engine != Engine::Node {
+        problems.push(
+            "script.inspect_port needs script.engine = \"node\"; QuickJS has no debugger".into(),
+        );
     }
     if settings.endpoints.len() > ENDPOINTS_MAX {
         problems.push(format!("there may be at most {ENDPOINTS_MAX} endpoints"));

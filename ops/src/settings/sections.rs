@@ -20,8 +20,8 @@ use serde::{Deserialize, Serialize};
 use store::StoreUrl;
 
 use super::values::{
-    Count, DAY_MS, List, Millis, Networks, Optional, SecretText, Switch, Text, TokenLines, Url,
-    WebhookSecretText, store_url,
+    Count, DAY_MS, Engine, List, Millis, Networks, Optional, SecretText, Switch, Text, TokenLines,
+    Url, WebhookSecretText, store_url,
 };
 
 const MIB: u64 = 1 << 20;
@@ -249,13 +249,16 @@ pub(crate) struct Resim {
     pub report_min_interval_ms: Millis<5000, 0>,
 }
 
-/// The limits of a game's scripts.
+/// What runs a game's scripts, and their limits.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Script {
+    pub engine: Engine,
     pub time_ms: Millis<100, 1, 10_000>,
     pub memory_bytes: Count<{ 32 * MIB }, MIB, { 2 * GIB }>,
     pub state_bytes: Count<MIB, 2, { 64 * MIB }>,
+    pub node_memory_bytes: Count<{ 512 * MIB }, { 128 * MIB }, { 64 * GIB }>,
+    pub inspect_port: Optional<1, 65_535>,
 }
 
 /// Who may join, administer, and open a link.

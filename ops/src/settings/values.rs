@@ -149,6 +149,26 @@ impl<'de> Deserialize<'de> for Switch {
     }
 }
 
+/// Which JavaScript engine runs a game.
+#[derive(Default, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Engine {
+    #[default]
+    QuickJs,
+    Node,
+}
+
+impl<'de> Deserialize<'de> for Engine {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let value = Value::deserialize(deserializer)?;
+        match value.as_str().map(|name| name.trim().to_lowercase()).as_deref() {
+            Some("quickjs") => Ok(Self::QuickJs),
+            Some("node") => Ok(Self::Node),
+            _ => Err(Error::custom(format!("must be quickjs or node, but is {value}"))),
+        }
+    }
+}
+
 /// Strings. In a variable or a flag they have commas between them, and may be written as in TOML.
 #[derive(Default, Serialize)]
 pub(crate) struct List(Vec<String>);

@@ -8,11 +8,12 @@ use edge::{Auth, Endpoint, Limits, Login, MailSettings};
 use fleet::{BalanceConfig, FailoverConfig, MailConfig, PoolConfig};
 use link::mail::Volume;
 use roomd_http::AdminTokens;
-use rooms::{RescueConfig, ResimConfig, ScriptLimits};
+use rooms::{EngineChoice, NodeOptions, RescueConfig, ResimConfig, ScriptLimits};
 use store::CheckpointPolicy;
 use supervisor::Deadlines;
 
 use super::sections::{Heartbeat, Settings};
+use super::values::Engine;
 use crate::failure::{Failure, Result};
 
 /// An edge shares its machine with instances, so by default it leaves them any further cores.
@@ -33,7 +34,15 @@ impl Settings {
     }
 
     pub(crate) fn script_limits(&self) -> ScriptLimits {
+        let engine = match self.script.engine {
+            Engine::QuickJs => EngineChoice::QuickJs,
+            Engine::Node => EngineChoice::Node(NodeOptions {
+                memory_bytes: self.script.node_memory_bytes.get(),
+                inspect_port: self.script.inspect_port.get().map(|port| port as u16),
+            }),
+        };
         ScriptLimits {
+            engine,
             time: self.script.time_ms.get(),
             memory_bytes: self.script.memory_bytes.get(),
             state_bytes: self.script.state_bytes.get(),

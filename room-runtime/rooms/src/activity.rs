@@ -1,7 +1,7 @@
 //! Which room a thread is working for, for whoever must report that it died or is stuck.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -53,6 +53,7 @@ pub struct Activity(Arc<State>);
 struct State {
     work: Mutex<CurrentWork>,
     steps: AtomicU64,
+    is_waiting: AtomicBool,
 }
 
 /// Marks a room's work until it is dropped.
@@ -70,6 +71,11 @@ impl Activity {
     /// Rises with each system and each hook, so that a long tick can be told from a hang.
     pub fn steps(&self) -> u64 {
         self.0.steps.load(Ordering::Relaxed)
+    }
+
+    /// Whether the thread sleeps while its script engine's process works. The engine bounds that wait.
+    pub fn is_waiting(&self) -> bool {
+        self.0.is_waiting.load(Ordering::Relaxed)
     }
 
     /// `system` is the work's name in a report.
@@ -91,6 +97,16 @@ impl Activity {
     pub(crate) fn count_step(&self) {
         // Only one thread writes, so this needs no locked instruction.
         self.0.steps.store(self.steps() + 1, Ordering::Relaxed);
+    }
+}
+
+impl script::Progress for Activity {
+    fn handle_step(&self) {
+        self.count_step();
+    }
+
+    fn handle_waiting(&self, is_waiting: bool) {
+        self.0.is_waiting.store(is_waiting, Ordering::Relaxed);
     }
 }
 

@@ -4,7 +4,10 @@
 //! ticks. Once the budget is spent, work that can wait does so until the next tick. A hook cannot be
 //! interrupted, so a room may still overrun. It then ticks only after the other rooms have.
 
+use std::rc::Rc;
 use std::time::Duration;
+
+use script::Runtime;
 
 /// A tick's budget is this part of its period, so that an overrun still leaves time for other rooms.
 const PARTS_OF_PERIOD: u32 = 4;
@@ -17,9 +20,9 @@ const WINDOWS_TO_THROTTLE: u32 = 3;
 
 /// Each call into the room goes between `start` and `stop`. Each tick begins with `handle_tick`, and
 /// `end_window` comes a few times a second.
-#[derive(Debug)]
 pub(crate) struct Budget {
-    cpu_clock: fn() -> Duration,
+    /// Its clock counts the time of scripts in another process too.
+    runtime: Rc<Runtime>,
     period: Duration,
     /// The processor clock at the start of the call that is running.
     call_started: Option<Duration>,
@@ -48,9 +51,9 @@ struct Window {
 }
 
 impl Budget {
-    pub(crate) fn new(period: Duration, cpu_clock: fn() -> Duration) -> Self {
+    pub(crate) fn new(period: Duration, runtime: Rc<Runtime>) -> Self {
         Self {
-            cpu_clock,
+            runtime,
             period,
             call_started: None,
             spent: Duration::ZERO,
@@ -66,7 +69,7 @@ impl Budget {
     }
 
     pub(crate) fn start(&mut self) {
-        self.call_started = Some((self.cpu_clock)());
+        self.call_started = Some(self.runtime.cpu_time());
     }
 
     pub(crate) fn stop(&mut self) {
@@ -146,7 +149,7 @@ impl Budget {
 
     fn spent_in_call(&self) -> Duration {
         self.call_started
-            .map_or(Duration::ZERO, |started| (self.cpu_clock)().saturating_sub(started))
+            .map_or(Duration::ZERO, |started| self.runtime.cpu_time().saturating_sub(started))
     }
 }
 
@@ -157,7 +160,9 @@ mod tests {
     const PERIOD: Duration = Duration::from_millis(40);
 
     fn after_windows(tick_ms: u64, windows: u32) -> Budget {
-        let mut budget = Budget::new(PERIOD, || Duration::ZERO);
+        let runtime =
+            Runtime::new(script::ScriptLimits::without_clock(), Rc::new(script::Unwatched));
+        let mut budget = Budget::new(PERIOD, Rc::new(runtime));
         for _ in 0..windows {
             budget.handle_tick();
             budget.charge(Duration::from_millis(tick_ms));

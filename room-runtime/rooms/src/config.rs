@@ -53,12 +53,7 @@ impl Config {
                 recording_interval: seconds(600),
                 report_min_interval: seconds(5),
             },
-            script: ScriptLimits {
-                time: seconds(1),
-                memory_bytes: 32 << 20,
-                state_bytes: 1 << 20,
-                cpu_clock: || Duration::ZERO,
-            },
+            script: ScriptLimits::without_clock(),
         }
     }
 }

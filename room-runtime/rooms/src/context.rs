@@ -8,20 +8,20 @@ use std::time::Duration;
 use link::Join;
 use link::save::Orders;
 use link::worker::{Conn, Gated, RoomOutput};
-use script::Hook;
+use script::{Hook, Runtime};
 use serde_json::Value;
 use telemetry::Log;
 use telemetry::by_version::GameSeries;
 use telemetry::metrics::InstanceMetrics;
 use wire::clock::{Time, millis};
-use wire::{RoomId, ServerMessage};
+use wire::{EntityId, RoomId, ServerMessage};
 use world::{TerrainStreamer, World};
 
 use crate::activity::Activity;
 use crate::budget::Budget;
 use crate::config::Config;
 use crate::game::Game;
-use crate::hooks::{HookResult, Hooks};
+use crate::hooks::{HOOK_PARKED, HookResult, Hooks};
 use crate::outbox::Outbox;
 use crate::saver::Saver;
 
@@ -31,6 +31,7 @@ pub(crate) struct Shared {
     pub log: Log,
     pub metrics: Arc<InstanceMetrics>,
     pub activity: Activity,
+    pub scripts: Rc<Runtime>,
     /// The Unix time at which the host's own time was zero.
     pub unix_start: Cell<Duration>,
 }
@@ -87,6 +88,22 @@ impl Context<'_> {
     pub(crate) fn run_hook(&mut self, hook: Hook<'_>) -> HookResult<String> {
         self.room.shared.activity.count_step();
         self.hooks.run(hook, self.world, self.now)
+    }
+
+    pub(crate) fn tick_behaviours(
+        &mut self,
+        behaviours: &[String],
+        pairs: &[(EntityId, usize)],
+    ) -> usize {
+        self.room.shared.activity.count_step();
+        self.hooks.tick_behaviours(behaviours, pairs, self.world, self.now)
+    }
+
+    /// Tells one connection, or all, that a part of the game does not run.
+    pub(crate) fn announce_parked(&mut self, to: Option<Conn>, hook: &str) {
+        let message = format!("{hook} keeps failing, and is parked; the room's log says why");
+        let error = ServerMessage::Error { code: HOOK_PARKED.into(), message };
+        self.send_gated(Gated::Message(to, error));
     }
 
     pub(crate) fn run_staged(&mut self, hook: Hook<'_>) -> HookResult<Value> {

@@ -27,12 +27,10 @@ pub struct Game {
 impl Game {
     /// Runs the game's modules once for each kind of room, and checks what they export.
     pub fn load(files: BTreeMap<String, Bytes>, limits: ScriptLimits) -> Result<Self, BadGame> {
-        let program = Program::load(files, limits)?;
-        let mut kinds = BTreeMap::new();
-        for kind in program.kinds() {
-            kinds.insert(kind.clone(), Arc::new(Self::of(program.load_kind(kind, limits)?)));
-        }
-        Ok(Self { kinds, ..Self::of(program) })
+        let mut programs = Program::load(files, limits)?;
+        let main = programs.remove(0);
+        let by_name = |program: Program| (program.kind().to_owned(), Arc::new(Self::of(program)));
+        Ok(Self { kinds: programs.into_iter().map(by_name).collect(), ..Self::of(main) })
     }
 
     fn of(program: Program) -> Self {
@@ -76,6 +74,11 @@ impl Game {
     /// A file under `public/`. The path is only ever a key, so none can lead elsewhere.
     pub fn public_file(&self, path: &str) -> Option<Bytes> {
         self.program.file(&format!("public/{path}")).cloned()
+    }
+
+    /// Whether only its sender hears of one of the game's actions.
+    pub(crate) fn hides_actions(&self) -> bool {
+        self.program.api_version() >= 2
     }
 
     pub(crate) fn program(&self) -> &Program {

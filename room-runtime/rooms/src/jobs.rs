@@ -1,10 +1,11 @@
 //! Jobs: the way of a chunk's build order to another thread, and of its result back to the room.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
-use script::ScriptLimits;
+use script::{Generator, Runtime, ScriptLimits, Unwatched};
 use wire::RoomId;
-use world::{BuildOrder, BuiltChunk, ChunkGenerator, JobFailure};
+use world::{BuildOrder, BuiltChunk, JobFailure};
 
 use crate::game::Game;
 
@@ -66,12 +67,12 @@ impl JobResult {
 
 struct LoadedGame {
     game: Arc<Game>,
-    generator: Box<dyn ChunkGenerator>,
+    generator: Generator,
 }
 
 /// Runs jobs on one thread, with a script runtime of its own.
 pub struct JobRunner {
-    limits: ScriptLimits,
+    runtime: Rc<Runtime>,
     /// The game of the last job, which is nearly always that of the next.
     loaded: Option<LoadedGame>,
 }
@@ -79,7 +80,7 @@ pub struct JobRunner {
 impl JobRunner {
     /// Starts no script runtime until a job needs one.
     pub fn new(limits: ScriptLimits) -> Self {
-        Self { limits, loaded: None }
+        Self { runtime: Rc::new(Runtime::new(limits, Rc::new(Unwatched))), loaded: None }
     }
 
     /// Runs one job to its end.
@@ -88,11 +89,11 @@ impl JobRunner {
         let mut loaded = match self.loaded.take() {
             Some(loaded) if Arc::ptr_eq(&loaded.game, game) => loaded,
             Some(_) | None => {
-                let generator = game.program().chunk_generator(self.limits);
+                let generator = Generator::new(game.program().clone(), self.runtime.clone());
                 LoadedGame { game: game.clone(), generator }
             }
         };
-        let built = game.chunks().build(job.order, game.place(), &mut *loaded.generator);
+        let built = game.chunks().build(job.order, game.place(), &mut loaded.generator);
         self.loaded = Some(loaded);
         JobResult { job, built }
     }

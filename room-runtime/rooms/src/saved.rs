@@ -4,21 +4,21 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rules::{Author, History};
+use script::StoredState;
 use serde_json::Value;
 use wire::{EntityId, Outcome, PlayerId, TileId};
 use world::SavedWorld;
 
 #[derive(Debug)]
 pub(crate) struct SavedRoom {
-    /// The format of its records. Its saves stay in that format for as long as they can, so that
-    /// the release that wrote it can take it back.
+    /// The format of its records but for those of `room.state`. Its saves stay in that format for as
+    /// long as they can, so that the release that wrote it can take it back.
     pub format: u32,
     /// This is `None` for a room that has never been saved.
     pub meta: Option<Meta>,
     pub world: SavedWorld,
     pub players: BTreeMap<PlayerId, SavedPlayer>,
-    /// `room.state`, as JSON.
-    pub state: String,
+    pub state: StoredState,
 }
 
 /// The room's own small values. They share a record with the world's counters.
@@ -63,6 +63,8 @@ pub(crate) struct SavedPlayer {
 pub(crate) struct PlayerRecord {
     pub entry: KnownPlayer,
     pub last_action: u64,
+    /// How many of their actions no one else has heard of.
+    pub private_commits: u64,
     pub seat: Option<SavedSeat>,
 }
 

@@ -91,8 +91,12 @@ impl Saver {
         self.facts.push(fact);
     }
 
+    pub(crate) fn is_saving(&self) -> bool {
+        matches!(self.flight, Flight::Saving { .. })
+    }
+
     pub(crate) fn is_due(&self, urgency: Urgency, now: Time) -> bool {
-        if matches!(self.flight, Flight::Saving { .. }) {
+        if self.is_saving() {
             return false;
         }
         match urgency {

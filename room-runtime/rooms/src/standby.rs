@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use script::{GameLogic, ScriptLimits};
+use script::{GameLogic, Runtime};
 use wire::clock::Time;
 
 use crate::game::Game;
@@ -20,7 +20,7 @@ const SURPLUS_KEPT: Duration = Duration::from_secs(10);
 #[derive(Default)]
 pub(crate) struct Standby {
     wanted: usize,
-    engines: Vec<Box<dyn GameLogic>>,
+    engines: Vec<GameLogic>,
     heap_bytes_each: i64,
     paused_until: Time,
     surplus_kept_until: Time,
@@ -43,12 +43,12 @@ impl Standby {
         self.wanted = rooms;
     }
 
-    /// The engines have loaded a game that is no longer the current one.
-    pub(crate) fn handle_new_game(&mut self) {
+    /// The engines have ended, or have loaded a game that is no longer the current one.
+    pub(crate) fn clear(&mut self) {
         *self = Self { wanted: self.wanted, ..Self::default() };
     }
 
-    pub(crate) fn take(&mut self, now: Time) -> Option<Box<dyn GameLogic>> {
+    pub(crate) fn take(&mut self, now: Time) -> Option<GameLogic> {
         self.paused_until = now + PAUSE;
         self.engines.pop()
     }
@@ -66,12 +66,12 @@ impl Standby {
     }
 
     /// Starts one engine, or drops one.
-    pub(crate) fn step(&mut self, game: &Game, limits: ScriptLimits) {
+    pub(crate) fn step(&mut self, game: &Game, runtime: &Runtime) {
         if self.len() > self.target() {
             self.engines.pop();
             return;
         }
-        let Ok(engine) = game.program().start_logic(limits) else {
+        let Ok(engine) = game.program().start_logic(runtime) else {
             // A room that meets the same failure reports it.
             self.wanted = self.len();
             return;
@@ -92,8 +92,9 @@ mod tests {
         let limits = Config::for_tests().script;
         let source = format!("export const apiVersion = 1; {source}");
         let game = Game::load([("game.js".into(), source.into())].into(), limits).unwrap();
+        let runtime = Runtime::new(limits, std::rc::Rc::new(script::Unwatched));
         while standby.has_work(Duration::from_secs(seconds)) {
-            standby.step(&game, limits);
+            standby.step(&game, &runtime);
         }
         standby.len()
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::time::Duration;
+use std::rc::Rc;
 
 use schemars::generate::SchemaSettings;
 use serde::Deserialize;
@@ -10,8 +10,10 @@ use serde_json::Value;
 use world::components::{Material, Particles, PhysicsSpec, fields_of, typescript_type};
 
 use crate::hook::{Hook, HookId, every_hook};
-use crate::logic::{GameLogic, PlayerInfo, ScriptLimits};
+use crate::limits::{ScriptLimits, Unwatched};
+use crate::logic::{GameLogic, PlayerInfo};
 use crate::program::{BadGame, Program};
+use crate::runtime::Runtime;
 
 const REGENERATE: &str = "UPDATE_GENERATED=1 cargo test --workspace --lib api::the_typings";
 
@@ -122,7 +124,7 @@ fn reference() -> String {
         "<!-- Generated from room-runtime/script/src/api.toml by `{REGENERATE}`. -->\n\n\
          # Script API\n\n\
          Everything that a `game.js` can export and call; [Games](games.md) explains how it fits together. \
-         A game exports `apiVersion = 1`, a [`place`](#place), any [hooks](#hooks), any \
+         A game exports `apiVersion = 2`, a [`place`](#place), any [hooks](#hooks), any \
          [`behaviours`](#behaviour) and any [`kinds`](#kind). `console.debug`, `log`, `info`, `warn` and `error` write to the room's log. \
          `roomd init` writes these types as `roomd.d.ts`.\n\n{}\n",
         types.iter().map(link).collect::<Vec<_>>().join(" · ")
@@ -150,17 +152,12 @@ fn declared(name: &str) -> BTreeSet<String> {
     found.members.iter().map(|(declaration, _)| name_in(declaration)).collect()
 }
 
-fn start(source: &str) -> Result<Box<dyn GameLogic>, BadGame> {
+fn start(source: &str) -> Result<GameLogic, BadGame> {
     let source = format!("export const apiVersion = 1; {source}");
-    let limits = ScriptLimits {
-        time: Duration::from_secs(1),
-        memory_bytes: 32 << 20,
-        state_bytes: 1024,
-        cpu_clock: || Duration::ZERO,
-    };
-    let program = Program::load([("game.js".into(), source.into())].into(), limits)?;
-    let mut logic = program.start_logic(limits).unwrap();
-    logic.open(&"room".parse().unwrap(), "{}").unwrap();
+    let limits = ScriptLimits::without_clock();
+    let programs = Program::load([("game.js".into(), source.into())].into(), limits)?;
+    let mut logic = programs[0].start_logic(&Runtime::new(limits, Rc::new(Unwatched))).unwrap();
+    logic.open(&"room".parse().unwrap(), &Default::default()).unwrap();
     Ok(logic)
 }
 
@@ -239,7 +236,7 @@ fn the_room_can_run_every_declared_hook_that_the_prelude_does_not_run_itself() {
     let game = start(&source).unwrap();
 
     for hook in every_hook("idle") {
-        assert!(game.exports(hook), "{hook} is missing from prelude.js or api.toml");
+        assert!(game.exports(hook), "{hook} is missing from prelude/hooks.js or api.toml");
     }
     names.retain(|name| HookId::parse(name).is_none());
     assert_eq!(Vec::from_iter(names), ["heightAt", "idle.onRemove", "idle.onSpawn", "tileAt"]);

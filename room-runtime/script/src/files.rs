@@ -6,6 +6,8 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 use sha2::{Digest, Sha256};
 
+use crate::source_map::{MapLocation, SourceMap, locate_map};
+
 /// The module that every game has.
 pub(crate) const ENTRY: &str = "game.js";
 /// A version is short enough to read, and long enough that two do not collide.
@@ -20,11 +22,15 @@ struct File {
     bytes: Bytes,
     /// What an engine has compiled it to, so that other rooms need not.
     bytecode: OnceLock<Vec<u8>>,
+    /// It is read at the first error.
+    source_map: OnceLock<Option<SourceMap>>,
 }
 
 impl Files {
     pub(crate) fn new(files: BTreeMap<String, Bytes>) -> Self {
-        let file = |(path, bytes)| (path, File { bytes, bytecode: OnceLock::new() });
+        let file = |(path, bytes)| {
+            (path, File { bytes, bytecode: OnceLock::new(), source_map: OnceLock::new() })
+        };
         Self(Arc::new(files.into_iter().map(file).collect()))
     }
 
@@ -36,10 +42,32 @@ impl Files {
         Some(&self.0.get(path)?.bytecode)
     }
 
-    /// A hash of every path and every file.
+    /// Whether these are the very files that `other` holds.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub(crate) fn source_map(&self, path: &str) -> Option<&SourceMap> {
+        let read = || SourceMap::parse(&self.source_map_json(path)?);
+        self.0.get(path)?.source_map.get_or_init(read).as_ref()
+    }
+
+    /// The map that a module names, or else the one that lies beside it.
+    pub(crate) fn source_map_json(&self, path: &str) -> Option<Bytes> {
+        match locate_map(&self.module_source(path).ok()?) {
+            Some(MapLocation::Inline(json)) => Some(json.into()),
+            Some(MapLocation::File(name)) => self.get(&resolve_path(path, name)?).cloned(),
+            None => self.get(&format!("{path}.map")).cloned(),
+        }
+    }
+
+    /// A hash of every path and every file, but for the modules' source maps, which change no behaviour.
     pub(crate) fn version(&self) -> String {
         let mut hash = Sha256::new();
         for (path, File { bytes, .. }) in self.0.iter() {
+            if path.ends_with(".map") && !path.starts_with("public/") {
+                continue;
+            }
             for part in [path.as_bytes(), bytes] {
                 hash.update((part.len() as u64).to_le_bytes());
                 hash.update(part);
@@ -59,23 +87,44 @@ impl Files {
     pub(crate) fn resolve_import(&self, base: &str, name: &str) -> Result<String, String> {
         if !name.starts_with("./") && !name.starts_with("../") {
             return Err(
-                "only the game's own files can be imported, by a path that starts with ./ or ../"
+                "only the game's own files can be imported, by a path that starts with ./ or ../; \
+                 for packages, run `npm install esbuild` in the game's folder"
                     .into(),
             );
         }
-        let mut parts: Vec<&str> = base.split('/').collect();
-        parts.pop();
-        for part in name.split('/') {
-            match part {
-                "" | "." => {}
-                ".." => {
-                    parts.pop().ok_or("it is outside the game's folder")?;
-                }
-                _ => parts.push(part),
-            }
-        }
-        let path = parts.join("/");
+        let path = resolve_path(base, name).ok_or("it is outside the game's folder")?;
         self.module_source(&path)?;
         Ok(path)
     }
+
+    /// The error for an import that cannot be resolved. Engines do not say in which line it stands.
+    pub(crate) fn describe_bad_import(&self, base: &str, name: &str, cause: &str) -> BadImport {
+        let source = self.module_source(base).unwrap_or_default();
+        let line = source.lines().position(|line| line.contains(name)).unwrap_or(0) + 1;
+        BadImport {
+            message: format!("cannot import \"{name}\": {cause}"),
+            stack: format!("    at {base}:{line}:1"),
+        }
+    }
+}
+
+/// The parts of the error that an engine throws for it.
+#[derive(serde::Serialize)]
+pub(crate) struct BadImport {
+    pub message: String,
+    pub stack: String,
+}
+
+/// The path that `relative` leads to from the file `base`, unless it leads out of the root.
+pub(crate) fn resolve_path(base: &str, relative: &str) -> Option<String> {
+    let mut parts: Vec<&str> = base.split('/').collect();
+    parts.pop();
+    for part in relative.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => _ = parts.pop()?,
+            _ => parts.push(part),
+        }
+    }
+    Some(parts.join("/"))
 }

@@ -1,7 +1,7 @@
 //! The hooks that a room calls in a game, with their arguments and their JavaScript names.
 //!
 //! To add one, give it a row in the table below. The compiler then points to each `match` that must
-//! decide about it, and the tests in `api.rs` point to `prelude.js` and `api.toml`.
+//! decide about it, and the tests in `api.rs` point to `prelude/hooks.js` and `api.toml`.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -141,6 +141,11 @@ impl<'a> HookId<'a> {
         self.kind
     }
 
+    /// The `onTick` of one behaviour.
+    pub fn behaviour_tick(behaviour: &'a str) -> Self {
+        Self { kind: HookKind::BehaviourTick, behaviour }
+    }
+
     /// Reads the name that `Display` writes.
     pub(crate) fn parse(path: &'a str) -> Option<Self> {
         let (behaviour, name) = match path.rsplit_once('.') {
@@ -172,7 +177,7 @@ impl fmt::Display for HookId<'_> {
 }
 
 /// A value for each of some hooks. A look-up allocates nothing.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct HookMap<T>([BTreeMap<String, T>; KINDS.len()]);
 
 impl<T> Default for HookMap<T> {

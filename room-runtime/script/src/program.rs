@@ -1,18 +1,21 @@
-//! A game's code before it runs. This is the one place that chooses an engine.
+//! A game's code before it runs.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use rules::Place;
 use serde_json::Value;
 use wire::json::well_formed;
-use world::ChunkGenerator;
 
+use crate::engine::Entry;
 use crate::failure::Failure;
 use crate::files::{ENTRY, Files};
-use crate::logic::{GameLogic, ScriptLimits};
-use crate::quickjs::{self, Generator, QuickJs};
+use crate::limits::{ScriptLimits, Unwatched};
+use crate::logic::{Declarations, GameLogic};
+use crate::runtime::Runtime;
+use crate::state::Form;
 
 /// Why a game does not load. It starts with the file and the line, where there is one.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -24,52 +27,76 @@ const KINDS_MAX: usize = 32;
 
 /// The files of a game that has been seen to load, for one kind of room. It is plain data, so any
 /// thread may hold it.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Program {
     files: Files,
     version: String,
     /// This is empty for the main kind.
     kind: String,
     place: Arc<Place>,
-    /// The names of all of the game's further kinds.
-    kinds: Vec<String>,
+    declared: Arc<Declarations>,
 }
 
 impl Program {
-    /// Runs the game's modules once, and checks what they export for the main kind of room.
-    pub fn load(files: BTreeMap<String, Bytes>, limits: ScriptLimits) -> Result<Self, BadGame> {
+    /// Runs the game's modules once for each kind of room, and checks what they export. The main kind
+    /// comes first, and the others in the order of [`Self::kinds`].
+    pub fn load(
+        files: BTreeMap<String, Bytes>,
+        limits: ScriptLimits,
+    ) -> Result<Vec<Self>, BadGame> {
         if !files.contains_key(ENTRY) {
             return Err(BadGame(format!("{ENTRY} is missing")));
         }
         let files = Files::new(files);
         let version = files.version();
-        Self::check(files, version, "", limits).map_err(|failure| BadGame(failure.to_string()))
-    }
+        let runtime = Runtime::new(limits, Rc::new(Unwatched));
+        let check = |kind: &str| Self::check(files.clone(), version.clone(), kind, &runtime);
 
-    /// The same, for one of [`Self::kinds`].
-    pub fn load_kind(&self, kind: &str, limits: ScriptLimits) -> Result<Self, BadGame> {
-        let checked = Self::check(self.files.clone(), self.version.clone(), kind, limits);
-        checked.map_err(|failure| {
-            let message = format!("in kinds.{kind}: {}", failure.message);
-            BadGame(Failure { message, ..failure }.to_string())
-        })
+        let main = check("").map_err(|failure| BadGame(failure.to_string()))?;
+        let mut programs = vec![main.clone()];
+        for kind in main.kinds() {
+            programs.push(check(kind).map_err(|failure| {
+                let message = format!("in kinds.{kind}: {}", failure.message);
+                BadGame(Failure { message, ..failure }.to_string())
+            })?);
+        }
+        Ok(programs)
     }
 
     fn check(
         files: Files,
         version: String,
         kind: &str,
-        limits: ScriptLimits,
+        runtime: &Runtime,
     ) -> Result<Self, Failure> {
-        let declared = quickjs::declarations(&files, kind, limits)?;
+        let mut logic = GameLogic::start(runtime, &files, kind, Form::Tagged)?;
+        let declared: Declarations = logic.ask(Entry::Declarations, &[])?;
         check_kinds(&declared.kinds)?;
         let place = Arc::new(read_place(&declared.place)?);
-        Ok(Self { files, version, kind: kind.into(), place, kinds: declared.kinds })
+        Ok(Self { files, version, kind: kind.into(), place, declared: Arc::new(declared) })
+    }
+
+    /// This is empty for the main kind.
+    pub fn kind(&self) -> &str {
+        &self.kind
     }
 
     /// The names of the game's further kinds of room.
     pub fn kinds(&self) -> &[String] {
-        &self.kinds
+        &self.declared.kinds
+    }
+
+    /// The `apiVersion` that the game exports.
+    pub fn api_version(&self) -> u32 {
+        self.declared.api_version
+    }
+
+    pub(crate) fn has_height_at(&self) -> bool {
+        self.declared.has_height_at
+    }
+
+    pub(crate) fn has_tile_at(&self) -> bool {
+        self.declared.has_tile_at
     }
 
     /// A hash of every file.
@@ -88,13 +115,9 @@ impl Program {
     }
 
     /// Runs the game's modules, for one room that need not be known yet.
-    pub fn start_logic(&self, limits: ScriptLimits) -> Result<Box<dyn GameLogic>, Failure> {
-        Ok(Box::new(QuickJs::start(&self.files, &self.kind, limits)?))
-    }
-
-    /// A source of the game's terrain. It starts no engine until it is asked for a chunk.
-    pub fn chunk_generator(&self, limits: ScriptLimits) -> Box<dyn ChunkGenerator> {
-        Box::new(Generator::new(self.files.clone(), self.kind.clone(), self.place.clone(), limits))
+    pub fn start_logic(&self, runtime: &Runtime) -> Result<GameLogic, Failure> {
+        let tagged_form = if self.api_version() == 1 { Form::TaggedAsJson } else { Form::Tagged };
+        GameLogic::start(runtime, &self.files, &self.kind, tagged_form)
     }
 }
 

@@ -17,6 +17,8 @@ const CLIPS_MAX: usize = 1024;
 #[derive(Debug, Clone, Default)]
 pub struct Agenda {
     pub timers: BTreeMap<String, Timer>,
+    /// By name, which no timer has meanwhile.
+    pub failed_timers: BTreeMap<String, FailedTimer>,
     pub sounds: BTreeMap<u64, Sound>,
     /// The length of each clip, as the first client to report it measured it.
     pub clip_ms: BTreeMap<String, f64>,
@@ -29,6 +31,14 @@ pub struct Timer {
     pub every_ms: Option<f64>,
     /// JSON.
     pub data: Arc<str>,
+}
+
+/// A timer whose hook failed. It waits for another version of the game.
+#[derive(Debug, Clone)]
+pub struct FailedTimer {
+    /// JSON.
+    pub data: Arc<str>,
+    pub game_version: String,
 }
 
 /// A sound that is playing.
@@ -85,11 +95,27 @@ impl Scheduler {
     }
 
     pub(crate) fn set_timer(&mut self, name: String, timer: Timer) {
+        self.edit().failed_timers.remove(&name);
         self.edit().timers.insert(name, timer);
     }
 
     pub(crate) fn clear_timer(&mut self, name: &str) {
+        self.edit().failed_timers.remove(name);
         self.edit().timers.remove(name);
+    }
+
+    pub(crate) fn keep_failed(&mut self, name: &str, failed: FailedTimer) {
+        if self.agenda.failed_timers.len() < TIMERS_MAX {
+            self.edit().failed_timers.insert(name.into(), failed);
+        }
+    }
+
+    pub(crate) fn retry_failed(&mut self, game_version: &str) {
+        for (name, failed) in self.agenda.failed_timers.clone() {
+            if failed.game_version != game_version {
+                self.set_timer(name, Timer { due_ms: 0.0, every_ms: None, data: failed.data });
+            }
+        }
     }
 
     pub(crate) fn due_timers(&self, now_ms: f64) -> Vec<String> {

@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use rules::Character;
 use rustc_hash::FxHashSet;
-use serde_json::json;
+use serde_json::{Value, json};
 use wire::limits::WORLD_RADIUS;
 use wire::{EntityId, EntityState, Motion, PlayerId, to_thousandths};
 
 use crate::effects::Notes;
 use crate::entity::{BodyState, Entity};
 use crate::patch::{self, Patch};
-use crate::table::Table;
+use crate::spatial::SpatialIndex;
+use crate::table::{Reader, Table};
 
 /// Raycasts and behaviours visit every entity.
 const ENTITIES_MAX: usize = 10_000;
@@ -30,6 +31,8 @@ pub(crate) struct Entities {
     totals: Totals,
     /// Entities whose bodies the physics must look at again.
     disturbed: FxHashSet<EntityId>,
+    /// It is empty until a game first asks what is near.
+    index: SpatialIndex,
 }
 
 fn removed_error(id: EntityId) -> String {
@@ -39,7 +42,7 @@ fn removed_error(id: EntityId) -> String {
 impl Entities {
     pub(crate) fn new(rows: BTreeMap<EntityId, Entity>, totals: Totals) -> Self {
         let disturbed = rows.keys().copied().collect();
-        Self { table: Table::new(rows), totals, disturbed }
+        Self { table: Table::new(rows), totals, disturbed, index: SpatialIndex::default() }
     }
 
     pub(crate) fn all(&self) -> &BTreeMap<EntityId, Entity> {
@@ -119,6 +122,47 @@ impl Entities {
             self.disturbed.insert(id);
         }
         Ok(())
+    }
+
+    /// Gives `false`, and writes nothing, unless the write is of one scalar over another and within all limits.
+    pub(crate) fn set_scalar(&mut self, id: EntityId, name: &str, value: Value) -> bool {
+        let Some(entity) = self.get(id) else { return false };
+        let Some(bytes) = patch::bytes_after_scalar(entity, name, &value) else { return false };
+        if entity.state.components[name] == value {
+            return true;
+        }
+        let total = self.totals.component_bytes + bytes - entity.bytes;
+        if total > ROOM_BYTES_MAX {
+            return false;
+        }
+        self.totals.component_bytes = total;
+        let entity = self.table.get_mut(id).expect("the entity has just been read");
+        entity.replace_component(name, value, bytes);
+        true
+    }
+
+    /// How many more bytes all components together may take.
+    pub(crate) fn spare_bytes(&self) -> usize {
+        ROOM_BYTES_MAX.saturating_sub(self.totals.component_bytes)
+    }
+
+    /// The nearest first, and of those that are equally near the oldest.
+    pub(crate) fn near(
+        &mut self,
+        centre: [f64; 3],
+        radius: f64,
+        component: Option<&str>,
+    ) -> Vec<EntityId> {
+        self.index.update(self.table.take_feed(Reader::SpatialIndex), self.table.rows());
+        let mut found = self.index.find(centre, radius);
+        if let Some(name) = component {
+            found.retain(|id| self.all()[id].state.components.contains_key(name));
+        }
+        found
+    }
+
+    pub(crate) fn take_script_feed(&mut self) -> Option<Vec<EntityId>> {
+        self.table.take_feed(Reader::Script)
     }
 
     /// Takes the result of a step of the mover, and then of a rescue, if there was one.

@@ -74,7 +74,7 @@ impl Entity {
     }
 
     /// The quaternion `[x, y, z, w]`.
-    pub(crate) fn rotation(&self) -> [f64; 4] {
+    pub fn rotation(&self) -> [f64; 4] {
         self.state.rotation.unwrap_or(NO_ROTATION).map(from_thousandths)
     }
 
@@ -130,6 +130,13 @@ impl Entity {
     /// `bytes` is out of date until [`Self::measure`].
     pub(crate) fn set_component(&mut self, name: &str, value: Value) {
         Arc::make_mut(&mut self.state.components).insert(name.into(), value);
+    }
+
+    /// Replaces a component that it has. `bytes` is the size of all of them afterwards.
+    pub(crate) fn replace_component(&mut self, name: &str, value: Value, bytes: usize) {
+        let components = Arc::make_mut(&mut self.state.components);
+        *components.get_mut(name).expect("only a component that is there is replaced") = value;
+        self.bytes = bytes;
     }
 
     /// `bytes` is out of date until [`Self::measure`].

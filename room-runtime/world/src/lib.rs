@@ -21,18 +21,19 @@ mod physics;
 mod raycast;
 mod saved;
 mod shapes;
+mod spatial;
 mod table;
 mod terrain;
 mod world;
 
-pub use agenda::{Agenda, Sound, Timer};
+pub use agenda::{Agenda, FailedTimer, Sound, Timer};
 pub use alarms::Alarms;
 pub use chunks::{BuiltChunk, chunk_distance, chunks_around};
 pub use effects::{Effect, Note};
 pub use entity::{BodyState, Entity};
 pub use mailer::{MailRules, Mailer};
 pub use overrides::{CellOverride, Overrides};
-pub use patch::{Patch, json_depth};
+pub use patch::{ENTITY_BYTES_MAX, Patch, json_depth, json_number};
 pub use raycast::{Hit, Ray};
 pub use saved::{Counters, Record, SavedWorld};
 pub use terrain::{

@@ -9,7 +9,7 @@ use crate::effects::Notes;
 use crate::entity::Entity;
 
 /// Each patch copies the components, and each save of the entity writes them all.
-const ENTITY_BYTES_MAX: usize = 16 * 1024;
+pub const ENTITY_BYTES_MAX: usize = 16 * 1024;
 /// In metres, or radians, a second. This keeps a step within the scenery that is loaded for it.
 const SPEED_MAX: f64 = 200.0;
 /// Names that only the engine writes. Most are keys of an entity in a `state` message.
@@ -27,6 +27,35 @@ pub fn json_depth(value: &Value) -> usize {
         Value::Array(list) => 1 + list.iter().map(json_depth).max().unwrap_or(0),
         Value::Object(map) => 1 + map.values().map(json_depth).max().unwrap_or(0),
         _ => 0,
+    }
+}
+
+/// A JavaScript number as it would come through JSON, where a whole one has no point. It is `None` for one
+/// that is not finite, or is so large that JSON would write it another way.
+pub fn json_number(number: f64) -> Option<Value> {
+    const WHOLE_MAX: f64 = (1_u64 << 53) as f64;
+    if number.is_nan() || number.abs() >= WHOLE_MAX {
+        return None;
+    }
+    let whole = number as i64;
+    Some(if whole as f64 == number { whole.into() } else { number.into() })
+}
+
+/// The size of the entity's components if one scalar replaced another, where that needs no other check.
+/// No checked component is a scalar, and of the engine's own only `player` is among the components.
+pub(crate) fn bytes_after_scalar(entity: &Entity, name: &str, value: &Value) -> Option<usize> {
+    let old = entity.state.components.get(name)?;
+    if old.is_object() || old.is_array() || name == "player" {
+        return None;
+    }
+    let bytes = entity.bytes + json_bytes(value) - json_bytes(old);
+    (bytes <= ENTITY_BYTES_MAX).then_some(bytes)
+}
+
+fn json_bytes(scalar: &Value) -> usize {
+    match scalar.as_u64() {
+        Some(whole) => whole.checked_ilog10().unwrap_or(0) as usize + 1,
+        None => scalar.to_string().len(),
     }
 }
 

@@ -171,9 +171,9 @@ impl Sim<'_> {
         {
             return false;
         }
-        let cpu_before = thread_cpu_time();
+        let cpu_before = thread_cpu_time() + self.host.engine_cpu_time();
         self.host.step_standby();
-        self.standby_cost = thread_cpu_time() - cpu_before;
+        self.standby_cost = thread_cpu_time() + self.host.engine_cpu_time() - cpu_before;
         self.instance.sim_status.publish_standby(self.host.standby_engines());
         true
     }
@@ -223,7 +223,7 @@ impl Sim<'_> {
     }
 
     fn publish_load(&mut self, busy: f64, now: Time) {
-        let cpu_time = process_cpu_time();
+        let cpu_time = process_cpu_time() + self.host.engine_cpu_time();
         let (start, cpu_before) = std::mem::replace(&mut self.last_window, (now, cpu_time));
         let cpu = (cpu_time - cpu_before).div_duration_f64(now - start);
         let load = LoadReport { cpu, ..self.host.end_window(busy, now) };

@@ -26,7 +26,9 @@ fn mischief() -> Vec<(&'static str, &'static str, &'static str)> {
 
 #[test]
 fn a_hook_that_keeps_failing_is_named_and_parked_while_every_room_plays_on() {
-    let cases = mischief();
+    let mut cases = mischief();
+    // On Node a room has no heap of its own. `node.rs` has what a hog does there.
+    cases.retain(|(room, ..)| !is_on_node() || !["full", "hog"].contains(room));
     let lines: String = cases
         .iter()
         .map(|(room, code, _)| format!("if (room.id === '{room}') {{ {code} }}\n"))
@@ -49,25 +51,29 @@ fn a_hook_that_keeps_failing_is_named_and_parked_while_every_room_plays_on() {
         player.await_true("room.tick > 3");
         let error = logged(&up, room, "script_error", cause);
         assert_eq!((&error["hook"], &error["file"]), (&json!("onTick"), &json!("game.js")));
-        if ["throw", "loop", "recursion", "hog", "queued", "import"].contains(&room) {
+        // V8 does not say where it has stopped a script.
+        let has_line = ["throw", "recursion", "queued", "import"].contains(&room)
+            || (["loop", "hog"].contains(&room) && !is_on_node());
+        if has_line {
             assert_eq!(error["line"], line, "{error}");
         }
         logged(&up, room, "script_parked", "onTick");
-        assert_eq!(up.room_log(room, "script_error").len(), 3);
+        let lines = up.admin.get(&format!("/v1/rooms/{room}/logs")).json()["logs"].take();
+        let until_parked =
+            lines.as_array().unwrap().iter().take_while(|line| line["event"] != "script_parked");
+        assert_eq!(until_parked.filter(|line| line["event"] == "script_error").count(), 3);
         assert_eq!(up.inspect(room)["parkedHooks"], json!(["onTick"]));
         assert_eq!(calm.eval(missed_calls), missed_at_first);
         players.push(player);
     }
 
-    // With every one of them parked, each room still ticks and commits, and no hook fails again.
-    let errors = || up.owner_admin("calm").metric("roomd_script_errors_total");
-    let errors_so_far = errors();
+    // With every one of them parked, each room still ticks and commits.
     for player in &mut players {
         let tick = player.eval("room.state.mark = room.tick");
         player.await_true(&format!("room.state.mark === {tick} && room.tick > {tick} + 3"));
         assert_eq!(player.welcome["epoch"], 1);
     }
-    assert_eq!((errors(), calm.eval(missed_calls)), (errors_so_far, missed_at_first));
+    assert_eq!(calm.eval(missed_calls), missed_at_first);
     up.assert_no_events(&["worker_death", "instance_dead", "room_moved"]);
 }
 
@@ -97,8 +103,10 @@ fn a_state_that_cannot_be_saved_is_named_and_put_back() {
 
 #[test]
 fn a_full_heap_costs_neither_the_state_nor_its_rollback() {
-    let up =
-        up_with("let hoard = [];", "--set script.memory_bytes=2000000 --set script.time_ms=1000");
+    // Only on QuickJS does a room have a heap of its own.
+    let words =
+        "--set script.engine=quickjs --set script.memory_bytes=2000000 --set script.time_ms=1000";
+    let up = up_with("let hoard = [];", words);
     let mut ada = up.join("r", "ada");
     ada.eval("room.state = { gold: 5, story: 'x'.repeat(300000) }; 0");
 
@@ -114,20 +122,43 @@ fn a_full_heap_costs_neither_the_state_nor_its_rollback() {
 }
 
 #[test]
-fn a_players_throws_park_nothing_but_overruns_do_until_the_room_is_reloaded() {
+fn a_players_throws_park_nothing_but_overruns_do_until_a_later_try_succeeds() {
     let up = up_with("", "");
     let mut ada = up.join("r", "ada");
-    for code in ["throw 1", "throw new Error()", "nothing", "Promise.resolve(1)", "({})()"] {
+    for code in ["throw 1", "throw new Error()", "nothing", "new Promise(() => {})", "({})()"] {
         assert_eq!(ada.try_act("eval", json!(code))["code"], "script_error");
     }
     for _ in 0..3 {
         assert_eq!(ada.try_act("eval", json!("for (;;) {}"))["code"], "script_error");
     }
-    assert_eq!(ada.try_act("eval", json!("1"))["code"], "hook_parked");
+    logged(&up, "r", "script_parked", "onAction");
+    assert_eq!(up.inspect("r")["parkedHooks"], json!(["onAction"]));
 
-    up.admin.order("/v1/rooms/r/move", json!({}));
-    ada.await_move();
-    assert_eq!(ada.eval("1"), 1);
+    let answer = eventually("a later try", || {
+        Some(ada.try_act("eval", json!("1"))).filter(|answer| answer["code"] != "hook_parked")
+    });
+    assert_eq!(answer["result"], 1);
+    assert_eq!(up.inspect("r")["parkedHooks"], json!([]));
+}
+
+#[test]
+fn players_are_told_of_a_parked_hook_and_it_runs_again_once_its_cause_has_gone() {
+    let up = up_with(
+        "export function onTick(room) { room.state.ticks = room.state.broken ? oops() : room.tick }",
+        "",
+    );
+    let mut ada = up.join("r", "ada");
+    ada.eval("room.state.broken = true");
+
+    for player in [&mut ada, &mut up.connect("r", "late")] {
+        let error = player.next("error");
+        assert_eq!(error["code"], "hook_parked");
+        assert_holds(error["message"].to_string(), "onTick");
+    }
+
+    let tick = ada.eval("room.state.broken = false; room.tick");
+    ada.await_true(&format!("room.state.ticks > {tick}"));
+    assert_eq!(ada.welcome["epoch"], 1);
 }
 
 #[test]

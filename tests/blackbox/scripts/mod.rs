@@ -1,13 +1,17 @@
 //! People's own games: their hooks, their mistakes, their files, and the examples.
 
+mod boundary;
 mod components;
 mod facts;
 mod faults;
 mod folders;
 mod games;
+mod globals;
 mod hooks;
+mod privacy;
 mod quick_match;
 mod reload;
+mod state;
 mod text;
 mod tiles;
 
@@ -17,9 +21,13 @@ use crate::harness::*;
 const REMOTE_CONTROL: &str = "export const onAction = (player, name, code, room) => eval(code);";
 
 fn up_with(source: &str, words: &str) -> Up {
+    up_with_version(1, source, words)
+}
+
+fn up_with_version(version: u32, source: &str, words: &str) -> Up {
     // Budgets are in processor time, of which a very busy machine gives little in the watchdog's 2 s.
     let words = format!("--set heartbeat.stall_ms=50000 {words}");
-    Up::with_game(&format!("{source}\n{REMOTE_CONTROL}"), &words)
+    Up::with_game_of_version(version, &format!("{source}\n{REMOTE_CONTROL}"), &words)
 }
 
 impl Player {

@@ -82,17 +82,20 @@ fn a_room_whose_on_create_failed_seats_no_one_until_the_game_is_mended() {
 }
 
 #[test]
-fn timers_wait_for_a_parked_hook_and_objects_outlive_their_behaviour() {
+fn timers_wait_for_a_mended_hook_and_objects_outlive_their_behaviour() {
     let up =
         up_with("export const onTimer = () => oops(); export const behaviours = { old: {} };", "");
     let mut ada = up.join("r", "ada");
     ada.eval("for (const ms of [1, 2, 3, 4]) room.setTimer('t' + ms, ms); room.spawn({ behaviours: ['old'] })");
     logged(&up, "r", "script_parked", "onTimer");
 
-    save(&up, "export const onTimer = (name, data, room) => void (room.state.fired = name);");
+    save(
+        &up,
+        "export const onTimer = (name, data, room) => void (room.state.fired ??= []).push(name);",
+    );
     ada.await_move();
 
-    ada.await_true("room.state.fired === 't4'");
+    ada.await_true("room.state.fired?.join() === 't1,t2,t3,t4'");
     assert_eq!(ada.eval("room.objects()[0].remove(); room.objects()"), json!([]));
 }
 
@@ -124,5 +127,44 @@ fn a_player_who_is_welcomed_to_an_edit_gets_its_page_and_not_the_cached_one() {
         while ada.await_move()["gameVersion"] == old_version {}
 
         assert_eq!(up.play.get("/").body, text);
+    }
+}
+
+#[test]
+fn a_timer_whose_hook_threw_fires_once_more_under_new_code_and_never_under_the_same() {
+    let up = up_with(
+        "export function onTimer(name, data, room) { (room.state.tries ??= []).push(name); oops() }",
+        "",
+    );
+    let mut ada = up.join("r", "ada");
+    ada.eval("room.setTimer('round', 1, { data: 7 }); room.setTimer('daily', 1, { wall: true, data: 8 })");
+    ada.await_true("room.state.tries?.length === 2");
+    up.signal_owner("r", Signal::SIGKILL);
+    ada.await_move();
+    let tick = ada.eval("room.tick");
+    ada.await_true(&format!("room.tick > {tick} + 3"));
+    assert_eq!(ada.eval("room.state.tries.length"), 2);
+
+    up.await_ready(2);
+    save(
+        &up,
+        "export const onTimer = (name, data, room) => void (room.state.sum = (room.state.sum ?? 0) + data);",
+    );
+    ada.await_move();
+
+    ada.await_true("room.state.sum === 15");
+}
+
+#[test]
+fn instances_that_replace_dead_ones_start_on_the_last_code_that_loaded() {
+    let up = up_with("const word = 'sound';", "");
+    let mut ada = up.join("r", "ada");
+    save(&up, "const = broken;");
+    up.event("game_reload_failed");
+
+    for _ in 0..3 {
+        up.signal_owner("r", Signal::SIGKILL);
+        ada.await_move();
+        assert_eq!(ada.eval("word"), "sound");
     }
 }

@@ -126,9 +126,8 @@ impl Fleet {
     }
 
     fn books_of(&self, room: &str) -> Books {
-        let record = self.store.read_record(&room.parse().unwrap(), &state_record::key()).unwrap();
-        let state: serde_json::Value =
-            state_record::read(record.as_deref()).unwrap().parse().unwrap();
+        let records = self.store.load(&room.parse().unwrap()).unwrap();
+        let state: serde_json::Value = state_record::read(&records).unwrap().parse().unwrap();
         Option::deserialize(&state["books"]).unwrap().unwrap_or_default()
     }
 }

@@ -26,9 +26,8 @@ impl Fleet {
     /// Writes back the state as it is. That fences the owner, and must lose and repeat nothing.
     pub(super) fn write_state(&mut self, room: RoomId) {
         let records = self.store.load(&room).unwrap();
-        let state = state_record::read(records.get(&state_record::key()).map(Vec::as_slice));
-        let write = state_record::write(&state.unwrap());
-        if let Ok(checkpoint) = self.store.write_record(&room, write, millis(self.now)).unwrap() {
+        let edit = state_record::replacement(state_record::read(&records).unwrap());
+        if let Ok(checkpoint) = self.store.edit_records(&room, edit, millis(self.now)).unwrap() {
             self.kept.push(Kept { room, checkpoint, records });
         }
     }

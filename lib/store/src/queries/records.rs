@@ -114,19 +114,3 @@ fn merge_saves(rows: Vec<Row>) -> Result<Writes, StoreError> {
     }
     Ok(merged)
 }
-
-/// Reads one record, without the rest of the room.
-pub(crate) fn load_one(
-    tx: &mut dyn Transaction,
-    app: &str,
-    room: &RoomId,
-    key: &[u8],
-) -> Result<Option<Vec<u8>>, StoreError> {
-    let mut saved = merge_saves(tx.query(SELECT_SAVES, &params![app, room])?)?;
-    if let Some(value) = saved.remove(key) {
-        return Ok(value);
-    }
-    let sql = "SELECT value FROM records WHERE app = $1 AND room = $2 AND key = $3";
-    let row = tx.query_one(sql, &params![app, room, key])?;
-    row.map(|mut row| strip_checksum(row.bytes()?)).transpose()
-}

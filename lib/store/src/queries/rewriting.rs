@@ -19,7 +19,7 @@ use crate::policy::checkpoints::{CheckpointPolicy, CheckpointReason};
 pub type Rewritten = Result<u64, Unchanged>;
 
 /// Why a room's data was left as it is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Unchanged {
     NoRoom,
     NoCheckpoint,
@@ -27,6 +27,8 @@ pub enum Unchanged {
     NeverSaved,
     /// The room is in this newer save format.
     TooNew(u64),
+    /// The edit of its records has given this reason.
+    Refused(String),
 }
 
 /// One room, in a transaction that may change it.
@@ -74,11 +76,20 @@ impl Target<'_> {
     }
 
     /// The room keeps its history, so its players' pending actions are sent again, and apply once.
-    pub(crate) fn write(mut self, (key, value): Write) -> Result<Rewritten, StoreError> {
+    pub(crate) fn write(
+        mut self,
+        edit: impl FnOnce(&save::Records) -> Result<Vec<Write>, String>,
+    ) -> Result<Rewritten, StoreError> {
         if let Err(unchanged) = self.lock()? {
             return Ok(Err(unchanged));
         }
-        self.rewrite([(key.into(), value.map(Into::into))].into(), None).map(Ok)
+        let writes = match edit(&records::load(self.tx, self.app, self.room)?) {
+            Ok(writes) => {
+                writes.into_iter().map(|(key, value)| (key.into(), value.map(Into::into)))
+            }
+            Err(reason) => return Ok(Err(Unchanged::Refused(reason))),
+        };
+        self.rewrite(writes.collect(), None).map(Ok)
     }
 
     /// Makes the room hold exactly `wanted`.

@@ -110,7 +110,10 @@ fn every_checkpoint_that_is_listed_rewinds_to_exactly_what_the_room_was() {
                     claim = store.take("a", name);
                 }
                 3 if claim.save_seq > 0 => {
-                    store.write_record(id, one_write.writes[0].clone(), now).unwrap().unwrap();
+                    store
+                        .edit_records(id, |_| Ok(vec![one_write.writes[0].clone()]), now)
+                        .unwrap()
+                        .unwrap();
                     one_write.apply_to(&mut present);
                     claim = store.take("a", name);
                 }

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use link::save::Records;
+use link::save::{FORMAT_WITH_ALARMS, Records};
 use rules::{Author, Board, History, PlacedTile, Stack, Step};
+use script::{Form, StoredState};
 use serde::de::DeserializeOwned;
 use wire::{EntityId, EntityState, Motion, Outcome, PlayerId, Tile, TileId};
-use world::{Agenda, BodyState, Counters, Entity, SavedWorld, Sound, Timer};
+use world::{Agenda, BodyState, Counters, Entity, FailedTimer, SavedWorld, Sound, Timer};
 
-use super::{Unreadable, state_record, v1};
+use super::{Unreadable, v1};
 use crate::saved::{
     Answer, BoardEdit, KnownPlayer, Meta, PlayerRecord, SavedJournal, SavedPlayer, SavedRoom,
     SavedSeat,
@@ -51,7 +52,7 @@ pub(super) fn room(format: u32, records: Records) -> Result<SavedRoom, Unreadabl
         meta: None,
         world: SavedWorld::default(),
         players: BTreeMap::new(),
-        state: state_record::EMPTY.into(),
+        state: StoredState::default(),
     };
     for (key, value) in keyed {
         add_record(&mut data, key, &value)?;
@@ -59,7 +60,49 @@ pub(super) fn room(format: u32, records: Records) -> Result<SavedRoom, Unreadabl
     Ok(data)
 }
 
+/// Reads `room.state` alone.
+pub(super) fn state(records: &Records) -> Result<StoredState, Unreadable> {
+    let mut keyed = BTreeMap::<v1::Key, _>::new();
+    for (key, value) in records {
+        keyed.insert(from_postcard(key)?, value);
+    }
+    let mut state = StoredState::default();
+    for (key, value) in keyed {
+        add_state_record(&mut state, &key, value)?;
+    }
+    Ok(state)
+}
+
+/// Records must come in the order of their keys. One that is not of the state is skipped.
+fn add_state_record(
+    state: &mut StoredState,
+    key: &v1::Key,
+    value: &[u8],
+) -> Result<(), Unreadable> {
+    match key {
+        v1::Key::State => {
+            *state = StoredState::whole(Form::Json, from_postcard::<String>(value)?.as_str())
+        }
+        v1::Key::TaggedState => {
+            let v1::TaggedState { is_json, text } = from_postcard(value)?;
+            let form = if is_json { Form::TaggedAsJson } else { Form::Tagged };
+            *state = StoredState { form, base: text, patches: Vec::new() };
+        }
+        v1::Key::StatePatches(number) => {
+            if state.form == Form::Json || *number != state.patches.len() as u64 {
+                return Err(unreadable("a part of room.state is missing"));
+            }
+            state.patches.push(from_postcard(value)?);
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
 fn add_record(data: &mut SavedRoom, key: v1::Key, value: &[u8]) -> Result<(), Unreadable> {
+    if matches!(key, v1::Key::Alarms | v1::Key::Listing) {
+        data.format = data.format.max(FORMAT_WITH_ALARMS);
+    }
     match key {
         v1::Key::Meta => add_meta(data, with_tail(value)?)?,
         v1::Key::Player(id) => {
@@ -93,8 +136,10 @@ fn add_record(data: &mut SavedRoom, key: v1::Key, value: &[u8]) -> Result<(), Un
         v1::Key::Overrides(chunk) => {
             data.world.overrides.insert(chunk, from_postcard::<v1::Overrides>(value)?);
         }
-        v1::Key::Agenda => data.world.agenda = agenda(from_postcard(value)?),
-        v1::Key::State => data.state = from_postcard(value)?,
+        v1::Key::Agenda => data.world.agenda = agenda(with_tail(value)?),
+        v1::Key::State | v1::Key::TaggedState | v1::Key::StatePatches(_) => {
+            add_state_record(&mut data.state, &key, value)?;
+        }
         v1::Key::Alarms => data.world.alarms = timers(from_postcard::<v1::Alarms>(value)?),
         v1::Key::Listing => data.world.listing = Some(from_postcard(value)?),
     }
@@ -144,7 +189,7 @@ fn add_meta(
 fn player_record(value: &[u8]) -> Result<PlayerRecord, Unreadable> {
     let (player, tail) = with_tail(value)?;
     let v1::Player { author, last_action, ticket, seat } = player;
-    let v1::PlayerTail { opened_at_micros, kick_reason } = tail;
+    let v1::PlayerTail { opened_at_micros, kick_reason, private_commits } = tail;
     let seat = seat.map(|v1::Seat { number, entity, claims, away_since_ms }| SavedSeat {
         number,
         entity: entity.map(EntityId),
@@ -152,7 +197,7 @@ fn player_record(value: &[u8]) -> Result<PlayerRecord, Unreadable> {
         away_since_ms,
     });
     let entry = KnownPlayer { author: Author(author), ticket, opened_at_micros, kick_reason };
-    Ok(PlayerRecord { entry, last_action, seat })
+    Ok(PlayerRecord { entry, last_action, private_commits: private_commits.unwrap_or(0), seat })
 }
 
 fn step(v1::Step { remove, restore }: v1::Step) -> Step {
@@ -198,10 +243,20 @@ fn timers(saved: BTreeMap<String, v1::Timer>) -> BTreeMap<String, Timer> {
     timers.collect()
 }
 
-fn agenda(v1::Agenda { timers: saved_timers, sounds, clip_ms }: v1::Agenda) -> Agenda {
+fn agenda((saved, tail): (v1::Agenda, v1::AgendaTail)) -> Agenda {
+    let v1::Agenda { timers: saved_timers, sounds, clip_ms } = saved;
+    let failed =
+        tail.failed_timers.into_iter().map(|(name, v1::FailedTimer { data, game_version })| {
+            (name, FailedTimer { data, game_version })
+        });
     let sounds = sounds.into_iter().map(|(id, sound)| {
         let v1::Sound { clip, pitch, volume, looping, object, started_ms } = sound;
         (id, Sound { clip, pitch, volume, looping, object: object.map(EntityId), started_ms })
     });
-    Agenda { timers: timers(saved_timers), sounds: sounds.collect(), clip_ms }
+    Agenda {
+        timers: timers(saved_timers),
+        failed_timers: failed.collect(),
+        sounds: sounds.collect(),
+        clip_ms,
+    }
 }

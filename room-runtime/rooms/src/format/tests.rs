@@ -3,6 +3,7 @@ use rules::Stack;
 use world::Record;
 
 use super::*;
+use crate::hooks::UnsavedState;
 
 const RELEASED: &str = include_str!("../../../../tests/releases/recorded/4a51ef1/records.txt");
 
@@ -21,7 +22,9 @@ fn write_all(RoomData(data): &RoomData) -> Records {
     );
     let mut writes: Vec<_> = records.into_iter().map(write::world_record).collect();
     writes.push(write::meta(data.meta.clone().unwrap(), world.counters));
-    writes.push(write::state(&data.state.as_str().into()));
+    let replaces = Some(data.state.form);
+    let unsaved = UnsavedState { state: &data.state, replaces, saved_records: 0, first_changed: 0 };
+    writes.extend(write::state(unsaved));
     for (player, saved) in &data.players {
         writes.push(write::player(player, Some(saved.record.clone())));
         let answers = saved.answers.iter();

@@ -1,4 +1,4 @@
-//! Save formats 1 and 2, which only adds two keys. These types are frozen: `docs/formats.md` says how the format may grow.
+//! Save formats 1 to 3, of which each only adds keys. These types are frozen: `docs/formats.md` says how the format may grow.
 //!
 //! Keys and values are postcard, which has no field names, so the order and the type of every field
 //! and variant is part of the format. They name no live type, so that no edit elsewhere changes it.
@@ -26,7 +26,7 @@ pub(super) enum Key {
     Page(u64),
     /// [`Overrides`], by chunk.
     Overrides([i32; 2]),
-    /// [`Agenda`].
+    /// [`Agenda`], and then an [`AgendaTail`] as JSON.
     Agenda,
     /// A string that holds `room.state` as JSON.
     State,
@@ -34,6 +34,17 @@ pub(super) enum Key {
     Alarms,
     /// A string that holds what the lobby shows of the room, as JSON. Only format 2 has it.
     Listing,
+    /// [`TaggedState`], in place of `State`. Only format 3 has it.
+    TaggedState,
+    /// A string of patches to that, one a line, by its number from 0. Only format 3 has it.
+    StatePatches(u64),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct TaggedState {
+    /// Whether it is of `apiVersion` 1, and so comes back as if it had been through plain JSON.
+    pub is_json: bool,
+    pub text: Arc<str>,
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -99,6 +110,8 @@ pub(super) struct PlayerTail {
     pub opened_at_micros: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kick_reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub private_commits: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -157,6 +170,21 @@ pub(super) struct Agenda {
     pub timers: BTreeMap<String, Timer>,
     pub sounds: BTreeMap<u64, Sound>,
     pub clip_ms: BTreeMap<String, f64>,
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct AgendaTail {
+    /// By name.
+    pub failed_timers: BTreeMap<String, FailedTimer>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct FailedTimer {
+    /// JSON.
+    pub data: Arc<str>,
+    pub game_version: String,
 }
 
 /// By name. Each is due at a time in Unix milliseconds.

@@ -4,16 +4,17 @@
 //! decided how it is saved.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use bytes::Bytes;
-use link::save::{FORMAT_WITH_ALARMS, Write};
+use link::save::{FORMAT_WITH_ALARMS, FORMAT_WITH_TAGS, Write};
 use rules::{PlacedTile, Stack, Step};
+use script::Form;
 use serde::Serialize;
 use wire::{ChunkKey, EntityId, EntityState, Motion, Outcome, PlayerId, Tile};
-use world::{Agenda, BodyState, Counters, Entity, Overrides, Record, Sound, Timer};
+use world::{Agenda, BodyState, Counters, Entity, FailedTimer, Overrides, Record, Sound, Timer};
 
 use super::v1;
+use crate::hooks::UnsavedState;
 use crate::saved::{Answer, KnownPlayer, Meta, PlayerRecord, SavedSeat};
 
 fn to_postcard(value: &impl Serialize) -> Vec<u8> {
@@ -80,7 +81,7 @@ pub(crate) fn player(id: &PlayerId, record: Option<PlayerRecord>) -> Write {
 }
 
 fn player_with_tail(record: PlayerRecord) -> Bytes {
-    let PlayerRecord { entry, last_action, seat } = record;
+    let PlayerRecord { entry, last_action, private_commits, seat } = record;
     let KnownPlayer { author, ticket, opened_at_micros, kick_reason } = entry;
     let seat = seat.map(|SavedSeat { number, entity, claims, away_since_ms }| v1::Seat {
         number,
@@ -89,7 +90,8 @@ fn player_with_tail(record: PlayerRecord) -> Bytes {
         away_since_ms,
     });
     let player = v1::Player { author: author.0, last_action, ticket, seat };
-    with_tail(&player, &v1::PlayerTail { opened_at_micros, kick_reason })
+    let private_commits = (private_commits > 0).then_some(private_commits);
+    with_tail(&player, &v1::PlayerTail { opened_at_micros, kick_reason, private_commits })
 }
 
 pub(crate) fn answer(player: &PlayerId, action: u64, answer: Option<&Answer>) -> Write {
@@ -178,16 +180,47 @@ fn timers(live: BTreeMap<String, Timer>) -> BTreeMap<String, v1::Timer> {
 }
 
 fn agenda(agenda: &Agenda) -> Write {
-    let Agenda { timers: live_timers, sounds, clip_ms } = agenda.clone();
+    let Agenda { timers: live_timers, failed_timers, sounds, clip_ms } = agenda.clone();
     let sounds = sounds.into_iter().map(|(id, sound)| {
         let Sound { clip, pitch, volume, looping, object, started_ms } = sound;
         let object = object.map(|id| id.0);
         (id, v1::Sound { clip, pitch, volume, looping, object, started_ms })
     });
     let saved = v1::Agenda { timers: timers(live_timers), sounds: sounds.collect(), clip_ms };
-    record(v1::Key::Agenda, Some(saved))
+    let failed = failed_timers.into_iter().map(|(name, FailedTimer { data, game_version })| {
+        (name, v1::FailedTimer { data, game_version })
+    });
+    let tail = v1::AgendaTail { failed_timers: failed.collect() };
+    (to_postcard(&v1::Key::Agenda).into(), Some(with_tail(&saved, &tail)))
 }
 
-pub(crate) fn state(json: &Arc<str>) -> Write {
-    record(v1::Key::State, Some(json))
+/// The oldest format that has a state of this form.
+pub(crate) fn format_of_state(form: Form) -> u32 {
+    match form {
+        Form::Json => 1,
+        Form::Tagged | Form::TaggedAsJson => FORMAT_WITH_TAGS,
+    }
+}
+
+pub(crate) fn state(unsaved: UnsavedState<'_>) -> Vec<Write> {
+    let UnsavedState { state, replaces, saved_records, first_changed } = unsaved;
+    let key_of = |form| if form == Form::Json { v1::Key::State } else { v1::Key::TaggedState };
+    let mut writes = Vec::new();
+    if let Some(old_form) = replaces {
+        if key_of(old_form) != key_of(state.form) {
+            writes.push(record(key_of(old_form), None::<()>));
+        }
+        let text = state.base.clone();
+        writes.push(match state.form {
+            Form::Json => record(v1::Key::State, Some(text)),
+            Form::Tagged | Form::TaggedAsJson => {
+                let is_json = state.form == Form::TaggedAsJson;
+                record(v1::Key::TaggedState, Some(v1::TaggedState { is_json, text }))
+            }
+        });
+    }
+    for number in first_changed..saved_records.max(state.patches.len()) {
+        writes.push(record(v1::Key::StatePatches(number as u64), state.patches.get(number)));
+    }
+    writes
 }

@@ -41,10 +41,11 @@ impl ScriptLogger {
         self.latest_errors[0].is_some_and(|oldest| now < oldest + ERROR_WINDOW)
     }
 
-    /// `source` is the name of a hook, or of one of the engine's own calls. A refusal is no error.
+    /// `source` is the name of a hook, or of one of the engine's own calls. A refusal is no error,
+    /// and the host reports an engine that has ended once for all rooms.
     pub(super) fn log_failure(&mut self, source: &str, failure: Failure, now: Time) {
         let Failure { cause, message, file, line, stack } = failure;
-        if matches!(cause, Cause::Refused(_)) {
+        if matches!(cause, Cause::Refused(_) | Cause::EngineLost) {
             return;
         }
         self.metrics.script_errors_total.inc();
@@ -55,7 +56,7 @@ impl ScriptLogger {
         }
     }
 
-    /// A hook is parked only once, so this line needs no limit.
+    /// A hook stays parked for seconds, so this line needs no limit.
     pub(super) fn log_parked(&self, hook: &str, failure: Failure) {
         self.log.emit(ScriptParked { hook: hook.into(), file: failure.file, line: failure.line });
     }

@@ -7,26 +7,29 @@ mod log;
 mod parking;
 mod state;
 
-use std::sync::Arc;
-
 use link::save::Claim;
 use rules::Refusal;
-use script::{Cause, Failure, GameLogic, Hook, HookId, HookKind, PlayerInfo, read_output};
+use script::{
+    BatchEnd, Cause, Demand, Failure, Form, GameLogic, Hook, HookId, HookKind, PlayerInfo,
+    read_output,
+};
 use serde_json::Value;
-use wire::PlayerId;
 use wire::clock::Time;
+use wire::{EntityId, PlayerId};
 use world::{Checkpoint, World};
 
 pub(crate) use lifecycle::Lifecycle;
 pub(crate) use log::ScriptLogger;
-use parking::Parking;
-pub(crate) use state::GameState;
+pub(crate) use parking::Parking;
+pub(crate) use state::{GameState, UnsavedState};
 
 /// The last 64 results of each player are saved.
 const RESULT_BYTES_MAX: usize = 16 * 1024;
 
 /// The code that a player gets for a hook that has thrown or overrun.
 pub(crate) const SCRIPT_ERROR: &str = "script_error";
+/// The code that a player gets for a hook that is parked.
+pub(crate) const HOOK_PARKED: &str = "hook_parked";
 
 /// How a call of a hook ended.
 #[derive(Debug)]
@@ -38,12 +41,20 @@ pub(crate) enum HookResult<T> {
     Failed(Refusal),
 }
 
+/// How a room has lost its engine.
+pub(crate) struct EngineLoss {
+    /// This room's script has ended it.
+    pub is_guilty: bool,
+    pub reason: String,
+    pub parking: Parking,
+}
+
 /// A room's game.
 ///
 /// A hook leaves its effects and notes in the world, so the room must settle after running any.
 /// `room.state` is read lazily: call `sync_state` before asking what has changed.
 pub(crate) struct Hooks {
-    logic: Box<dyn GameLogic>,
+    logic: GameLogic,
     lifecycle: Lifecycle,
     state: GameState,
     parking: Parking,
@@ -51,23 +62,26 @@ pub(crate) struct Hooks {
     may_have_changed_views: bool,
     /// Why `onCreate` or `onLoad` did not succeed at this load.
     opening_refusal: Option<Refusal>,
+    /// The hooks that have been parked, of which players have not been told.
+    newly_parked: Vec<String>,
+    has_ended_engine: bool,
 }
 
 impl Hooks {
     pub(crate) fn new(
-        mut logic: Box<dyn GameLogic>,
+        mut logic: GameLogic,
         lifecycle: Lifecycle,
         state: GameState,
+        parking: Parking,
         logger: ScriptLogger,
         world: &mut World,
     ) -> Self {
-        for note in logic.take_load_notes() {
+        for note in logic.take_notes() {
             world.add_note(note);
         }
         if logic.exports_any(HookKind::SoundEnd) || logic.exports_any(HookKind::BehaviourSoundEnd) {
             world.track_sound_ends();
         }
-        let parking = Parking::default();
         Self {
             logic,
             lifecycle,
@@ -76,6 +90,8 @@ impl Hooks {
             logger,
             may_have_changed_views: false,
             opening_refusal: None,
+            newly_parked: Vec::new(),
+            has_ended_engine: false,
         }
     }
 
@@ -87,8 +103,28 @@ impl Hooks {
         self.logic.exports_any(kind)
     }
 
-    pub(crate) fn is_parked(&self, kind: HookKind) -> bool {
-        self.parking.is_parked(kind.into())
+    pub(crate) fn exports_hook(&self, hook: HookId<'_>) -> bool {
+        self.logic.exports(hook)
+    }
+
+    /// Whether the hook is parked, and its next try is not due.
+    pub(crate) fn must_wait(&self, kind: HookKind, now: Time) -> bool {
+        self.parking.must_wait(kind.into(), now)
+    }
+
+    /// Whether the engine has ended, and has taken with it what hooks did to `room.state` since the last sync.
+    /// The room must then save nothing more.
+    pub(crate) fn is_lost(&self) -> bool {
+        self.logic.is_lost()
+    }
+
+    /// What is to be known of that.
+    pub(crate) fn loss(&self) -> EngineLoss {
+        EngineLoss {
+            is_guilty: self.has_ended_engine,
+            reason: self.logic.loss_reason(),
+            parking: self.parking.clone(),
+        }
     }
 
     /// Runs `onCreate`, or `onLoad` if the room has been created.
@@ -126,8 +162,8 @@ impl Hooks {
         if !self.may_run(id) {
             return HookResult::NotRun;
         }
-        if self.parking.is_parked(id) {
-            return HookResult::Failed(Refusal::new("hook_parked", format!("{id} is parked")));
+        if self.parking.must_wait(id, now) {
+            return HookResult::Failed(Refusal::new(HOOK_PARKED, format!("{id} is parked")));
         }
         // A view only reads. If it counted as a change, every view would call for the next.
         if id.kind() != HookKind::View {
@@ -140,11 +176,45 @@ impl Hooks {
                 self.parking.handle_success(id);
                 HookResult::Returned(json)
             }
-            Err(failure) => {
-                self.parking.handle_failure(id, &failure.cause);
-                HookResult::Failed(self.report(id, failure, now))
-            }
+            Err(failure) => HookResult::Failed(self.handle_failure(id, failure, now)),
         }
+    }
+
+    /// Runs the first of these behaviours' `onTick` in one call, and says how many. It runs none while
+    /// any is in trouble, because parking must then hear of each success.
+    pub(crate) fn tick_behaviours(
+        &mut self,
+        behaviours: &[String],
+        pairs: &[(EntityId, usize)],
+        world: &mut Box<World>,
+        now: Time,
+    ) -> usize {
+        let kind = HookKind::BehaviourTick;
+        if !self.lifecycle.allows(kind) || self.parking.has_trouble(kind) {
+            return 0;
+        }
+        self.state.handle_hook();
+        let BatchEnd { ran, failure } = self.logic.tick_behaviours(behaviours, pairs, world);
+        if let Some(failure) = failure {
+            let (_, index) = pairs[ran - 1];
+            self.handle_failure(HookId::behaviour_tick(&behaviours[index]), failure, now);
+        }
+        ran
+    }
+
+    fn handle_failure(&mut self, hook: HookId<'_>, failure: Failure, now: Time) -> Refusal {
+        let has_parked = self.parking.handle_failure(hook, &failure.cause, now);
+        let refusal = self.report(hook, failure.clone(), now);
+        if has_parked {
+            self.logger.log_parked(&hook.to_string(), failure);
+            self.newly_parked.push(hook.to_string());
+        }
+        refusal
+    }
+
+    /// The hooks that have been parked since the last call.
+    pub(crate) fn poll_newly_parked(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.newly_parked)
     }
 
     /// Runs a hook whose writes, to the world and to `room.state`, stand only if it succeeds.
@@ -161,7 +231,7 @@ impl Hooks {
         self.sync_state(now);
         let checkpoint = world.stage();
         let refusal = match self.run(hook, world, now) {
-            HookResult::Returned(json) => match self.check_staged(json) {
+            HookResult::Returned(json) => match self.check_staged(json, now) {
                 Ok(result) => {
                     world.commit(checkpoint);
                     return HookResult::Returned(result);
@@ -191,8 +261,8 @@ impl Hooks {
 
     fn roll_back(&mut self, world: &mut World, checkpoint: Checkpoint, now: Time) {
         world.roll_back(checkpoint);
-        if let Err(failure) = self.state.roll_back(&mut *self.logic) {
-            self.logger.log_failure("state", failure, now);
+        if let Err(failure) = self.state.roll_back(&mut self.logic) {
+            self.log_failure("state", failure, now);
         }
     }
 
@@ -202,14 +272,14 @@ impl Hooks {
             return *refusal;
         }
         let name = hook.to_string();
-        if self.parking.is_parked(hook) {
-            self.logger.log_failure(&name, failure.clone(), now);
-            self.logger.log_parked(&name, failure);
-        } else {
-            self.logger.log_failure(&name, failure, now);
-        }
+        self.log_failure(&name, failure, now);
         // The error's own text may hold hidden state.
         Refusal::new(SCRIPT_ERROR, format!("{name} failed; the room's log says why"))
+    }
+
+    fn log_failure(&mut self, source: &str, failure: Failure, now: Time) {
+        self.has_ended_engine |= failure.cause == Cause::EndedEngine;
+        self.logger.log_failure(source, failure, now);
     }
 
     /// Logs what hooks have written to the console, and the warnings about their writes.
@@ -223,14 +293,14 @@ impl Hooks {
     pub(crate) fn set_player(&mut self, player: PlayerInfo<'_>, now: Time) {
         self.may_have_changed_views = true;
         if let Err(failure) = self.logic.set_player(player) {
-            self.logger.log_failure("seat", failure, now);
+            self.log_failure("seat", failure, now);
         }
     }
 
     pub(crate) fn remove_player(&mut self, player: &PlayerId, now: Time) {
         self.may_have_changed_views = true;
         if let Err(failure) = self.logic.remove_player(player) {
-            self.logger.log_failure("unseat", failure, now);
+            self.log_failure("unseat", failure, now);
         }
     }
 
@@ -238,16 +308,44 @@ impl Hooks {
     pub(crate) fn set_spectator(&mut self, player: &PlayerId, claims: Option<&str>, now: Time) {
         self.may_have_changed_views = true;
         if let Err(failure) = self.logic.set_spectator(player, claims) {
-            self.logger.log_failure("spectator", failure, now);
+            self.log_failure("spectator", failure, now);
         }
     }
 
     /// Takes in what hooks did to `room.state`.
     pub(crate) fn sync_state(&mut self, now: Time) {
-        match self.state.sync(&mut *self.logic) {
-            Ok(has_changed) => self.may_have_changed_views |= has_changed,
-            Err(failure) => self.logger.log_failure("state", failure, now),
+        self.sync_or_log(Demand::Changes, now);
+    }
+
+    /// Has the next save hold `room.state` whole, so that nothing which was deleted from it is left in a patch.
+    pub(crate) fn fold_state(&mut self, now: Time) {
+        self.sync_state(now);
+        if self.state.form() != Form::Json {
+            self.sync_or_log(Demand::Whole, now);
         }
+    }
+
+    /// For a room's last save. A state of version 1 is left as plain JSON, which every release can load.
+    pub(crate) fn finish_state(&mut self, now: Time) {
+        self.sync_state(now);
+        if self.state.form() == Form::TaggedAsJson {
+            self.sync_or_log(Demand::Final, now);
+        }
+    }
+
+    fn sync_or_log(&mut self, demand: Demand, now: Time) {
+        match self.sync(demand, now) {
+            Ok(has_changed) => self.may_have_changed_views |= has_changed,
+            Err(failure) => self.log_failure("state", failure, now),
+        }
+    }
+
+    fn sync(&mut self, demand: Demand, now: Time) -> Result<bool, Failure> {
+        let result = self.state.sync(&mut self.logic, demand);
+        for note in self.logic.take_notes() {
+            self.logger.log_note(note, now);
+        }
+        result
     }
 
     /// Whether any view may have changed since the last call.
@@ -259,9 +357,13 @@ impl Hooks {
         self.state.may_be_unsaved()
     }
 
-    /// `room.state` as JSON, if it has changed since the last call.
-    pub(crate) fn poll_unsaved_state(&mut self) -> Option<&Arc<str>> {
+    /// What has changed of `room.state` since the last call.
+    pub(crate) fn poll_unsaved_state(&mut self) -> Option<UnsavedState<'_>> {
         self.state.poll_unsaved()
+    }
+
+    pub(crate) fn state_form(&self) -> Form {
+        self.state.form()
     }
 
     pub(crate) fn state_bytes(&self) -> usize {
@@ -288,14 +390,14 @@ impl Hooks {
     }
 
     /// A staged hook stands only if both its result and the state that it left can be saved.
-    fn check_staged(&mut self, json: Option<String>) -> Result<Option<Value>, Failure> {
+    fn check_staged(&mut self, json: Option<String>, now: Time) -> Result<Option<Value>, Failure> {
         let result = match json {
             Some(json) => {
                 Some(read_output("the result", &json, RESULT_BYTES_MAX).map_err(Failure::new)?)
             }
             None => None,
         };
-        self.state.sync(&mut *self.logic)?;
+        self.sync(Demand::Changes, now)?;
         Ok(result)
     }
 }

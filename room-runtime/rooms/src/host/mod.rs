@@ -12,9 +12,10 @@ use link::save::{Claim, Pin};
 use link::worker::{Conn, Inbound, LinkId, Outbound};
 use link::{Detach, Join};
 use rustc_hash::{FxHashMap, FxHashSet};
+use script::{Cause, Failure, Runtime};
 use telemetry::Log;
 use telemetry::by_version::GameSeries;
-use telemetry::events::{InstanceOverloaded, RoomDeclined, RoomFenced};
+use telemetry::events::{InstanceOverloaded, RoomDeclined, RoomFenced, ScriptEngineLost};
 use telemetry::metrics::InstanceMetrics;
 use wire::clock::Time;
 use wire::close::{self, Close};
@@ -24,9 +25,11 @@ use crate::activity::{Activity, Work};
 use crate::config::Config;
 use crate::context::Shared;
 use crate::game::Game;
+use crate::hooks::EngineLoss;
 use crate::jobs::{Job, JobResult};
 use crate::load::{self, DueRoom, OverloadWatch};
 use crate::messages::{Outputs, Receipt, StoreReply, StoreRequest, WaitingErrand, WaitingJoin};
+use crate::offenders::Offenders;
 use crate::phase::Departure;
 use crate::room::{ERRANDS_MAX, Room, reports};
 use crate::saved::SavedRoom;
@@ -105,6 +108,9 @@ pub struct Host {
     overload: OverloadWatch,
     standby: Standby,
     warm_up: WarmUp,
+    offenders: Offenders,
+    /// The ends of engines after which every room has been given up.
+    losses_handled: u64,
     outputs: Outputs,
 }
 
@@ -118,9 +124,18 @@ impl Host {
         activity: Activity,
     ) -> Self {
         log.set_build_info("instance", game.version());
+        let scripts = Rc::new(Runtime::new(config.script, Rc::new(activity.clone())));
+        scripts.warm_up();
         Self {
             series: GameSeries::of(&metrics, game.version()),
-            shared: Rc::new(Shared { config, log, metrics, activity, unix_start: Cell::default() }),
+            shared: Rc::new(Shared {
+                config,
+                log,
+                metrics,
+                activity,
+                scripts,
+                unix_start: Cell::default(),
+            }),
             warm_up: WarmUp::new(game.place()),
             game,
             intake: Intake::Open,
@@ -130,6 +145,8 @@ impl Host {
             touched: FxHashSet::default(),
             overload: OverloadWatch::default(),
             standby: Standby::default(),
+            offenders: Offenders::default(),
+            losses_handled: 0,
             outputs: Outputs::default(),
         }
     }
@@ -171,7 +188,8 @@ impl Host {
         self.series = GameSeries::only(&self.shared.metrics, game.version());
         self.shared.log.set_build_info("instance", game.version());
         self.game = game;
-        self.standby.handle_new_game();
+        self.standby.clear();
+        self.offenders = Offenders::default();
         self.release_unwanted();
     }
 
@@ -227,7 +245,12 @@ impl Host {
 
     /// Starts or drops one of them.
     pub fn step_standby(&mut self) {
-        self.standby.step(&self.game, self.shared.config.script);
+        self.standby.step(&self.game, &self.shared.scripts);
+    }
+
+    /// The processor time of the processes that have run this host's scripts, if any have.
+    pub fn engine_cpu_time(&self) -> Duration {
+        self.shared.scripts.child_cpu_time()
     }
 
     /// Runs one tick of one room.
@@ -325,6 +348,9 @@ impl Host {
                 let _in_room = self.shared.activity.enter(&id, Work::Views);
                 room.metered(|room| room.handle_batch_end(&mut self.outputs, now));
             }
+        }
+        if self.shared.scripts.losses() > self.losses_handled {
+            self.reload_lost_rooms(now);
         }
         // Rooms build the spawn area themselves.
         if self.slots.is_empty()
@@ -489,19 +515,28 @@ impl Host {
         let Some(game) = self.game.for_room(id).cloned() else {
             return self.abandon(id, epoch, &declined(NO_SUCH_KIND), now);
         };
+        let Some(parking) = self.offenders.admit(id, now) else {
+            let reason = "its script keeps ending the engine";
+            self.shared.log.for_room(id).emit(RoomDeclined { reason: reason.into() });
+            return self.abandon(id, epoch, &declined(reason), now);
+        };
         // Only a room whose players are waiting in their seats gets a ready engine, which is of the main kind.
         let has_seats = saved.players.values().any(|player| player.record.seat.is_some());
-        let logic = if has_seats && id.kind().is_empty() { self.standby.take(now) } else { None };
+        let ready = if has_seats && id.kind().is_empty() { self.standby.take(now) } else { None };
         let started = {
             let _in_room = self.shared.activity.enter(id, Work::Load);
-            Room::start(id.clone(), claim, saved, game, logic, self.shared.clone(), now)
+            let logic = match ready.filter(|logic| !logic.is_lost()) {
+                Some(logic) => Ok(logic),
+                None => game.program().start_logic(&self.shared.scripts),
+            };
+            let shared = self.shared.clone();
+            logic.and_then(|logic| {
+                Room::start(id.clone(), claim, saved, game, (logic, parking), shared, now)
+            })
         };
         let room = match started {
             Ok(room) => room,
-            Err(failure) => {
-                self.shared.log.for_room(id).emit(RoomDeclined { reason: failure.to_string() });
-                return self.abandon(id, epoch, &declined("the game does not start"), now);
-            }
+            Err(failure) => return self.handle_failed_start(id, epoch, &failure, now),
         };
         self.touched.insert(id.clone());
         let slot = self.slots.entry(id.clone()).or_default();
@@ -521,6 +556,38 @@ impl Host {
             self.with_room(id, Work::Orders, |room| room.leave(Departure::Idle));
         } else if is_only_for_errands && self.is_crowded() {
             self.with_room(id, Work::Orders, Room::sleep_soon);
+        }
+    }
+
+    fn handle_failed_start(&mut self, id: &RoomId, epoch: u64, failure: &Failure, now: Time) {
+        self.shared.log.for_room(id).emit(RoomDeclined { reason: failure.to_string() });
+        if failure.cause == Cause::EndedEngine {
+            self.offenders.handle_lost(id, true, Default::default(), now);
+        }
+        self.abandon(id, epoch, &declined("the game does not start"), now);
+    }
+
+    /// The rooms of an engine that has ended go back to their last saves, as after a crash. A save that is
+    /// in flight lands first, so that the store sees nothing of a room after it has been given up.
+    fn reload_lost_rooms(&mut self, now: Time) {
+        let mut ready = Vec::new();
+        let mut is_done = true;
+        for room in self.loaded() {
+            match room.engine_loss() {
+                Some(_) if room.is_saving() => is_done = false,
+                Some(loss) => ready.push((room.info().id.clone(), room.info().epoch, loss)),
+                None => {}
+            }
+        }
+        for (id, epoch, EngineLoss { is_guilty, reason, parking }) in ready {
+            self.shared.log.for_room(&id).emit(ScriptEngineLost { guilty: is_guilty, reason });
+            self.offenders.handle_lost(&id, is_guilty, parking, now);
+            self.abandon(&id, epoch, &Detach::Retry, now);
+        }
+        if is_done {
+            self.losses_handled = self.shared.scripts.losses();
+            self.standby.clear();
+            self.shared.scripts.warm_up();
         }
     }
 

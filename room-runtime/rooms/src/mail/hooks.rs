@@ -23,7 +23,7 @@ pub(super) fn run(cx: &mut Context<'_>, content: &Content) -> Option<Answer> {
         }
         Content::Reply { reply } => (HookKind::Reply, Hook::Reply { reply }),
     };
-    if cx.hooks.is_parked(kind) {
+    if cx.hooks.must_wait(kind, cx.now) {
         return None;
     }
     Some(match cx.run_staged(hook) {

@@ -29,7 +29,11 @@ pub(super) fn run(
     let args = action.args.as_deref().map(|args| args.get());
     if !is_engines_own(name) {
         return match cx.run_staged(Hook::Action { player, name, args }) {
-            HookResult::Returned(result) => Ok(Applied { result, ..Applied::default() }),
+            HookResult::Returned(result) => Ok(Applied {
+                result,
+                is_private: cx.room.game.hides_actions(),
+                ..Applied::default()
+            }),
             HookResult::Failed(refusal) => Err(refusal),
             HookResult::NotRun => {
                 Err(Refusal::new("unknown_action", format!("there is no action `{name}`")))
@@ -43,7 +47,7 @@ pub(super) fn run(
     let edit = Edit::parse(name, args.unwrap_or("null"))?;
     let change = cx.world.edit_board(&edit, histories.of(player), author)?;
     histories.record(player, edit.reverts(), &change);
-    Ok(Applied { change, result: None })
+    Ok(Applied { change, ..Applied::default() })
 }
 
 pub(super) fn send_answer(cx: &mut Context<'_>, conn: Conn, reply: Reply) {
@@ -52,6 +56,10 @@ pub(super) fn send_answer(cx: &mut Context<'_>, conn: Conn, reply: Reply) {
         Reply::Committed(commit) => {
             cx.metrics().actions_total.with_label_values(&["committed"]).inc();
             cx.send_gated(Gated::Commit { sender: Some(conn), commit });
+        }
+        Reply::CommittedInPrivate(commit) => {
+            cx.metrics().actions_total.with_label_values(&["committed"]).inc();
+            cx.send_gated(Gated::PrivateCommit(conn, commit));
         }
         Reply::Rejected { id, refusal: Refusal { code, message } } => {
             cx.metrics().actions_total.with_label_values(&["rejected"]).inc();

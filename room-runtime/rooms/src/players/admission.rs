@@ -159,12 +159,16 @@ pub(super) fn send_welcome(
     });
     let ticket = Ticket { incarnation: room.incarnation.clone(), number: ticket };
     cx.outbox.send(RoomOutput::Seated { conn, encoding: join.encoding, entity });
-    let item = Gated::Welcome { conn, ticket, welcome, sessions: resume.sessions, board };
+    let Resume { sessions, private_commits, .. } = resume;
+    let item = Gated::Welcome { conn, ticket, welcome, sessions, private_commits, board };
     match covered_by {
         Some(save_seq) => cx.outbox.send(RoomOutput::Gated { save_seq, item }),
         None => cx.send_gated(item),
     }
 
+    for hook in cx.hooks.parked_names() {
+        cx.announce_parked(Some(conn), &hook);
+    }
     for (id, sound) in &cx.world.agenda().sounds {
         if sound.looping {
             let event =

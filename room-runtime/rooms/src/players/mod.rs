@@ -131,7 +131,7 @@ impl Players {
             resuming: FxHashMap::default(),
         };
         for (player, SavedPlayer { record, answers, history }) in saved {
-            players.actions.restore(&player, record.last_action, answers);
+            players.actions.restore(&player, record.last_action, record.private_commits, answers);
             players.histories.restore(&player, history);
             if let Some(seat) = record.seat {
                 players.seats.restore(&player, seat, room_time_ms);
@@ -260,7 +260,7 @@ impl Players {
         admission::check_room(cx, join, false)?;
         self.spectators.admit(cx, conn, join, &self.seats)?;
         let commit = self.actions.last_commit();
-        let resume = Resume { commit, last_action: 0, outcomes: Vec::new(), sessions: Vec::new() };
+        let resume = Resume { commit, ..Resume::default() };
         let board = admission::whole_board(cx.world);
         let greeting = Greeting { entity: None, ticket: 0, resume, board, covered_by: None };
         admission::send_welcome(cx, conn, join, greeting);
@@ -378,6 +378,7 @@ impl Players {
     pub(crate) fn erase(&mut self, cx: &mut Context<'_>, player: &PlayerId) {
         self.kick(cx, player, "this player is being erased".into());
         cx.run_staged(Hook::Erase { player });
+        cx.hooks.fold_state(cx.now);
         self.histories.forget(player);
         self.actions.forget(player);
         self.actions.redact(player);
@@ -659,6 +660,7 @@ impl Players {
         Some(PlayerRecord {
             entry: self.known.get(player)?.clone(),
             last_action: self.actions.last_action(player),
+            private_commits: self.actions.private_commits(player),
             seat: self.seats.get(player).map(Seat::to_saved),
         })
     }

@@ -24,7 +24,7 @@ use telemetry::events::{RoomClosed, RoomLoaded, RoomThrottled, RoomUnloaded};
 use telemetry::metrics::observe_stall;
 use wire::clock::Time;
 use wire::{ClientMessage, Command, Input, RoomId, ServerMessage, resume};
-use world::{Effect, MailRules, Mailer, TerrainFaults, TerrainStreamer, World};
+use world::{Effect, FailedTimer, MailRules, Mailer, TerrainFaults, TerrainStreamer, World};
 
 use join_queue::JoinQueue;
 use snapshot::StoredListing;
@@ -34,8 +34,11 @@ use crate::activity::Work;
 use crate::after_save::AfterSave;
 use crate::budget::Budget;
 use crate::context::{Context, RoomInfo, Shared};
+use crate::format::write;
 use crate::game::Game;
-use crate::hooks::{GameState, Hooks, Lifecycle, ScriptLogger};
+use crate::hooks::{
+    EngineLoss, GameState, HookResult, Hooks, Lifecycle, Parking, SCRIPT_ERROR, ScriptLogger,
+};
 use crate::jobs::{Job, JobResult};
 use crate::load::{Condition, Sample};
 use crate::mail::{Mailbox, creation_answer};
@@ -66,7 +69,7 @@ pub(crate) struct Room {
     phase: Phase,
     /// Mail has woken it on a crowded instance, and no one has joined since.
     sleeps_soon: bool,
-    /// The format of the room's records.
+    /// The format of the room's records, but for those of `room.state`.
     format: u32,
     pacer: Pacer,
     /// The first tick waits until then for the ground on which inputs will be replayed.
@@ -93,21 +96,16 @@ pub(crate) struct Room {
 }
 
 impl Room {
-    /// `logic` is an engine that has loaded `game` already, if there is one.
     pub(crate) fn start(
         id: RoomId,
         claim: Claim,
         mut saved: SavedRoom,
         game: Arc<Game>,
-        logic: Option<Box<dyn GameLogic>>,
+        (mut logic, parking): (GameLogic, Parking),
         shared: Rc<Shared>,
         now: Time,
     ) -> Result<Box<Self>, Failure> {
         let config = &shared.config;
-        let mut logic = match logic {
-            Some(logic) => logic,
-            None => game.program().start_logic(config.script)?,
-        };
         shared.activity.count_step();
         logic.open(&id, &saved.state)?;
         shared.activity.count_step();
@@ -120,6 +118,7 @@ impl Room {
         let meta = saved.meta.unwrap_or_default();
         let mut world = Box::new(World::new(game.place().clone(), saved.world));
         world.set_unix_ms(shared.unix_ms(now));
+        world.retry_failed_timers(game.version());
         *world.mailer() = Mailer::new(MailRules {
             id_prefix: format!("msg_{}_", wire::random_token()),
             capacity: config.outbox,
@@ -132,7 +131,8 @@ impl Room {
         let hooks = Hooks::new(
             logic,
             Lifecycle::restore(meta.game_version, meta.closed),
-            GameState::new(saved.state.into(), config.script.state_bytes),
+            GameState::new(saved.state, config.script.state_bytes),
+            parking,
             ScriptLogger::new(log.clone(), shared.metrics.clone(), now),
             &mut world,
         );
@@ -153,7 +153,7 @@ impl Room {
             last_tick: now,
             are_views_fresh: false,
             has_given_way: false,
-            budget: Budget::new(game.tick_period(), config.script.cpu_clock),
+            budget: Budget::new(game.tick_period(), shared.scripts.clone()),
             standing: Standing::new(now),
             terrain: TerrainStreamer::new(
                 &world,
@@ -203,9 +203,17 @@ impl Room {
         &self.orders
     }
 
-    /// Whether it ticks and takes joins. If not, it is leaving.
+    /// Whether it ticks and takes joins. If not, it is leaving, or has lost its engine.
     pub(crate) fn is_running(&self) -> bool {
-        self.phase.is_running()
+        self.phase.is_running() && !self.hooks.is_lost()
+    }
+
+    pub(crate) fn engine_loss(&self) -> Option<EngineLoss> {
+        self.hooks.is_lost().then(|| self.hooks.loss())
+    }
+
+    pub(crate) fn is_saving(&self) -> bool {
+        self.saver.is_saving()
     }
 
     pub(crate) fn next_tick(&self) -> Time {
@@ -449,7 +457,11 @@ impl Room {
             self.are_views_fresh = true;
             self.refresh_views(now);
         }
-        if self.saver.is_due(self.save_urgency(now), now) {
+        let (_, mut cx) = self.lend(now);
+        for hook in cx.hooks.poll_newly_parked() {
+            cx.announce_parked(None, &hook);
+        }
+        if self.saver.is_due(self.save_urgency(now), now) && self.sync_for_save(now) {
             outputs.ask_store(StoreRequest::Save(self.cut_save(now)));
         }
         outputs.send_all(self.outbox.drain());
@@ -639,11 +651,11 @@ impl Room {
     fn fire_timers(&mut self, now: Time) {
         for name in &self.world.due_timers() {
             // Timers wait for a parked hook, so that they fire once the game is mended.
-            if self.hooks.is_parked(HookKind::Timer) {
+            if self.hooks.must_wait(HookKind::Timer, now) {
                 break;
             }
             if let Some(data) = &self.world.fire_timer(name) {
-                self.lend(now).1.run_hook(Hook::Timer { name, data });
+                self.run_timer(name, data, now);
                 self.settle(now);
             }
         }
@@ -652,13 +664,22 @@ impl Room {
         scripts::run_sound_end_hooks(&mut cx);
     }
 
+    /// A hook that has failed may have done half of its work, so the same code does not get the timer again.
+    fn run_timer(&mut self, name: &str, data: &Arc<str>, now: Time) {
+        let result = self.lend(now).1.run_hook(Hook::Timer { name, data });
+        if matches!(result, HookResult::Failed(refusal) if refusal.code == SCRIPT_ERROR) {
+            let game_version = self.info.game.version().into();
+            self.world.keep_failed_timer(name, FailedTimer { data: data.clone(), game_version });
+        }
+    }
+
     /// An alarm leaves the room in the save that has its effects, so it fires once.
     fn fire_alarms(&mut self, now: Time) {
         while self.hooks.lifecycle().is_open()
-            && !self.hooks.is_parked(HookKind::Timer)
+            && !self.hooks.must_wait(HookKind::Timer, now)
             && let Some((name, data)) = &self.world.fire_alarm()
         {
-            self.lend(now).1.run_hook(Hook::Timer { name, data });
+            self.run_timer(name, data, now);
             self.saver.demand();
             self.settle(now);
         }
@@ -774,8 +795,18 @@ impl Room {
             || !self.room_log.is_empty()
     }
 
-    fn cut_save(&mut self, now: Time) -> Save {
+    /// Says whether the room may be saved. Without its engine, its state may lag behind its world.
+    fn sync_for_save(&mut self, now: Time) -> bool {
         self.info.shared.activity.switch_to(Work::Save);
+        if self.phase.is_running() {
+            self.hooks.sync_state(now);
+        } else {
+            self.hooks.finish_state(now);
+        }
+        !self.hooks.is_lost()
+    }
+
+    fn cut_save(&mut self, now: Time) -> Save {
         if let Phase::Leaving(departure) = self.phase {
             self.saver.add_fact(self.info.log.draft(RoomUnloaded { reason: departure.reason() }));
         }
@@ -798,7 +829,7 @@ impl Room {
             room: self.info.id.clone(),
             epoch: self.info.epoch,
             seq: cut.seq,
-            format,
+            format: format.max(write::format_of_state(self.hooks.state_form())),
             writes,
             log,
             summary,

@@ -1,9 +1,41 @@
 //! Runs the hooks that go to both the game and the behaviours of an object.
 
-use script::{Hook, HookKind};
+use script::{Hook, HookId, HookKind};
 use wire::EntityId;
 
 use crate::context::Context;
+
+/// A batch is planned anew whenever a hook stops it, so its size bounds what that costs.
+const BATCH_MAX: usize = 256;
+
+/// The `onTick` of behaviours that one call into the engine runs.
+#[derive(Default)]
+struct Batch {
+    behaviours: Vec<String>,
+    /// Each is an object, and an index into `behaviours`.
+    pairs: Vec<(EntityId, usize)>,
+}
+
+impl Batch {
+    fn plan(cx: &Context<'_>, objects: &[EntityId]) -> Self {
+        let mut batch = Self::default();
+        for object in objects {
+            let Some(entity) = cx.world.entities().get(object) else { continue };
+            for name in entity.behaviours() {
+                let index = match batch.behaviours.iter().position(|known| known == name) {
+                    Some(index) => index,
+                    None if cx.hooks.exports_hook(HookId::behaviour_tick(name)) => {
+                        batch.behaviours.push(name.into());
+                        batch.behaviours.len() - 1
+                    }
+                    None => continue,
+                };
+                batch.pairs.push((*object, index));
+            }
+        }
+        batch
+    }
+}
 
 pub(super) fn run_tick_hooks(cx: &mut Context<'_>) {
     let dt = cx.world.place().dt();
@@ -11,17 +43,34 @@ pub(super) fn run_tick_hooks(cx: &mut Context<'_>) {
     if !cx.hooks.exports(HookKind::BehaviourTick) {
         return;
     }
-    let mut objects = Vec::new();
-    for (id, entity) in cx.world.entities() {
-        if entity.behaviours().next().is_some() {
-            objects.push(*id);
-        }
+    let objects = cx.world.objects(Some("behaviours"));
+    let mut rest = &objects[..];
+    let mut batch_size = BATCH_MAX;
+    while !rest.is_empty() {
+        let planned = &rest[..batch_size.min(rest.len())];
+        let done = tick_some(cx, planned, dt);
+        rest = &rest[done..];
+        // Where hooks keep stopping their batch, most of a large one would be planned in vain.
+        batch_size = BATCH_MAX.min(2 * done);
     }
-    for object in objects {
-        for behaviour in &behaviours_of(cx, object) {
-            run_if_alive(cx, object, Hook::BehaviourTick { behaviour, object, dt });
-        }
+}
+
+/// Runs the behaviours of the first of these objects, and says of how many.
+fn tick_some(cx: &mut Context<'_>, objects: &[EntityId], dt: f64) -> usize {
+    let Batch { behaviours, pairs } = Batch::plan(cx, objects);
+    let Some(&(first, _)) = pairs.first() else { return objects.len() };
+    let ran = cx.tick_behaviours(&behaviours, &pairs);
+
+    // The object at which the batch has stopped gets the rest of its hooks one by one.
+    let object = if ran == 0 { first } else { pairs[ran - 1].0 };
+    for (_, index) in pairs[ran..].iter().take_while(|(next, _)| *next == object) {
+        run_if_alive(
+            cx,
+            object,
+            Hook::BehaviourTick { behaviour: &behaviours[*index], object, dt },
+        );
     }
+    objects.partition_point(|earlier| *earlier <= object)
 }
 
 pub(super) fn run_rest_hooks(cx: &mut Context<'_>, object: EntityId) {

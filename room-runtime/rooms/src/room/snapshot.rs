@@ -34,7 +34,6 @@ pub(super) fn take_writes(
     players: &mut Players,
     format: &mut u32,
 ) -> Vec<Write> {
-    cx.hooks.sync_state(cx.now);
     let lifecycle = cx.hooks.lifecycle();
     let meta = Meta {
         commit: players.last_commit(),
@@ -50,8 +49,8 @@ pub(super) fn take_writes(
         *format = write::format_of(&record).max(*format);
         writes.push(write::world_record(record));
     });
-    if let Some(json) = cx.hooks.poll_unsaved_state() {
-        writes.push(write::state(json));
+    if let Some(unsaved) = cx.hooks.poll_unsaved_state() {
+        writes.extend(write::state(unsaved));
     }
     players.handle_cut(&mut writes);
     writes

@@ -8,54 +8,49 @@
 
 use std::cell::Cell;
 use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Duration;
 
-use rquickjs::{Context, Ctx, qjs};
+use rquickjs::{ArrayBuffer, ArrayBufferSource, Context, Ctx, TypedArray, qjs};
 
-use crate::logic::ScriptLimits;
+use crate::engine::Allowance;
+use crate::limits::{Progress, ScriptLimits};
 
 /// Threads that run scripts need several times this.
 const STACK_BYTES: usize = 1024 * 1024;
 /// This is enough to make an error, or to read one, when the heap is full.
 const SPARE_MEMORY_BYTES: usize = 1024 * 1024;
-
-/// Calls other than hooks may take this many times `script.time_ms`.
-const LONG_CALL: u32 = 5;
-
-/// What one call may use.
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) enum Allowance {
-    #[default]
-    Hook,
-    /// For loading a game, or generating a chunk.
-    Long,
-    /// For the engine's own calls, which must work when the game has filled its heap.
-    Upkeep,
-}
-
-impl Allowance {
-    pub(super) fn time(self, limits: &ScriptLimits) -> Duration {
-        match self {
-            Self::Hook => limits.time,
-            Self::Long | Self::Upkeep => limits.time * LONG_CALL,
-        }
-    }
-
-    fn memory_bytes(self, limits: &ScriptLimits) -> usize {
-        match self {
-            Self::Hook | Self::Long => limits.memory_bytes,
-            // This is enough for a second state, and its JSON.
-            Self::Upkeep => 2 * limits.memory_bytes + 4 * limits.state_bytes,
-        }
-    }
-}
+/// Writing or reading a state takes at most this much for each of its bytes.
+const UPKEEP_BYTES_PER_STATE_BYTE: usize = 100;
 
 pub(super) struct Budget {
     limits: ScriptLimits,
+    progress: Rc<dyn Progress>,
     allowance: Cell<Allowance>,
     /// The clock is read at the first interrupt check, so a short call never reads it.
     started: Cell<Option<Duration>>,
     is_spent: Cell<bool>,
+    /// What the prelude uses to track `room.state`. The game is not charged for it.
+    reserved_bytes: Cell<usize>,
+    /// The prelude writes this before each hook of a batch, through a typed array over the same memory.
+    cursor: Arc<AtomicI32>,
+    /// The hook of the batch whose time `started` is.
+    timed_cursor: Cell<i32>,
+}
+
+struct SharedCursor(Arc<AtomicI32>);
+
+// SAFETY: the pointer is to the four bytes of an atomic, which may be written through a shared
+// reference, and which lives and stays in place for as long as the `Arc` does.
+unsafe impl ArrayBufferSource for SharedCursor {
+    fn as_ptr(&self) -> *mut u8 {
+        self.0.as_ptr().cast()
+    }
+
+    fn len(&self) -> usize {
+        size_of::<AtomicI32>()
+    }
 }
 
 /// # Safety
@@ -69,24 +64,28 @@ unsafe fn set_limits(runtime: *mut qjs::JSRuntime, stack_bytes: usize, memory_by
 }
 
 impl Budget {
-    pub(super) fn install(context: &Context, limits: ScriptLimits) -> Rc<Self> {
+    pub(super) fn install(
+        context: &Context,
+        limits: ScriptLimits,
+        progress: Rc<dyn Progress>,
+    ) -> Rc<Self> {
         let budget = Rc::new(Self {
             limits,
+            progress,
             allowance: Cell::default(),
             started: Cell::new(None),
             is_spent: Cell::new(false),
+            reserved_bytes: Cell::new(0),
+            cursor: Arc::default(),
+            timed_cursor: Cell::new(0),
         });
         let watched = budget.clone();
         let runtime = context.get_runtime_ptr();
         context.runtime().set_interrupt_handler(Some(Box::new(move || {
-            let now = (limits.cpu_clock)();
-            let started = watched.started.get().unwrap_or(now);
-            watched.started.set(Some(started));
-            let allowance = watched.allowance.get();
-            let is_late = now.saturating_sub(started) > allowance.time(&limits);
+            let is_late = watched.is_late();
             if is_late {
                 watched.is_spent.set(true);
-                let memory_bytes = Allowance::Upkeep.memory_bytes(&limits) + SPARE_MEMORY_BYTES;
+                let memory_bytes = watched.memory_bytes(Allowance::Upkeep) + SPARE_MEMORY_BYTES;
                 // SAFETY: the runtime owns this handler and is calling it.
                 unsafe { set_limits(runtime, 1, memory_bytes) };
             }
@@ -95,17 +94,66 @@ impl Budget {
         budget
     }
 
+    fn is_late(&self) -> bool {
+        let allowance = self.allowance.get();
+        let cursor = self.cursor.load(Ordering::Relaxed);
+        let is_next_hook = self.timed_cursor.replace(cursor) != cursor;
+        // Upkeep is our own code, whose work is bounded. On a large state it may take longer than a hook may hang.
+        if is_next_hook || allowance == Allowance::Upkeep {
+            self.progress.handle_step();
+        }
+        if is_next_hook {
+            self.started.set(None);
+            return false;
+        }
+        let now = (self.limits.cpu_clock)();
+        let started = self.started.get().unwrap_or(now);
+        self.started.set(Some(started));
+        now.saturating_sub(started) > allowance.time(&self.limits)
+    }
+
+    fn memory_bytes(&self, allowance: Allowance) -> usize {
+        let ScriptLimits { memory_bytes, state_bytes, .. } = self.limits;
+        let allowed = match allowance {
+            Allowance::Hook | Allowance::Long => memory_bytes,
+            Allowance::Upkeep => 2 * memory_bytes + UPKEEP_BYTES_PER_STATE_BYTE * state_bytes,
+        };
+        allowed + self.reserved_bytes.get()
+    }
+
+    pub(super) fn reserve(&self, bytes: usize) {
+        self.reserved_bytes.set(bytes);
+    }
+
+    pub(super) fn share_cursor<'js>(
+        &self,
+        ctx: &Ctx<'js>,
+    ) -> rquickjs::Result<TypedArray<'js, i32>> {
+        let buffer = ArrayBuffer::from_source(ctx.clone(), SharedCursor(self.cursor.clone()))?;
+        TypedArray::from_arraybuffer(buffer)
+    }
+
+    pub(super) fn cursor(&self) -> usize {
+        self.cursor.load(Ordering::Relaxed) as usize
+    }
+
     pub(super) fn start(&self, ctx: &Ctx<'_>, allowance: Allowance) {
+        self.cursor.store(0, Ordering::Relaxed);
+        self.timed_cursor.set(0);
+        self.restart(ctx, allowance);
+    }
+
+    fn restart(&self, ctx: &Ctx<'_>, allowance: Allowance) {
         self.allowance.set(allowance);
         self.started.set(None);
         self.is_spent.set(false);
-        Self::limit(ctx, allowance.memory_bytes(&self.limits));
+        Self::limit(ctx, self.memory_bytes(allowance));
     }
 
     /// Makes room to look at an exception, which may run a script's getters.
     pub(super) fn start_post_mortem(&self, ctx: &Ctx<'_>) {
-        self.start(ctx, Allowance::Hook);
-        Self::limit(ctx, Allowance::Upkeep.memory_bytes(&self.limits) + 2 * SPARE_MEMORY_BYTES);
+        self.restart(ctx, Allowance::Hook);
+        Self::limit(ctx, self.memory_bytes(Allowance::Upkeep) + 2 * SPARE_MEMORY_BYTES);
     }
 
     pub(super) fn is_spent(&self) -> bool {

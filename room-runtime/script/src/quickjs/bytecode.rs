@@ -2,17 +2,24 @@
 
 #![expect(unsafe_code, reason = "QuickJS does not check the bytecode that it loads")]
 
-use std::sync::OnceLock;
+use std::collections::BTreeMap;
+use std::sync::{Mutex, OnceLock};
 
 use rquickjs::module::WriteOptions;
 use rquickjs::{Ctx, Exception, Module};
 
-use super::exception::PRELUDE;
 use crate::files::Files;
+use crate::prelude;
 
-pub(super) fn declare_prelude<'js>(ctx: &Ctx<'js>) -> rquickjs::Result<Module<'js>> {
-    static BYTECODE: OnceLock<Vec<u8>> = OnceLock::new();
-    declare(ctx, PRELUDE, &BYTECODE, || Ok(include_str!("../prelude.js").into()))
+pub(super) fn declare_prelude<'js>(ctx: &Ctx<'js>, name: &str) -> rquickjs::Result<Module<'js>> {
+    /// The prelude has few modules, and their bytecode is needed for as long as the process runs.
+    static BYTECODE: Mutex<BTreeMap<String, &OnceLock<Vec<u8>>>> = Mutex::new(BTreeMap::new());
+    let source = prelude::source(name).expect("the prelude imports only modules that it has");
+    let bytecode = {
+        let mut all = BYTECODE.lock().expect("nothing panics under this lock");
+        *all.entry(name.into()).or_insert_with(|| Box::leak(Box::default()))
+    };
+    declare(ctx, name, bytecode, || Ok(source.into()))
 }
 
 /// `files` must outlive the runtime, which may go on reading the bytecode.

@@ -5,102 +5,48 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use rquickjs::function::Args;
-use rquickjs::{
-    Context, Ctx, Exception, FromJs, Function, Module, Object, Persistent, Runtime, Value,
-};
-use wire::clock::millis;
-use world::{Note, World};
+use rquickjs::{Context, Ctx, Exception, Module, Object, Persistent, Runtime, TypedArray, Value};
+use world::World;
 
-use super::budget::{Allowance, Budget};
+use super::budget::Budget;
 use super::bytecode;
 use super::exception::read_exception;
 use super::modules::GameModules;
 use super::natives::{self, SharedWorld};
+use crate::engine::{Allowance, Arg, Engine, Function};
 use crate::failure::{Cause, Failure};
 use crate::files::{ENTRY, Files};
-use crate::hook::{HookId, HookKind, HookMap};
-use crate::logic::ScriptLimits;
+use crate::hook::{HookId, HookMap};
+use crate::limits::{Progress, ScriptLimits};
+use crate::prelude;
 
-type SavedFunction = Persistent<Function<'static>>;
+type SavedFunction = Persistent<rquickjs::Function<'static>>;
 /// The error of a promise that no one handles, until someone does.
 type UnhandledRejection = Rc<RefCell<Option<Persistent<Value<'static>>>>>;
 
-/// Only primitives cross into a script: the prelude makes the objects, which is far cheaper.
-#[derive(Debug, Clone, Copy)]
-pub(super) enum Arg<'a> {
-    Number(f64),
-    Text(&'a str),
-    Missing,
-}
-
-impl<'a> From<Option<&'a str>> for Arg<'a> {
-    fn from(text: Option<&'a str>) -> Self {
-        text.map_or(Self::Missing, Self::Text)
-    }
-}
-
-/// The prelude's own functions, which are its `ENGINE_ENTRIES`.
-#[derive(Debug, Clone, Copy)]
-pub(super) enum Entry {
-    Kinds,
-    Place,
-    Heights,
-    Tiles,
-    Open,
-    ReadState,
-    WriteState,
-    Seat,
-    Unseat,
-    Spectator,
-}
-
-impl Entry {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Kinds => "kinds",
-            Self::Place => "place",
-            Self::Heights => "heights",
-            Self::Tiles => "tiles",
-            Self::Open => "open",
-            Self::ReadState => "readState",
-            Self::WriteState => "writeState",
-            Self::Seat => "seat",
-            Self::Unseat => "unseat",
-            Self::Spectator => "spectator",
-        }
-    }
-
-    fn allowance(self) -> Allowance {
-        match self {
-            Self::Kinds | Self::Place => Allowance::Hook,
-            Self::Heights | Self::Tiles => Allowance::Long,
-            Self::Open
-            | Self::ReadState
-            | Self::WriteState
-            | Self::Seat
-            | Self::Unseat
-            | Self::Spectator => Allowance::Upkeep,
-        }
-    }
-}
-
-pub(super) struct Engine {
+pub(crate) struct QuickJs {
     /// The functions come first, because they must be dropped before their runtime.
     hooks: HookMap<SavedFunction>,
     entries: BTreeMap<String, SavedFunction>,
     context: Context,
     budget: Rc<Budget>,
     unhandled: UnhandledRejection,
-    /// This holds the room's world during a hook, and an empty one otherwise.
+    /// This holds the caller's world during a call, and an empty one otherwise.
     world: SharedWorld,
     limits: ScriptLimits,
     /// The runtime reads their bytecode, so they are dropped after it.
     files: Files,
 }
 
-impl Engine {
+impl QuickJs {
     /// `kind` is empty for the main kind of room.
-    pub(super) fn start(files: &Files, kind: &str, limits: ScriptLimits) -> Result<Self, Failure> {
+    pub(crate) fn start(
+        files: &Files,
+        kind: &str,
+        limits: ScriptLimits,
+        progress: Rc<dyn Progress>,
+        world: &mut Box<World>,
+    ) -> Result<Self, Failure> {
         let cannot_start = |error| Failure::new(format!("cannot start a script runtime: {error}"));
         let runtime = Runtime::new().map_err(cannot_start)?;
         runtime.set_loader(GameModules::new(files), GameModules::new(files));
@@ -109,7 +55,7 @@ impl Engine {
         let mut engine = Self {
             hooks: HookMap::default(),
             entries: BTreeMap::new(),
-            budget: Budget::install(&context, limits),
+            budget: Budget::install(&context, limits, progress),
             context,
             unhandled,
             world: SharedWorld::default(),
@@ -121,13 +67,17 @@ impl Engine {
         if files.bytecode(ENTRY).is_none_or(|bytecode| bytecode.get().is_none()) {
             files.module_source(ENTRY).map_err(Failure::new)?;
         }
-        let functions: BTreeMap<String, SavedFunction> = engine.run(Allowance::Long, |ctx| {
-            let prelude = evaluate(ctx, bytecode::declare_prelude(ctx)?)?;
-            let install: Function<'_> = prelude.get("install")?;
-            let bind_game: Function<'_> = install.call((natives::bind(ctx, &engine.world)?,))?;
-            let exported = evaluate(ctx, bytecode::declare_file(ctx, &engine.files, ENTRY)?)?;
-            bind_game.call((exported, kind))
-        })?;
+        let load = || {
+            engine.run(Allowance::Long, |ctx| {
+                let prelude = evaluate(ctx, bytecode::declare_prelude(ctx, prelude::MAIN)?)?;
+                let install: rquickjs::Function<'_> = prelude.get("install")?;
+                install.call::<_, ()>((natives::bind(ctx, &engine.world, &engine.budget)?,))?;
+                let exported = evaluate(ctx, bytecode::declare_file(ctx, &engine.files, ENTRY)?)?;
+                let bind: rquickjs::Function<'_> = prelude.get("bind")?;
+                bind.call((exported, kind, limits.state_bytes))
+            })
+        };
+        let functions: BTreeMap<String, SavedFunction> = engine.lend(world, load)?;
         for (name, function) in functions {
             if let Some(hook) = HookId::parse(&name) {
                 engine.hooks.insert(hook, function);
@@ -138,65 +88,12 @@ impl Engine {
         Ok(engine)
     }
 
-    pub(super) fn exports(&self, hook: HookId<'_>) -> bool {
-        self.hooks.get(hook).is_some()
-    }
-
-    pub(super) fn exports_any(&self, kind: HookKind) -> bool {
-        self.hooks.contains_kind(kind)
-    }
-
-    /// Calls one of the prelude's own functions, which see no world.
-    pub(super) fn call<T: for<'js> FromJs<'js>>(
-        &self,
-        entry: Entry,
-        args: &[Arg<'_>],
-    ) -> Result<T, Failure> {
-        let function = self.entries.get(entry.name());
-        let function = function.ok_or_else(|| not_exported(entry.name()))?;
-        self.call_function(function, args, entry.allowance())
-    }
-
-    /// Calls a hook, and lends it `world`.
-    pub(super) fn call_hook(
-        &self,
-        hook: HookId<'_>,
-        args: &[Arg<'_>],
-        world: &mut Box<World>,
-    ) -> Result<Option<String>, Failure> {
-        let function = self.hooks.get(hook).ok_or_else(|| not_exported(hook))?;
+    /// Runs `work` with `world` in the place where the natives find it.
+    fn lend<T>(&self, world: &mut Box<World>, work: impl FnOnce() -> T) -> T {
         std::mem::swap(world, &mut self.world.borrow_mut());
-        let result = self.call_function(function, args, Allowance::Hook);
+        let result = work();
         std::mem::swap(world, &mut self.world.borrow_mut());
         result
-    }
-
-    /// What was written to the console outside of any hook.
-    pub(super) fn take_notes(&self) -> Vec<Note> {
-        self.world.borrow_mut().take_notes()
-    }
-
-    pub(super) fn heap_bytes(&self) -> i64 {
-        self.context.runtime().memory_usage().malloc_size
-    }
-
-    fn call_function<T: for<'js> FromJs<'js>>(
-        &self,
-        function: &SavedFunction,
-        args: &[Arg<'_>],
-        allowance: Allowance,
-    ) -> Result<T, Failure> {
-        self.run(allowance, |ctx| {
-            let mut list = Args::new(ctx.clone(), args.len());
-            for arg in args {
-                match *arg {
-                    Arg::Number(number) => list.push_arg(number)?,
-                    Arg::Text(text) => list.push_arg(text)?,
-                    Arg::Missing => list.push_arg(rquickjs::Undefined)?,
-                }
-            }
-            function.clone().restore(ctx)?.call_arg(list)
-        })
     }
 
     fn run<T>(
@@ -214,17 +111,14 @@ impl Engine {
             let mut failure = match (result, thrown) {
                 (_, Some(thrown)) => {
                     self.budget.start_post_mortem(&ctx);
-                    read_exception(&ctx, &thrown)
+                    read_exception(&ctx, &thrown, &self.files)
                 }
                 (Err(error), None) => Failure::new(error.to_string()),
                 (Ok(_), None) if has_overrun => Failure::new(""),
                 (Ok(value), None) => return Ok(value),
             };
             if has_overrun {
-                let limit_ms = millis(allowance.time(&self.limits));
-                let message =
-                    format!("out of time: it ran for over {limit_ms} ms (script.time_ms)");
-                failure = failure.overran(message);
+                failure = failure.overran(allowance.out_of_time(&self.limits));
             }
             if failure.cause == Cause::Overran {
                 ctx.run_gc();
@@ -245,15 +139,62 @@ impl Engine {
     }
 }
 
-impl Drop for Engine {
+impl Engine for QuickJs {
+    fn function_names(&self) -> Vec<String> {
+        self.hooks.ids().map(|hook| hook.to_string()).chain(self.entries.keys().cloned()).collect()
+    }
+
+    fn call(
+        &mut self,
+        function: Function<'_>,
+        args: &[Arg<'_>],
+        world: &mut Box<World>,
+    ) -> Result<Option<String>, Failure> {
+        let saved = match function {
+            Function::Hook(hook) => self.hooks.get(hook),
+            Function::Entry(entry) => self.entries.get(entry.name()),
+        };
+        let saved = saved.expect("only functions that exist are called");
+        self.lend(world, || {
+            self.run(function.allowance(), |ctx| {
+                saved.clone().restore(ctx)?.call_arg(to_arguments(ctx, args)?)
+            })
+        })
+    }
+
+    fn cursor(&self) -> usize {
+        self.budget.cursor()
+    }
+
+    fn is_lost(&self) -> bool {
+        false
+    }
+
+    fn heap_bytes(&self) -> i64 {
+        self.context.runtime().memory_usage().malloc_size
+    }
+}
+
+impl Drop for QuickJs {
     fn drop(&mut self) {
         // The value must not outlive its runtime.
         self.unhandled.take();
     }
 }
 
-fn not_exported(name: impl std::fmt::Display) -> Failure {
-    Failure::new(format!("{name} is not exported"))
+fn to_arguments<'js>(ctx: &Ctx<'js>, args: &[Arg<'_>]) -> rquickjs::Result<Args<'js>> {
+    let mut list = Args::new(ctx.clone(), args.len());
+    for arg in args {
+        match *arg {
+            Arg::Number(number) => list.push_arg(number)?,
+            Arg::Text(text) => list.push_arg(text)?,
+            Arg::Numbers(numbers) => {
+                list.push_arg(TypedArray::<f64>::new_copy(ctx.clone(), numbers)?)?
+            }
+            Arg::Missing => list.push_arg(rquickjs::Undefined)?,
+        }
+    }
+    Ok(list)
 }
 
 fn track_rejections(runtime: &Runtime) -> UnhandledRejection {

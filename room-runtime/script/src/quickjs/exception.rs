@@ -1,39 +1,31 @@
-//! Turns whatever a script has thrown into a [`Failure`] that names the game's file and line.
+//! Turns whatever a script has thrown into a [`Failure`].
 
 use rquickjs::convert::Coerced;
 use rquickjs::{Ctx, FromJs, Value};
-use rules::Refusal;
 
-use crate::failure::Failure;
+use crate::failure::{Failure, Thrown, UNSHOWABLE};
+use crate::files::Files;
 
-/// The name under which the engine's own JavaScript shows in stacks.
-pub(super) const PRELUDE: &str = "roomd:prelude";
 const OUT_OF_MEMORY: &str = "out of memory: the room's scripts use more than script.memory_bytes";
 
-pub(super) fn read_exception<'js>(ctx: &Ctx<'js>, thrown: &Value<'js>) -> Failure {
+pub(super) fn read_exception<'js>(ctx: &Ctx<'js>, thrown: &Value<'js>, files: &Files) -> Failure {
     let property = |key: &str| read_text(thrown.as_object()?.get(key).ok()?).ok();
     let shown = Coerced::<rquickjs::String<'js>>::from_js(ctx, thrown.clone());
-    let mut failure = match shown.and_then(|shown| read_text(shown.0)) {
-        Ok(message) => Failure::new(message),
-        Err(_) => Failure::new("a value that cannot be shown was thrown"),
-    };
-
-    if let Some(code) = property("refusalCode") {
-        let refusal = Refusal::new(&code, property("message").unwrap_or_default());
-        failure = failure.refused(refusal);
-    } else if thrown.is_null() {
-        // With a full heap QuickJS cannot make the error, and throws `null`.
-        failure = failure.overran(format!("{OUT_OF_MEMORY}, or one threw `null`"));
-    } else if failure.message == "InternalError: out of memory" {
-        failure = failure.overran(OUT_OF_MEMORY.into());
+    let failure = Thrown {
+        shown: shown.and_then(|shown| read_text(shown.0)).unwrap_or_else(|_| UNSHOWABLE.into()),
+        message: property("message"),
+        refusal_code: property("refusalCode"),
+        stack: property("stack"),
     }
+    .into_failure(files);
 
-    let stack = property("stack").unwrap_or_default();
-    let frames = stack.lines().map(str::trim);
-    let game_frames: Vec<_> = frames.filter(|frame| locate(frame).is_some()).collect();
-    match game_frames.first().and_then(|frame| locate(frame)) {
-        Some((file, line)) => failure.at(file, line, game_frames.join("\n")),
-        None => failure,
+    if thrown.is_null() {
+        // With a full heap QuickJS cannot make the error, and throws `null`.
+        failure.overran(format!("{OUT_OF_MEMORY}, or one threw `null`"))
+    } else if failure.message == "InternalError: out of memory" {
+        failure.overran(OUT_OF_MEMORY.into())
+    } else {
+        failure
     }
 }
 
@@ -48,21 +40,4 @@ fn read_text(text: rquickjs::String<'_>) -> rquickjs::Result<String> {
         }
     }
     Ok(read)
-}
-
-/// The file and the line of `at name (file:line:column)` or `at file:line:column`, if they are the
-/// game's.
-fn locate(frame: &str) -> Option<(&str, u32)> {
-    let mut location = frame.strip_prefix("at ")?;
-    if let Some(call) = location.strip_suffix(')')
-        && let Some((_name, in_brackets)) = call.split_once(" (")
-    {
-        location = in_brackets;
-    }
-    let (location, _column) = location.rsplit_once(':')?;
-    let (file, line) = location.rsplit_once(':')?;
-    if matches!(file, PRELUDE | "<input>") {
-        return None;
-    }
-    Some((file, line.parse().ok()?))
 }

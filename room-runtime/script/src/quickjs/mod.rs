@@ -4,11 +4,8 @@ mod budget;
 mod bytecode;
 mod engine;
 mod exception;
-mod generator;
-mod logic;
 mod modules;
 mod natives;
-mod requests;
+mod values;
 
-pub(crate) use generator::{Generator, declarations};
-pub(crate) use logic::QuickJs;
+pub(crate) use engine::QuickJs;

@@ -1,23 +1,17 @@
-//! Lets QuickJS import a game's files.
+//! Lets QuickJS import a game's files, and the prelude's.
 
 use rquickjs::loader::{ImportAttributes, Loader, Resolver};
 use rquickjs::{Ctx, Exception, Module};
 
 use super::bytecode;
-use crate::files::Files;
+use crate::files::{BadImport, Files};
+use crate::prelude;
 
 pub(super) struct GameModules(Files);
 
 impl GameModules {
     pub(super) fn new(files: &Files) -> Self {
         Self(files.clone())
-    }
-
-    /// Searches `base` for the line that names a module, because the resolver is not told.
-    fn line_of(&self, base: &str, name: &str) -> usize {
-        let source = self.0.module_source(base).unwrap_or_default();
-        let index = source.lines().position(|line| line.contains(name));
-        index.unwrap_or(0) + 1
     }
 }
 
@@ -29,13 +23,16 @@ impl Resolver for GameModules {
         name: &str,
         _: Option<ImportAttributes<'js>>,
     ) -> rquickjs::Result<String> {
+        if let Some(of_prelude) = prelude::resolve_import(base, name) {
+            return Ok(of_prelude);
+        }
         let cause = match self.0.resolve_import(base, name) {
             Ok(path) => return Ok(path),
             Err(cause) => cause,
         };
-        let message = format!("cannot import \"{name}\": {cause}");
+        let BadImport { message, stack } = self.0.describe_bad_import(base, name, &cause);
         let error = Exception::from_message(ctx.clone(), &message)?;
-        error.set("stack", format!("    at {base}:{}:1", self.line_of(base, name)))?;
+        error.set("stack", stack)?;
         Err(error.throw())
     }
 }
@@ -47,6 +44,9 @@ impl Loader for GameModules {
         name: &str,
         _: Option<ImportAttributes<'js>>,
     ) -> rquickjs::Result<Module<'js>> {
+        if prelude::source(name).is_some() {
+            return bytecode::declare_prelude(ctx, name);
+        }
         bytecode::declare_file(ctx, &self.0, name)
     }
 }

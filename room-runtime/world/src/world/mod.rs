@@ -10,7 +10,7 @@ use rules::{
 use serde_json::{Value, json};
 use wire::{Chunk, ChunkKey, EntityId, Input, PlayerId};
 
-use crate::agenda::{Agenda, Scheduler, Sound, TIMERS_MAX, Timer};
+use crate::agenda::{Agenda, FailedTimer, Scheduler, Sound, TIMERS_MAX, Timer};
 use crate::alarms::AlarmClock;
 use crate::board::BoardEditor;
 use crate::chunks::{BuiltChunk, Chunks};
@@ -157,6 +157,15 @@ impl World {
         (bits >> 11) as f64 / (1_u64 << 53) as f64
     }
 
+    /// The state of `random`, for an engine that draws in another process.
+    pub fn random_source(&self) -> u64 {
+        self.random
+    }
+
+    pub fn set_random_source(&mut self, source: u64) {
+        self.random = source;
+    }
+
     /// Whether the game lets no one new take a seat.
     pub fn is_locked(&self) -> bool {
         self.is_locked
@@ -207,6 +216,41 @@ impl World {
     /// Does what a patch of `position` does, without copying the entity. Games do this most.
     pub fn set_position(&mut self, id: EntityId, metres: [f64; 3]) -> Result<(), String> {
         self.entities.set_position(id, metres)
+    }
+
+    /// Does what a patch of one number, boolean or string does, without copying the entity. If it gives
+    /// `false` it has written nothing, and a patch must do the write, or say what is wrong with it.
+    pub fn set_scalar(&mut self, id: EntityId, name: &str, value: Value) -> bool {
+        self.entities.set_scalar(id, name, value)
+    }
+
+    /// How many more bytes all components together may take.
+    pub fn spare_component_bytes(&self) -> usize {
+        self.entities.spare_bytes()
+    }
+
+    /// Every entity, or those that have a component, the oldest first.
+    pub fn objects(&self, component: Option<&str>) -> Vec<EntityId> {
+        let has_it = |entity: &Entity| {
+            component.is_none_or(|name| entity.state.components.contains_key(name))
+        };
+        self.entities().iter().filter(|(_, entity)| has_it(entity)).map(|(id, _)| *id).collect()
+    }
+
+    /// Those of them within `radius` of `centre`, the nearest first.
+    pub fn near(
+        &mut self,
+        centre: [f64; 3],
+        radius: f64,
+        component: Option<&str>,
+    ) -> Vec<EntityId> {
+        self.entities.near(centre, radius, component)
+    }
+
+    /// The entities written since the last call, for an engine that keeps a copy of them. `None` says
+    /// that it must copy them all anew.
+    pub fn take_script_feed(&mut self) -> Option<Vec<EntityId>> {
+        self.entities.take_script_feed()
     }
 
     pub fn despawn(&mut self, id: EntityId) {
@@ -405,6 +449,20 @@ impl World {
         self.scheduler.fire_timer(name, self.time_ms)
     }
 
+    /// Keeps a timer or an alarm that has fired, and whose hook failed, for another version of the game.
+    /// One that repeats, or that the hook has set again, will fire anyway.
+    pub fn keep_failed_timer(&mut self, name: &str, failed: FailedTimer) {
+        if !self.agenda().timers.contains_key(name) && !self.alarm_clock.alarms().contains_key(name)
+        {
+            self.scheduler.keep_failed(name, failed);
+        }
+    }
+
+    /// Makes the timers that have failed under other versions of the game due, before any other.
+    pub fn retry_failed_timers(&mut self, game_version: &str) {
+        self.scheduler.retry_failed(game_version);
+    }
+
     /// Keeps each sound until it ends, for a game that wants to know when it does.
     pub fn track_sound_ends(&mut self) {
         self.scheduler.track_sound_ends();
@@ -459,6 +517,11 @@ impl World {
 
     pub fn add_note(&mut self, note: Note) {
         self.notes.push(note);
+    }
+
+    /// Adds a warning, unless there has been one about this field.
+    pub fn warn_once(&mut self, field: String, text: String) {
+        self.notes.warn_once(field, text);
     }
 
     /// Whether no effect and no note is waiting.

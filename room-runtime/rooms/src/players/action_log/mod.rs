@@ -8,6 +8,9 @@
 //!    and finds there the answers that it missed.
 //! 4. At most [`PENDING_ACTIONS`] are unanswered at a time, so keeping that many answers is enough.
 //! 5. An answer is saved with the session that asked, so a player's devices never take each other's.
+//!
+//! Commits are numbered without gaps, and a gap would tell that there was a private one. So those are
+//! counted for each player, who sees the room's number plus their own count.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -47,19 +50,27 @@ impl NotQueued {
 pub(super) struct Applied {
     pub change: Change,
     pub result: Option<Value>,
+    /// No one but its sender may hear of it.
+    pub is_private: bool,
 }
 
 /// The answer to send, once the next save is durable.
 #[derive(Debug)]
 pub(super) enum Reply {
     Committed(Commit),
-    Rejected { id: u64, refusal: Refusal },
+    /// Its `seq` is in the sender's own count.
+    CommittedInPrivate(Commit),
+    Rejected {
+        id: u64,
+        refusal: Refusal,
+    },
 }
 
 /// What a welcome tells a client, so that it can go on where it left off.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Resume {
     pub commit: u64,
+    pub private_commits: u64,
     pub last_action: u64,
     pub outcomes: Vec<Outcome>,
     pub sessions: Vec<SessionSpan>,
@@ -77,6 +88,7 @@ pub(super) struct Unsaved {
 #[derive(Debug, Default)]
 struct PlayerLog {
     last_action: u64,
+    private_commits: u64,
     answers: BTreeMap<u64, Answer>,
 }
 
@@ -131,9 +143,10 @@ impl ActionLog {
         &mut self,
         player: &PlayerId,
         last_action: u64,
+        private_commits: u64,
         answers: BTreeMap<u64, Answer>,
     ) {
-        self.players.insert(player.clone(), PlayerLog { last_action, answers });
+        self.players.insert(player.clone(), PlayerLog { last_action, private_commits, answers });
     }
 
     pub(super) fn last_commit(&self) -> u64 {
@@ -143,6 +156,10 @@ impl ActionLog {
     /// This is 0 for a player who has never acted.
     pub(super) fn last_action(&self, player: &PlayerId) -> u64 {
         self.players.get(player).map_or(0, |log| log.last_action)
+    }
+
+    pub(super) fn private_commits(&self, player: &PlayerId) -> u64 {
+        self.players.get(player).map_or(0, |log| log.private_commits)
     }
 
     pub(super) fn answer(&self, player: &PlayerId, id: u64) -> Option<&Answer> {
@@ -182,6 +199,7 @@ impl ActionLog {
         self.streams.insert(conn, stream);
         Resume {
             commit: self.last_commit,
+            private_commits: log.private_commits,
             last_action: log.last_action,
             outcomes: log.answers.values().map(|answer| answer.outcome.clone()).collect(),
             sessions: session_spans(&log.answers),
@@ -239,18 +257,22 @@ impl ActionLog {
 
         let mut outcome = Outcome { id, result: None, code: None, message: None };
         let reply = match result {
-            Ok(Applied { change, result }) => {
+            Ok(Applied { change, result, is_private }) => {
                 outcome.result = result.clone();
-                self.last_commit += 1;
-                Reply::Committed(Commit {
-                    seq: self.last_commit,
+                let commit = Commit {
+                    seq: self.count_commit(&player, is_private),
                     player_id: player.clone(),
                     id,
                     name,
                     added: change.added.into_iter().map(|placed| placed.tile).collect(),
                     removed: change.removed.into_iter().map(|placed| placed.tile.id).collect(),
                     result,
-                })
+                };
+                if is_private {
+                    Reply::CommittedInPrivate(commit)
+                } else {
+                    Reply::Committed(commit)
+                }
             }
             Err(refusal) => {
                 outcome.code = Some(refusal.code.clone());
@@ -323,6 +345,16 @@ impl ActionLog {
                 }
             }
         }
+    }
+
+    fn count_commit(&mut self, player: &PlayerId, is_private: bool) -> u64 {
+        if !is_private {
+            self.last_commit += 1;
+            return self.last_commit;
+        }
+        let log = self.players.get_mut(player).expect("an attached player has a log");
+        log.private_commits += 1;
+        self.last_commit + log.private_commits
     }
 
     fn record(&mut self, player: PlayerId, answer: Answer) {

@@ -261,7 +261,7 @@ impl Model {
         }
         self.effects = self.disk.effects.clone();
         self.log = ActionLog::new(self.disk.last_commit);
-        self.log.restore(&ada(), self.disk.last_action, self.disk.answers.clone());
+        self.log.restore(&ada(), self.disk.last_action, 0, self.disk.answers.clone());
         self.reconnect();
     }
 

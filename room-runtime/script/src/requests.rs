@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use link::mail::Address;
 use link::naming::room_id_of;
 use rules::Footing;
@@ -14,6 +15,7 @@ use wire::{EntityId, PlayerId, RoomId, Slug};
 use world::{CellOverride, Effect, Note, Patch, Ray, Sound, Timer, World};
 
 use crate::output::read_output;
+use crate::urls;
 
 /// An event is copied to every player's queue.
 const EVENT_BYTES_MAX: usize = 64 * 1024;
@@ -31,8 +33,6 @@ enum Request {
     Update { changes: Vec<(EntityId, Patch)> },
     Get { object: EntityId, key: String },
     Remove { object: EntityId },
-    Exists { object: EntityId },
-    Objects { component: Option<String> },
     Face { object: EntityId },
     Emit { name: String, data: String, to: Option<PlayerId>, cosmetic: bool },
     SetTimer { name: String, ms: f64, repeat: bool, wall: bool, data: String },
@@ -52,10 +52,16 @@ enum Request {
     Kick { player: PlayerId, reason: String },
     Close { result: String },
     Console { level: String, text: String },
+    Warn { field: String, text: String },
+    RandomBytes { count: u32 },
+    ParseUrl { text: String, base: Option<String> },
+    EditUrl { href: String, part: String, value: String },
+    ParseQuery { query: String },
+    WriteQuery { pairs: Vec<(String, String)> },
 }
 
 /// Returns the answer as JSON, or the message of the error to throw.
-pub(super) fn answer(world: &mut World, json: &str) -> Result<String, String> {
+pub(crate) fn answer(world: &mut World, json: &str) -> Result<String, String> {
     Ok(apply(world, parse(json)?)?.to_string())
 }
 
@@ -73,16 +79,16 @@ fn apply(world: &mut World, request: Request) -> Result<Value, String> {
     Ok(match request {
         Request::Spawn { components } => json!(world.spawn(components)?),
         Request::Update { changes } => {
+            let mut keys = changes.iter().flat_map(|(_, patch)| patch.keys());
+            let changes_behaviours = keys.any(|key| key.split('.').next() == Some("behaviours"));
             world.patch(changes)?;
-            Value::Null
+            changes_behaviours.into()
         }
         Request::Get { object, key } => world.require_entity(object)?.read(&key),
         Request::Remove { object } => {
             remove(world, object)?;
             Value::Null
         }
-        Request::Exists { object } => json!(world.entities().contains_key(&object)),
-        Request::Objects { component } => list_objects(world, component.as_deref()),
         Request::Face { object } => json!(world.die_face(object)?),
         Request::Emit { name, data, to, cosmetic } => {
             check_name("an event's name", &name)?;
@@ -171,6 +177,19 @@ fn apply(world: &mut World, request: Request) -> Result<Value, String> {
             world.add_note(console_note(&level, text));
             Value::Null
         }
+        Request::Warn { field, text } => {
+            world.warn_once(truncated(field), truncated(text));
+            Value::Null
+        }
+        Request::RandomBytes { count } => {
+            let mut bytes = vec![0; count as usize];
+            getrandom::fill(&mut bytes).map_err(|error| error.to_string())?;
+            BASE64_STANDARD.encode(bytes).into()
+        }
+        Request::ParseUrl { text, base } => urls::parse(&text, base.as_deref()),
+        Request::EditUrl { href, part, value } => urls::edit(&href, &part, &value)?,
+        Request::ParseQuery { query } => urls::parse_query(&query),
+        Request::WriteQuery { pairs } => urls::write_query(pairs),
     })
 }
 
@@ -203,23 +222,17 @@ fn remove(world: &mut World, object: EntityId) -> Result<(), String> {
     Ok(())
 }
 
-fn list_objects(world: &World, component: Option<&str>) -> Value {
-    let mut ids = Vec::new();
-    for (id, entity) in world.entities() {
-        if component.is_none_or(|name| entity.state.components.contains_key(name)) {
-            ids.push(json!(id));
-        }
-    }
-    ids.into()
-}
-
-fn console_note(method: &str, mut text: String) -> Note {
+fn console_note(method: &str, text: String) -> Note {
     let level = match method {
         "debug" => Level::Debug,
         "warn" => Level::Warn,
         "error" => Level::Error,
         _ => Level::Info,
     };
+    Note::Console(level, truncated(text))
+}
+
+fn truncated(mut text: String) -> String {
     text.truncate(text.floor_char_boundary(CONSOLE_BYTES_MAX));
-    Note::Console(level, text)
+    text
 }

@@ -1,0 +1,136 @@
+// Objects and characters. Each is a handle: the world has the data.
+
+/** @import * as Api from "../../../../games/roomd.js" */
+
+import { native, request } from "./engine.js";
+import { players } from "./players.js";
+
+/** @type {Map<number, GameObject>} */
+const objects = new Map();
+/** @type {Record<string, any>} */
+let behaviours = {};
+/** @type {Api.Room} */
+let room;
+/** It rises whenever an object is removed, or is given other behaviours. */
+export let castVersion = 0;
+
+/** @type {(exported: Record<string, any>, ofRoom: Api.Room) => void} */
+export function setBehaviours(exported, ofRoom) {
+  behaviours = exported;
+  room = ofRoom;
+}
+
+/** @type {(id: number) => GameObject} */
+export function objectOf(id) {
+  let object = objects.get(id);
+  if (object === undefined) {
+    object = new GameObject(id);
+    objects.set(id, object);
+  }
+  return object;
+}
+
+/** @type {(ids: ArrayLike<number>) => GameObject[]} */
+export function objectsOf(ids) {
+  const found = [];
+  for (let i = 0; i < ids.length; i++) found.push(objects.get(ids[i]) ?? objectOf(ids[i]));
+  return found;
+}
+
+/** @param {GameObject} object */
+export function forget(object) {
+  objects.delete(Number(object.id));
+}
+
+/** @type {(object: GameObject, hook: string) => void} */
+function runBehaviours(object, hook) {
+  // A saved object may name a behaviour that only an older version had.
+  for (const name of object.get("behaviours") ?? []) {
+    if (object.exists) behaviours[name]?.[hook]?.(object, room);
+  }
+}
+
+/** @type {(components: Api.Changes) => void} */
+function checkBehaviours(components) {
+  if (!Array.isArray(components?.behaviours)) return;
+  const unknown = components.behaviours.find((name) => !Object.hasOwn(behaviours, name));
+  if (unknown !== undefined) throw new Error(`the game exports no behaviour "${unknown}"`);
+}
+
+/** @type {Api.Room["spawn"]} */
+export function spawn(components = {}) {
+  checkBehaviours(components);
+  const object = objectOf(Number(request("spawn", { components })));
+  if (components.behaviours) runBehaviours(object, "onSpawn");
+  return object;
+}
+
+/** @type {Api.Room["update"]} */
+export function update(changes) {
+  for (const [, components] of changes) checkBehaviours(components);
+  const hasChangedBehaviours = request("update", { changes });
+  if (hasChangedBehaviours) castVersion++;
+}
+
+/** @implements {Api.GameObject} */
+export class GameObject {
+  #number;
+  #isBeingRemoved = false;
+
+  /** @param {number} id */
+  constructor(id) {
+    this.id = String(id);
+    this.#number = id;
+    Object.freeze(this);
+  }
+  get position() {
+    return native.position(this.#number);
+  }
+  set position(value) {
+    if (value?.length === 3) {
+      const x = value[0];
+      const y = value[1];
+      const z = value[2];
+      if (typeof x === "number" && typeof y === "number" && typeof z === "number") {
+        native.moveTo(this.#number, x, y, z);
+        return;
+      }
+    }
+    this.set("position", value);
+  }
+  get player() {
+    return players.get(this.get("player")) ?? null;
+  }
+  get face() {
+    return request("face", { object: this });
+  }
+  get exists() {
+    return native.exists(this.#number);
+  }
+  /** @type {Api.GameObject["get"]} */
+  get(key) {
+    if (typeof key !== "string") throw new TypeError(`get needs a component's name, and was given ${typeof key}`);
+    return native.get(this.#number, key) ?? undefined;
+  }
+  /** @type {Api.GameObject["set"]} */
+  set(key, value) {
+    if (typeof key !== "string") update([[this, key]]);
+    else if (!native.setScalar(this.#number, key, value)) update([[this, { [key]: value ?? null }]]);
+  }
+  remove() {
+    // Two objects may remove each other in `onRemove`.
+    if (this.#isBeingRemoved || !this.exists) return;
+    this.#isBeingRemoved = true;
+    try {
+      runBehaviours(this, "onRemove");
+    } finally {
+      this.#isBeingRemoved = false;
+    }
+    request("remove", { object: this });
+    castVersion++;
+    forget(this);
+  }
+  toJSON() {
+    return this.id;
+  }
+}

@@ -1,0 +1,40 @@
+// Players and spectators.
+
+/** @import * as Api from "../../../../games/roomd.js" */
+
+import { request, toJson } from "./engine.js";
+
+/** @type {Map<string, Player>} */
+export const players = new Map();
+/** @type {Map<string, Player>} */
+export const spectators = new Map();
+/** The players that `room.state` holds. One who comes back is the same object again. @type {Map<string, Player>} */
+export const playersInState = new Map();
+
+/** @type {Api.Room["emit"]} */
+export function emit(name, data, { to, cosmetic = false } = {}) {
+  request("emit", { name, data: toJson(data), to, cosmetic });
+}
+
+/** @implements {Api.Player} */
+export class Player {
+  claims = {};
+  connected = true;
+  /** @type {Api.GameObject | null} */
+  character = null;
+
+  /** @param {string} id */
+  constructor(id) {
+    this.id = id;
+  }
+  get spectator() {
+    return spectators.get(this.id) === this;
+  }
+  /** @type {Api.Player["emit"]} */
+  emit(name, data, options) {
+    emit(name, data, { ...options, to: this });
+  }
+  toJSON() {
+    return this.id;
+  }
+}
