@@ -18,5 +18,5 @@ export default [
     files: ["room-client/web/**", "**/public/**", "edge-probe/**", "tests/browser/**", "tests/releases/*.test.js"],
     languageOptions: { globals: globals.browser },
   },
-  { files: ["**/*.test.js", "tests/**", "**/test/**", "examples/*/backend/**"], languageOptions: { globals: globals.node } },
+  { files: ["**/*.test.js", "tests/**", "**/test/**", "examples/*/backend/**", "**/*.cjs"], languageOptions: { globals: globals.node } },
 ];

@@ -5,7 +5,7 @@
 /** @import { Hooks, Place, Room } from "./roomd.js" */
 /** @typedef {{ round: number, endTick: number, winner: string | null }} State */
 
-export const apiVersion = 1;
+export const apiVersion = 2;
 
 const [WIDTH, HEIGHT] = [26, 16];
 const COINS = 8;
@@ -60,9 +60,7 @@ export function onJoin(player) {
 export function onInput({ character }, _input, room) {
   if (!character) return;
   const [x, , z] = character.position;
-  for (const coin of room.objects("coin")) {
-    const [coinX, , coinZ] = coin.position;
-    if (Math.hypot(coinX - x, coinZ - z) > REACH) continue;
+  for (const coin of room.near([x, 0, z], REACH, "coin")) {
     character.set("score", character.get("score") + coin.get("coin"));
     coin.remove();
     dropCoin(room);

@@ -1,6 +1,6 @@
 //! The longest gap between two state frames, as bots see it, when a room's instance is lost.
 //!
-//! `cargo bench --bench failover -- [faults] [boards] [rooms] [fleet] [remote] [step] [ROUNDS]`
+//! `cargo bench --bench failover -- [faults] [boards] [rooms] [fleet] [remote] [step] [node] [ROUNDS]`
 
 #![allow(clippy::disallowed_methods, reason = "it runs real processes, on real time")]
 #![allow(
@@ -87,6 +87,18 @@ fn faults() {
             await_instances(&up, 3)
         });
     }
+    finish(swarm);
+}
+
+fn node() {
+    let up = Site::new().set("script.engine", "node").into_up("--instances 1");
+    let swarm = start_builders(&up, 10, 16);
+    // A new spare needs a moment to start its Node and to load the game for each room.
+    let refill = || {
+        await_instances(&up, 2);
+        sleep_ms(1500);
+    };
+    measure("kill -9, 10 rooms of 16 on one instance, on Node", &up, &swarm, "kill -9", refill);
     finish(swarm);
 }
 
@@ -195,6 +207,7 @@ fn main() {
     println!("| Case | Median gap of {}, ms | Worst |\n|---|--:|--:|", rounds());
     run_parts(&[
         ("faults", &faults),
+        ("node", &node),
         ("boards", &boards),
         ("rooms", &rooms),
         ("fleet", &fleet),

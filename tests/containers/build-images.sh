@@ -8,6 +8,8 @@ build() { $containers exec env DOCKER_BUILDKIT=1 docker build --quiet "$@"; }
 $containers postgres-image localhost/postgres
 $containers rust-image localhost/rust Cargo.toml
 build --build-arg BUILDER=localhost/rust --tag localhost/roomd .
+$containers node-image localhost/node
+build --build-arg BUILDER=localhost/rust --build-arg NODE=localhost/node --target node --tag localhost/roomd:node .
 
 # Two versions of one game, each shipped as docs/deploy.md says.
 game=$(mktemp -d)

@@ -119,6 +119,14 @@ class Chart(unittest.TestCase):
             self.assertEqual(env(objects, "edge").get("ROOMD__EDGE__DRAIN_MS"), drain_ms)
             self.assertEqual(pod(objects, "edge")["terminationGracePeriodSeconds"], grace)
 
+    def test_the_engine_is_set_on_instances_alone_and_a_canary_may_differ(self):
+        engine = lambda objects, role: env(objects, role).get("ROOMD__SCRIPT__ENGINE")
+        self.assertIsNone(engine(render(), "instance"))
+        objects = render("instance.engine=node", CANARY)
+        self.assertEqual([engine(objects, role) for role in ("edge", "instance", "canary")], [None, "node", "node"])
+        objects = render("instance.engine=quickjs", CANARY, "canary.settings.script.engine=node")
+        self.assertEqual([engine(objects, role) for role in ("instance", "canary")], ["quickjs", "node"])
+
     def test_only_edges_get_the_named_tokens_and_only_when_asked(self):
         objects = render(CANARY, "adminTokens=true")
         self.assertEqual(env(objects, "edge")["ROOMD__AUTH__ADMIN_TOKENS_FILE"], "/secrets/admin-tokens")

@@ -6,13 +6,14 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// Every crate's name and folder. A crate may depend only on those that come after it.
-const CRATES: [(&str, &str); 18] = [
+const CRATES: [(&str, &str); 19] = [
     ("roomd", "ops"),
     ("admin", "edge-probe/admin"),
     ("edge", "edge-probe/edge"),
     ("launcher", "edge-probe/launcher"),
     ("fleet", "edge-probe/fleet"),
     ("supervisor", "supervisor"),
+    ("testkit", "room-runtime/testkit"),
     ("rooms", "room-runtime/rooms"),
     ("script", "room-runtime/script"),
     ("world", "room-runtime/world"),

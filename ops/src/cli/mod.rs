@@ -29,11 +29,12 @@ pub(crate) enum Command {
     Supervise(Supervise),
     /// Check a game and the settings
     Check(Check),
+    /// Run a game's *.test.js and *.test.ts against real rooms, on virtual time
+    Test(Test),
+    /// Write a game, bundled if need be, as a folder that needs no tools
+    Build(Build),
     /// Start a new game in a folder
-    Init {
-        /// A new or empty folder
-        dir: PathBuf,
-    },
+    Init(Init),
     /// Sign a join token
     Token(Token),
     /// Write the store's rooms to one file, while servers run (only app.id's, if it is set)
@@ -95,7 +96,7 @@ pub(crate) enum LogFormat {
 
 #[derive(Args)]
 pub(crate) struct GameName {
-    /// A folder with a game.js, or a built-in: sandbox (the default), arena, tiles
+    /// A folder with a game.js or a game.ts, or a built-in: sandbox (the default), arena, tiles
     pub game: Option<String>,
 }
 
@@ -113,6 +114,8 @@ pub(crate) struct Up {
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub spares: usize,
     #[command(flatten)]
+    pub debugger: Debugger,
+    #[command(flatten)]
     pub server: Server,
 }
 
@@ -123,6 +126,9 @@ pub(crate) struct Supervise {
     /// The id that a launcher has chosen. The instance drains when its stdin closes
     #[arg(long, hide = true)]
     pub launched_as: Option<wire::InstanceId>,
+    /// The game as the launcher has last loaded it
+    #[arg(long, hide = true)]
+    pub snapshot: Option<PathBuf>,
     #[command(flatten)]
     pub server: Server,
 }
@@ -139,6 +145,51 @@ pub(crate) struct Check {
     pub json: bool,
     #[command(flatten)]
     pub settings: SettingSources,
+}
+
+#[derive(Args)]
+pub(crate) struct Debugger {
+    /// Run the game on Node, and let a debugger attach at this port on loopback
+    #[arg(long, value_name = "PORT", num_args = 0..=1, require_equals = true, default_missing_value = "9229")]
+    pub inspect: Option<u16>,
+}
+
+#[derive(Args)]
+pub(crate) struct Test {
+    /// A folder with a game.js or a game.ts [default: .]
+    pub game: Option<String>,
+    /// Run each test again with a restore after every step, and name the first difference
+    #[arg(long)]
+    pub crash_everywhere: bool,
+    /// Only the tests whose name has this text
+    #[arg(long, value_name = "TEXT")]
+    pub name: Option<String>,
+    /// For room.random()
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub seed: u64,
+    #[command(flatten)]
+    pub settings: SettingSources,
+}
+
+#[derive(Args)]
+pub(crate) struct Build {
+    /// A folder with a game.js or a game.ts
+    #[arg(default_value = ".")]
+    pub game: String,
+    /// A new or empty folder, or that of an earlier build
+    #[arg(long, value_name = "DIR")]
+    pub out: PathBuf,
+    #[command(flatten)]
+    pub settings: SettingSources,
+}
+
+#[derive(Args)]
+pub(crate) struct Init {
+    /// A new or empty folder
+    pub dir: PathBuf,
+    /// In TypeScript, with npm packages, a Vite page and a Dockerfile
+    #[arg(long)]
+    pub typescript: bool,
 }
 
 #[derive(Args)]

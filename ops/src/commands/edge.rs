@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use edge::{Auth, Config, Handle, Running};
 use fleet::PoolConfig;
-use include_dir::{Dir, File, include_dir};
+use include_dir::File;
 use launcher::{Launcher, ProcessLauncher};
 use link::exit;
 use telemetry::Log;
@@ -14,6 +14,7 @@ use telemetry::events::EdgeDeath;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::early_exit::EarlyExit;
+use super::init::{CLIENT_ENTRY, CLIENT_MODULES};
 use super::server::Address;
 use super::{block_on, containers, reload, server};
 use crate::cli::{Server, Up};
@@ -25,8 +26,6 @@ use crate::settings::{self, Settings};
 const DEFAULT_PORT: u16 = 7700;
 /// A reader of stdout that has stopped must not keep the edge from exiting.
 const LOG_FLUSH_TIMEOUT: Duration = Duration::from_millis(500);
-const CLIENT_ENTRY: &[u8] = include_bytes!("../../../room-client/web/client.js");
-static CLIENT_MODULES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../room-client/web/client");
 
 /// What the two parts of an edge's process are started with.
 struct Configs {
@@ -44,6 +43,9 @@ pub(super) fn edge(args: &Server) -> Result {
 
 pub(super) fn up(args: &Up) -> Result {
     let mut settings = settings::load(&args.server.settings)?;
+    if let Some(port) = args.debugger.inspect {
+        settings.inspect_at(port);
+    }
     let pool = settings.pool_config(args.instances, args.spares);
     if args.instances > pool.max_instances {
         return Err(Failure::usage(format!(
@@ -60,24 +62,17 @@ pub(super) fn up(args: &Up) -> Result {
 
     let source = GameSource::choose(&args.game, &settings)?;
     settings.default_app_id(source.name());
-    let watch = reload::Watch::new(&source);
     // A broken game is reported once, here, before any instance starts.
-    source.load(settings.script_limits())?;
-    let launcher = process_launcher(args, &source, &settings)?;
+    let watch = reload::Watch::start(source, settings.script_limits())?;
+    let launcher = process_launcher(args, &watch.argument(), &settings)?;
     let configs = configure(&args.server, &settings, Some((pool, launcher)))?;
-    serve(configs, async |edge, log| {
-        watch.keep_reloading(edge, log, settings.script_limits()).await
-    })
+    serve(configs, async |edge, log| watch.keep_reloading(edge, log).await)
 }
 
-fn process_launcher(
-    args: &Up,
-    source: &GameSource,
-    settings: &Settings,
-) -> Result<Arc<dyn Launcher>> {
+fn process_launcher(args: &Up, game: &str, settings: &Settings) -> Result<Arc<dyn Launcher>> {
     let program = std::env::current_exe()
         .map_err(|error| Failure::failed(format!("cannot find roomd's own binary: {error}")))?;
-    let args = server::instance_args(&args.server, Some(&source.argument()));
+    let args = server::instance_args(&args.server, Some(game));
     Ok(Arc::new(ProcessLauncher { program, args, env: settings::to_env(settings) }))
 }
 

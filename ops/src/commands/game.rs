@@ -1,50 +1,43 @@
-//! `roomd init` and `roomd check`.
+//! `roomd check` and `roomd build`.
 
 use std::path::Path;
 
-use crate::cli::Check;
+use crate::cli::{Build, Check};
 use crate::failure::{Failure, Result, print};
-use crate::games::{GAMES, GameSource, embedded_files};
+use crate::games::{self, BUILD_MARK, GameSource};
 use crate::settings;
 
-/// Every new game gets the script API's types, for its editor.
-const TYPINGS: &str = "roomd.d.ts";
-
-pub(super) fn init(folder: &Path) -> Result {
-    if has_files(folder) {
-        return Err(Failure::usage(format!(
-            "{} is not empty, and nothing in it was changed",
-            folder.display()
-        )));
-    }
-    let mut files = GAMES.get_dir("starter").map(embedded_files).unwrap_or_default();
-    if let Some(typings) = GAMES.get_file(TYPINGS) {
-        files.insert(TYPINGS.into(), typings.contents().into());
-    }
-    for (name, contents) in files {
-        let path = folder.join(name);
-        write_file(&path, &contents).map_err(|error| {
-            Failure::failed(format!("cannot write {}: {error}", path.display()))
-        })?;
-    }
+pub(super) fn build(args: &Build) -> Result {
+    let settings = settings::load(&args.settings)?;
+    let source = GameSource::find(&args.game)?;
+    let (game, mut files) = source.load_files(settings.script_limits())?;
+    clear_earlier_build(&args.out)?;
+    // The mark sorts first, so a build that is cut short can be replaced too.
+    files.insert(BUILD_MARK.into(), "roomd build replaces this folder.\n".into());
+    games::write_files(&args.out, &files).map_err(Failure::failed)?;
     print(format_args!(
-        "Made a game in {0}. Play it with:\n\n    roomd up {0}\n\nThen edit game.js; each save shows at once.",
-        folder.display()
+        "Built {} in {}, and its version is {}",
+        source.name(),
+        args.out.display(),
+        game.version()
     ));
     Ok(())
 }
 
-/// A fresh repository counts as empty.
-fn has_files(folder: &Path) -> bool {
-    let Ok(entries) = folder.read_dir() else { return false };
-    entries.flatten().any(|entry| entry.file_name() != ".git")
-}
-
-fn write_file(path: &Path, contents: &[u8]) -> std::io::Result<()> {
-    if let Some(folder) = path.parent() {
-        std::fs::create_dir_all(folder)?;
+/// Only what an earlier build has written is ever removed.
+fn clear_earlier_build(out: &Path) -> Result {
+    if out.join(BUILD_MARK).exists() {
+        return std::fs::remove_dir_all(out).map_err(|error| {
+            Failure::failed(format!("cannot replace {}: {error}", out.display()))
+        });
     }
-    std::fs::write(path, contents)
+    if out.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+        return Err(Failure::usage(format!(
+            "{} is not empty, and is not from `roomd build`; nothing in it was changed",
+            out.display()
+        )));
+    }
+    Ok(())
 }
 
 pub(super) fn check(args: &Check) -> Result {
@@ -55,7 +48,7 @@ pub(super) fn check(args: &Check) -> Result {
     settings.edge_endpoints()?;
     let game = source.load(settings.script_limits())?;
     let version = game.version().to_owned();
-    let problems = rooms::try_out(game, settings.rooms());
+    let problems = testkit::try_out(game, &settings.rooms());
     if !problems.is_empty() {
         return Err(Failure::problems(&problems));
     }

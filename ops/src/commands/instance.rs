@@ -20,7 +20,10 @@ const DEFAULT_PORT: u16 = 7710;
 pub(super) fn supervise(args: Supervise) -> Result {
     let early_exit = EarlyExit::watch();
     let settings = settings::load(&args.server.settings)?;
-    let source = GameSource::choose(&args.game, &settings)?;
+    let source = match &args.snapshot {
+        Some(path) => GameSource::Snapshot(path.clone()),
+        None => GameSource::choose(&args.game, &settings)?,
+    };
     let app_id = settings.app.id.get().map_or(source.name(), Into::into);
     let limits = settings.script_limits();
     let game = source.load(limits)?;

@@ -8,9 +8,11 @@ mod containers;
 mod early_exit;
 mod edge;
 mod game;
+mod init;
 mod instance;
 mod reload;
 mod server;
+mod test;
 mod token;
 
 use clap::CommandFactory;
@@ -25,7 +27,9 @@ pub(crate) fn run(command: Command) -> Result {
         Command::Edge(args) => edge::edge(&args),
         Command::Supervise(args) => instance::supervise(args),
         Command::Check(args) => game::check(&args),
-        Command::Init { dir } => game::init(&dir),
+        Command::Build(args) => game::build(&args),
+        Command::Test(args) => test::run(&args),
+        Command::Init(args) => init::run(&args),
         Command::Token(args) => token::print_token(&args),
         Command::Backup(args) => backup::back_up(&args),
         Command::Restore(args) => backup::restore(&args),

@@ -71,6 +71,10 @@ impl<const MIN: u64, const MAX: u64> Optional<MIN, MAX> {
     pub(crate) fn get(&self) -> Option<u64> {
         self.0
     }
+
+    pub(super) fn set(&mut self, number: u64) {
+        self.0 = Some(number.clamp(MIN, MAX));
+    }
 }
 
 impl<'de, const MIN: u64, const MAX: u64> Deserialize<'de> for Optional<MIN, MAX> {

@@ -33,6 +33,12 @@ impl Settings {
         self.app.id.default_to(name);
     }
 
+    /// Runs the game on Node, with a port for a debugger.
+    pub(crate) fn inspect_at(&mut self, port: u16) {
+        self.script.engine = Engine::Node;
+        self.script.inspect_port.set(port.into());
+    }
+
     pub(crate) fn script_limits(&self) -> ScriptLimits {
         let engine = match self.script.engine {
             Engine::QuickJs => EngineChoice::QuickJs,
@@ -73,6 +79,7 @@ impl Settings {
                 report_min_interval: self.resim.report_min_interval_ms.get(),
             },
             script: self.script_limits(),
+            random_seed: None,
         }
     }
 

@@ -24,6 +24,8 @@ pub(crate) struct Budget {
     /// Its clock counts the time of scripts in another process too.
     runtime: Rc<Runtime>,
     period: Duration,
+    /// No work ever waits for a later tick.
+    is_lifted: bool,
     /// The processor clock at the start of the call that is running.
     call_started: Option<Duration>,
     /// By the calls that have ended since the last tick began.
@@ -55,6 +57,7 @@ impl Budget {
         Self {
             runtime,
             period,
+            is_lifted: false,
             call_started: None,
             spent: Duration::ZERO,
             window: Window::default(),
@@ -62,6 +65,10 @@ impl Budget {
             latest_cost: Duration::ZERO,
             slowed_windows: 0,
         }
+    }
+
+    pub(crate) fn lifted_if(self, is_lifted: bool) -> Self {
+        Self { is_lifted, ..self }
     }
 
     pub(crate) fn per_tick(&self) -> Duration {
@@ -95,7 +102,7 @@ impl Budget {
 
     /// Reading the clock is a system call, so ask only when there is work that could wait.
     pub(crate) fn is_spent(&self) -> bool {
-        self.spent_so_far() >= self.per_tick()
+        !self.is_lifted && self.spent_so_far() >= self.per_tick()
     }
 
     /// Half a budget from now, for a queue that must move however much other work has taken.
@@ -104,7 +111,7 @@ impl Budget {
     }
 
     pub(crate) fn is_over(&self, slice: Slice) -> bool {
-        self.spent_so_far() >= slice.end
+        !self.is_lifted && self.spent_so_far() >= slice.end
     }
 
     /// A window without a tick goes on into the next.

@@ -21,6 +21,8 @@ pub struct Config {
     pub rescue: RescueConfig,
     pub resim: ResimConfig,
     pub script: ScriptLimits,
+    /// With one, `room.random()` depends only on it and on the room's id. It is for tests.
+    pub random_seed: Option<u64>,
 }
 
 /// The pace of resim telemetry.
@@ -54,6 +56,7 @@ impl Config {
                 report_min_interval: seconds(5),
             },
             script: ScriptLimits::without_clock(),
+            random_seed: None,
         }
     }
 }

@@ -44,13 +44,18 @@ impl Game {
     }
 
     /// The part of the game that a room runs, unless the game lacks the room's kind.
-    pub(crate) fn for_room<'a>(self: &'a Arc<Self>, room: &RoomId) -> Option<&'a Arc<Self>> {
+    pub fn for_room<'a>(self: &'a Arc<Self>, room: &RoomId) -> Option<&'a Arc<Self>> {
         if room.kind().is_empty() { Some(self) } else { self.kinds.get(room.kind()) }
     }
 
     /// A hash of every file.
     pub fn version(&self) -> &str {
         self.program.version()
+    }
+
+    /// The files that `game.js` was bundled from, by their paths from its folder.
+    pub fn bundled_sources(&self) -> Vec<String> {
+        self.program.bundled_sources()
     }
 
     /// Seats in a room, where the operator allows at most `max_players`.

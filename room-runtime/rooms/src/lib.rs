@@ -31,7 +31,6 @@ mod saved;
 mod saver;
 mod standby;
 mod system;
-mod trial;
 mod warm_up;
 
 pub use activity::{Activity, CurrentWork};
@@ -42,5 +41,4 @@ pub use host::{Host, Intake};
 pub use jobs::{Job, JobResult, JobRunner};
 pub use messages::{Outputs, Receipt, StoreReply, StoreRequest};
 pub use script::{BadGame, EngineChoice, NodeOptions, ScriptLimits};
-pub use trial::try_out;
 pub use world::{JobFailure, RescueConfig};

@@ -3,6 +3,7 @@
 //! An engine runs the prelude and a game, and keeps each call within its limits. All else is the same for
 //! every engine: the API is in `prelude/`, and what it asks of the world is answered by `requests`.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use wire::clock::millis;
@@ -46,6 +47,9 @@ pub(crate) trait Engine {
     /// The memory that the game uses.
     fn heap_bytes(&self) -> i64;
 }
+
+/// Carries out a test's orders. Both the order and its answer are JSON.
+pub(crate) type Driver = Rc<dyn Fn(&str) -> String>;
 
 /// Only primitives cross into a script: the prelude makes the objects, which is far cheaper.
 #[derive(Debug, Clone, Copy)]

@@ -15,7 +15,11 @@ const VERSION_BYTES: usize = 6;
 
 /// Every file of a game, by its path from the game's folder, with `/` between the parts.
 #[derive(Debug, Clone)]
-pub(crate) struct Files(Arc<BTreeMap<String, File>>);
+pub(crate) struct Files {
+    all: Arc<BTreeMap<String, File>>,
+    /// The module that is run, which imports the others.
+    entry: &'static str,
+}
 
 #[derive(Debug)]
 struct File {
@@ -31,25 +35,37 @@ impl Files {
         let file = |(path, bytes)| {
             (path, File { bytes, bytecode: OnceLock::new(), source_map: OnceLock::new() })
         };
-        Self(Arc::new(files.into_iter().map(file).collect()))
+        Self { all: Arc::new(files.into_iter().map(file).collect()), entry: ENTRY }
+    }
+
+    pub(crate) fn of_test(files: BTreeMap<String, Bytes>, entry: &'static str) -> Self {
+        Self { entry, ..Self::new(files) }
+    }
+
+    pub(crate) fn entry(&self) -> &'static str {
+        self.entry
+    }
+
+    pub(crate) fn is_test(&self) -> bool {
+        self.entry != ENTRY
     }
 
     pub(crate) fn get(&self, path: &str) -> Option<&Bytes> {
-        Some(&self.0.get(path)?.bytes)
+        Some(&self.all.get(path)?.bytes)
     }
 
     pub(crate) fn bytecode(&self, path: &str) -> Option<&OnceLock<Vec<u8>>> {
-        Some(&self.0.get(path)?.bytecode)
+        Some(&self.all.get(path)?.bytecode)
     }
 
     /// Whether these are the very files that `other` holds.
     pub(crate) fn is_same(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        Arc::ptr_eq(&self.all, &other.all)
     }
 
     pub(crate) fn source_map(&self, path: &str) -> Option<&SourceMap> {
         let read = || SourceMap::parse(&self.source_map_json(path)?);
-        self.0.get(path)?.source_map.get_or_init(read).as_ref()
+        self.all.get(path)?.source_map.get_or_init(read).as_ref()
     }
 
     /// The map that a module names, or else the one that lies beside it.
@@ -64,7 +80,7 @@ impl Files {
     /// A hash of every path and every file, but for the modules' source maps, which change no behaviour.
     pub(crate) fn version(&self) -> String {
         let mut hash = Sha256::new();
-        for (path, File { bytes, .. }) in self.0.iter() {
+        for (path, File { bytes, .. }) in self.all.iter() {
             if path.ends_with(".map") && !path.starts_with("public/") {
                 continue;
             }

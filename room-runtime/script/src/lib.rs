@@ -26,6 +26,7 @@ mod runtime;
 mod source_map;
 mod stack;
 mod state;
+mod test_script;
 mod urls;
 
 pub use failure::{Cause, Failure};
@@ -38,3 +39,4 @@ pub use output::read_output;
 pub use program::{BadGame, Program};
 pub use runtime::Runtime;
 pub use state::{Demand, Form, StateChange, StoredState};
+pub use test_script::TestScript;

@@ -109,6 +109,11 @@ impl Program {
         &self.place
     }
 
+    /// The files that its entry was bundled from, if that has a source map.
+    pub fn bundled_sources(&self) -> Vec<String> {
+        self.files.source_map(ENTRY).map(|map| map.sources()).unwrap_or_default()
+    }
+
     /// A file, by its path from the game's folder.
     pub fn file(&self, path: &str) -> Option<&Bytes> {
         self.files.get(path)

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use world::World;
 
-use crate::engine::Engine;
+use crate::engine::{Driver, Engine};
 use crate::failure::Failure;
 use crate::files::Files;
 use crate::limits::{EngineChoice, Progress, ScriptLimits};
@@ -17,6 +17,7 @@ pub struct Runtime {
     limits: ScriptLimits,
     progress: Rc<dyn Progress>,
     node: Option<Node>,
+    driver: Option<Driver>,
 }
 
 impl Runtime {
@@ -25,7 +26,12 @@ impl Runtime {
             EngineChoice::QuickJs => None,
             EngineChoice::Node(options) => Some(Node::new(limits, options, progress.clone())),
         };
-        Self { limits, progress, node }
+        Self { limits, progress, node, driver: None }
+    }
+
+    /// For a runtime that runs tests, and no game.
+    pub(crate) fn with_driver(self, driver: Driver) -> Self {
+        Self { driver: Some(driver), ..self }
     }
 
     pub fn limits(&self) -> ScriptLimits {
@@ -62,7 +68,14 @@ impl Runtime {
         world: &mut Box<World>,
     ) -> Result<Box<dyn Engine>, Failure> {
         let start_quickjs = |world: &mut Box<World>| {
-            QuickJs::start(files, kind, self.limits, self.progress.clone(), world)
+            QuickJs::start(
+                files,
+                kind,
+                self.limits,
+                self.progress.clone(),
+                self.driver.clone(),
+                world,
+            )
         };
         let Some(node) = &self.node else { return Ok(Box::new(start_quickjs(world)?)) };
         node.start(files, kind, world).map_err(|failure| {

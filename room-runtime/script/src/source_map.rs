@@ -41,6 +41,11 @@ impl SourceMap {
         Some(Self(oxc_sourcemap::SourceMap::from_json_string(&text).ok()?.into_owned()))
     }
 
+    /// The files that went into the bundle, by their paths from its folder.
+    pub(crate) fn sources(&self) -> Vec<String> {
+        self.0.get_sources().flatten().map(Into::into).collect()
+    }
+
     pub(crate) fn find(&self, line: u32, column: u32) -> Option<Original> {
         let lines = self.0.generate_lookup_table();
         let token =

@@ -89,13 +89,20 @@ pub(crate) fn cost(servers: &[Server]) -> Vec<Measure> {
 }
 
 /// The most rooms that pass, or 0.
-fn bisect(mut passes: impl FnMut(usize) -> bool) -> f64 {
-    let ([mut low, mut high], mut best) = (ROOMS_SEARCHED, 0.0);
+pub(crate) fn bisect(searched: [f64; 2], mut passes: impl FnMut(usize) -> bool) -> f64 {
+    let ([mut low, mut high], mut best) = (searched, 0.0);
     while high > low * RESOLUTION && high > low + 2.0 {
         let rooms = (low * high).sqrt().round();
         if passes(rooms as usize) { (low, best) = (rooms, rooms) } else { high = rooms }
     }
     best
+}
+
+/// Whether the server has kept up with its rooms.
+pub(crate) fn holds(trial: &std::io::Result<Figures>, gap_limit_ms: f64) -> bool {
+    trial.as_ref().is_ok_and(|run| {
+        run.frames >= 29.0 && run.gap_p99_ms < gap_limit_ms && run.closed_sockets == 0
+    })
 }
 
 /// Not the floors, which would show the limit of the driver's core.
@@ -104,11 +111,9 @@ pub(crate) fn capacity(servers: &[Server]) -> Vec<Measure> {
     let search = |server| {
         let mut trials = BTreeMap::new();
         [50.0, 70.0].map(|gap_limit_ms| {
-            bisect(|rooms| {
+            bisect(ROOMS_SEARCHED, |rooms| {
                 let trial = trials.entry(rooms).or_insert_with(|| play(server, rooms, [3, 6]));
-                trial.as_ref().is_ok_and(|run| {
-                    run.frames >= 29.0 && run.gap_p99_ms < gap_limit_ms && run.closed_sockets == 0
-                })
+                holds(trial, gap_limit_ms)
             })
         })
     };

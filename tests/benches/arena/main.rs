@@ -18,6 +18,7 @@ mod growth;
 #[path = "../../harness/mod.rs"]
 mod harness;
 mod meter;
+mod scripts;
 mod servers;
 mod variants;
 mod wire;
@@ -29,7 +30,7 @@ use servers::Server::{self, Colyseus, Floor, Roomd};
 
 /// roomd's figure, as a multiple of another server's if one is named.
 const GOALS: [(&str, Option<Server>, RangeInclusive<f64>); 10] = [
-    (CPU, Some(Floor), 0.0..=1.6),
+    (CPU, Some(Floor), 0.0..=1.35),
     (CPU, Some(Colyseus), 0.0..=0.6),
     (HELD, Some(Colyseus), 2.0..=f64::INFINITY),
     (HELD_LENIENTLY, Some(Colyseus), 2.0..=f64::INFINITY),
@@ -93,7 +94,12 @@ fn main() {
     }
     let (parts, names) = (PARTS.map(|(name, _)| name), Server::ALL.map(Server::name));
     let words = harness::bench_words(
-        &[&parts[..], &names, &["growth", "actions", "threads", "records"]].concat(),
+        &[
+            &parts[..],
+            &names,
+            &["growth", "actions", "threads", "records", "swarm", "state", "behaviours"],
+        ]
+        .concat(),
     );
     let is_named = |name: &str| words.iter().any(|word| word == name);
     harness::raise_descriptor_limit();
@@ -102,7 +108,16 @@ fn main() {
     if is_named("actions") {
         return growth::durable_actions();
     }
+    if is_named("state") {
+        return scripts::large_states();
+    }
+    if is_named("behaviours") {
+        return scripts::many_behaviours();
+    }
     servers::pin_driver();
+    if is_named("swarm") {
+        return scripts::swarm(std::env::args().find_map(|word| word.parse().ok()));
+    }
     if is_named("growth") {
         return growth::rooms_and_players();
     }

@@ -41,7 +41,7 @@ pub(crate) struct Reading {
 }
 
 impl Reading {
-    /// The server is these processes and their children.
+    /// The server is these processes and all that descend from them.
     pub(crate) fn take(server: &[u32]) -> Self {
         let (at, cpu) = (Instant::now(), Default::default());
         let mut reading =
@@ -57,7 +57,7 @@ impl Reading {
         let read = |file| std::fs::read_to_string(format!("/proc/{pid}/{file}")).ok();
         let stat = read("stat")?;
         let fields: Vec<_> = stat.rsplit_once(") ")?.1.split(' ').collect();
-        let is_server = server.contains(&pid) || server.contains(&fields[1].parse().ok()?);
+        let is_server = descends_from(pid, server);
         let whose = if is_server { 0 } else { 2 - usize::from(pid == std::process::id()) };
         let seconds = |at: usize| fields[at].parse().unwrap_or(0.0) / CLOCK_TICKS;
         // With the children that it has reaped, so that an instance that ends stays counted.
@@ -76,6 +76,19 @@ impl Reading {
         self.proportional_mib += mib("Pss:")?;
         Some(())
     }
+}
+
+fn descends_from(pid: u32, ancestors: &[u32]) -> bool {
+    let parent_of = |pid: &u32| {
+        let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+        stat.rsplit_once(") ")?.1.split(' ').nth(1)?.parse().ok()
+    };
+    std::iter::successors(Some(pid), parent_of).any(|pid| ancestors.contains(&pid))
+}
+
+/// Of a process and all that descend from it.
+pub(crate) fn cpu_seconds(pid: u32) -> f64 {
+    Reading::take(&[pid]).cpu[0].total()
 }
 
 /// The CPU time of each of a process's threads whose name starts with `prefix`.

@@ -20,6 +20,20 @@ pub(crate) enum Server {
     FloorHaproxy,
 }
 
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Engine {
+    QuickJs,
+    Node,
+}
+
+impl Engine {
+    pub(crate) const ALL: [Self; 2] = [Self::QuickJs, Self::Node];
+
+    pub(crate) fn name(self) -> &'static str {
+        ["quickjs", "node"][self as usize]
+    }
+}
+
 /// It is stopped when dropped.
 pub(crate) struct Running {
     pub(crate) wire: Wire,
@@ -72,6 +86,8 @@ impl Server {
                 for file in source("colyseus").read_dir().unwrap().flatten() {
                     std::fs::copy(file.path(), colyseus_folder().join(file.file_name())).unwrap();
                 }
+                std::fs::copy(source("swarm/steering.js"), colyseus_folder().join("steering.js"))
+                    .unwrap();
                 let mut npm = Command::new("npm");
                 npm.args(["install", "--ignore-scripts", "--no-audit", "--no-fund"]);
                 require(npm.current_dir(colyseus_folder()), "npm cannot install Colyseus");
@@ -86,14 +102,7 @@ impl Server {
         let this_program = std::env::current_exe().unwrap();
         match self {
             Self::Roomd => return Running::roomd(Site::new(), "arena"),
-            Self::Colyseus | Self::ColyseusBytes => {
-                let script = colyseus_folder().join("server.js");
-                let mut node = running.pinned("node");
-                running.spawn(
-                    node.arg(script).arg(port.to_string()).env("NODE_ENV", "production"),
-                    port,
-                );
-            }
+            Self::Colyseus | Self::ColyseusBytes => running.spawn_colyseus("arena", port),
             Self::Floor | Self::FloorHaproxy => {
                 running.spawn(running.pinned(this_program).arg(format!("--floor={port}")), port);
             }
@@ -119,6 +128,25 @@ impl Running {
         up.args(["up", game, "--admin-listen=0", &format!("--listen={port}")]);
         running.spawn(&mut up, port);
         running
+    }
+
+    pub(crate) fn roomd_swarm(engine: Engine) -> Self {
+        Self::roomd(
+            Site::new().set("script.engine", engine.name()),
+            source("swarm").to_str().unwrap(),
+        )
+    }
+
+    pub(crate) fn colyseus_swarm() -> Self {
+        let mut running = Self::new(Wire::Colyseus, Site::new());
+        running.spawn_colyseus("swarm", free_port());
+        running
+    }
+
+    fn spawn_colyseus(&mut self, workload: &str, port: u16) {
+        let mut node = self.pinned("node");
+        node.arg(colyseus_folder().join("server.js")).args([&port.to_string(), workload]);
+        self.spawn(node.env("NODE_ENV", "production"), port);
     }
 
     pub(crate) fn pids(&self) -> Vec<u32> {

@@ -12,6 +12,7 @@ mod privacy;
 mod quick_match;
 mod reload;
 mod state;
+mod testing;
 mod text;
 mod tiles;
 

@@ -38,6 +38,18 @@ fn the_default_command_runs_the_copied_game_or_sandbox_as_pid_1_and_drains_on_si
 
 #[test]
 #[ignore = "needs Docker"]
+fn the_node_image_runs_a_game_on_node_as_locked_down_as_the_other() {
+    let container = locked_down(&format!("--tmpfs=/data:uid=65532 {IMAGE}:node"));
+    container.logs().event("instance_ready");
+    until("a Node process", || {
+        run(&format!("docker top {}", container.0)).contains("--experimental-vm-modules")
+    });
+    let check = run(&format!("docker exec {} roomd check", container.0));
+    assert!(check.contains("sandbox is sound"), "{check}");
+}
+
+#[test]
+#[ignore = "needs Docker"]
 fn pid_1_obeys_sigterm_while_it_waits_for_its_store() {
     for role in ["supervise", "edge --set=app.id=a"] {
         let store = "--store=postgres://roomd@127.0.0.1/roomd --set=heartbeat.startup_ms=600000";

@@ -58,6 +58,8 @@ instance:
   image: ""
   # A built-in game, or a path in the image. Default: the game that was copied into the image, or sandbox.
   game: ""
+  # quickjs or node. For node, the image must be built on roomd's `node` image. Default: what the image says.
+  engine: ""
   # Unless autoscaling is on.
   replicas: 3
   settings: {}

@@ -10,6 +10,9 @@ mod v1;
 pub(crate) mod write;
 
 use link::save::{self, Records};
+use serde_json::{Value, json};
+use wire::EntityId;
+use world::Entity;
 
 use crate::saved::SavedRoom;
 
@@ -33,6 +36,29 @@ impl RoomData {
             3 => read::room(1, records).map(Self),
             _ => Err(Unreadable(format!("this roomd does not know save format {format}"))),
         }
+    }
+
+    /// Whether `state_record::read` gives tags for what JSON lacks.
+    pub fn has_tags(&self) -> bool {
+        self.0.state.form == script::Form::Tagged
+    }
+
+    /// Each object and character, the oldest first: its `id`, its pose and its components.
+    pub fn objects(&self) -> Vec<Value> {
+        let describe = |(id, entity): (&EntityId, &Entity)| {
+            let mut object = json!({"id": id, "position": entity.read("position")});
+            if entity.state.rotation.is_some() {
+                object["rotation"] = entity.read("rotation");
+            }
+            if entity.is_character() {
+                object["yaw"] = entity.read("yaw");
+            }
+            for (name, component) in entity.state.components.iter() {
+                object[name] = component.clone();
+            }
+            object
+        };
+        self.0.world.entities.iter().map(describe).collect()
     }
 
     pub(crate) fn into_saved(self) -> SavedRoom {

@@ -6,6 +6,7 @@ mod scripts;
 mod snapshot;
 mod standing;
 
+use std::hash::BuildHasher;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,6 +17,7 @@ use link::load::RoomLoad;
 use link::mail::{Answer, Delivery, OutboxStatus, Seen};
 use link::save::{Claim, MoveOrder, Orders, RoomFault, Save};
 use link::worker::{Conn, Gated, Outbound, RoomOutput};
+use rustc_hash::FxBuildHasher;
 use script::{Failure, GameLogic, Hook, HookKind};
 use serde_json::Value;
 use telemetry::RoomLog;
@@ -113,7 +115,9 @@ impl Room {
 
         if saved.meta.is_none() {
             // The incarnation is sent to players, so it must not be the seed.
-            saved.world.counters.random = fastrand::u64(..);
+            let seeded = |seed: u64| FxBuildHasher.hash_one((seed, id.as_str()));
+            saved.world.counters.random =
+                config.random_seed.map_or_else(|| fastrand::u64(..), seeded);
         }
         let meta = saved.meta.unwrap_or_default();
         let mut world = Box::new(World::new(game.place().clone(), saved.world));
@@ -153,7 +157,8 @@ impl Room {
             last_tick: now,
             are_views_fresh: false,
             has_given_way: false,
-            budget: Budget::new(game.tick_period(), shared.scripts.clone()),
+            budget: Budget::new(game.tick_period(), shared.scripts.clone())
+                .lifted_if(shared.are_budgets_lifted.get()),
             standing: Standing::new(now),
             terrain: TerrainStreamer::new(
                 &world,

@@ -21,6 +21,7 @@ const FROM_CHILD = { ready: 0, returnedNothing: 1, returned: 2, threw: 3, reques
 const LAZY_MODULES = ["state/tracker.js", "state/losses.js", "globals/clone.js", "globals/text.js", "globals/url.js", "globals/crypto.js"];
 /** Each step of an import's promises crosses between a context's queue and ours. No import needs nearly as many. */
 const SETTLE_ROUNDS_MAX = 100;
+const ROUNDS_AFTER_IMPORT = 4;
 
 // Frames.
 
@@ -114,15 +115,18 @@ const unhandled = new Map();
 process.on("unhandledRejection", (reason, promise) => unhandled.set(promise, reason));
 process.on("rejectionHandled", (promise) => unhandled.delete(promise));
 let importsPending = 0;
+/** After an import has ended, its outcome still takes some rounds to reach the game. */
+let roundsOwed = 0;
 
 /** Runs a game's promise jobs, and ours, until it waits for no import. @param {Game} game */
 function settle(game) {
   for (let round = 0; round < SETTLE_ROUNDS_MAX; round++) {
-    const wasImporting = importsPending > 0;
     runJobs.runInContext(game.context);
     // This is the one way to hear of unhandled rejections without returning to the event loop.
     Reflect.get(process, "_tickCallback")();
-    if (!wasImporting && importsPending === 0) return;
+    if (importsPending > 0) continue;
+    if (roundsOwed === 0) return;
+    roundsOwed--;
   }
   importsPending = 0;
 }
@@ -167,6 +171,7 @@ async function importModule(game, base, specifier) {
     return module;
   } finally {
     importsPending--;
+    roundsOwed = ROUNDS_AFTER_IMPORT;
   }
 }
 

@@ -162,7 +162,7 @@ export function connect(host, modules, worldRadius) {
   let cursor = 0;
   let lastStep = 0;
 
-  /** @type {Natives} */
+  /** @type {Omit<Natives, "drive">} */
   const natives = {
     ...entityNatives(host, mirror, worldRadius),
     ...byteNatives(host),

@@ -23,6 +23,7 @@
  * @property {(text: string) => Uint8Array} fromBase64
  * @property {(text: string) => Uint8Array} toUtf8
  * @property {(bytes: Uint8Array) => string} fromUtf8
+ * @property {(order: string) => string} drive Only a test has this.
  */
 
 /** A function that Rust calls. @typedef {(...args: any[]) => string | undefined | void} Entry */

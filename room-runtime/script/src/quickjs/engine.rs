@@ -13,9 +13,9 @@ use super::bytecode;
 use super::exception::read_exception;
 use super::modules::GameModules;
 use super::natives::{self, SharedWorld};
-use crate::engine::{Allowance, Arg, Engine, Function};
+use crate::engine::{Allowance, Arg, Driver, Engine, Function};
 use crate::failure::{Cause, Failure};
-use crate::files::{ENTRY, Files};
+use crate::files::Files;
 use crate::hook::{HookId, HookMap};
 use crate::limits::{Progress, ScriptLimits};
 use crate::prelude;
@@ -45,6 +45,7 @@ impl QuickJs {
         kind: &str,
         limits: ScriptLimits,
         progress: Rc<dyn Progress>,
+        driver: Option<Driver>,
         world: &mut Box<World>,
     ) -> Result<Self, Failure> {
         let cannot_start = |error| Failure::new(format!("cannot start a script runtime: {error}"));
@@ -64,15 +65,20 @@ impl QuickJs {
         };
 
         // A file that is no text is the author's to mend, and is reported as that, not as an exception.
-        if files.bytecode(ENTRY).is_none_or(|bytecode| bytecode.get().is_none()) {
-            files.module_source(ENTRY).map_err(Failure::new)?;
+        if files.bytecode(files.entry()).is_none_or(|bytecode| bytecode.get().is_none()) {
+            files.module_source(files.entry()).map_err(Failure::new)?;
         }
         let load = || {
             engine.run(Allowance::Long, |ctx| {
                 let prelude = evaluate(ctx, bytecode::declare_prelude(ctx, prelude::MAIN)?)?;
                 let install: rquickjs::Function<'_> = prelude.get("install")?;
-                install.call::<_, ()>((natives::bind(ctx, &engine.world, &engine.budget)?,))?;
-                let exported = evaluate(ctx, bytecode::declare_file(ctx, &engine.files, ENTRY)?)?;
+                install.call::<_, ()>((natives::bind(
+                    ctx,
+                    &engine.world,
+                    &engine.budget,
+                    driver,
+                )?,))?;
+                let exported = evaluate(ctx, bytecode::declare_file(ctx, files, files.entry())?)?;
                 let bind: rquickjs::Function<'_> = prelude.get("bind")?;
                 bind.call((exported, kind, limits.state_bytes))
             })

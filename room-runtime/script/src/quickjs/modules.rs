@@ -7,6 +7,9 @@ use super::bytecode;
 use crate::files::{BadImport, Files};
 use crate::prelude;
 
+/// What tests import. A game cannot.
+const TEST_API: &str = "roomd:test";
+
 pub(super) struct GameModules(Files);
 
 impl GameModules {
@@ -25,6 +28,12 @@ impl Resolver for GameModules {
     ) -> rquickjs::Result<String> {
         if let Some(of_prelude) = prelude::resolve_import(base, name) {
             return Ok(of_prelude);
+        }
+        if self.0.is_test() && name.starts_with(TEST_API) {
+            let module = if name == TEST_API { "roomd:test/api.js" } else { name };
+            if prelude::source(module).is_some() {
+                return Ok(module.into());
+            }
         }
         let cause = match self.0.resolve_import(base, name) {
             Ok(path) => return Ok(path),

@@ -13,6 +13,7 @@ use world::World;
 use super::budget::Budget;
 use super::bytecode;
 use super::values::{from_json, to_scalar, with_bytes};
+use crate::engine::Driver;
 use crate::{prelude, requests};
 
 pub(super) type SharedWorld = Rc<RefCell<Box<World>>>;
@@ -22,6 +23,7 @@ pub(super) fn bind<'js>(
     ctx: &Ctx<'js>,
     world: &SharedWorld,
     budget: &Rc<Budget>,
+    driver: Option<Driver>,
 ) -> Result<Object<'js>> {
     let natives = Object::new(ctx.clone())?;
     bind_world(ctx, &natives, world)?;
@@ -29,6 +31,9 @@ pub(super) fn bind<'js>(
     natives.set("cursor", budget.share_cursor(ctx)?)?;
     natives.set("freesAtOnce", true)?;
     natives.set("load", Function::new(ctx.clone(), load)?)?;
+    if let Some(drive) = driver {
+        natives.set("drive", Function::new(ctx.clone(), move |order: String| drive(&order))?)?;
+    }
     let budget = budget.clone();
     natives.set(
         "reserve",

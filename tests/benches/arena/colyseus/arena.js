@@ -3,7 +3,7 @@ import { Room } from "@colyseus/core";
 import { schema, t } from "@colyseus/schema";
 
 const Input = schema({ seq: t.uint32(), moveX: t.float32(), moveZ: t.float32(), yaw: t.float32() }, "Input");
-const Player = schema({ x: t.float32(), y: t.float32(), z: t.float32(), yaw: t.float32(), ack: t.uint32() }, "Player");
+export const Player = schema({ x: t.float32(), y: t.float32(), z: t.float32(), yaw: t.float32(), ack: t.uint32() }, "Player");
 const Prop = schema({ x: t.float32(), y: t.float32(), z: t.float32() }, "Prop");
 const State = schema({ players: t.map(Player), props: t.array(Prop) }, "State");
 
@@ -13,6 +13,9 @@ export class World extends Room {
   tick = 0;
 
   onCreate() {
+    this.addProps();
+  }
+  addProps() {
     for (let i = 0; i < 64; i++) this.state.props.push(new Prop({ x: i, y: 0, z: 0 }));
   }
   onJoin(client) {
@@ -47,7 +50,7 @@ export class Arena extends World {
       this.state.players.forEach((player, id) => {
         for (const input of this.inputs.get(id)) this.move(player, input, dt);
       });
-      this.moveProps();
+      this.moveProps(dt);
     }, 30);
   }
 }

@@ -117,6 +117,14 @@ endpoint-{{ $name }}: endpoints.{{ $name }}.secret_file
 {{- end }}
 {{- else }}
 {{- $_ := set $own "drain.timeout_ms" (mul $values.instance.drainSeconds 1000) }}
+{{- /* The canary's own settings may name the other engine, so that one can be tried on a share of the rooms. */}}
+{{- $canaryOwn := dict }}
+{{- if eq (last .) "canary" }}
+{{- include "roomd.flatten" (list $canaryOwn "ROOMD" $values.canary.settings) }}
+{{- end }}
+{{- if and $values.instance.engine (not (hasKey $canaryOwn "ROOMD__SCRIPT__ENGINE")) }}
+{{- $_ := set $own "script.engine" $values.instance.engine }}
+{{- end }}
 {{- end }}
 {{- $env := dict }}
 {{- $layers := list $values.settings (get $values (include "roomd.section" .)).settings }}
