@@ -30,7 +30,7 @@ export interface Hooks<State = any> {
   onReply(reply: Reply, room: Room<State>): void;
   /** Runs every tick. `dt` is the tick's length in seconds. */
   onTick(room: Room<State>, dt: number): void;
-  /** Runs when a timer of `room.setTimer` is due. */
+  /** Runs when a timer of `room.setTimer` is due. If it fails for one that does not repeat, that timer fires again under the next version of the game. */
   onTimer(name: string, data: any, room: Room<State>): void;
   /** Runs when a dynamic body comes to rest. */
   onRest(object: GameObject, room: Room<State>): void;
@@ -65,7 +65,7 @@ export type Kind<State = any> = Partial<Hooks<State>> & { place?: Place; behavio
 export interface Room<State = any> {
   /** The id by which players join. */
   readonly id: string;
-  /** The game's own data, at first `{}`. It is saved as JSON, up to `script.state_bytes`, and never leaves the server. */
+  /** The game's own data, at first `{}`. It is saved, up to `script.state_bytes` of JSON, and never leaves the server. `apiVersion` says which types come back. */
   state: State;
   /** The room's clock in milliseconds. It is saved, and stands still while the room does not run. */
   readonly time: number;
@@ -85,6 +85,8 @@ export interface Room<State = any> {
   object(id: string): GameObject | null;
   /** Every object and character, or those that have a component, the oldest first. */
   objects(component?: string): GameObject[];
+  /** Those of them that are at most `radius` metres from `position`, the nearest first. Its cost follows how many are around there. */
+  near(position: Vector, radius: number, component?: string): GameObject[];
   /** Writes to several objects: all of the writes, or none if one throws. */
   update(changes: [GameObject, Changes][]): void;
   /** Sends an `event`, with up to 64 KiB of JSON, to those who are connected. */

@@ -11,7 +11,11 @@ const GAME: &str = "export const hoard = [];
     export const onAction = (player, name, code, room) => eval(code);";
 
 fn up_on_node(words: &str) -> Up {
-    Up::with_game_of_version(2, GAME, &format!("--set script.engine=node --set balance.enabled=false {words}"))
+    Up::with_game_of_version(
+        2,
+        GAME,
+        &format!("--set script.engine=node --set balance.enabled=false {words}"),
+    )
 }
 
 fn eval(player: &mut Player, code: &str) -> Value {
@@ -20,8 +24,11 @@ fn eval(player: &mut Player, code: &str) -> Value {
 
 /// The Node process that runs a room.
 fn node_of(up: &Up, room: &str) -> u32 {
-    let tasks = std::fs::read_dir(format!("/proc/{}/task", up.owner(room)["pid"])).unwrap().flatten();
-    let read = |task: &std::fs::DirEntry, file: &str| std::fs::read_to_string(task.path().join(file)).unwrap();
+    let tasks =
+        std::fs::read_dir(format!("/proc/{}/task", up.owner(room)["pid"])).unwrap().flatten();
+    let read = |task: &std::fs::DirEntry, file: &str| {
+        std::fs::read_to_string(task.path().join(file)).unwrap()
+    };
     let sim = tasks.into_iter().find(|task| read(task, "comm").trim() == "sim").unwrap();
     read(&sim, "children").trim().parse().unwrap()
 }
@@ -39,14 +46,16 @@ fn assert_contained(up: &Up, harm: impl FnOnce(&mut Player)) -> [Value; 2] {
     assert_eq!(eval(&mut neighbour, "room.state.gold.get('ada')"), 5);
     assert_eq!(up.owner("neighbour")["instanceId"], owner);
     up.assert_no_events(&["worker_stalled", "worker_death", "instance_dead"]);
-    ["neighbour", "culprit"].map(|room| up.event_where("script_engine_lost", |line| line["roomId"] == room))
+    ["neighbour", "culprit"]
+        .map(|room| up.event_where("script_engine_lost", |line| line["roomId"] == room))
 }
 
 #[test]
 #[ignore = "needs Node"]
 fn a_script_that_cannot_be_stopped_costs_its_process_once_and_its_room_is_named() {
     let up = up_on_node("");
-    let wedge = json!("room.state.spoilt = true; Array.prototype.lastIndexOf.call({ length: 2 ** 50 }, 1)");
+    let wedge =
+        json!("room.state.spoilt = true; Array.prototype.lastIndexOf.call({ length: 2 ** 50 }, 1)");
 
     let [neighbour, culprit] = assert_contained(&up, |bob| {
         let id = bob.send_action("eval", wedge.clone());
@@ -103,12 +112,17 @@ fn no_action_is_lost_or_doubled_while_node_is_killed_again_and_again() {
 #[test]
 #[ignore = "needs Node"]
 fn a_process_in_a_loop_ends_with_its_instance_and_has_none_of_its_secrets() {
-    let site = Site::new().set("script.engine", "node").set("script.time_ms", 10_000).set("auth.join_secret", "s".repeat(40));
+    let site = Site::new()
+        .set("script.engine", "node")
+        .set("script.time_ms", 10_000)
+        .set("auth.join_secret", "s".repeat(40));
     site.write("game/game.js", format!("export const apiVersion = 2; {GAME}"));
     let up = site.set("auth.anonymous", true).into_up("game --instances 1");
     let mut ada = up.join("r", "ada");
     let node = node_of(&up, "r");
-    assert!(!std::fs::read_to_string(format!("/proc/{node}/environ")).unwrap().contains("JOIN_SECRET"));
+    assert!(
+        !std::fs::read_to_string(format!("/proc/{node}/environ")).unwrap().contains("JOIN_SECRET")
+    );
     let state = || std::fs::read_to_string(format!("/proc/{node}/stat")).unwrap_or_default();
 
     ada.send_action("eval", json!("for (;;) {}"));
@@ -120,7 +134,9 @@ fn a_process_in_a_loop_ends_with_its_instance_and_has_none_of_its_secrets() {
 
 /// Sends one command of the debugger's protocol.
 fn tell(debugger: &mut WebSocket<TcpStream>, method: &str, params: Value) {
-    debugger.send(Message::text(json!({"id": 1, "method": method, "params": params}).to_string())).unwrap();
+    debugger
+        .send(Message::text(json!({"id": 1, "method": method, "params": params}).to_string()))
+        .unwrap();
 }
 
 fn await_message(debugger: &mut WebSocket<TcpStream>, is_wanted: impl Fn(&Value) -> bool) -> Value {
@@ -135,10 +151,12 @@ fn a_debugger_attaches_and_a_long_stop_at_a_breakpoint_is_no_hang() {
     let site = Site::new();
     lend_packages(&site, "game");
     site.write("game/game.ts", "export const apiVersion: number = 2;\nexport function onAction() {\n  debugger;\n  return 7;\n}");
-    let up = site.into_up(&format!("game --instances 1 --inspect={port} --set heartbeat.timeout_ms=3000"));
+    let up = site
+        .into_up(&format!("game --instances 1 --inspect={port} --set heartbeat.timeout_ms=3000"));
     let mut ada = up.join("r", "ada");
     let targets = Http::new(&format!("http://127.0.0.1:{port}"));
-    let url = up.event("script_log")["message"].as_str().unwrap().rsplit(' ').next().unwrap().to_owned();
+    let url =
+        up.event("script_log")["message"].as_str().unwrap().rsplit(' ').next().unwrap().to_owned();
     let stream = TcpStream::connect(targets.address()).unwrap();
     stream.set_read_timeout(Some(TIMEOUT)).unwrap();
     let (mut debugger, _) = tungstenite::client(url, stream).unwrap();

@@ -29,5 +29,9 @@ fn assert_holds(text: impl AsRef<str>, part: &str) {
 /// Gives a folder the repository's own packages.
 fn lend_packages(site: &Site, folder: &str) {
     std::fs::create_dir_all(site.path(folder)).unwrap();
-    std::os::unix::fs::symlink(repository().join("node_modules"), site.path(folder).join("node_modules")).unwrap();
+    std::os::unix::fs::symlink(
+        repository().join("node_modules"),
+        site.path(folder).join("node_modules"),
+    )
+    .unwrap();
 }

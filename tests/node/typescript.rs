@@ -9,7 +9,12 @@ use super::*;
 fn shell(folder: &Path, line: &str) -> String {
     let bin = Path::new(env!("CARGO_BIN_EXE_roomd")).parent().unwrap();
     let path = format!("{}:{}", bin.display(), std::env::var("PATH").unwrap());
-    let output = Command::new("sh").args(["-c", line]).current_dir(folder).env("PATH", path).output().unwrap();
+    let output = Command::new("sh")
+        .args(["-c", line])
+        .current_dir(folder)
+        .env("PATH", path)
+        .output()
+        .unwrap();
     let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     assert!(output.status.success(), "`{line}` failed: {printed}");
     printed
@@ -26,17 +31,24 @@ fn a_validator_a_physics_library_a_pathfinder_and_a_chess_library_run_on_both_en
         let up = site.into_up("game --instances 1 --spares 0");
         let mut ada = up.join("r", "ada");
 
-        assert_eq!(ada.act("walk", json!({"to": [2, 0], "site": "https://example.com"}))["result"], 7);
-        assert_eq!(ada.try_act("walk", json!({"to": [2, 0], "site": "nowhere"}))["message"], "site");
+        assert_eq!(
+            ada.act("walk", json!({"to": [2, 0], "site": "https://example.com"}))["result"],
+            7
+        );
+        assert_eq!(
+            ada.try_act("walk", json!({"to": [2, 0], "site": "nowhere"}))["message"],
+            "site"
+        );
         assert_eq!(ada.act("drop", json!(null))["result"], 0.5);
-        let mates = ["f3", "e5", "g4", "Qh4"].map(|step| ada.act("move", json!(step))["result"].take());
+        let mates =
+            ["f3", "e5", "g4", "Qh4"].map(|step| ada.act("move", json!(step))["result"].take());
         assert_eq!(mates, [false, false, false, true]);
 
         // The error is thrown inside the package, and the line is the game's own.
         ada.try_act("move", json!("Ke9"));
         let error = up.event("script_error");
         assert_eq!((&error["file"], &error["line"]), (&json!("game.ts"), &json!(30)), "{error}");
-        assert_holds(error["stack"].to_string(), "chess.js");
+        assert_holds(error["stack"].to_string(), "chess.ts");
     }
 }
 
@@ -61,7 +73,9 @@ fn edits_of_typescript_in_and_beside_the_folder_reload_and_a_mistake_names_its_l
         ("enum Kind { A }\nthrow new Error('early');", "game.ts:5: Error: early"),
     ] {
         up.site.write("game/game.ts", format!("{game}\n{mistake}"));
-        up.event_where("game_reload_failed", |line| line["reason"].as_str().unwrap().contains(cause));
+        up.event_where("game_reload_failed", |line| {
+            line["reason"].as_str().unwrap().contains(cause)
+        });
     }
     assert_eq!(ada.act("say", json!(null))["result"], "newer");
 }
@@ -85,16 +99,29 @@ fn a_game_in_javascript_may_import_packages_and_its_build_needs_no_tools() {
 
 #[test]
 #[ignore = "needs Node, and npm's registry"]
-fn the_typescript_starter_installs_tests_builds_and_plays_with_its_own_copy_of_the_package_or_the_tarball() {
+fn the_typescript_starter_installs_tests_builds_and_plays_with_its_own_copy_of_the_package_or_the_tarball()
+ {
     let site = Site::new();
     assert_eq!(site.run("init --typescript my.game").0, Some(0));
     let game = site.path("my.game");
-    assert_holds(std::fs::read_to_string(game.join("Dockerfile")).unwrap(), "COPY dist /game/my-game");
-    assert_holds(shell(&game, "npm install --no-audit --no-fund && npm test"), "2 passed, 0 failed");
+    assert_holds(
+        std::fs::read_to_string(game.join("Dockerfile")).unwrap(),
+        "COPY dist /game/my-game",
+    );
+    assert_holds(
+        shell(&game, "npm install --no-audit --no-fund && npm test"),
+        "2 passed, 0 failed",
+    );
 
     let pack = format!("npm pack --silent --pack-destination {}", site.path("").display());
     let tarball = site.path(shell(&repository().join("room-client/web"), &pack).trim());
-    shell(&game, &format!("rm -r vendor && npm install --no-audit --no-fund {} && npm run build", tarball.display()));
+    shell(
+        &game,
+        &format!(
+            "rm -r vendor && npm install --no-audit --no-fund {} && npm run build",
+            tarball.display()
+        ),
+    );
 
     let up = site.into_up("my.game/dist --instances 1");
     assert_holds(up.play.get("/").body, "Dig for gold");

@@ -18,7 +18,11 @@ use wire::clock::{Time, millis};
 pub(crate) const LEASE_TTL: Duration = Duration::from_secs(2);
 
 pub(crate) fn game(source: &str) -> Arc<Game> {
-    let source = format!("export const apiVersion = 1; {source}");
+    game_of_version(1, source)
+}
+
+pub(crate) fn game_of_version(api_version: u32, source: &str) -> Arc<Game> {
+    let source = format!("export const apiVersion = {api_version}; {source}");
     Arc::new(
         Game::load([("game.js".into(), source.into())].into(), Config::for_tests().script).unwrap(),
     )

@@ -18,7 +18,7 @@ function plotButton(gold: number | null, plot: number) {
   button.ariaLabel = `Plot ${plot + 1}`;
   button.disabled = gold !== null;
   button.textContent = gold === null ? "" : String(gold);
-  button.onclick = () => client.action("dig", plot).catch((error: Error) => (status.textContent = error.message));
+  button.onclick = () => client.act("dig", plot).catch((error: Error) => (status.textContent = error.message));
   return button;
 }
 

@@ -102,7 +102,7 @@ metrics! {
         tick_lateness_seconds[game_version]: HistogramVec,
         /// Time from an action's arrival at its room to its answer.
         action_duration_seconds[game_version]: HistogramVec,
-        /// Hooks that have failed too often and no longer run, over all rooms.
+        /// Hooks that have failed too often and are only tried now and then, over all rooms.
         parked_hooks[game_version]: IntGaugeVec,
         /// Ticks given up because catch-up is capped.
         ticks_skipped_total: IntCounter,

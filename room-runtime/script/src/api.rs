@@ -125,7 +125,7 @@ fn reference() -> String {
          # Script API\n\n\
          Everything that a `game.js` can export and call; [Games](games.md) explains how it fits together. \
          A game exports `apiVersion = 2`, a [`place`](#place), any [hooks](#hooks), any \
-         [`behaviours`](#behaviour) and any [`kinds`](#kind). `console.debug`, `log`, `info`, `warn` and `error` write to the room's log. \
+         [`behaviours`](#behaviour), any [`kinds`](#kind) and any [`classes`](state.md#classes). `console.debug`, `log`, `info`, `warn` and `error` write to the room's log. \
          `roomd init` writes these types as `roomd.d.ts`.\n\n{}\n",
         types.iter().map(link).collect::<Vec<_>>().join(" · ")
     );

@@ -44,7 +44,8 @@ pub(crate) struct Stage {
 
 impl Stage {
     pub(crate) fn new(game: Arc<Game>, mut config: Config) -> Self {
-        config.save_interval = Duration::ZERO;
+        // The stage asks for saves itself. With no interval, a room that has a timer would never stop saving.
+        config.save_interval = Duration::from_secs(1);
         // No store counts what has left the outbox.
         config.outbox = Volume { messages: u64::MAX, bytes: u64::MAX / 2 };
         let log = Log::new(Sink::memory(), "", "");
@@ -230,8 +231,9 @@ impl Stage {
         self.settle()
     }
 
-    /// Delivers the mail, until rooms send no more.
+    /// Saves every room, and delivers the mail, until rooms send no more.
     pub(crate) fn settle(&mut self) -> Result<(), String> {
+        self.host.save_all();
         self.pump();
         for _ in 0..LETTERS_MAX {
             let Some(Letter { to, content, answers_to }) = self.post.poll_letter() else {

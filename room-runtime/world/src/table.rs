@@ -25,6 +25,13 @@ pub(crate) struct Table<K, V> {
     originals: Option<BTreeMap<K, Option<V>>>,
 }
 
+/// Rows are looked up several times faster in their own order.
+fn in_order<K: Ord>(keys: &mut FxHashSet<K>) -> std::vec::IntoIter<K> {
+    let mut sorted: Vec<_> = keys.drain().collect();
+    sorted.sort_unstable();
+    sorted.into_iter()
+}
+
 impl<K: Copy + Ord + Hash, V: Clone> Table<K, V> {
     /// Every row counts as changed, and as saved.
     pub(crate) fn new(rows: BTreeMap<K, V>) -> Self {
@@ -105,7 +112,7 @@ impl<K: Copy + Ord + Hash, V: Clone> Table<K, V> {
 
     /// The rows written since the last call, with `None` for those that are gone.
     pub(crate) fn drain_changed(&mut self) -> impl ExactSizeIterator<Item = (K, Option<&V>)> {
-        self.changed.drain().map(|key| (key, self.rows.get(&key)))
+        in_order(&mut self.changed).map(|key| (key, self.rows.get(&key)))
     }
 
     pub(crate) fn has_unsaved(&self) -> bool {
@@ -113,6 +120,6 @@ impl<K: Copy + Ord + Hash, V: Clone> Table<K, V> {
     }
 
     pub(crate) fn drain_unsaved(&mut self) -> impl Iterator<Item = (K, Option<&V>)> {
-        self.unsaved.drain().map(|key| (key, self.rows.get(&key)))
+        in_order(&mut self.unsaved).map(|key| (key, self.rows.get(&key)))
     }
 }

@@ -34,7 +34,10 @@ const SHOP: &str = r#"export const apiVersion = 2;
 fn run_tests(game: &str, tests: &str, words: &str) -> (Option<i32>, String) {
     let site = Site::new();
     site.write("game/game.js", game);
-    site.write("game/game.test.js", format!("import {{ assert, test }} from 'roomd:test';\n{tests}"));
+    site.write(
+        "game/game.test.js",
+        format!("import {{ assert, test }} from 'roomd:test';\n{tests}"),
+    );
     let (code, process) = site.run(&format!("test game {words}"));
     (code, process.stdout() + &process.stderr())
 }
@@ -112,7 +115,9 @@ fn a_failed_test_names_its_line_and_the_games_and_the_others_still_run() {
 #[test]
 fn crash_everywhere_names_the_first_step_that_a_forgotten_variable_changes() {
     let game = |draw: &str| {
-        format!("export const apiVersion = 2; let turn = 0; export const onAction = (p, n, a, room) => void (room.state.last = {draw});")
+        format!(
+            "export const apiVersion = 2; let turn = 0; export const onAction = (p, n, a, room) => void (room.state.last = {draw});"
+        )
     };
     let tests = "test('turns', (stage) => {
         const ada = stage.room().join('ada');
@@ -124,10 +129,19 @@ fn crash_everywhere_names_the_first_step_that_a_forgotten_variable_changes() {
 
     let (code, output) = run_tests(&game("++turn"), tests, "--crash-everywhere");
     assert_eq!(code, Some(1));
-    assert_holds(output, "game.test.js:5: in test, room.state.last is 1 after a restore, and 2 without one");
+    assert_holds(
+        output,
+        "game.test.js:5: in test, room.state.last is 1 after a restore, and 2 without one",
+    );
 
-    assert_holds(run_tests(&game("Math.random()"), tests, "--crash-everywhere").1, "even without a crash");
-    assert_eq!(run_tests(&game("[room.random(), room.tick, room.now]"), tests, "--crash-everywhere").0, Some(0));
+    assert_holds(
+        run_tests(&game("Math.random()"), tests, "--crash-everywhere").1,
+        "even without a crash",
+    );
+    assert_eq!(
+        run_tests(&game("[room.random(), room.tick, room.now]"), tests, "--crash-everywhere").0,
+        Some(0)
+    );
 }
 
 #[test]
@@ -142,7 +156,10 @@ fn the_starters_own_tests_pass_with_a_restore_after_every_step() {
 fn check_finds_what_needs_several_players_an_input_or_a_leave() {
     let site = Site::new();
     for (source, hook) in [
-        ("export function onJoin(player, room) { if (room.players.length === 3) oops() }", "onJoin"),
+        (
+            "export function onJoin(player, room) { if (room.players.length === 3) oops() }",
+            "onJoin",
+        ),
         ("export function onInput(player, input) { if (input.jump) oops() }", "onInput"),
         ("export const place = { rejoinMs: Infinity }, onLeave = () => oops();", "onLeave"),
         ("export const onReconnect = () => oops();", "onReconnect"),
@@ -159,7 +176,11 @@ fn an_error_in_a_bundle_names_the_line_that_its_source_map_gives() {
     let site = Site::new();
     // Line 2 of the bundle is line 29 of game.ts.
     site.write("game/game.js", "export const apiVersion = 2;\nexport const onJoin = () => oops();\n//# sourceMappingURL=maps/game.map");
-    site.write("game/maps/game.map", json!({"version": 3, "sources": ["../game.ts"], "names": [], "mappings": "AAAA;AA4BA"}).to_string());
+    site.write(
+        "game/maps/game.map",
+        json!({"version": 3, "sources": ["../game.ts"], "names": [], "mappings": "AAAA;AA4BA"})
+            .to_string(),
+    );
     assert_holds(site.run("check game").1.stderr(), "onJoin failed at game.ts:29");
 
     site.write("game/maps/game.map", "not a map");
@@ -170,14 +191,21 @@ fn an_error_in_a_bundle_names_the_line_that_its_source_map_gives() {
 fn build_writes_the_same_version_without_tests_and_replaces_only_its_own_folder() {
     let site = Site::new();
     site.run("init game");
-    let version = |folder: &str| serde_json::from_str::<Value>(&site.run(&format!("check {folder} --json")).1.stdout()).unwrap()["gameVersion"].take();
+    let version = |folder: &str| {
+        serde_json::from_str::<Value>(&site.run(&format!("check {folder} --json")).1.stdout())
+            .unwrap()["gameVersion"]
+            .take()
+    };
     let before = version("game");
 
     for _ in 0..2 {
         assert_eq!(site.run("build game --out game/dist").0, Some(0));
         assert_eq!([version("game"), version("game/dist")], [before.clone(), before.clone()]);
     }
-    assert!(site.path("game/dist/public/index.html").exists() && !site.path("game/dist/game.test.js").exists());
+    assert!(
+        site.path("game/dist/public/index.html").exists()
+            && !site.path("game/dist/game.test.js").exists()
+    );
 
     let (code, refused) = site.run("build game --out game/public");
     assert_eq!(code, Some(2));
@@ -191,7 +219,8 @@ fn typescript_without_esbuild_and_node_that_is_missing_are_named() {
     site.write("game/game.ts", "export const apiVersion: number = 2;");
     assert_holds(site.run("check game").1.stderr(), "npm install --save-dev esbuild");
 
-    let output = site.command("check --set script.engine=node").env("PATH", "/nowhere").output().unwrap();
+    let output =
+        site.command("check --set script.engine=node").env("PATH", "/nowhere").output().unwrap();
     assert_eq!(output.status.code(), Some(2));
     assert_holds(String::from_utf8_lossy(&output.stderr), "there is no `node` on the PATH");
 }

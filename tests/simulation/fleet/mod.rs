@@ -26,7 +26,7 @@ use wire::clock::Time;
 
 pub(crate) use instance::SaveStep;
 
-use crate::machine::{LEASE_TTL, game};
+use crate::machine::{LEASE_TTL, game_of_version};
 use edge::{Edge, Surroundings};
 use instance::Instance;
 use mail::Mail;
@@ -50,15 +50,37 @@ const HOOKS: &str = "
         return number;
     }
     export const view = (player, room) => room.state[player.id] ?? [];";
-/// A plain game; one with ground, which gives players characters to walk; and one that sends mail. Each
-/// has two versions.
-static GAMES: LazyLock<[[Arc<Game>; 2]; 3]> = LazyLock::new(|| {
+/// The same in `apiVersion` 2, whose actions are private. The story makes room for some patches.
+const TAGGED_HOOKS: &str = "
+    export const onCreate = (room) => void (room.state = { notes: new Map(), story: 'x'.repeat(700) });
+    export function onAction(player, name, number, { state: { notes }, reject }) {
+        if (!notes.has(player.id)) notes.set(player.id, new Set());
+        // A note that ran twice must show twice.
+        notes.get(player.id).add({ number: BigInt(number) });
+        if (number % 5 === 0) reject('unlucky');
+        return number;
+    }
+    export const view = (player, room) => Array.from(room.state.notes.get(player.id) ?? [], (note) => Number(note.number));";
+const WITH_MAIL: usize = 2;
+const TAGGED: usize = 3;
+/// A plain game; one with ground, which gives players characters to walk; one that sends mail; and one of
+/// `apiVersion` 2. Each has two versions.
+static GAMES: LazyLock<[[Arc<Game>; 2]; 4]> = LazyLock::new(|| {
     let ground = "terrain: { kind: 'tilemap', size: [16, 16] }";
     let no_mail = "const SENDS_MAIL = false;";
-    [("", no_mail), (ground, no_mail), ("", ledger::HOOKS)].map(|(terrain, mail)| {
+    let games = [
+        (1, "", no_mail, HOOKS),
+        (1, ground, no_mail, HOOKS),
+        (1, "", ledger::HOOKS, HOOKS),
+        (2, "", "", TAGGED_HOOKS),
+    ];
+    games.map(|(api_version, terrain, mail, hooks)| {
         let place = format!("{{ editBoard: 'anyone', tickRate: 10, {terrain} }}");
         [1, 2].map(|version| {
-            game(&format!("export const place = {place}; {mail} {HOOKS} // {version}"))
+            game_of_version(
+                api_version,
+                &format!("export const place = {place}; {mail} {hooks} // {version}"),
+            )
         })
     })
 });
@@ -159,14 +181,14 @@ impl Fleet {
             rules.cut_off = Duration::MAX;
         }
         let mut rng = Rng::with_seed(seed);
-        let game = [1, 2, 0, 0][rng.usize(..4)];
+        let game = [1, WITH_MAIL, 0, TAGGED][rng.usize(..4)];
         let versions = if rng.u8(..3) == 0 { 2 } else { 1 };
         Self {
-            mail: (game == 2).then(|| Mail::new(&mut rng)),
+            mail: (game == WITH_MAIL).then(|| Mail::new(&mut rng)),
             rng,
             now: Time::ZERO,
             instances: BTreeMap::new(),
-            players: Players::new(),
+            players: Players::new(game == TAGGED),
             deaths: 0,
             story: Vec::new(),
             edges: (0..EDGES).map(|index| Edge::start(index, rules, &store)).collect(),

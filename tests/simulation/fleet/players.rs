@@ -7,6 +7,7 @@ use fleet::SocketId;
 use link::Join;
 use room_client::{Close, Controls, Encoding, Tile};
 use serde_json::json;
+use wire::PlayerId;
 use wire::RoomId;
 use wire::clock::Time;
 use wire::limits::PENDING_ACTIONS;
@@ -40,9 +41,23 @@ pub(crate) struct Players {
     /// While it is, that room's player is not waited for.
     pub(super) is_room_damaged: bool,
     last_note: u64,
-    histories: BTreeMap<RoomId, History>,
+    histories: Histories,
     sent: Vec<(Socket, Vec<u8>)>,
     violation: Option<Violation>,
+}
+
+/// Where actions are private, each player has a count of commits of their own.
+struct Histories {
+    are_private: bool,
+    all: BTreeMap<(RoomId, Option<PlayerId>), History>,
+}
+
+impl Histories {
+    fn of(&mut self, join: &Join) -> &mut History {
+        self.all
+            .entry((join.room.clone(), self.are_private.then(|| join.player.clone())))
+            .or_default()
+    }
 }
 
 impl Player {
@@ -90,7 +105,7 @@ impl Player {
 }
 
 impl Players {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(are_private: bool) -> Self {
         Self {
             all: SEATS
                 .into_iter()
@@ -100,7 +115,7 @@ impl Players {
             zeal: 0.0,
             is_room_damaged: false,
             last_note: 0,
-            histories: BTreeMap::new(),
+            histories: Histories { are_private, all: BTreeMap::new() },
             sent: Vec::new(),
             violation: None,
         }
@@ -115,7 +130,7 @@ impl Players {
         let player = rng.choice(&mut self.all).unwrap();
         player.act(&mut self.last_note, rng);
         while player.device.session.poll_message(now).is_some() {}
-        let history = self.histories.entry(player.join.room.clone()).or_default();
+        let history = self.histories.of(&player.join);
         self.violation = self.violation.take().or(player.device.read_events(history, now).err());
         if changes_device { player.change_device() } else { player.disconnect() }
     }
@@ -160,7 +175,7 @@ impl Players {
             return;
         };
         player.device.session.handle_message(message, now).unwrap();
-        let history = self.histories.entry(player.join.room.clone()).or_default();
+        let history = self.histories.of(&player.join);
         self.violation = self.violation.take().or(player.device.read_events(history, now).err());
     }
 
@@ -176,7 +191,7 @@ impl Players {
         now: Time,
     ) -> Result<(), Violation> {
         for player in &mut self.all {
-            let history = self.histories.entry(player.join.room.clone()).or_default();
+            let history = self.histories.of(&player.join);
             player.device.read_events(history, now)?;
             if rng.f64() < self.zeal {
                 player.act(&mut self.last_note, rng);

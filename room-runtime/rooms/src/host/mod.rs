@@ -183,6 +183,16 @@ impl Host {
         self.shared.are_budgets_lifted.set(true);
     }
 
+    /// Has every running room cut a save at the end of this batch, changed or not.
+    pub fn save_all(&mut self) {
+        for (id, slot) in &mut self.slots {
+            if let Some(room) = slot.room.as_deref_mut().filter(|room| room.is_running()) {
+                room.demand_save();
+                self.touched.insert(id.clone());
+            }
+        }
+    }
+
     /// Opens, pauses or closes the host.
     pub fn set_intake(&mut self, intake: Intake) {
         self.intake = intake;

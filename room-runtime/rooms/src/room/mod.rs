@@ -445,6 +445,10 @@ impl Room {
         })
     }
 
+    pub(crate) fn demand_save(&mut self) {
+        self.saver.demand();
+    }
+
     pub(crate) fn give_way(&mut self) {
         self.has_given_way = true;
     }

@@ -1,12 +1,14 @@
 //! Runs the hooks that go to both the game and the behaviours of an object.
 
+use std::sync::Arc;
+
 use script::{Hook, HookId, HookKind};
 use wire::EntityId;
 
 use crate::context::Context;
 
 /// A batch is planned anew whenever a hook stops it, so its size bounds what that costs.
-const BATCH_MAX: usize = 256;
+const BATCH_MAX: usize = 2048;
 
 /// The `onTick` of behaviours that one call into the engine runs.
 #[derive(Default)]
@@ -17,23 +19,37 @@ struct Batch {
 }
 
 impl Batch {
+    /// `objects` are in the order of their ids.
     fn plan(cx: &Context<'_>, objects: &[EntityId]) -> Self {
         let mut batch = Self::default();
-        for object in objects {
-            let Some(entity) = cx.world.entities().get(object) else { continue };
-            for name in entity.behaviours() {
-                let index = match batch.behaviours.iter().position(|known| known == name) {
-                    Some(index) => index,
-                    None if cx.hooks.exports_hook(HookId::behaviour_tick(name)) => {
-                        batch.behaviours.push(name.into());
-                        batch.behaviours.len() - 1
-                    }
-                    None => continue,
-                };
-                batch.pairs.push((*object, index));
+        // Like objects share their components, so most need no look at theirs.
+        let mut last_components = None;
+        let mut indices = Vec::new();
+        let mut wanted = objects.iter().peekable();
+        for (id, entity) in cx.world.entities().range(objects[0]..=objects[objects.len() - 1]) {
+            while wanted.next_if(|removed| *removed < id).is_some() {}
+            if wanted.next_if_eq(&id).is_none() {
+                continue;
             }
+            let components = Some(Arc::as_ptr(&entity.state.components));
+            if components != last_components {
+                last_components = components;
+                indices.clear();
+                indices.extend(entity.behaviours().filter_map(|name| batch.index_of(cx, name)));
+            }
+            batch.pairs.extend(indices.iter().map(|index| (*id, *index)));
         }
         batch
+    }
+
+    /// Gives `None` for a behaviour without `onTick`.
+    fn index_of(&mut self, cx: &Context<'_>, behaviour: &str) -> Option<usize> {
+        self.behaviours.iter().position(|known| known == behaviour).or_else(|| {
+            cx.hooks.exports_hook(HookId::behaviour_tick(behaviour)).then(|| {
+                self.behaviours.push(behaviour.into());
+                self.behaviours.len() - 1
+            })
+        })
     }
 }
 

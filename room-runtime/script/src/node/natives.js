@@ -18,6 +18,7 @@ import { Mirror, WRITE } from "./mirror.js";
  */
 
 const { parse, stringify } = JSON;
+const clock = Date.now;
 /** A batch tells of its progress this often, in milliseconds. Hooks that run between two reports share a time limit. */
 const STEP_INTERVAL = 4;
 /** No number takes more as JSON, and no character more than 6. */
@@ -179,8 +180,8 @@ export function connect(host, modules, worldRadius) {
     cursor: {
       set 0(/** @type {number} */ place) {
         cursor = place;
-        const now = host.now();
-        if (place > 0 && now - lastStep < STEP_INTERVAL) return;
+        const now = clock();
+        if (place > 0 && Math.abs(now - lastStep) < STEP_INTERVAL) return;
         if (place > 0) host.step();
         lastStep = now;
       },

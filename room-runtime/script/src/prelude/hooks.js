@@ -3,7 +3,7 @@
 /** @import { Entry } from "./engine.js" */
 
 import { fromJson, native, parse, stringify } from "./engine.js";
-import { castVersion, objectOf } from "./objects.js";
+import { castVersion, objectOf, objects } from "./objects.js";
 import { players, spectators } from "./players.js";
 import { room } from "./room.js";
 
@@ -105,7 +105,7 @@ export function behaviourTicker(behaviours) {
     const count = pairs.length / 2;
     for (let i = 0; i < count; i++) {
       cursor[0] = i;
-      const result = hooks[pairs[2 * i + 1]](objectOf(pairs[2 * i]), room, dt);
+      const result = hooks[pairs[2 * i + 1]](objects.get(pairs[2 * i]) ?? objectOf(pairs[2 * i]), room, dt);
       if (castVersion !== plannedFor || (result !== undefined && result instanceof Promise)) return;
     }
   };

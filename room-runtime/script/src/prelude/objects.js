@@ -5,8 +5,8 @@
 import { native, request } from "./engine.js";
 import { players } from "./players.js";
 
-/** @type {Map<number, GameObject>} */
-const objects = new Map();
+/** The handles that have been made. @type {Map<number, GameObject>} */
+export const objects = new Map();
 /** @type {Record<string, any>} */
 let behaviours = {};
 /** @type {Api.Room} */

@@ -231,10 +231,21 @@ impl World {
 
     /// Every entity, or those that have a component, the oldest first.
     pub fn objects(&self, component: Option<&str>) -> Vec<EntityId> {
-        let has_it = |entity: &Entity| {
-            component.is_none_or(|name| entity.state.components.contains_key(name))
-        };
-        self.entities().iter().filter(|(_, entity)| has_it(entity)).map(|(id, _)| *id).collect()
+        let Some(name) = component else { return self.entities().keys().copied().collect() };
+        let mut ids = Vec::new();
+        // Like objects share their components, so most need no look at theirs.
+        let mut last_components = None;
+        let mut has_it = false;
+        for (id, entity) in self.entities() {
+            let components = &entity.state.components;
+            if last_components.replace(Arc::as_ptr(components)) != Some(Arc::as_ptr(components)) {
+                has_it = components.contains_key(name);
+            }
+            if has_it {
+                ids.push(*id);
+            }
+        }
+        ids
     }
 
     /// Those of them within `radius` of `centre`, the nearest first.

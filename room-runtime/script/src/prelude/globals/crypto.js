@@ -10,7 +10,7 @@ const randomBytes = (count) => native.fromBase64(request("randomBytes", { count 
 export const crypto = {
   /** @type {<T extends ArrayBufferView>(array: T) => T} */
   getRandomValues(array) {
-    const isOfIntegers = ArrayBuffer.isView(array) && /int/i.test(Reflect.get(array, Symbol.toStringTag));
+    const isOfIntegers = ArrayBuffer.isView(array) && /int/i.test(String(Reflect.get(array, Symbol.toStringTag)));
     if (!isOfIntegers) throw new TypeError("getRandomValues needs a typed array of integers");
     if (array.byteLength > BYTES_MAX) throw new RangeError(`getRandomValues fills at most ${BYTES_MAX} bytes`);
     new Uint8Array(array.buffer, array.byteOffset, array.byteLength).set(randomBytes(array.byteLength));

@@ -24,7 +24,8 @@ export function installGlobals() {
       define(name, value);
       return value;
     };
-    Object.defineProperty(globalThis, name, { get, set: (value) => define(name, value), configurable: true });
+    const set = (/** @type {unknown} */ value) => define(name, value);
+    Object.defineProperty(globalThis, name, { get, set, configurable: true });
   }
   for (const kind of [Map, Set]) {
     // JSON would write `{}`, and the loss would show only after the room's next move.

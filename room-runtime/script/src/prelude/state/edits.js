@@ -25,7 +25,7 @@ import { ABSENT, bytesOf } from "./types.js";
 const BLOCK = 48;
 const { is } = Object;
 
-/** This runs for every watched object at every sync, so it makes nothing. It may err towards `false`. @param {Node} node */
+/** This runs for a watched object at every sync, so it makes nothing. It may err towards `false`. @param {Node} node */
 export function isUnchanged({ kind, target, snapshot }) {
   if (kind === "array") return target.length === snapshot.length && sameRun(snapshot, 0, target, 0, target.length) === target.length;
   if (kind === "date") return is(target.getTime(), snapshot.time);

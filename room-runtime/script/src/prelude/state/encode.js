@@ -75,7 +75,7 @@ export class Encoder {
     /** @type {unknown[]} */
     const patch = [this.#writeShared()];
     for (const { verb, node, numbers, values } of edits) {
-      patch.push([verb, node.id, ...numbers].concat(values.map((value) => this.#write(value))));
+      patch.push([verb, node.id, ...numbers, ...values.map((value) => this.#write(value))]);
     }
     return stringify(patch);
   }

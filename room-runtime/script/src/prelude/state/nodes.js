@@ -41,6 +41,8 @@ export class Node {
   isGuarded = false;
   /** How many keys an object had when they were last counted. */
   size = 0;
+  /** Where the watchlist has it, if it does. */
+  firstCell = 0;
 
   /**
    * @param {any} value

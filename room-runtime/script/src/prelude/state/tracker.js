@@ -9,20 +9,21 @@
 import { native, stringify } from "../engine.js";
 import { playersInState } from "../players.js";
 import { Decoder, HOLDER_ID } from "./decode.js";
-import { isUnchanged, listEdits, undoEdits } from "./edits.js";
+import { listEdits, undoEdits } from "./edits.js";
 import { Encoder } from "./encode.js";
 import { guard } from "./guards.js";
 import { Node, nodes, touched } from "./nodes.js";
 import { Types, Unsavable } from "./types.js";
+import { Watchlist } from "./watchlist.js";
 
 /** A guard makes reads and writes slower. Below this size, it is cheaper to compare everything. */
 const GUARDED_CHARS_MIN = 8 * 1024;
 /** This bounds the time and the memory that it takes to load a state. */
 const BYTES_PER_OBJECT_MIN = 16;
 /** What a node takes, with its proxy or its snapshot. */
-const NODE_BYTES = 512;
-/** A snapshot takes 16 bytes for a value that may be 2 characters. */
-const SNAPSHOT_BYTES_PER_CHAR = 8;
+const NODE_BYTES = 640;
+/** A snapshot takes 32 bytes for a value that may be 2 characters. */
+const SNAPSHOT_BYTES_PER_CHAR = 16;
 
 /** A document, and the objects in it that had no node. @typedef {{text: string, fresh: Node[], slots: Slot[]}} Written */
 
@@ -32,8 +33,7 @@ let holder;
 let types;
 let stateBytesMax = 0;
 
-/** @type {Node[]} */
-let watched = [];
+let watched = new Watchlist();
 let nextId = 0;
 /** The length of the last whole state, and of the patches since. */
 let chars = 0;
@@ -57,7 +57,7 @@ export function release() {
   for (const node of nodes.values()) node.release();
   nodes.clear();
   touched.length = 0;
-  watched = [];
+  watched = new Watchlist();
   needsWhole = true;
   isSound = false;
 }
@@ -89,8 +89,14 @@ export function adopt(state) {
 /** @returns {Node[]} */
 function findChanged() {
   const changed = touched.slice();
-  for (let i = 0; i < watched.length; i++) if (!isUnchanged(watched[i])) changed.push(watched[i]);
+  watched.findChanged(changed);
   return changed;
+}
+
+/** @param {Node} node */
+function settleNode(node) {
+  node.settle();
+  if (!node.isGuarded) watched.put(node);
 }
 
 /** Says whether the state is again as it was at the last sync. */
@@ -99,7 +105,7 @@ export function undo() {
   isSound = false;
   for (const node of findChanged()) {
     undoEdits(node);
-    node.settle();
+    settleNode(node);
   }
   touched.length = 0;
   isSound = true;
@@ -183,11 +189,8 @@ function slotsOf({ verb, node, numbers, values }) {
 function settle(changed, { fresh, slots }) {
   isSound = false;
   if (usesGuards && fresh.length > 0) guard(fresh, slots.concat(fresh.map((node) => ({ node }))));
-  for (const node of changed) node.settle();
-  for (const node of fresh) {
-    node.settle();
-    if (!node.isGuarded) watched.push(node);
-  }
+  changed.forEach(settleNode);
+  fresh.forEach(settleNode);
   touched.length = 0;
   if (fresh.length > 0) reserveMemory();
   isSound = true;
@@ -225,14 +228,14 @@ function writeWhole() {
 
 function settleAll() {
   const all = [...nodes.values()];
+  watched = new Watchlist();
   usesGuards = native.freesAtOnce && chars >= GUARDED_CHARS_MIN;
   if (usesGuards) {
     for (const node of all) node.snapshot = node.log = null;
     const unguarded = all.filter((node) => !node.isGuarded && node.value !== holder);
     guard(unguarded, all.map((node) => ({ node })));
   }
-  for (const node of all) node.settle();
-  watched = all.filter((node) => !node.isGuarded);
+  all.forEach(settleNode);
   touched.length = 0;
   reserveMemory();
   isSound = true;
