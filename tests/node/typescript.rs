@@ -77,6 +77,10 @@ fn edits_of_typescript_in_and_beside_the_folder_reload_and_a_mistake_names_its_l
             line["reason"].as_str().unwrap().contains(cause)
         });
     }
+    up.site.write("game/game.ts", [0xff, 0xfe, b'1', 0]);
+    up.event_where("game_reload_failed", |line| {
+        line["reason"].as_str().unwrap().contains("game.ts:1: it is UTF-16")
+    });
     assert_eq!(ada.act("say", json!(null))["result"], "newer");
 }
 

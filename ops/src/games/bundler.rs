@@ -52,7 +52,13 @@ fn describe_errors(stderr: &str) -> String {
     let mut errors = Vec::new();
     for report in stderr.split("[ERROR] ").skip(1) {
         let mut lines = report.lines().map(str::trim).filter(|line| !line.is_empty());
-        let text = lines.next().unwrap_or_default();
+        let text = match lines.next().unwrap_or_default() {
+            // These start a byte order mark.
+            r#"Unexpected "\xff""# | r#"Unexpected "\xfe""# => {
+                "it is UTF-16, and esbuild reads only UTF-8"
+            }
+            text => text,
+        };
         let place = lines.next().and_then(|line| line.strip_suffix(':')?.rsplit_once(':'));
         errors
             .push(place.map_or(text.into(), |(file_and_line, _column)| {

@@ -26,6 +26,7 @@ const RUNNER: &str = "roomd-test-runner.js";
 /// Its modules run afresh for each call, so that no test sees what another has left in a variable.
 pub struct TestScript {
     files: Files,
+    path: String,
     limits: ScriptLimits,
 }
 
@@ -41,7 +42,7 @@ impl TestScript {
             memory_bytes: TEST_MEMORY_BYTES,
             ..limits
         };
-        Self { files: Files::of_test(files, RUNNER), limits }
+        Self { files: Files::of_test(files, RUNNER), path: path.into(), limits }
     }
 
     /// The names of its tests.
@@ -88,6 +89,10 @@ impl TestScript {
         let runtime = Runtime::new(self.limits, Rc::new(Unwatched)).with_driver(driver);
         let mut logic = GameLogic::start(&runtime, &self.files, "", Form::TaggedAsJson)?;
         let hook = Hook::Call { name, args: Some(&index.to_string()), from: None };
-        Ok(logic.run(hook, world)?.unwrap_or_default())
+        let in_test = |failure: Failure| match failure.line {
+            0 => Failure { file: self.path.clone(), ..failure },
+            _ => failure,
+        };
+        Ok(logic.run(hook, world).map_err(in_test)?.unwrap_or_default())
     }
 }

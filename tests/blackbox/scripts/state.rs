@@ -252,3 +252,44 @@ fn an_erased_player_is_left_in_no_patch() {
     until("her id to leave the records", || !records(&up).values().any(holds_her));
     assert_eq!(ada.eval("room.state.names.size"), 0);
 }
+
+#[test]
+fn a_large_state_of_version_1_follows_a_getter_and_counts_a_shared_object_for_each_place() {
+    let up = up_with("", "");
+    let mut ada = up.join("r", "ada");
+    ada.eval("room.state = { n: 0, sums: {}, story: 'x'.repeat(40000) }; 0");
+    for _ in 0..6 {
+        ada.eval("room.state.n++");
+    }
+    ada.eval("Object.defineProperty(room.state.sums, 'twice', { enumerable: true, get: () => 2 * room.state.n }); 0");
+    ada.eval("room.state.n++");
+    assert_eq!(up.state("r")["sums"]["twice"], 14);
+
+    ada.eval("room.state.list = Array(100).fill((room.state.note = { text: '' })); 0");
+    assert_eq!(
+        ada.try_act("eval", json!("room.state.note.text = 'y'.repeat(20000); 0"))["code"],
+        "script_error"
+    );
+    logged(&up, "r", "script_error", "too big");
+    kill_owner(&up, &mut ada);
+    assert_eq!(ada.eval("[++room.state.n, room.state.list[99]]"), json!([8, {"text": ""}]));
+}
+
+#[test]
+fn the_promise_jobs_of_a_hook_that_ran_out_of_time_reach_neither_a_later_call_nor_a_save() {
+    let up = up_with_version(
+        2,
+        "export const onCommand = (player, name, code, room) => void eval(code);",
+        "",
+    );
+    let mut ada = up.join("r", "ada");
+    ada.eval("room.state = { n: 0, list: [], story: 'x'.repeat(500) }; 0");
+
+    ada.try_act("eval", json!("Promise.resolve().then(() => (room.state.n = 99)); for (;;) {}"));
+    let late = "room.state.list.push({ v: 1 }); Promise.resolve().then(() => oops()); for (;;) {}";
+    ada.send(json!({"type": "command", "name": "run", "args": late}));
+    ada.eval("room.state.list[0].v++");
+
+    kill_owner(&up, &mut ada);
+    assert_eq!(ada.eval("[room.state.n, room.state.list]"), json!([0, [{"v": 2}]]));
+}

@@ -95,6 +95,8 @@ fn a_failed_test_names_its_line_and_the_games_and_the_others_still_run() {
     let tests = "test('wrong', (stage) => { console.log('a hint'); assert.equal(stage.room().state, { gold: new Map(), price: 2, paid: [] }) });
         test('buggy', (stage) => stage.room().join('ada').act('bug'));
         test('misused', (stage) => stage.room().join('ada').input({ run: true }));
+        test('outer', () => test('inner', () => {}));
+        test('typo', (stage) => stage.room().join('ada', { spectator: true }));
         test('sound', () => {});";
     let (code, output) = run_tests(SHOP, tests, "");
     assert_eq!(code, Some(1));
@@ -103,7 +105,9 @@ fn a_failed_test_names_its_line_and_the_games_and_the_others_still_run() {
         "| a hint",
         "game.test.js:3: Error: onAction failed at game.js:9",
         "game.test.js:4: Error: an input has move, yaw, jump and data, and no `run`",
-        "1 passed, 3 failed",
+        "game.test.js:5: Error: tests cannot be nested",
+        "game.test.js:6: TypeError: a join has claims and spectate, and no `spectator`",
+        "1 passed, 5 failed",
     ] {
         assert_holds(&output, part);
     }

@@ -3,6 +3,8 @@
 //! A late script is first interrupted, which costs only its own call. If V8 cannot stop it, because it is
 //! inside a built-in function, the child is killed. So is one that holds too much memory, or stands still.
 
+#![expect(clippy::disallowed_methods, reason = "it waits for a real process, on real time")]
+
 use std::time::{Duration, Instant};
 
 use super::child::{Child, End, POLL_INTERVAL};

@@ -22,6 +22,7 @@ const LAZY_MODULES = ["state/tracker.js", "state/losses.js", "globals/clone.js",
 /** Each step of an import's promises crosses between a context's queue and ours. No import needs nearly as many. */
 const SETTLE_ROUNDS_MAX = 100;
 const ROUNDS_AFTER_IMPORT = 4;
+const LEFT_JOBS_MS = 20;
 
 // Frames.
 
@@ -129,6 +130,16 @@ function settle(game) {
     roundsOwed--;
   }
   importsPending = 0;
+}
+
+/** The jobs that an interrupted hook has left must not run after its rollback. V8 drops all if one is stopped. @param {Game} game */
+function endJobs(game) {
+  try {
+    runJobs.runInContext(game.context, { timeout: LEFT_JOBS_MS });
+  } catch {
+    // The call has failed already.
+  }
+  Reflect.get(process, "_tickCallback")();
 }
 
 // Modules.
@@ -305,6 +316,7 @@ function serve() {
     } catch (error) {
       if (/** @type {NodeJS.ErrnoException} */ (error).code !== "ERR_SCRIPT_EXECUTION_INTERRUPTED") throw error;
       last = FROM_CHILD.interrupted;
+      if (running) endJobs(running);
       received = 0;
       importsPending = 0;
       unhandled.clear();

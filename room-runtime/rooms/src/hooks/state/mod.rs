@@ -4,6 +4,8 @@ use script::{Cause, Demand, Failure, Form, GameLogic, StateChange, StoredState};
 
 /// Patches share a record until it is this long. So a save writes little, and a room has few records.
 const PATCH_RECORD_BYTES: usize = 512;
+/// How the prelude starts its refusal of a state, which leaves all else as it was.
+const UNSAVABLE: &str = "Unsavable: ";
 
 /// What the next save must write.
 pub(crate) struct UnsavedState<'a> {
@@ -61,8 +63,13 @@ impl GameState {
         let failure = match self.take_change(logic, demand) {
             Ok(has_changed) => return Ok(has_changed),
             Err(Refused::ByGame(failure)) if logic.is_lost() => return Err(failure),
-            Err(Refused::ByGame(failure)) => {
+            Err(Refused::ByGame(failure)) if failure.message.starts_with(UNSAVABLE) => {
                 self.roll_back(logic)?;
+                failure
+            }
+            // The call may have failed after the game had counted its change as synced.
+            Err(Refused::ByGame(failure)) => {
+                logic.load_state(&self.stored)?;
                 failure
             }
             // The game counts this state as synced, so it cannot undo it.
@@ -74,7 +81,7 @@ impl GameState {
                 ))
             }
         };
-        let problem = failure.message.trim_start_matches("Unsavable: ");
+        let problem = failure.message.trim_start_matches(UNSAVABLE);
         Err(Failure::new(format!("room.state cannot be saved, and was put back: {problem}")))
     }
 

@@ -44,7 +44,7 @@ function someObject(state) {
 
 function scramble(room) {
   const target = someObject(room.state);
-  const value = () => (below(isRich ? 5 : 40) === 0 ? someObject(room.state) : fresh());
+  const value = () => (below(isRich ? 5 : 100) === 0 ? someObject(room.state) : fresh());
   if (below(20) === 0) kept[below(8)] = target;
   if (target instanceof Date) return target.setFullYear(1990 + below(30));
   if (ArrayBuffer.isView(target)) return target.fill(below(9), below(90), below(90));

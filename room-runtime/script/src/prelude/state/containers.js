@@ -43,6 +43,11 @@ export const KEYED = {
   },
 };
 
+const getterOf = Reflect.get(Object.prototype, "__lookupGetter__");
+
+/** @type {(object: object, key: string) => boolean} */
+export const hasGetter = (object, key) => getterOf.call(object, key) !== undefined;
+
 /** @type {(array: unknown[], index: number) => unknown} */
 export const readItem = (array, index) => (array[index] !== undefined || index in array ? array[index] : ABSENT);
 

@@ -6,7 +6,7 @@
 
 /** @import { Node } from "./nodes.js" */
 
-import { KEYED } from "./containers.js";
+import { KEYED, hasGetter } from "./containers.js";
 import { nodes } from "./nodes.js";
 import { isPinned } from "./pins.js";
 
@@ -49,8 +49,6 @@ function guardDates() {
   }
 }
 
-const getterOf = Reflect.get(Object.prototype, "__lookupGetter__");
-
 /** Whether a copy of its entries would be all of it. @param {Node} node */
 function isCopyable(node) {
   const { target, kind } = node;
@@ -60,7 +58,7 @@ function isCopyable(node) {
   const keys = Object.keys(target);
   node.size = keys.length;
   if (ownCount !== keys.length || Object.hasOwn(target, "__proto__")) return false;
-  for (let i = 0; i < keys.length; i++) if (getterOf.call(target, keys[i])) return false;
+  for (let i = 0; i < keys.length; i++) if (hasGetter(target, keys[i])) return false;
   return true;
 }
 
@@ -76,7 +74,7 @@ function replaceIn(slots, replacements) {
       for (let i = 0; i < count; i++) {
         const key = /** @type {string} */ (keys ? keys[i] : i);
         const replacement = typeof target[key] === "object" && replacements.get(target[key]);
-        if (replacement && !getterOf.call(target, key)) Reflect.set(target, key, replacement);
+        if (replacement && !hasGetter(target, key)) Reflect.set(target, key, replacement);
       }
     }
   }

@@ -5,7 +5,7 @@
 
 /** @import { Kind } from "./types.js" */
 
-import { KEYED, readItem, writeItem } from "./containers.js";
+import { KEYED, hasGetter, readItem, writeItem } from "./containers.js";
 import { ABSENT, bytesOf } from "./types.js";
 
 /** Up to this many entries, a snapshot is cheaper than a log. */
@@ -60,6 +60,11 @@ export class Node {
 
   /** Takes the object's present contents as those of the last sync. */
   settle() {
+    // What a getter gives may change without a write.
+    if (this.isGuarded && this.kind === "object" && (this.log || this.snapshot)) {
+      const written = this.log ? [...this.log.before.keys()] : Object.keys(this.target);
+      this.isGuarded = !written.some((key) => hasGetter(this.target, key));
+    }
     this.log = null;
     if (this.isGuarded) {
       this.snapshot = null;

@@ -37,6 +37,8 @@ let watched = new Watchlist();
 let nextId = 0;
 /** The length of the last whole state, and of the patches since. */
 let chars = 0;
+/** In version 1, patches since then have put an object in another place this often. Each may be a move, or a repeat. */
+let repeatsMax = 0;
 let usesGuards = false;
 /** The saved state has not numbered its objects as the nodes have, so no patch can follow it. */
 let needsWhole = true;
@@ -125,6 +127,7 @@ export function sync(isWhole) {
   }
   const text = writeWhole();
   chars = text.length;
+  repeatsMax = 0;
   settleAll();
   needsWhole = false;
   return `T${text}`;
@@ -155,7 +158,7 @@ function writePatch(changed) {
   try {
     text = encoder.writePatch(edits);
     chars += text.length;
-    if (types.isJson) for (const object of encoder.referred) countAsJson(object, chars);
+    if (types.isJson) countAsJson(text, encoder.referred);
   } catch (error) {
     // The cause may lie in an object that has left the state. If not, the whole state has its path.
     if (error instanceof Unsavable) return null;
@@ -169,10 +172,12 @@ function writePatch(changed) {
   return { text, fresh, slots: usesGuards && fresh.length > 0 ? edits.flatMap(slotsOf) : [] };
 }
 
-/** JSON repeats a shared object, and cannot write a cycle. @type {(object: object, charsBefore: number) => void} */
-function countAsJson(object, charsBefore) {
+/** JSON repeats a shared object with all that is later added to it, and cannot write a cycle. @type {(patch: string, referred: object[]) => void} */
+function countAsJson(patch, referred) {
+  chars += patch.length * repeatsMax;
+  repeatsMax += referred.length;
   try {
-    chars = charsBefore + stringify(object).length;
+    for (const object of referred) if (chars <= stateBytesMax) chars += stringify(object).length;
   } catch {
     chars = Infinity;
   }
@@ -204,7 +209,7 @@ function writeWhole() {
   let text;
   try {
     text = encoder.writeWhole(holder.state);
-    if (types.isJson && encoder.referred.length > 0) countAsJson(holder.state, 0);
+    if (types.isJson && encoder.referred.length > 0) throw new Unsavable("it has an object in two places, or very deep");
   } catch (error) {
     for (const [id, player] of playersBefore) playersInState.set(id, player);
     throw error;

@@ -13,9 +13,16 @@ export { assert } from "./assert.js";
 /** @type {{name: string, body: (stage: Api.Stage) => unknown}[]} */
 export const tests = [];
 
+let hasStarted = false;
+
+export function start() {
+  hasStarted = true;
+}
+
 /** @type {typeof Api.test} */
 export function test(name, body) {
   if (typeof name !== "string" || typeof body !== "function") throw new TypeError("test needs a name and a function");
+  if (hasStarted) throw new Error("tests cannot be nested, so this one would never run");
   tests.push({ name, body });
 }
 
@@ -26,6 +33,17 @@ function drive(order) {
   if (error) throw new Error(error);
   if (refusal) throw Object.assign(new Error(`${refusal.code}: ${refusal.message}`), { name: "Rejected", code: refusal.code });
   return result;
+}
+
+/** @type {(holds: boolean, need: string) => void} */
+function check(holds, need) {
+  if (!holds) throw new TypeError(need);
+}
+
+/** @type {(count: number) => number} */
+function wholeTicks(count) {
+  check(Number.isInteger(count) && count >= 0, `ticks are counted in whole numbers, and this is ${count}`);
+  return count;
 }
 
 /** @implements {Api.TestPlayer} */
@@ -65,13 +83,14 @@ class TestPlayer {
   input(controls, ticks = 1) {
     this.hold(controls);
     try {
-      drive({ tick: { room: this.#who.room, count: ticks } });
+      drive({ tick: { room: this.#who.room, count: wholeTicks(ticks) } });
     } finally {
       this.hold(null);
     }
   }
   /** @type {Api.TestPlayer["hold"]} */
   hold(controls) {
+    check(controls?.move === undefined || controls.move.length === 2, "an input's move is [x, z]");
     drive({ hold: { ...this.#who, controls } });
   }
   disconnect() {
@@ -104,12 +123,14 @@ class TestRoom {
     return objects.filter((object) => component === undefined || Object.hasOwn(object, component));
   }
   /** @type {Api.TestRoom["join"]} */
-  join(player, { claims, spectate } = {}) {
+  join(player, { claims, spectate, ...unknown } = {}) {
+    check(typeof player === "string", "join needs a player's id");
+    check(Object.keys(unknown).length === 0, `a join has claims and spectate, and no \`${Object.keys(unknown)[0]}\``);
     drive({ join: { room: this.id, player, claims, spectate } });
     return new TestPlayer({ room: this.id, player });
   }
   tick(count = 1) {
-    drive({ tick: { room: this.id, count } });
+    drive({ tick: { room: this.id, count: wholeTicks(count) } });
   }
   /** @type {Api.TestRoom["call"]} */
   call(name, args) {
@@ -124,10 +145,14 @@ class TestRoom {
 /** @type {Api.Stage} */
 export const stage = {
   room(id = "test", options = {}) {
+    check(typeof id === "string", "stage.room needs a room's id before its options");
     drive({ open: { room: id, options } });
     return new TestRoom(id);
   },
-  advance: (ms) => void drive({ advance: { ms } }),
+  advance(ms) {
+    check(Number.isFinite(ms), `advance needs a number of milliseconds, and was given ${ms}`);
+    drive({ advance: { ms } });
+  },
   crash: () => void drive({ crash: {} }),
   get now() {
     return drive({ lookAtClock: {} });
@@ -135,7 +160,10 @@ export const stage = {
   get webhooks() {
     return drive({ lookAtWebhooks: {} });
   },
-  reply: (webhook, { status = 200, data = null } = {}) => void drive({ reply: { id: webhook.id, status, data } }),
+  reply(webhook, { status = 200, data = null } = {}) {
+    check(typeof webhook?.id === "string", "reply needs one of stage.webhooks");
+    drive({ reply: { id: webhook.id, status, data } });
+  },
   allowErrors: () => void drive({ allowErrors: {} }),
   get errors() {
     return drive({ lookAtErrors: {} });

@@ -29,6 +29,7 @@ function show(value, depth = 0) {
 /** What is compared of an object. An instance of a class counts as its fields. @type {(value: any) => Map<unknown, unknown>} */
 function partsOf(value) {
   if (value instanceof Date) return new Map([["time", value.getTime()]]);
+  if (value instanceof Error || value instanceof RegExp) return new Map([["text", String(value)]]);
   if (value instanceof Map) return value;
   return Symbol.iterator in value ? new Map([...value].entries()) : new Map(Object.entries(value));
 }
