@@ -130,11 +130,10 @@ impl Running {
         running
     }
 
+    /// Admission is off, so that it takes as many rooms as Colyseus does.
     pub(crate) fn roomd_swarm(engine: Engine) -> Self {
-        Self::roomd(
-            Site::new().set("script.engine", engine.name()),
-            source("swarm").to_str().unwrap(),
-        )
+        let site = Site::new().set("script.engine", engine.name()).set("balance.max_load_pct", 0);
+        Self::roomd(site, source("swarm").to_str().unwrap())
     }
 
     pub(crate) fn colyseus_swarm() -> Self {
