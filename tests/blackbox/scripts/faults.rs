@@ -38,7 +38,9 @@ fn a_hook_that_keeps_failing_is_named_and_parked_while_every_room_plays_on() {
             "export function onTick(room) {{\n{lines} room.state.calls = (room.state.calls ?? 0) + 1 }}"
         ),
         // A player who waits for its turn answers no ping, and no room is to move for its slow ticks.
-        "--set script.memory_bytes=2000000 --set edge.silence_ms=600000 --set balance.enabled=false",
+        // The loops and their retries can fill the sim thread, and admission would then refuse the next room.
+        "--set script.memory_bytes=2000000 --set edge.silence_ms=600000 --set balance.enabled=false \
+         --set balance.max_load_pct=0",
     );
     up.site.write("outside.js", "export default 1");
     let mut calm = up.join("calm", "ada");
