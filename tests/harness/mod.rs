@@ -45,6 +45,11 @@ pub(crate) fn is_on_node() -> bool {
     std::env::var("ROOMD_TEST_ENGINE").is_ok_and(|engine| engine == "node")
 }
 
+#[track_caller]
+pub(crate) fn assert_holds(text: impl AsRef<str>, part: &str) {
+    assert!(text.as_ref().contains(part), "`{part}` is not in: {}", text.as_ref());
+}
+
 pub(crate) fn sleep_ms(ms: u64) {
     std::thread::sleep(Duration::from_millis(ms));
 }

@@ -21,11 +21,6 @@ fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
 }
 
-#[track_caller]
-fn assert_holds(text: impl AsRef<str>, part: &str) {
-    assert!(text.as_ref().contains(part), "`{part}` is not in: {}", text.as_ref());
-}
-
 /// Gives a folder the repository's own packages.
 fn lend_packages(site: &Site, folder: &str) {
     std::fs::create_dir_all(site.path(folder)).unwrap();

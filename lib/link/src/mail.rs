@@ -63,6 +63,13 @@ impl Answer {
     pub fn is_ok(&self) -> bool {
         (200..300).contains(&self.status)
     }
+
+    /// What `onReply` gets for the message with this id and name, as JSON.
+    pub fn to_reply(&self, id: &str, name: &str) -> String {
+        let (id, name) = (json!(id), json!(name));
+        let (ok, Self { status, data }) = (self.is_ok(), self);
+        format!(r#"{{"id":{id},"name":{name},"ok":{ok},"status":{status},"data":{data}}}"#)
+    }
 }
 
 /// A call or a reply, on its way into a room.

@@ -1,6 +1,7 @@
 //! JSON as JavaScript and game engines write it, where that is not how serde reads it.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
@@ -42,6 +43,11 @@ pub fn well_formed(json: &[u8]) -> Cow<'_, [u8]> {
         };
     }
     mended
+}
+
+/// A parser's error without its line and column, for JSON that the error's reader has never seen.
+pub fn without_position(error: impl Display) -> String {
+    error.to_string().split(" at line ").next().unwrap_or_default().to_owned()
 }
 
 /// A whole number that may be written as `1`, `1.0` or `1e0`. Some engines have only floats.

@@ -113,8 +113,9 @@ pub(crate) struct Up {
     /// Empty instances kept ready for a failover
     #[arg(long, value_name = "N", default_value_t = 1)]
     pub spares: usize,
-    #[command(flatten)]
-    pub debugger: Debugger,
+    /// Run the game on Node, and let a debugger attach at this port on loopback
+    #[arg(long, value_name = "PORT", num_args = 0..=1, require_equals = true, default_missing_value = "9229")]
+    pub inspect: Option<u16>,
     #[command(flatten)]
     pub server: Server,
 }
@@ -145,13 +146,6 @@ pub(crate) struct Check {
     pub json: bool,
     #[command(flatten)]
     pub settings: SettingSources,
-}
-
-#[derive(Args)]
-pub(crate) struct Debugger {
-    /// Run the game on Node, and let a debugger attach at this port on loopback
-    #[arg(long, value_name = "PORT", num_args = 0..=1, require_equals = true, default_missing_value = "9229")]
-    pub inspect: Option<u16>,
 }
 
 #[derive(Args)]

@@ -43,7 +43,7 @@ pub(super) fn edge(args: &Server) -> Result {
 
 pub(super) fn up(args: &Up) -> Result {
     let mut settings = settings::load(&args.server.settings)?;
-    if let Some(port) = args.debugger.inspect {
+    if let Some(port) = args.inspect {
         settings.inspect_at(port);
     }
     let pool = settings.pool_config(args.instances, args.spares);

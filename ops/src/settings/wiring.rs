@@ -80,6 +80,7 @@ impl Settings {
             },
             script: self.script_limits(),
             random_seed: None,
+            lifts_budgets: false,
         }
     }
 

@@ -23,6 +23,9 @@ pub struct Config {
     pub script: ScriptLimits,
     /// With one, `room.random()` depends only on it and on the room's id. It is for tests.
     pub random_seed: Option<u64>,
+    /// Rooms never put work off for lack of time, so that what they do does not depend on the machine.
+    /// Each hook still has its limit.
+    pub lifts_budgets: bool,
 }
 
 /// The pace of resim telemetry.
@@ -57,6 +60,7 @@ impl Config {
             },
             script: ScriptLimits::without_clock(),
             random_seed: None,
+            lifts_budgets: false,
         }
     }
 }

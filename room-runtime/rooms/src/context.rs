@@ -34,7 +34,6 @@ pub(crate) struct Shared {
     pub scripts: Rc<Runtime>,
     /// The Unix time at which the host's own time was zero.
     pub unix_start: Cell<Duration>,
-    pub are_budgets_lifted: Cell<bool>,
 }
 
 impl Shared {

@@ -9,7 +9,7 @@ use rules::Footing;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use telemetry::Level;
-use wire::json::well_formed;
+use wire::json::{well_formed, without_position};
 use wire::limits::{MAIL_BYTES, NAME_BYTES};
 use wire::{EntityId, PlayerId, RoomId, Slug};
 use world::{CellOverride, Effect, Note, Patch, Ray, Sound, Timer, World};
@@ -68,10 +68,7 @@ pub(crate) fn answer(world: &mut World, json: &str) -> Result<String, String> {
 fn parse(json: &str) -> Result<Request, String> {
     let json = well_formed(json.as_bytes());
     let mut deserializer = serde_json::Deserializer::from_slice(&json);
-    serde_path_to_error::deserialize(&mut deserializer).map_err(|error| {
-        // The position that serde gives is within the request, which means nothing to a game's author.
-        error.to_string().split(" at line ").next().unwrap_or_default().to_owned()
-    })
+    serde_path_to_error::deserialize(&mut deserializer).map_err(without_position)
 }
 
 /// A request that only writes is answered with `null`.

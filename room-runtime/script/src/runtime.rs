@@ -34,10 +34,6 @@ impl Runtime {
         Self { driver: Some(driver), ..self }
     }
 
-    pub fn limits(&self) -> ScriptLimits {
-        self.limits
-    }
-
     /// Starts what the first game would otherwise wait for. That game reports any failure.
     pub fn warm_up(&self) {
         if let Some(node) = &self.node {

@@ -43,14 +43,7 @@ impl Post {
         if !message.wants_reply {
             return;
         }
-        let reply = json!({
-            "id": message.id,
-            "name": message.name,
-            "ok": answer.is_ok(),
-            "status": answer.status,
-            "data": parsed(&answer.data),
-        });
-        let content = Content::Reply { reply: reply.to_string() };
+        let content = Content::Reply { reply: answer.to_reply(&message.id, &message.name) };
         self.queue.push_back(Letter { to: sender, content, answers_to: None });
     }
 

@@ -9,7 +9,7 @@ use rooms::{Config, Game};
 use script::TestScript;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use wire::json::well_formed;
+use wire::json::{well_formed, without_position};
 
 use crate::orders::{Order, Outcome};
 use crate::stage::Stage;
@@ -64,11 +64,8 @@ struct Request {
 
 impl Run {
     fn answer(&mut self, json: &str) -> Value {
-        let request = serde_json::from_slice(&well_formed(json.as_bytes()));
-        // The position that serde gives is within the request, which means nothing to a test's author.
-        let request = request.map_err(|error| {
-            error.to_string().split(" at line ").next().unwrap_or_default().to_owned()
-        });
+        let request =
+            serde_json::from_slice(&well_formed(json.as_bytes())).map_err(without_position);
         match request.and_then(|request| self.obey(request)) {
             Ok(Ok(result)) => json!({"result": result}),
             Ok(Err(refusal)) => json!({"refusal": refusal}),

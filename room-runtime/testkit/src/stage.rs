@@ -46,6 +46,7 @@ impl Stage {
     pub(crate) fn new(game: Arc<Game>, mut config: Config) -> Self {
         // The stage asks for saves itself. With no interval, a room that has a timer would never stop saving.
         config.save_interval = Duration::from_secs(1);
+        config.lifts_budgets = true;
         // No store counts what has left the outbox.
         config.outbox = Volume { messages: u64::MAX, bytes: u64::MAX / 2 };
         let log = Log::new(Sink::memory(), "", "");
@@ -325,6 +326,5 @@ fn start_host(
     let mut host =
         Host::new(game.clone(), config.clone(), log.clone(), metrics.clone(), Activity::default());
     host.set_wall_clock(UNIX_START, Time::ZERO);
-    host.lift_budgets();
     host
 }

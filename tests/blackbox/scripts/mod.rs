@@ -68,11 +68,6 @@ fn logged(up: &Edge, room: &str, event: &str, text: &str) -> Value {
     })
 }
 
-#[track_caller]
-fn assert_holds(text: impl AsRef<str>, part: &str) {
-    assert!(text.as_ref().contains(part), "`{part}` is not in: {}", text.as_ref());
-}
-
 fn ask_for_match(play: &Http, player: &str, wish: Value) -> String {
     let answer = play.post(&format!("/v1/match?player={player}"), wish);
     assert_eq!(answer.status, 200, "{answer:?}");

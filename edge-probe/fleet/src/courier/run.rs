@@ -173,7 +173,7 @@ impl Run {
     }
 
     fn end_letter(&mut self, letter: &Letter, answer: &Answer, error: Option<String>) {
-        let reply = letter.wants_reply.then(|| trip::reply(letter, answer));
+        let reply = letter.wants_reply.then(|| answer.to_reply(&letter.id, &letter.name));
         self.ended.push(Ended { id: letter.id.clone(), reply, error });
     }
 }

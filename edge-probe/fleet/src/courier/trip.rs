@@ -55,10 +55,3 @@ pub(super) fn delivery(lane: &Lane, letter: &Letter) -> Delivery {
     };
     Delivery { key: letter.id.clone(), expires_at: None, content }
 }
-
-/// What `onReply` gets, as JSON.
-pub(super) fn reply(letter: &Letter, answer: &Answer) -> String {
-    let (id, name) = (json!(letter.id), json!(letter.name));
-    let (ok, Answer { status, data }) = (answer.is_ok(), answer);
-    format!(r#"{{"id":{id},"name":{name},"ok":{ok},"status":{status},"data":{data}}}"#)
-}

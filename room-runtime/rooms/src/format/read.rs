@@ -41,12 +41,12 @@ fn with_tail<T: DeserializeOwned, Tail: DeserializeOwned + Default>(
     Ok((value, tail))
 }
 
+/// In the order of the keys, a player comes before its answers and its steps, and a state before its patches.
+fn in_key_order(records: &Records) -> Result<BTreeMap<v1::Key, &[u8]>, Unreadable> {
+    records.iter().map(|(key, value)| Ok((from_postcard(key)?, &value[..]))).collect()
+}
+
 pub(super) fn room(format: u32, records: Records) -> Result<SavedRoom, Unreadable> {
-    // In the order of the keys, a player comes before its answers and its steps.
-    let mut keyed = BTreeMap::<v1::Key, _>::new();
-    for (key, value) in records {
-        keyed.insert(from_postcard(&key)?, value);
-    }
     let mut data = SavedRoom {
         format,
         meta: None,
@@ -54,20 +54,16 @@ pub(super) fn room(format: u32, records: Records) -> Result<SavedRoom, Unreadabl
         players: BTreeMap::new(),
         state: StoredState::default(),
     };
-    for (key, value) in keyed {
-        add_record(&mut data, key, &value)?;
+    for (key, value) in in_key_order(&records)? {
+        add_record(&mut data, key, value)?;
     }
     Ok(data)
 }
 
 /// Reads `room.state` alone.
 pub(super) fn state(records: &Records) -> Result<StoredState, Unreadable> {
-    let mut keyed = BTreeMap::<v1::Key, _>::new();
-    for (key, value) in records {
-        keyed.insert(from_postcard(key)?, value);
-    }
     let mut state = StoredState::default();
-    for (key, value) in keyed {
+    for (key, value) in in_key_order(records)? {
         add_state_record(&mut state, &key, value)?;
     }
     Ok(state)

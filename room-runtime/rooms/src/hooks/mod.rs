@@ -118,13 +118,12 @@ impl Hooks {
         self.logic.is_lost()
     }
 
-    /// What is to be known of that.
-    pub(crate) fn loss(&self) -> EngineLoss {
-        EngineLoss {
+    pub(crate) fn engine_loss(&self) -> Option<EngineLoss> {
+        self.is_lost().then(|| EngineLoss {
             is_guilty: self.has_ended_engine,
             reason: self.logic.loss_reason(),
             parking: self.parking.clone(),
-        }
+        })
     }
 
     /// Runs `onCreate`, or `onLoad` if the room has been created.

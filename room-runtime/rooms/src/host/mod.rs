@@ -135,7 +135,6 @@ impl Host {
                 activity,
                 scripts,
                 unix_start: Cell::default(),
-                are_budgets_lifted: Cell::default(),
             }),
             warm_up: WarmUp::new(game.place()),
             game,
@@ -175,12 +174,6 @@ impl Host {
     /// Sets the wall clock, on which `room.now` and alarms run. Until then it is the host's own time.
     pub fn set_wall_clock(&mut self, since_unix_epoch: Duration, now: Time) {
         self.shared.unix_start.set(since_unix_epoch.saturating_sub(now));
-    }
-
-    /// Rooms that start from now on never put work off for lack of time, so that what they do does not
-    /// depend on the machine. Each hook still has its limit.
-    pub fn lift_budgets(&mut self) {
-        self.shared.are_budgets_lifted.set(true);
     }
 
     /// Has every running room cut a save at the end of this batch, changed or not.

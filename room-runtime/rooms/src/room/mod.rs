@@ -158,7 +158,7 @@ impl Room {
             are_views_fresh: false,
             has_given_way: false,
             budget: Budget::new(game.tick_period(), shared.scripts.clone())
-                .lifted_if(shared.are_budgets_lifted.get()),
+                .lifted_if(config.lifts_budgets),
             standing: Standing::new(now),
             terrain: TerrainStreamer::new(
                 &world,
@@ -214,7 +214,7 @@ impl Room {
     }
 
     pub(crate) fn engine_loss(&self) -> Option<EngineLoss> {
-        self.hooks.is_lost().then(|| self.hooks.loss())
+        self.hooks.engine_loss()
     }
 
     pub(crate) fn is_saving(&self) -> bool {

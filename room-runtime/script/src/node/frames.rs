@@ -31,7 +31,7 @@ pub(super) enum ToChild {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum FromChild {
-    /// The process has started, and the text is Node's version.
+    /// The process has started.
     Ready,
     ReturnedNothing,
     Returned,

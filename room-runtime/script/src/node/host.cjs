@@ -111,6 +111,8 @@ const host = {
 
 /** Running any script in a context runs the jobs that are queued there. */
 const runJobs = new vm.Script("");
+/** This is the one way to hear of unhandled rejections without returning to the event loop. */
+const runOwnJobs = () => void Reflect.get(process, "_tickCallback")();
 /** @type {Map<Promise<unknown>, unknown>} */
 const unhandled = new Map();
 process.on("unhandledRejection", (reason, promise) => unhandled.set(promise, reason));
@@ -123,8 +125,7 @@ let roundsOwed = 0;
 function settle(game) {
   for (let round = 0; round < SETTLE_ROUNDS_MAX; round++) {
     runJobs.runInContext(game.context);
-    // This is the one way to hear of unhandled rejections without returning to the event loop.
-    Reflect.get(process, "_tickCallback")();
+    runOwnJobs();
     if (importsPending > 0) continue;
     if (roundsOwed === 0) return;
     roundsOwed--;
@@ -139,7 +140,7 @@ function endJobs(game) {
   } catch {
     // The call has failed already.
   }
-  Reflect.get(process, "_tickCallback")();
+  runOwnJobs();
 }
 
 // Modules.

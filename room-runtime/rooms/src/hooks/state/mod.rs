@@ -1,6 +1,6 @@
 //! The room's copy of `room.state`, which is always one that can be saved: a whole state, and patches to it.
 
-use script::{Cause, Demand, Failure, Form, GameLogic, StateChange, StoredState};
+use script::{Demand, Failure, Form, GameLogic, StateChange, StoredState};
 
 /// Patches share a record until it is this long. So a save writes little, and a room has few records.
 const PATCH_RECORD_BYTES: usize = 512;
@@ -60,33 +60,24 @@ impl GameState {
             return Ok(false);
         }
         self.is_stale = false;
-        let failure = match self.take_change(logic, demand) {
+        let Refused { failure, can_undo } = match self.take_change(logic, demand) {
             Ok(has_changed) => return Ok(has_changed),
-            Err(Refused::ByGame(failure)) if logic.is_lost() => return Err(failure),
-            Err(Refused::ByGame(failure)) if failure.message.starts_with(UNSAVABLE) => {
-                self.roll_back(logic)?;
-                failure
-            }
-            // The call may have failed after the game had counted its change as synced.
-            Err(Refused::ByGame(failure)) => {
-                logic.load_state(&self.stored)?;
-                failure
-            }
-            // The game counts this state as synced, so it cannot undo it.
-            Err(Refused::TooBig { bytes }) => {
-                logic.load_state(&self.stored)?;
-                Failure::new(format!(
-                    "it is too big: {bytes} bytes of JSON, and script.state_bytes is {}",
-                    self.bytes_max
-                ))
-            }
+            Err(refused) => refused,
         };
+        if logic.is_lost() {
+            return Err(failure);
+        }
+        if can_undo {
+            self.roll_back(logic)?;
+        } else {
+            logic.load_state(&self.stored)?;
+        }
         let problem = failure.message.trim_start_matches(UNSAVABLE);
         Err(Failure::new(format!("room.state cannot be saved, and was put back: {problem}")))
     }
 
     fn take_change(&mut self, logic: &mut GameLogic, demand: Demand) -> Result<bool, Refused> {
-        let whole = match logic.sync_state(demand).map_err(Refused::ByGame)? {
+        let whole = match logic.sync_state(demand).map_err(Refused::by_game)? {
             None => return Ok(false),
             Some(StateChange::Whole(whole)) => whole,
             Some(StateChange::Patch(patch)) if self.has_room_for(&patch) => {
@@ -101,7 +92,11 @@ impl GameState {
             if whole.form == Form::TaggedAsJson {
                 return self.take_instead(logic, Demand::Final);
             }
-            return Err(Refused::TooBig { bytes });
+            let failure = Failure::new(format!(
+                "it is too big: {bytes} bytes of JSON, and script.state_bytes is {}",
+                self.bytes_max
+            ));
+            return Err(Refused { failure, can_undo: false });
         }
         if whole == self.stored {
             return Ok(false);
@@ -115,14 +110,7 @@ impl GameState {
 
     /// Asks again, in place of an answer that the game already counts as taken.
     fn take_instead(&mut self, logic: &mut GameLogic, demand: Demand) -> Result<bool, Refused> {
-        match self.take_change(logic, demand) {
-            Err(Refused::ByGame(failure)) if failure.cause != Cause::EndedEngine => {
-                // An undo would go back only to that answer.
-                logic.load_state(&self.stored).map_err(Refused::ByGame)?;
-                Err(Refused::ByGame(failure))
-            }
-            taken => taken,
-        }
+        self.take_change(logic, demand).map_err(|refused| Refused { can_undo: false, ..refused })
     }
 
     /// Patches may take as much as the state, so that writing it whole costs no more than they did.
@@ -182,9 +170,17 @@ impl GameState {
 }
 
 /// Why a change is not taken.
-enum Refused {
-    ByGame(Failure),
-    TooBig { bytes: usize },
+struct Refused {
+    failure: Failure,
+    /// An undo goes back to the game's last answer, so it does not help once the game counts the change as synced.
+    can_undo: bool,
+}
+
+impl Refused {
+    /// Any failure but the prelude's own refusal may have come after the game counted its change as synced.
+    fn by_game(failure: Failure) -> Self {
+        Self { can_undo: failure.message.starts_with(UNSAVABLE), failure }
+    }
 }
 
 #[cfg(test)]

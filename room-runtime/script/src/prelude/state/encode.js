@@ -8,7 +8,7 @@
 
 import { native, stringify } from "../engine.js";
 import { Player, playersInState } from "../players.js";
-import { KEYED } from "./containers.js";
+import { KEYED, readItem } from "./containers.js";
 import { nodes } from "./nodes.js";
 import { describe, stepTo } from "./paths.js";
 import { ABSENT, TAGS, Unsavable, bytesOf } from "./types.js";
@@ -216,7 +216,7 @@ export class Encoder {
   /** @param {unknown[]} items */
   #writeItems(items) {
     const written = [];
-    for (let i = 0; i < items.length; i++) written.push(this.#write(items[i] === undefined && !(i in items) ? ABSENT : items[i]));
+    for (let i = 0; i < items.length; i++) written.push(this.#write(readItem(items, i)));
     return written;
   }
 
