@@ -115,7 +115,7 @@ impl Egress {
 #[cfg(test)]
 mod tests {
     use link::worker::{Gated, LinkId};
-    use wire::{ConnId, Encoding, ServerMessage};
+    use wire::{ConnId, Protocol, ServerMessage};
 
     use super::*;
 
@@ -135,7 +135,7 @@ mod tests {
             };
             egress.handle(opened).unwrap();
             let seated =
-                RoomOutput::Seated { conn: conn(number), encoding: Encoding::Json, entity: None };
+                RoomOutput::Seated { conn: conn(number), protocol: Protocol::Json, entity: None };
             egress.handle(Outbound::Room(room.clone(), seated)).unwrap();
             for _ in 0..mebibytes {
                 let event = ServerMessage::Event { name: "x".repeat(1 << 20), data: ().into() };

@@ -56,7 +56,7 @@ impl LinkReader {
     fn handle_control(&mut self, message: ToInstance, read: &mut Read) {
         match message {
             ToInstance::Attach { conn, join } => {
-                let encoding = join.encoding;
+                let encoding = join.protocol.encoding();
                 let replay = self.replay.take();
                 let is_new = self.encodings.insert(conn, encoding).is_none();
                 if !is_new {

@@ -3,20 +3,20 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use wire::{Encoding, EntityId, EntityState, StateWriter};
+use wire::{EntityId, EntitySnapshot, Protocol, encode_change};
 
 use crate::interest::Point;
 
 /// The bounds only grow, so they are measured afresh after this many ticks.
 const BOUNDS_TICKS: u32 = 64;
 
-/// One value for each of [`Encoding::ALL`].
-pub(crate) type PerEncoding<T> = [T; Encoding::ALL.len()];
+/// One value for each of [`Protocol::ALL`].
+pub(crate) type PerProtocol<T> = [T; Protocol::ALL.len()];
 
 /// An entity as of this tick.
 pub(crate) struct Entity {
     pub id: EntityId,
-    pub state: EntityState,
+    pub state: EntitySnapshot,
 }
 
 /// An entity that changed in this tick.
@@ -25,7 +25,7 @@ pub(crate) struct Changed {
     pub id: EntityId,
     pub position: Point,
     /// Where [`Mirror::entry`] finds the change.
-    pub entry_ranges: PerEncoding<Range<usize>>,
+    pub entry_ranges: PerProtocol<Range<usize>>,
 }
 
 /// An entity that was removed in this tick.
@@ -42,8 +42,8 @@ pub(crate) struct Mirror {
     free_slots: Vec<usize>,
     changed: Vec<Changed>,
     removed: Vec<Removed>,
-    /// This tick's entries, one after the other.
-    entries: PerEncoding<Vec<u8>>,
+    /// This tick's encoded changes, one after the other.
+    entries: PerProtocol<Vec<u8>>,
     bounds: Bounds,
     bounds_age: u32,
 }
@@ -65,12 +65,12 @@ impl Bounds {
 }
 
 impl Mirror {
-    /// Applies one tick. Changes are encoded only in the encodings that are `in_use`.
+    /// Applies one tick. Changes are encoded only in the protocols that are `in_use`.
     pub(crate) fn handle_tick(
         &mut self,
-        changed: Vec<(EntityId, EntityState)>,
+        changed: Vec<(EntityId, EntitySnapshot)>,
         removed: &[EntityId],
-        in_use: PerEncoding<bool>,
+        in_use: PerProtocol<bool>,
     ) {
         // A slot is free only once every viewer has heard that it was emptied.
         self.free_slots.extend(self.removed.drain(..).map(|removed| removed.slot));
@@ -87,8 +87,11 @@ impl Mirror {
         }
         self.bounds_age = (self.bounds_age + 1) % BOUNDS_TICKS;
 
+        let mut slot = 0;
         for (id, state) in changed {
-            self.update(id, state, in_use);
+            // Changes come in the order of their ids, in which most slots were filled too.
+            slot = self.slot_for(id, slot + 1);
+            self.update(slot, id, state, in_use);
         }
         for &id in removed {
             if let Some(slot) = self.slot_by_id.remove(&id) {
@@ -98,25 +101,37 @@ impl Mirror {
         }
     }
 
-    fn update(&mut self, id: EntityId, state: EntityState, in_use: PerEncoding<bool>) {
-        self.bounds.include(state.position);
-        let slot = *self.slot_by_id.entry(id).or_insert_with(|| match self.free_slots.pop() {
-            Some(slot) => slot,
-            None => {
+    /// Finds an entity's slot, or gives it one. A right guess saves a look into the map.
+    fn slot_for(&mut self, id: EntityId, guess: usize) -> usize {
+        if matches!(self.slots.get(guess), Some(Some(entity)) if entity.id == id) {
+            return guess;
+        }
+        *self.slot_by_id.entry(id).or_insert_with(|| {
+            self.free_slots.pop().unwrap_or_else(|| {
                 self.slots.push(None);
                 self.slots.len() - 1
-            }
-        });
+            })
+        })
+    }
+
+    fn update(
+        &mut self,
+        slot: usize,
+        id: EntityId,
+        state: EntitySnapshot,
+        in_use: PerProtocol<bool>,
+    ) {
+        self.bounds.include(state.position);
         let old = self.slots[slot].as_ref().map(|old| &old.state);
         if old == Some(&state) {
             return;
         }
-        let entry_ranges = Encoding::ALL.map(|encoding| {
-            let entries = &mut self.entries[encoding as usize];
+        let entry_ranges = Protocol::ALL.map(|protocol| {
+            let entries = &mut self.entries[protocol as usize];
             let start = entries.len();
             // No viewer knows a new entity, so none could use a change to it.
-            if in_use[encoding as usize] && old.is_some() {
-                StateWriter(encoding).write_entry(entries, id, old, &state);
+            if in_use[protocol as usize] && old.is_some() {
+                encode_change(protocol, entries, id, old, &state);
             }
             start..entries.len()
         });
@@ -132,15 +147,10 @@ impl Mirror {
         &self.removed
     }
 
-    /// The entry for a viewer who knew the entity before this tick.
-    pub(crate) fn entry(&self, changed: &Changed, encoding: Encoding) -> &[u8] {
-        let range = changed.entry_ranges[encoding as usize].clone();
-        &self.entries[encoding as usize][range]
-    }
-
-    /// The entries for a viewer who knew every entity before this tick.
-    pub(crate) fn all_entries(&self, encoding: Encoding) -> &[u8] {
-        &self.entries[encoding as usize]
+    /// The encoded change, for a viewer who knew the entity before this tick.
+    pub(crate) fn entry(&self, changed: &Changed, protocol: Protocol) -> &[u8] {
+        let range = changed.entry_ranges[protocol as usize].clone();
+        &self.entries[protocol as usize][range]
     }
 
     pub(crate) fn entity_count(&self) -> usize {

@@ -4,11 +4,9 @@
 //! one that leaves it is sent as removed. Viewers who see all that their group may see share one
 //! copy of the tick's changes.
 
-use std::ops::Range;
-
 use link::worker::Group;
 use rustc_hash::FxHashMap;
-use wire::{Encoding, EntityId, StateHeader, StateWriter};
+use wire::{EntityId, Entries, Protocol, StateHeader};
 
 use crate::interest::{Point, Viewpoint, Visibility, is_within};
 use crate::mirror::Mirror;
@@ -24,50 +22,67 @@ pub(crate) struct Scene<'a> {
     pub visibility: &'a Visibility,
 }
 
+/// Viewers with the same key are sent the same changes. Groups from which nothing is hidden count as one.
+type SharedKey = (Option<Group>, Protocol);
+
 /// What one viewer is sent in one tick. All viewers take turns with one, so a tick allocates nothing.
 ///
 /// Call `start_tick` once for each tick of a room. Then, for each viewer, fill it with
 /// [`Replica::update`], and read it with `is_empty` and `write_message`.
 #[derive(Default)]
 pub(crate) struct Delta {
-    entries: Vec<u8>,
+    own_entries: Entries,
     removed: Vec<EntityId>,
-    /// The tick's changes for each group that may not see them all, gathered when first needed.
-    group_entries: Vec<u8>,
-    group_ranges: FxHashMap<(Group, Encoding), Range<usize>>,
+    /// The tick's changes for each key, gathered when first needed. Those that no key names are spare.
+    shared_entries: Vec<Entries>,
+    shared_by_key: FxHashMap<SharedKey, usize>,
+    /// Which of those the viewer gets in place of its own.
+    chosen: Option<usize>,
 }
 
 impl Delta {
     pub(crate) fn start_tick(&mut self) {
-        self.group_entries.clear();
-        self.group_ranges.clear();
+        self.shared_by_key.clear();
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.entries.is_empty() && self.removed.is_empty()
+        self.entries().is_empty() && self.removed.is_empty()
     }
 
-    pub(crate) fn write_message(&self, out: &mut Vec<u8>, encoding: Encoding, header: StateHeader) {
-        StateWriter(encoding).write_message(out, header, &self.entries, &self.removed);
+    pub(crate) fn write_message(&self, out: &mut Vec<u8>, header: StateHeader) {
+        self.entries().write_message(out, header, &self.removed);
     }
 
-    /// Adds every change that a group may see.
-    fn copy_group_entries(&mut self, scene: Scene<'_>, group: Group, encoding: Encoding) {
+    fn entries(&self) -> &Entries {
+        self.chosen.map_or(&self.own_entries, |index| &self.shared_entries[index])
+    }
+
+    fn start_viewer(&mut self, protocol: Protocol) {
+        self.own_entries.start(protocol);
+        self.removed.clear();
+        self.chosen = None;
+    }
+
+    /// Gives the viewer every change that its group may see.
+    fn choose_group_entries(&mut self, scene: Scene<'_>, group: Group, protocol: Protocol) {
         let Scene { mirror, visibility } = scene;
-        if visibility.hidden_from(group) == 0 {
-            self.entries.extend_from_slice(mirror.all_entries(encoding));
+        let limited_to = (visibility.hidden_from(group) > 0).then_some(group);
+        let next = self.shared_by_key.len();
+        let index = *self.shared_by_key.entry((limited_to, protocol)).or_insert(next);
+        self.chosen = Some(index);
+        if index < next {
             return;
         }
-        let range = self.group_ranges.entry((group, encoding)).or_insert_with(|| {
-            let start = self.group_entries.len();
-            for changed in mirror.changed() {
-                if visibility.admits(group, changed.id) {
-                    self.group_entries.extend_from_slice(mirror.entry(changed, encoding));
-                }
+        if index == self.shared_entries.len() {
+            self.shared_entries.push(Entries::default());
+        }
+        let entries = &mut self.shared_entries[index];
+        entries.start(protocol);
+        for changed in mirror.changed() {
+            if limited_to.is_none_or(|group| visibility.admits(group, changed.id)) {
+                entries.add_encoded(changed.id, mirror.entry(changed, protocol));
             }
-            start..self.group_entries.len()
-        });
-        self.entries.extend_from_slice(&self.group_entries[range.clone()]);
+        }
     }
 }
 
@@ -75,7 +90,7 @@ impl Delta {
 ///
 /// From its first `update` on, it must get one in every tick, and each delta must reach the client.
 pub(crate) struct Replica {
-    encoding: Encoding,
+    protocol: Protocol,
     character: Option<EntityId>,
     group: Group,
     /// Whether the client has the entity, for each slot of the mirror.
@@ -88,9 +103,9 @@ pub(crate) struct Replica {
 
 impl Replica {
     /// A client that has no entities yet.
-    pub(crate) fn new(encoding: Encoding, character: Option<EntityId>) -> Self {
+    pub(crate) fn new(protocol: Protocol, character: Option<EntityId>) -> Self {
         Self {
-            encoding,
+            protocol,
             character,
             group: Group::default(),
             knows: Vec::new(),
@@ -110,8 +125,7 @@ impl Replica {
     /// Fills `delta` with what brings the client up to date.
     pub(crate) fn update(&mut self, scene: Scene<'_>, delta: &mut Delta) {
         let Scene { mirror, visibility } = scene;
-        delta.entries.clear();
-        delta.removed.clear();
+        delta.start_viewer(self.protocol);
         self.knows.resize(mirror.slot_count(), false);
         self.needs_sweep |= visibility.has_new_distance();
 
@@ -120,7 +134,7 @@ impl Replica {
         if self.can_share_group_entries(scene, &viewpoint) {
             // Nothing is out of range, which is all that a sweep could find.
             self.swept_from = eye.or(self.swept_from);
-            delta.copy_group_entries(scene, self.group, self.encoding);
+            delta.choose_group_entries(scene, self.group, self.protocol);
             return;
         }
 
@@ -132,7 +146,7 @@ impl Replica {
         for changed in mirror.changed() {
             let is_seen = visibility.sees(&viewpoint, changed.id, changed.position);
             if is_seen && self.knows[changed.slot] {
-                delta.entries.extend_from_slice(mirror.entry(changed, self.encoding));
+                delta.own_entries.add_encoded(changed.id, mirror.entry(changed, self.protocol));
             } else if is_seen || self.knows[changed.slot] {
                 self.reconcile(changed.slot, scene, &viewpoint, delta);
             }
@@ -181,8 +195,7 @@ impl Replica {
         if is_seen && !self.knows[slot] {
             self.knows[slot] = true;
             self.known_count += 1;
-            let writer = StateWriter(self.encoding);
-            writer.write_entry(&mut delta.entries, entity.id, None, &entity.state);
+            delta.own_entries.add_change(entity.id, None, &entity.state);
         } else if !is_seen && self.knows[slot] {
             self.forget(slot, entity.id, delta);
         }

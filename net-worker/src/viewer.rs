@@ -1,7 +1,7 @@
 //! One connection's progress through its welcome, its board and its states.
 
 use link::worker::{Conn, Group};
-use wire::{Encoding, EntityId, StateHeader};
+use wire::{Encoding, EntityId, Protocol, StateHeader};
 
 use crate::board::{BoardReader, Page};
 use crate::buffers::LinkBuffers;
@@ -38,7 +38,7 @@ pub(crate) struct Tick<'a> {
 /// board, and `handle_tick` the states. Every method writes straight to the link's buffer.
 pub(crate) struct Viewer {
     conn: Conn,
-    encoding: Encoding,
+    protocol: Protocol,
     phase: Phase,
     /// Link frames that must follow the first state.
     backlog: Vec<u8>,
@@ -51,13 +51,13 @@ pub(crate) struct Viewer {
 }
 
 impl Viewer {
-    pub(crate) fn new(conn: Conn, encoding: Encoding, character: Option<EntityId>) -> Self {
+    pub(crate) fn new(conn: Conn, protocol: Protocol, character: Option<EntityId>) -> Self {
         Self {
             conn,
-            encoding,
+            protocol,
             phase: Phase::Waiting { terrain: Vec::new() },
             backlog: Vec::new(),
-            replica: Replica::new(encoding, character),
+            replica: Replica::new(protocol, character),
             ack: 0,
             private_commits: 0,
             last_sent: StateHeader::default(),
@@ -65,7 +65,11 @@ impl Viewer {
     }
 
     pub(crate) fn encoding(&self) -> Encoding {
-        self.encoding
+        self.protocol.encoding()
+    }
+
+    pub(crate) fn protocol(&self) -> Protocol {
+        self.protocol
     }
 
     pub(crate) fn private_commits(&self) -> u64 {
@@ -130,7 +134,12 @@ impl Viewer {
         let Page { message, is_last } = board.next_page();
         let wants_credit = !is_last;
         let out = links.buffer(self.conn.link);
-        link::write_data(out, &[self.conn.id], message.bytes(self.encoding), wants_credit);
+        link::write_data(
+            out,
+            &[self.conn.id],
+            message.bytes(self.protocol.encoding()),
+            wants_credit,
+        );
         if is_last {
             self.phase = Phase::Starting;
         }
@@ -166,7 +175,7 @@ impl Viewer {
 
         self.last_sent = StateHeader { epoch: tick.epoch, tick: tick.number, ack: self.ack };
         message.clear();
-        delta.write_message(message, self.encoding, self.last_sent);
+        delta.write_message(message, self.last_sent);
         self.phase = Phase::Live;
         self.send(message, links);
         if is_first {

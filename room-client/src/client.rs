@@ -16,7 +16,7 @@ use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::tungstenite::{ClientRequestBuilder, Message};
 use wire::clock::{Time, backoff};
 use wire::close::{self, Close};
-use wire::{Encoding, LEAVE_COMMAND, limits};
+use wire::{Encoding, LEAVE_COMMAND, Protocol, limits};
 
 use crate::event::Event;
 use crate::options::{BadOptions, Credentials, Options};
@@ -79,8 +79,12 @@ impl Connection {
 
 async fn connect(options: Options, url: String, delay: Duration) -> Result<Box<Socket>, Close> {
     sleep(delay).await;
-    let mut request = ClientRequestBuilder::new(url.parse().map_err(lost)?)
-        .with_sub_protocol(options.encoding.subprotocol());
+    let mut request = ClientRequestBuilder::new(url.parse().map_err(lost)?);
+    for protocol in Protocol::ALL {
+        if protocol.encoding() == options.encoding {
+            request = request.with_sub_protocol(protocol.name());
+        }
+    }
     if let Credentials::Token(source) = &options.credentials {
         let token = source().await.map_err(lost)?;
         request = request.with_sub_protocol(format!("bearer.{token}"));

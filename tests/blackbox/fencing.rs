@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use bytes::BytesMut;
 use link::{Frame, Join, ToEdge, ToInstance};
-use wire::{ConnId, Encoding};
+use wire::{ConnId, Protocol};
 
 use crate::harness::*;
 
@@ -23,7 +23,7 @@ impl Tap {
     fn attach(site: &Site, room: &str) -> Self {
         let row = site.store().roster().unwrap().remove(0);
         let mut stream = TcpStream::connect(row.registration.link_address).unwrap();
-        let join = Join::anonymous(room.parse().unwrap(), "tap".parse().unwrap(), Encoding::Json);
+        let join = Join::anonymous(room.parse().unwrap(), "tap".parse().unwrap(), Protocol::Json);
         let mut frames = Vec::new();
         link::write_control(&mut frames, &ToInstance::hello(row.id, None));
         link::write_control(&mut frames, &ToInstance::Attach { conn: CONN, join });

@@ -95,7 +95,7 @@ fn both_encodings_play_and_the_binary_one_is_smaller() {
         summary.bytes_per_player_per_sec * summary.seconds
     });
     assert!(binary < text);
-    for offer in ["roomd.v1", "roomd.v1.json"] {
+    for offer in ["roomd.v2", "roomd.v1", "roomd.v1.json"] {
         let player = Player::connect(
             &up.play,
             "/v1/rooms/r/join?player=ada",

@@ -9,8 +9,9 @@ pub(crate) const BINARY: u8 = 2;
 pub(crate) const CLOSE: u8 = 8;
 pub(crate) const PING: u8 = 9;
 pub(crate) const PONG: u8 = 10;
-/// The first byte of a binary `state`.
-pub(crate) const STATE: u8 = 2;
+/// The first byte of a `state` in `roomd.v2`, and in `roomd.v1`.
+pub(crate) const STATE: u8 = 4;
+pub(crate) const STATE_V1: u8 = 2;
 
 pub(crate) fn connect(address: &str) -> io::Result<TcpStream> {
     let stream = TcpStream::connect(address)?;
@@ -19,12 +20,12 @@ pub(crate) fn connect(address: &str) -> io::Result<TcpStream> {
     Ok(stream)
 }
 
-/// It offers roomd's binary protocol.
+/// It offers roomd's binary protocols.
 pub(crate) fn upgrade_request(path: &str) -> String {
     format!(
         "GET {path} HTTP/1.1\r\nHost: 127.0.0.1\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\
          Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\r\n\
-         Sec-WebSocket-Protocol: roomd.v1\r\n\r\n"
+         Sec-WebSocket-Protocol: roomd.v2, roomd.v1\r\n\r\n"
     )
 }
 
@@ -56,7 +57,7 @@ pub(crate) fn join(address: &str, room: &str, player: &str) -> io::Result<TcpStr
     let mut stream = upgrade(address, &join_path(room, player))?;
     loop {
         match read_frame(&mut stream)? {
-            (BINARY, message) if message[0] == STATE => return Ok(stream),
+            (BINARY, message) if matches!(message[0], STATE | STATE_V1) => return Ok(stream),
             (CLOSE, why) => return Err(io::Error::other(why.escape_ascii().to_string())),
             _ => {}
         }

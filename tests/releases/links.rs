@@ -3,7 +3,7 @@
 use bytes::BytesMut;
 use link::{DeathReport, Detach, Frame, Join, Ticket, ToEdge, ToInstance};
 use wire::close::Close;
-use wire::{ConnId, Encoding};
+use wire::{ConnId, Protocol};
 
 use crate::harness::{Value, json};
 use crate::{Release, assert_extends};
@@ -17,12 +17,12 @@ fn ticket() -> Ticket {
 }
 
 fn from_an_edge() -> Vec<ToInstance> {
-    let join = |encoding, ticket| Join {
+    let join = |protocol, ticket| Join {
         may_create: true,
         is_spectator: false,
         room: "lobby".parse().unwrap(),
         player: "ada 🐺".parse().unwrap(),
-        encoding,
+        protocol,
         claims: json!({"team": 1}),
         ticket,
         opened_at_micros: Some(1_800_000_000_000_000),
@@ -32,8 +32,8 @@ fn from_an_edge() -> Vec<ToInstance> {
     let instance = "i-1".parse().unwrap();
     vec![
         ToInstance::hello(instance, Some("secret".into())),
-        ToInstance::Attach { conn: CONN, join: join(Encoding::Json, None) },
-        ToInstance::Attach { conn: CONN, join: join(Encoding::Binary, Some(ticket())) },
+        ToInstance::Attach { conn: CONN, join: join(Protocol::Json, None) },
+        ToInstance::Attach { conn: CONN, join: join(Protocol::V1, Some(ticket())) },
         ToInstance::Detach { conn: CONN },
         ToInstance::Credit { conn: CONN },
         ToInstance::Ping { at_nanos: 1_000_000_000 },

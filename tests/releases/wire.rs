@@ -137,7 +137,7 @@ impl Answers {
     fn add_binary(&mut self, bytes: &[u8]) {
         match bytes {
             [0, json @ ..] => self.add_json(json),
-            [raw::STATE, epoch, rest @ ..] => {
+            [raw::STATE_V1, epoch, rest @ ..] => {
                 let (ack, changes) = split_number(split_number(rest).1);
                 if changes != [0] {
                     let changes = BASE64_STANDARD.encode(changes);

@@ -7,8 +7,8 @@ use std::path::Path;
 use link::{Join, ToEdge, ToInstance};
 use serde_json::json;
 use wire::{
-    Chunk, ClientMessage, ConnId, Encoding, EntityId, EntityState, HeightChunk, InstanceId, Motion,
-    ServerMessage, SessionSpan, StateHeader, StateWriter, TileChunk,
+    Chunk, ClientMessage, ConnId, Encoding, EntityId, EntitySnapshot, EntityState, Entries,
+    HeightChunk, InstanceId, Motion, Protocol, ServerMessage, SessionSpan, StateHeader, TileChunk,
 };
 
 use crate::machine::game;
@@ -63,14 +63,29 @@ fn from_a_room(encoding: Encoding) -> Vec<u8> {
     for chunk in [hill, Chunk::Tilemap(TileChunk::empty([1, 0]))] {
         chunk.encode(encoding, messages.push_mut(Vec::new()));
     }
-    for tick in 1..3 {
-        let (writer, mut entries) = (StateWriter(encoding), Vec::new());
-        let walker = EntityState { motion: Some(Motion::default()), ..EntityState::default() };
-        for (id, state) in session.entities().iter().chain([(&EntityId(9), &walker)]) {
-            writer.write_entry(&mut entries, *id, None, state);
+    for protocol in Protocol::ALL.into_iter().filter(|protocol| protocol.encoding() == encoding) {
+        let mut entries = Entries::default();
+        entries.start(protocol);
+        for (id, EntityState { position, motion, rotation, components }) in session.entities() {
+            let components = (**components).clone().into();
+            let state = EntitySnapshot {
+                position: *position,
+                motion: *motion,
+                rotation: *rotation,
+                components,
+            };
+            entries.add_change(*id, None, &state);
         }
-        let header = StateHeader { epoch: 1, tick, ack: tick };
-        writer.write_message(messages.push_mut(Vec::new()), header, &entries, &[EntityId(9)]);
+        let components = serde_json::from_value(json!({"hp": 3, "heat": 0.5})).unwrap();
+        let walker =
+            EntitySnapshot { motion: Some(Motion::default()), components, ..Default::default() };
+        for id in [8, 9] {
+            entries.add_change(EntityId(id), None, &walker);
+        }
+        for tick in 1..3 {
+            let header = StateHeader { epoch: 1, tick, ack: tick };
+            entries.write_message(messages.push_mut(Vec::new()), header, &[EntityId(9)]);
+        }
     }
     messages.join(&[SEPARATOR; 2][..])
 }
@@ -80,12 +95,14 @@ fn wire(encoding: Encoding) -> Vec<Vec<u8>> {
 }
 
 fn links() -> Vec<Vec<u8>> {
-    let (conn, encoding, instance) = (ConnId(7), Encoding::Binary, "i".parse::<InstanceId>());
+    let (conn, protocol, instance) = (ConnId(7), Protocol::V2, "i".parse::<InstanceId>());
     let (room, player) = ("r".parse().unwrap(), "ada".parse().unwrap());
-    let join = Join { claims: json!({"team": 1}), ..Join::anonymous(room, player, encoding) };
+    let join = Join { claims: json!({"team": 1}), ..Join::anonymous(room, player, protocol) };
     let (mut up, mut down) = (Vec::new(), Vec::new());
     link::write_control(&mut up, &ToInstance::Attach { conn, join });
-    from_clients(encoding).iter().for_each(|one| link::write_data(&mut up, &[conn], one, false));
+    from_clients(protocol.encoding())
+        .iter()
+        .for_each(|one| link::write_data(&mut up, &[conn], one, false));
     link::write_control(&mut up, &ToInstance::Detach { conn });
     let why = link::Detach::Elsewhere { owner: instance.unwrap() };
     link::write_control(&mut down, &ToEdge::Detached { conn, why });

@@ -93,7 +93,7 @@ impl Solo {
 
     fn attach(&mut self, number: usize) {
         let player = format!("p{number}").parse().unwrap();
-        let join = Join::anonymous(self.room.clone(), player, ENCODING);
+        let join = Join::anonymous(self.room.clone(), player, wire::Protocol::V2);
         self.send_control(&ToInstance::Attach { conn: ConnId(number as u64), join });
     }
 

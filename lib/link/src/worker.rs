@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use wire::resume::BoardChanges;
 use wire::{
-    Chunk, ClientMessage, Commit, Encoding, EntityId, EntityState, Input, RoomId, ServerMessage,
+    Chunk, ClientMessage, Commit, EntityId, EntitySnapshot, Input, Protocol, RoomId, ServerMessage,
     SessionSpan, Tile, Welcome,
 };
 
@@ -54,7 +54,7 @@ pub enum Outbound {
 #[derive(Debug)]
 pub enum RoomOutput {
     /// A connection has a seat. It is sent nothing until its welcome has passed the gate.
-    Seated { conn: Conn, encoding: Encoding, entity: Option<EntityId> },
+    Seated { conn: Conn, protocol: Protocol, entity: Option<EntityId> },
     /// A connection gets no seat. Its close follows through the gate.
     Refused { conn: Conn },
     /// Motion, which goes out at once.
@@ -73,7 +73,7 @@ pub enum RoomOutput {
 #[derive(Debug, Default)]
 pub struct TickOutput {
     pub tick: u64,
-    pub changed: Vec<(EntityId, EntityState)>,
+    pub changed: Vec<(EntityId, EntitySnapshot)>,
     pub removed: Vec<EntityId>,
     /// The last input applied, for each connection that had one in this tick.
     pub acks: Vec<(Conn, u64)>,

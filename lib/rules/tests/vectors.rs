@@ -9,8 +9,8 @@ use rules::compare::{Component, Sample};
 use rules::{Author, Board, Character, Ground, Mover, Place, PlacedTile};
 use serde_json::{Value, json};
 use wire::{
-    Chunk, ClientMessage, Encoding, EntityId, EntityState, HeightChunk, Input, Motion, StateHeader,
-    StateWriter, Tile, TileChunk, TileId,
+    Chunk, ClientMessage, Encoding, EntityId, EntitySnapshot, Entries, HeightChunk, Input, Motion,
+    Protocol, StateHeader, Tile, TileChunk, TileId,
 };
 
 const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../room-client/web/test/vectors.jsonl");
@@ -137,32 +137,47 @@ fn request(json: &str) -> Value {
     json!({"kind": "request", "json": json, "bytes": bytes})
 }
 
-/// A run of changes to one entity, each with the whole entity as the JSON encoding gives it.
-fn states(rng: &mut Rng) -> Vec<Value> {
-    let (id, mut old) = (EntityId(5_000_000_000), None::<EntityState>);
+/// A run of changes to three entities, each with the whole entities as the JSON encoding gives them.
+fn states(rng: &mut Rng, protocol: Protocol) -> Vec<Value> {
+    let ids = [5_000_000_000, 5_000_000_001, 7].map(EntityId);
+    let mut olds = ids.map(|_| None::<EntitySnapshot>);
     let state = |tick: u64| {
-        let mut new = old.clone().unwrap_or_default();
-        new.position[rng.usize(..3)] = rng.i64(-1_000_000_000_000..1_000_000_000_000);
-        let motion = new.motion.get_or_insert_default();
-        match rng.u8(..5) {
-            0 => motion.yaw = rng.i64(-6283..6283),
-            1 => (motion.vertical_speed, motion.pushes) = (rng.i64(-50_000..0), motion.pushes + 1),
-            2 => new.rotation = Some([0; 4].map(|_| rng.i64(-1000..=1000))),
-            _ => new.components = Arc::new([(format!("é{}", rng.u8(..2)), json!([tick]))].into()),
+        let removed = if tick.is_multiple_of(10) { &ids[..] } else { &[] };
+        let mut entries = Entries::default();
+        let mut wholes = Entries::default();
+        entries.start(protocol);
+        let change = rng.u8(..8);
+        let axis = rng.usize(..3);
+        let name = format!("é{}", rng.u8(..2));
+        for (id, old) in ids.into_iter().zip(&mut olds) {
+            let mut new = old.clone().unwrap_or_default();
+            new.position[axis] = rng.i64(-1_000_000_000_000..1_000_000_000_000);
+            let motion = new.motion.get_or_insert_default();
+            match change {
+                0 => motion.yaw = rng.i64(-6283..6283),
+                1 => {
+                    motion.vertical_speed = rng.i64(-50_000..0);
+                    motion.pushes += 1;
+                }
+                2 => new.rotation = Some([0; 4].map(|_| rng.i64(-1000..=1000))),
+                3 => new.components.set(&name, json!([tick])),
+                4 => new.components.set(&name, json!(rng.i64(-(1 << 52)..1 << 52))),
+                5 => new.components.set(&name, json!(rng.f64())),
+                6 => new.components.set(&name, json!(tick)),
+                _ => new.components.set(&name, Value::Null),
+            }
+            entries.add_change(id, old.as_ref().filter(|_| removed.is_empty()), &new);
+            wholes.add_change(id, None, &new);
+            *old = Some(new);
         }
-        let is_afresh = tick.is_multiple_of(10);
-        let (before, removed) = if is_afresh { (None, vec![id]) } else { (old.as_ref(), vec![]) };
-        let (mut entries, mut whole) = (Vec::new(), Vec::new());
-        StateWriter(Encoding::Binary).write_entry(&mut entries, id, before, &new);
-        StateWriter(Encoding::Json).write_entry(&mut whole, id, None, &new);
         let header = StateHeader { epoch: 3, tick, ack: rng.u64(..1 << 50) };
-        let writer = StateWriter(Encoding::Binary);
-        let bytes = base64(|out| writer.write_message(out, header, &entries, &removed));
-        let entity: Value = serde_json::from_slice(whole.strip_suffix(b",").unwrap()).unwrap();
-        old = Some(new);
-        json!({"kind": "state", "bytes": bytes, "tick": tick, "ack": header.ack, "entity": entity})
+        let bytes = base64(|out| entries.write_message(out, header, removed));
+        let mut json = Vec::new();
+        wholes.write_message(&mut json, header, &[]);
+        let json: Value = serde_json::from_slice(&json).unwrap();
+        json!({"kind": protocol.name(), "bytes": bytes, "tick": tick, "ack": header.ack, "entities": json["entities"]})
     };
-    (0..40).map(state).collect()
+    (0..30).map(state).collect()
 }
 
 #[test]
@@ -178,7 +193,8 @@ fn the_committed_vectors_are_what_rust_computes() {
     let mut vectors = Vec::from(walks());
     vectors.extend((0..60).map(|_| comparison(rng)));
     vectors.extend(requests.map(request));
-    vectors.extend(states(rng));
+    vectors.extend(states(rng, Protocol::V1));
+    vectors.extend(states(rng, Protocol::V2));
     let text: String = vectors.iter().map(|vector| format!("{vector}\n")).collect();
 
     if std::env::var_os("UPDATE_GENERATED").is_some() {

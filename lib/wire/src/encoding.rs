@@ -1,4 +1,4 @@
-//! The two encodings of a player's socket.
+//! The two encodings of a player's socket, and the subprotocols that select them.
 //!
 //! The binary encoding packs what is sent all the time (inputs, states and terrain) and wraps the
 //! JSON of the rest, so the two encodings cannot drift apart.
@@ -11,15 +11,16 @@ use crate::close::{self, Close};
 pub(crate) mod tag {
     pub(crate) const JSON: u8 = 0;
     pub(crate) const INPUT: u8 = 1;
-    pub(crate) const STATE: u8 = 2;
+    pub(crate) const STATE_V1: u8 = 2;
     pub(crate) const HEIGHTS: u8 = 3;
+    pub(crate) const STATE_V2: u8 = 4;
 }
 
 /// How one socket's messages are written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Encoding {
-    /// Subprotocol `roomd.v1`.
+    /// Subprotocol `roomd.v2` or `roomd.v1`.
     Binary,
     /// Subprotocol `roomd.v1.json`, or none.
     Json,
@@ -29,12 +30,9 @@ impl Encoding {
     /// Every encoding, in the order of their discriminants.
     pub const ALL: [Self; 2] = [Self::Binary, Self::Json];
 
-    /// The WebSocket subprotocol that selects this encoding.
+    /// The WebSocket subprotocol that selects this encoding on every release.
     pub fn subprotocol(self) -> &'static str {
-        match self {
-            Self::Binary => "roomd.v1",
-            Self::Json => "roomd.v1.json",
-        }
+        Protocol::from(self).name()
     }
 
     /// Appends a message that has no packed form.
@@ -51,6 +49,47 @@ impl Encoding {
             (Self::Json, _) => Ok((tag::JSON, message)),
             (Self::Binary, [tag, body @ ..]) => Ok((*tag, body)),
             (Self::Binary, []) => Err(malformed("an empty message")),
+        }
+    }
+}
+
+/// What a socket has agreed on. A later protocol only adds messages, so its client also reads an older
+/// instance, which sends it those of [`Protocol::V1`].
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Protocol {
+    V2,
+    V1,
+    #[default]
+    Json,
+}
+
+impl Protocol {
+    /// Every protocol, in the order of their discriminants. A client offers them in this order.
+    pub const ALL: [Self; 3] = [Self::V2, Self::V1, Self::Json];
+
+    /// As a WebSocket subprotocol.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::V2 => "roomd.v2",
+            Self::V1 => "roomd.v1",
+            Self::Json => "roomd.v1.json",
+        }
+    }
+
+    pub fn encoding(self) -> Encoding {
+        match self {
+            Self::V2 | Self::V1 => Encoding::Binary,
+            Self::Json => Encoding::Json,
+        }
+    }
+}
+
+/// The oldest protocol of an encoding.
+impl From<Encoding> for Protocol {
+    fn from(encoding: Encoding) -> Self {
+        match encoding {
+            Encoding::Binary => Self::V1,
+            Encoding::Json => Self::Json,
         }
     }
 }

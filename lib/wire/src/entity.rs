@@ -8,6 +8,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use crate::component_map::{Component, ComponentMap};
+
 /// Components that only the game and its page understand.
 pub type Components = BTreeMap<String, Value>;
 
@@ -22,6 +24,15 @@ pub struct EntityState {
     pub rotation: Option<[i64; 4]>,
     /// These are shared, because most changes leave them alone.
     pub components: Arc<Components>,
+}
+
+/// The same as a room holds it. It is copied and compared in every tick, so its components have a cheaper form.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct EntitySnapshot {
+    pub position: [i64; 3],
+    pub motion: Option<Motion>,
+    pub rotation: Option<[i64; 4]>,
+    pub components: ComponentMap,
 }
 
 /// What a client needs, beside the position, to predict a character.
@@ -61,29 +72,33 @@ impl EntityState {
         self.position.map(from_thousandths)
     }
 
-    /// The components that differ from `old`'s, with `null` for those that are gone.
-    pub(crate) fn changed_components<'a>(
+    /// Sets a component, or removes it if the value is `null`.
+    pub(crate) fn patch_component(&mut self, name: &str, value: Value) {
+        let components = Arc::make_mut(&mut self.components);
+        if value.is_null() {
+            components.remove(name);
+        } else if let Some(old) = components.get_mut(name) {
+            *old = value;
+        } else {
+            components.insert(name.into(), value);
+        }
+    }
+}
+
+impl EntitySnapshot {
+    /// The position in metres.
+    #[inline]
+    pub fn metres(&self) -> [f64; 3] {
+        self.position.map(from_thousandths)
+    }
+
+    /// Visits the components that differ from `old`'s, with `null` for those that are gone.
+    pub(crate) fn for_each_changed_component<'a>(
         &'a self,
         old: Option<&'a Self>,
-    ) -> BTreeMap<&'a str, &'a Value> {
-        let mut changed = BTreeMap::new();
-        if old.is_some_and(|old| Arc::ptr_eq(&old.components, &self.components)) {
-            return changed;
-        }
-        for (name, value) in self.components.iter() {
-            let old_value = old.and_then(|old| old.components.get(name));
-            if old_value != Some(value) {
-                changed.insert(name.as_str(), value);
-            }
-        }
-        if let Some(old) = old {
-            for name in old.components.keys() {
-                if !self.components.contains_key(name) {
-                    changed.insert(name.as_str(), &Value::Null);
-                }
-            }
-        }
-        changed
+        visit: impl FnMut(&'a str, Component<'a>),
+    ) {
+        self.components.for_each_change(old.map(|old| &old.components), visit);
     }
 
     /// The rotation, if it differs from `old`'s.
@@ -91,14 +106,11 @@ impl EntityState {
         let old_rotation = old.and_then(|old| old.rotation);
         if self.rotation == old_rotation { None } else { self.rotation }
     }
+}
 
-    /// Sets a component, or removes it if the value is `null`.
-    pub(crate) fn patch_component(&mut self, name: String, value: Value) {
-        let components = Arc::make_mut(&mut self.components);
-        if value.is_null() {
-            components.remove(&name);
-        } else {
-            components.insert(name, value);
-        }
+impl From<&EntitySnapshot> for EntityState {
+    fn from(snapshot: &EntitySnapshot) -> Self {
+        let EntitySnapshot { position, motion, rotation, ref components } = *snapshot;
+        Self { position, motion, rotation, components: Arc::new(components.into()) }
     }
 }

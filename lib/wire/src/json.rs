@@ -45,6 +45,18 @@ pub fn well_formed(json: &[u8]) -> Cow<'_, [u8]> {
     mended
 }
 
+/// A JavaScript number as it would come through JSON, where a whole one has no point. It is `None` for one
+/// that is not finite, or is so large that JSON would write it another way.
+#[inline]
+pub fn json_number(number: f64) -> Option<serde_json::Value> {
+    const WHOLE_MAX: f64 = (1_u64 << 53) as f64;
+    if number.is_nan() || number.abs() >= WHOLE_MAX {
+        return None;
+    }
+    let whole = number as i64;
+    Some(if whole as f64 == number { whole.into() } else { number.into() })
+}
+
 /// A parser's error without its line and column, for JSON that the error's reader has never seen.
 pub fn without_position(error: impl Display) -> String {
     error.to_string().split(" at line ").next().unwrap_or_default().to_owned()

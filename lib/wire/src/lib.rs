@@ -9,6 +9,7 @@ mod chunk;
 mod client;
 pub mod clock;
 pub mod close;
+mod component_map;
 mod encoding;
 mod entity;
 pub mod health;
@@ -24,13 +25,16 @@ mod varint;
 
 pub use chunk::{Chunk, ChunkKey, HEIGHT_CHUNK_METRES, HeightChunk, TILE_CHUNK_CELLS, TileChunk};
 pub use client::{Action, ClientMessage, Command, Input};
-pub use encoding::Encoding;
-pub use entity::{Components, EntityState, Motion, floor, from_thousandths, to_thousandths};
+pub use component_map::{Component, ComponentMap};
+pub use encoding::{Encoding, Protocol};
+pub use entity::{
+    Components, EntitySnapshot, EntityState, Motion, floor, from_thousandths, to_thousandths,
+};
 pub use ids::{
     BadId, ConnId, EntityId, InstanceId, PlayerId, RoomId, Slug, TileId, is_kind_name, random_token,
 };
 pub use server::{Commit, Encoded, Outcome, Received, ServerMessage, SessionSpan, Tile, Welcome};
-pub use state::{Entities, StateHeader, StateWriter};
+pub use state::{Entities, Entries, StateHeader, encode_change};
 pub use token_bucket::TokenBucket;
 
 /// The command with which a player gives up their seat.

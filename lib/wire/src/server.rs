@@ -184,7 +184,9 @@ impl Received {
         }
 
         match encoding.split_tag(message)? {
-            (tag::STATE, body) => state::apply_packed(body, entities).map(Self::State),
+            (tag @ (tag::STATE_V1 | tag::STATE_V2), body) => {
+                state::apply_packed(tag, body, entities).map(Self::State)
+            }
             (tag::HEIGHTS, body) => Chunk::unpack_heights(body).map(Self::Chunk),
             (tag::JSON, json) => {
                 let typed: Typed<'_> = serde_json::from_slice(json).map_err(malformed)?;

@@ -3,6 +3,7 @@
 use crate::close::Close;
 use crate::encoding::malformed;
 
+#[inline]
 pub(crate) fn write_unsigned(out: &mut Vec<u8>, mut value: u64) {
     while value >= 0x80 {
         out.push(value as u8 | 0x80);
@@ -14,6 +15,12 @@ pub(crate) fn write_unsigned(out: &mut Vec<u8>, mut value: u64) {
 /// Uses the zigzag encoding, so that small values of either sign stay short.
 pub(crate) fn write_signed(out: &mut Vec<u8>, value: i64) {
     write_unsigned(out, ((value << 1) ^ (value >> 63)) as u64);
+}
+
+/// Writes the length first.
+pub(crate) fn write_sized(out: &mut Vec<u8>, bytes: &[u8]) {
+    write_unsigned(out, bytes.len() as u64);
+    out.extend_from_slice(bytes);
 }
 
 /// Takes values from the front of a message.
@@ -31,6 +38,12 @@ impl<'a> Reader<'a> {
 
     pub(crate) fn bytes(&mut self, count: usize) -> Result<&'a [u8], Close> {
         self.0.split_off(..count).ok_or_else(|| malformed("it ends early"))
+    }
+
+    /// Reads a length, and that many bytes.
+    pub(crate) fn sized(&mut self) -> Result<&'a [u8], Close> {
+        let count = self.unsigned()?;
+        self.bytes(count as usize)
     }
 
     pub(crate) fn byte(&mut self) -> Result<u8, Close> {
@@ -52,6 +65,12 @@ impl<'a> Reader<'a> {
     pub(crate) fn signed(&mut self) -> Result<i64, Close> {
         let value = self.unsigned()?;
         Ok((value >> 1) as i64 ^ -((value & 1) as i64))
+    }
+
+    /// Reads a little-endian `f64`.
+    pub(crate) fn double(&mut self) -> Result<f64, Close> {
+        let bytes = self.bytes(size_of::<f64>())?;
+        Ok(f64::from_le_bytes(bytes.as_chunks().0[0]))
     }
 
     /// Reads a little-endian `f32`.

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use link::worker::{Conn, Interest, LinkId, RoomOutput, TickOutput};
 use link::{Detach, ToEdge};
 use wire::close::{self, Close};
-use wire::{ConnId, Encoded, Encoding};
+use wire::{ConnId, Encoded, Encoding, Protocol};
 
 use crate::board::{BoardReader, LatestBoard};
 use crate::buffers::LinkBuffers;
@@ -76,12 +76,12 @@ impl RoomEgress {
         links: &mut LinkBuffers,
     ) {
         match output {
-            RoomOutput::Seated { conn, encoding, entity } => {
-                self.viewers.insert(conn, Viewer::new(conn, encoding, entity));
+            RoomOutput::Seated { conn, protocol, entity } => {
+                self.viewers.insert(conn, Viewer::new(conn, protocol, entity));
             }
-            // A viewer that is never welcomed is sent nothing, so its encoding does not matter.
+            // A viewer that is never welcomed is sent nothing, so its protocol does not matter.
             RoomOutput::Refused { conn } => {
-                self.viewers.insert(conn, Viewer::new(conn, Encoding::Binary, None));
+                self.viewers.insert(conn, Viewer::new(conn, Protocol::V1, None));
             }
             RoomOutput::Tick(tick) => self.handle_tick(tick, scratch, links),
             RoomOutput::Gated { save_seq, item } => self.gate.handle_item(save_seq, item),
@@ -129,8 +129,8 @@ impl RoomEgress {
                 viewer.handle_ack(ack);
             }
         }
-        let in_use = Encoding::ALL
-            .map(|encoding| self.viewers.values().any(|viewer| viewer.encoding() == encoding));
+        let in_use = Protocol::ALL
+            .map(|protocol| self.viewers.values().any(|viewer| viewer.protocol() == protocol));
         self.mirror.handle_tick(output.changed, &output.removed, in_use);
         self.handle_interest(output.interest);
 

@@ -3,7 +3,7 @@
 use bytes::BytesMut;
 use link::Frame;
 use link::worker::{Audience, Group};
-use wire::{Entities, EntityId, EntityState, Received};
+use wire::{Entities, EntityId, EntitySnapshot, Received};
 
 use super::*;
 use crate::interest::{Point, is_within};
@@ -15,7 +15,7 @@ const RED: Group = Group(1);
 const BLUE: Group = Group(2);
 
 struct Client {
-    encoding: Encoding,
+    protocol: Protocol,
     entities: Entities,
     last_state: Vec<u8>,
 }
@@ -33,8 +33,8 @@ fn conn(client: usize) -> Conn {
     Conn { link: LINK, id: ConnId(client as u64) }
 }
 
-fn at(position: Point) -> EntityState {
-    EntityState { position, ..EntityState::default() }
+fn at(position: Point) -> EntitySnapshot {
+    EntitySnapshot { position, ..EntitySnapshot::default() }
 }
 
 fn only<const N: usize>(groups: [Group; N]) -> Audience {
@@ -52,13 +52,13 @@ impl Bench {
         }
     }
 
-    fn join(&mut self, encoding: Encoding, character: Option<EntityId>) -> Conn {
+    fn join(&mut self, protocol: Protocol, character: Option<EntityId>) -> Conn {
         let conn = conn(self.clients.len());
-        let mut viewer = Viewer::new(conn, encoding, character);
+        let mut viewer = Viewer::new(conn, protocol, character);
         let empty_board = BoardReader::empty();
         viewer.handle_welcome(b"", empty_board, &mut LinkBuffers::default());
         self.room.viewers.insert(conn, viewer);
-        self.clients.push(Client { encoding, entities: Entities::new(), last_state: Vec::new() });
+        self.clients.push(Client { protocol, entities: Entities::new(), last_state: Vec::new() });
         conn
     }
 
@@ -72,7 +72,8 @@ impl Bench {
             let Frame::Data { conns, payload, .. } = frame else { panic!("it is no message") };
             for id in conns {
                 let client = &mut self.clients[id.0 as usize];
-                Received::decode(client.encoding, &payload, &mut client.entities).unwrap();
+                Received::decode(client.protocol.encoding(), &payload, &mut client.entities)
+                    .unwrap();
                 client.last_state = payload.to_vec();
             }
         }
@@ -90,8 +91,8 @@ impl Bench {
 /// Client 0 is red and client 1 is blue. Entity 1 is for everyone, and entity 2 is for red.
 fn two_teams() -> Bench {
     let mut bench = Bench::new();
-    let red = bench.join(Encoding::Json, None);
-    let blue = bench.join(Encoding::Json, None);
+    let red = bench.join(Protocol::Json, None);
+    let blue = bench.join(Protocol::Json, None);
     bench.run(TickOutput {
         changed: vec![(EntityId(1), at([1000, 0, 0])), (EntityId(2), at([2000, 0, 0]))],
         interest: Interest {
@@ -128,7 +129,7 @@ fn an_entity_at_rest_is_sent_whole_to_its_new_audience_and_removed_from_its_old_
     bench.run_interest(Interest { audiences, ..Interest::default() });
 
     assert_eq!(bench.ids_of(0), [1]);
-    assert_eq!(bench.clients[1].entities[&EntityId(2)], at([2000, 0, 0]));
+    assert_eq!(bench.clients[1].entities[&EntityId(2)].position, [2000, 0, 0]);
 }
 
 #[test]
@@ -145,7 +146,7 @@ fn a_viewer_who_changes_groups_gets_what_the_new_group_sees() {
 #[test]
 fn a_new_view_distance_applies_at_once_to_entities_at_rest() {
     let mut bench = Bench::new();
-    bench.join(Encoding::Binary, Some(EntityId(1)));
+    bench.join(Protocol::V2, Some(EntityId(1)));
     let changed = vec![(EntityId(1), at([0; 3])), (EntityId(2), at([15_000, 0, 0]))];
     bench.run(TickOutput { changed, ..TickOutput::default() });
 
@@ -162,7 +163,7 @@ fn a_viewer_has_what_is_in_view_as_the_world_spreads_out_and_draws_together() {
     let mut rng = fastrand::Rng::with_seed(1);
     let mut truth = Entities::new();
     let mut bench = Bench::new();
-    bench.join(Encoding::Binary, Some(EYE));
+    bench.join(Protocol::V2, Some(EYE));
     let mut ticks_with_all = 0;
     for tick in 1..4000 {
         let reach = if tick % 400 < 300 { 5000 } else { 30_000 };
@@ -171,7 +172,7 @@ fn a_viewer_has_what_is_in_view_as_the_world_spreads_out_and_draws_together() {
         let gone = EntityId(rng.u64(1..40));
         let removed = if gone == id { Vec::new() } else { vec![gone] };
         truth.retain(|id, _| !removed.contains(id));
-        truth.insert(id, moved.clone());
+        truth.insert(id, (&moved).into());
 
         bench.run(TickOutput { changed: vec![(id, moved)], removed, ..TickOutput::default() });
 
@@ -213,9 +214,10 @@ impl Model {
                 output.removed.push(id);
                 self.entities.remove(&id);
             } else if (is_character && !exists) || rng.u8(..4) == 0 {
-                let state = at([0; 3].map(|_| rng.i64(-reach..reach)));
-                output.changed.push((id, state.clone()));
-                self.entities.insert(id, state);
+                let mut state = at([0; 3].map(|_| rng.i64(-reach..reach)));
+                state.components.set(["hp", "mana"][rng.usize(..2)], rng.u8(..3).into());
+                self.entities.insert(id, (&state).into());
+                output.changed.push((id, state));
             }
             if rng.u8(..40) == 0 {
                 let groups = (0..Self::GROUPS).map(Group).filter(|_| rng.bool()).collect();
@@ -269,7 +271,7 @@ fn every_client_has_what_it_may_see_and_nothing_else_through_any_run_of_changes(
         for tick in 0..300 {
             let joined = bench.clients.len();
             if joined < CLIENTS && tick % 10 == 0 {
-                bench.join(rng.choice(Encoding::ALL).unwrap(), Model::character_of(joined));
+                bench.join(rng.choice(Protocol::ALL).unwrap(), Model::character_of(joined));
             }
 
             let output = model.random_tick(&mut rng, reach, bench.clients.len());

@@ -1,23 +1,20 @@
-// The binary encoding `roomd.v1`, as in `lib/wire/src`.
+// The binary encoding of `roomd.v2` and `roomd.v1`, as in `lib/wire/src`.
 
-/** @import { Entity, HeightChunk, Input, StateHeader } from "./types.js" */
+/** @import { Entity, HeightChunk, Input } from "./types.js" */
 import { ClientError } from "./errors.js";
 import { HEIGHT_SAMPLES } from "./ground.js";
 import { INPUT_DATA_BYTES, JSON_DEPTH, MESSAGE_BYTES, NAME_BYTES } from "./limits.js";
-import { toThousandths } from "./numbers.js";
+import { applyState, applyV1Entries, applyV2Entries } from "./states.js";
 import { Reader, unsignedBytes } from "./varint.js";
 
-export const SUBPROTOCOL = "roomd.v1";
+/** An edge of an older release knows only the second. */
+export const SUBPROTOCOLS = ["roomd.v2", "roomd.v1"];
 
-const TAG = { json: 0, input: 1, state: 2, heights: 3 };
+const TAG = { json: 0, input: 1, stateV1: 2, heights: 3, stateV2: 4 };
 const FLAG = { jump: 1, yaw: 2, data: 4 };
-const MASK = { x: 1, y: 2, z: 4, yaw: 8, verticalSpeed: 16, pushes: 32, rotation: 64, components: 128 };
 
 const encoder = new TextEncoder();
 const decoder = new TextDecoder();
-
-/** @type {(bytes: Uint8Array) => any} */
-const parse = (bytes) => JSON.parse(decoder.decode(bytes));
 
 /** @type {(head: number[], body: Uint8Array) => Uint8Array<ArrayBuffer>} */
 function join(head, body) {
@@ -79,47 +76,15 @@ export function decode(bytes, entities) {
   const reader = new Reader(bytes);
   switch (reader.byte()) {
     case TAG.json:
-      return parse(reader.bytes(reader.remaining));
-    case TAG.state:
-      return { type: "state", ...applyState(reader, entities) };
+      return JSON.parse(decoder.decode(reader.bytes(reader.remaining)));
+    case TAG.stateV1:
+      return { type: "state", ...applyState(reader, entities, applyV1Entries) };
+    case TAG.stateV2:
+      return { type: "state", ...applyState(reader, entities, applyV2Entries) };
     case TAG.heights:
       return { type: "chunk", ...readHeights(reader) };
     default:
       return { type: "unknown" };
-  }
-}
-
-/** @type {(reader: Reader, entities: Map<string, Entity>) => StateHeader} */
-function applyState(reader, entities) {
-  const header = { epoch: reader.unsigned(), tick: reader.unsigned(), ack: reader.unsigned() };
-  const removedCount = reader.unsigned();
-  for (let removed = 0; removed < removedCount; removed++) entities.delete(String(reader.unsigned()));
-  while (reader.remaining > 0) {
-    const id = String(reader.unsigned());
-    const entity = entities.get(id) ?? { id, position: [0, 0, 0] };
-    entities.set(id, entity);
-    applyEntry(reader, entity);
-  }
-  return header;
-}
-
-/** @type {(reader: Reader, entity: Entity) => void} */
-function applyEntry(reader, entity) {
-  const mask = reader.byte();
-  const moved = (old = 0) => (toThousandths(old) + reader.signed()) / 1000;
-  // The position is a new array each time, so that whoever kept the old position still has it.
-  const [x, y, z] = entity.position;
-  entity.position = [mask & MASK.x ? moved(x) : x, mask & MASK.y ? moved(y) : y, mask & MASK.z ? moved(z) : z];
-  if (mask & MASK.yaw) entity.yaw = moved(entity.yaw);
-  if (mask & MASK.verticalSpeed) entity.verticalSpeed = moved(entity.verticalSpeed);
-  if (mask & MASK.pushes) entity.pushes = (entity.pushes ?? 0) + reader.signed();
-  if (mask & MASK.rotation) entity.rotation = [moved(), moved(), moved(), moved()];
-  if (!(mask & MASK.components)) return;
-  const patch = parse(reader.bytes(reader.unsigned()));
-  for (const [name, value] of Object.entries(patch)) {
-    if (value === null) delete entity[name];
-    // A plain assignment to `__proto__` would swap the entity's prototype.
-    else Object.defineProperty(entity, name, { value, writable: true, enumerable: true, configurable: true });
   }
 }
 

@@ -3,7 +3,7 @@
 /** @import { Access } from "./address.js" */
 /** @import { Controls, Events, NewTile, Vector } from "./types.js" */
 import { routeOf, tokenOf } from "./address.js";
-import { SUBPROTOCOL } from "./codec.js";
+import { SUBPROTOCOLS } from "./codec.js";
 import { ClientError } from "./errors.js";
 import { Session } from "./session.js";
 
@@ -256,7 +256,7 @@ export class Client {
     try {
       const token = await tokenOf(this.#options);
       if (signal.aborted) return;
-      const socket = new this.#WebSocket(this.#url, token ? [SUBPROTOCOL, `bearer.${token}`] : [SUBPROTOCOL]);
+      const socket = new this.#WebSocket(this.#url, token ? [...SUBPROTOCOLS, `bearer.${token}`] : SUBPROTOCOLS);
       socket.binaryType = "arraybuffer";
       socket.onmessage = ({ data }) => {
         if (!signal.aborted) this.#handleMessage(data);

@@ -47,6 +47,12 @@ export class Reader {
     throw new RangeError("an integer is too long");
   }
 
+  /** Reads a little-endian 64-bit float. */
+  double() {
+    const { buffer, byteOffset } = this.bytes(8);
+    return new DataView(buffer, byteOffset).getFloat64(0, true);
+  }
+
   /** Reads the zigzag encoding, in which odd numbers are negative. */
   signed() {
     const value = this.unsigned();

@@ -34,7 +34,7 @@ test("each connection gets a fresh token, and an action outlasts them", { timeou
   first.close(4006);
 
   const [second, { headers }] = await accept();
-  assert.match(headers["sec-websocket-protocol"], /^roomd\.v1, ?bearer\.t3$/);
+  assert.match(headers["sec-websocket-protocol"], /^roomd\.v2, ?roomd\.v1, ?bearer\.t3$/);
   second.send(bytesOf(welcome()));
   await once(second, "message");
   second.send(bytesOf(commit({ seq: 1, id: 1, name: "roll", result: 4 })));

@@ -50,10 +50,12 @@ test("messages to the room have Rust's bytes", () => {
   }
 });
 
-test("a run of packed states gives the entities of the JSON encoding", () => {
-  const entities = new Map();
-  for (const { bytes, tick, ack, entity } of vectors("state")) {
-    assert.deepEqual(decode(Buffer.from(bytes, "base64"), entities), { type: "state", epoch: 3, tick, ack });
-    assert.deepEqual([...entities.values()], [entity]);
-  }
-});
+for (const protocol of ["roomd.v1", "roomd.v2"]) {
+  test(`a run of states in ${protocol} gives the entities of the JSON encoding`, () => {
+    const copy = new Map();
+    for (const { bytes, tick, ack, entities } of vectors(protocol)) {
+      assert.deepEqual(decode(Buffer.from(bytes, "base64"), copy), { type: "state", epoch: 3, tick, ack });
+      assert.deepEqual([...copy.values()], entities);
+    }
+  });
+}

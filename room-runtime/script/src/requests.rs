@@ -212,7 +212,7 @@ fn send(world: &mut World, to: Address, name: String, data: &str) -> Result<Valu
 }
 
 fn remove(world: &mut World, object: EntityId) -> Result<(), String> {
-    if world.entities().get(&object).is_some_and(|entity| entity.is_character()) {
+    if world.entities().get(object).is_some_and(|entity| entity.is_character()) {
         return Err("a character leaves with its player; use room.kick".into());
     }
     world.despawn(object);

@@ -4,7 +4,7 @@ use link::worker::{Conn, Gated, LinkId, Outbound, RoomOutput};
 use link::{Detach, Join};
 use serde::Serialize;
 use serde_json::{Value, json};
-use wire::{ConnId, Encoding, Input, PlayerId, RoomId, ServerMessage};
+use wire::{ConnId, Input, PlayerId, Protocol, RoomId, ServerMessage};
 
 /// The game's "no" to a join, an action, a command or a call.
 #[derive(Debug, Clone, Serialize, serde::Deserialize)]
@@ -65,7 +65,7 @@ impl Cast {
     pub(crate) fn find_or_add(&mut self, room: &RoomId, player: &PlayerId) -> usize {
         self.find(room, player).unwrap_or_else(|| {
             self.actors.push(Actor {
-                join: Join::anonymous(room.clone(), player.clone(), Encoding::Json),
+                join: Join::anonymous(room.clone(), player.clone(), Protocol::Json),
                 conn: None,
                 is_welcomed: false,
                 last_action: 0,

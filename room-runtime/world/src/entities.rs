@@ -1,19 +1,19 @@
 //! A room's characters and objects. It keeps their number and their total size within bounds.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use rules::Character;
 use rustc_hash::FxHashSet;
 use serde_json::{Value, json};
+use wire::json::json_number;
 use wire::limits::WORLD_RADIUS;
-use wire::{EntityId, EntityState, Motion, PlayerId, to_thousandths};
+use wire::{Component, ComponentMap, EntityId, EntitySnapshot, Motion, PlayerId, to_thousandths};
 
 use crate::effects::Notes;
 use crate::entity::{BodyState, Entity};
+use crate::entity_table::{EntityTable, Reader};
 use crate::patch::{self, Patch};
 use crate::spatial::SpatialIndex;
-use crate::table::{Reader, Table};
 
 /// Raycasts and behaviours visit every entity.
 const ENTITIES_MAX: usize = 10_000;
@@ -26,8 +26,15 @@ pub(crate) struct Totals {
     pub component_bytes: usize,
 }
 
+/// What has been written since an engine last brought its copy of the entities up to date. Both lists are in order.
+pub struct ScriptFeed {
+    pub written: Vec<EntityId>,
+    /// Those of them whose components may have changed.
+    pub with_components: Vec<EntityId>,
+}
+
 pub(crate) struct Entities {
-    table: Table<EntityId, Entity>,
+    table: EntityTable,
     totals: Totals,
     /// Entities whose bodies the physics must look at again.
     disturbed: FxHashSet<EntityId>,
@@ -42,11 +49,11 @@ fn removed_error(id: EntityId) -> String {
 impl Entities {
     pub(crate) fn new(rows: BTreeMap<EntityId, Entity>, totals: Totals) -> Self {
         let disturbed = rows.keys().copied().collect();
-        Self { table: Table::new(rows), totals, disturbed, index: SpatialIndex::default() }
+        Self { table: EntityTable::new(rows), totals, disturbed, index: SpatialIndex::default() }
     }
 
-    pub(crate) fn all(&self) -> &BTreeMap<EntityId, Entity> {
-        self.table.rows()
+    pub(crate) fn all(&self) -> &EntityTable {
+        &self.table
     }
 
     pub(crate) fn get(&self, id: EntityId) -> Option<&Entity> {
@@ -64,15 +71,17 @@ impl Entities {
 
     /// The seats bound the number of characters, so this cannot fail.
     pub(crate) fn spawn_character(&mut self, player: &PlayerId, metres: [f64; 3]) -> EntityId {
-        let state = EntityState {
+        let mut components = ComponentMap::default();
+        components.set("player", json!(player));
+        let state = EntitySnapshot {
             position: metres.map(to_thousandths),
             motion: Some(Motion::default()),
             rotation: None,
-            components: Arc::new([("player".into(), json!(player))].into()),
+            components,
         };
         self.totals.last_id += 1;
         let id = EntityId(self.totals.last_id);
-        self.table.insert(id, Entity { state, ..Entity::default() });
+        self.table.set(id, Some(Entity { state, ..Entity::default() }));
         id
     }
 
@@ -86,7 +95,10 @@ impl Entities {
         }
         let id = EntityId(self.totals.last_id + 1);
         let mut entity = patch::apply(Entity::default(), components, notes)?;
-        entity.share_components(self.all());
+        // Games spawn runs of like objects.
+        if let Some((_, newest)) = self.all().iter().next_back() {
+            entity.share_components(newest);
+        }
         self.store(vec![(id, entity)])?;
         self.totals.last_id = id.0;
         Ok(id)
@@ -115,30 +127,76 @@ impl Entities {
                 "position must be 3 numbers, each within ±{WORLD_RADIUS}, but is {metres:?}"
             ));
         }
-        let entity = self.table.get_mut(id).ok_or_else(|| removed_error(id))?;
+        let entity = self.table.get_pose_mut(id).ok_or_else(|| removed_error(id))?;
         entity.teleport(metres);
-        if entity.state.components.contains_key("physics") {
+        if entity.state.components.contains("physics") {
             entity.wake();
             self.disturbed.insert(id);
         }
         Ok(())
     }
 
-    /// Gives `false`, and writes nothing, unless the write is of one scalar over another and within all limits.
-    pub(crate) fn set_scalar(&mut self, id: EntityId, name: &str, value: Value) -> bool {
+    /// Gives `false`, and writes nothing, unless it writes one number over another, within all limits.
+    pub(crate) fn set_number(&mut self, id: EntityId, name: &str, number: f64) -> bool {
         let Some(entity) = self.get(id) else { return false };
-        let Some(bytes) = patch::bytes_after_scalar(entity, name, &value) else { return false };
-        if entity.state.components[name] == value {
-            return true;
-        }
-        let total = self.totals.component_bytes + bytes - entity.bytes;
-        if total > ROOM_BYTES_MAX {
+        let Some(old @ Component::Number(_)) = entity.state.components.get(name) else {
             return false;
+        };
+        let new = Component::Number(number);
+        if old == new || json_number(number).is_none() {
+            return old == new;
         }
-        self.totals.component_bytes = total;
-        let entity = self.table.get_mut(id).expect("the entity has just been read");
-        entity.replace_component(name, value, bytes);
+        let growth = patch::growth_between(old, new);
+        let Some(entity) = self.grow(id, entity.bytes, growth) else { return false };
+        entity.replace_number(name, number);
         true
+    }
+
+    /// Does what `patch` does for one key of one entity. The most common writes need no copy of the entity.
+    pub(crate) fn set(
+        &mut self,
+        id: EntityId,
+        key: &str,
+        value: Value,
+        notes: &mut Notes,
+    ) -> Result<(), String> {
+        let entity = self.require(id)?;
+        if patch::is_pose(key) {
+            let entity = self.table.get_pose_mut(id).expect("the entity has just been read");
+            patch::write_component(entity, key, value, notes)?;
+            if entity.state.components.contains("physics") {
+                self.disturbed.insert(id);
+            }
+            return Ok(());
+        }
+        if let Some(old) = entity.state.components.get(key)
+            && patch::needs_no_check(key, &value)
+        {
+            let growth = patch::growth_between(old, Component::Other(&value));
+            // A change of the order of an object's keys is a change, though JSON values count as equal.
+            if !value.is_object() && !value.is_array() && old == Component::Other(&value) {
+                return Ok(());
+            }
+            if let Some(entity) = self.grow(id, entity.bytes, growth) {
+                entity.set_component(key, value);
+                return Ok(());
+            }
+        }
+        let entity = patch::apply(self.require(id)?.clone(), [(key, value)], notes)?;
+        self.store(vec![(id, entity)])
+    }
+
+    /// Counts the bytes of a write and gives the entity to make it in, unless that would break a limit.
+    fn grow(&mut self, id: EntityId, bytes: usize, growth: isize) -> Option<&mut Entity> {
+        let bytes = bytes.saturating_add_signed(growth);
+        let total = self.totals.component_bytes.saturating_add_signed(growth);
+        if bytes > patch::ENTITY_BYTES_MAX || total > ROOM_BYTES_MAX {
+            return None;
+        }
+        let entity = self.table.get_mut(id)?;
+        entity.bytes = bytes;
+        self.totals.component_bytes = total;
+        Some(entity)
     }
 
     /// How many more bytes all components together may take.
@@ -153,16 +211,18 @@ impl Entities {
         radius: f64,
         component: Option<&str>,
     ) -> Vec<EntityId> {
-        self.index.update(self.table.take_feed(Reader::SpatialIndex), self.table.rows());
+        self.index.update(self.table.take_unread(Reader::SpatialIndex), &self.table);
         let mut found = self.index.find(centre, radius);
         if let Some(name) = component {
-            found.retain(|id| self.all()[id].state.components.contains_key(name));
+            found.retain(|id| self.table[*id].state.components.contains(name));
         }
         found
     }
 
-    pub(crate) fn take_script_feed(&mut self) -> Option<Vec<EntityId>> {
-        self.table.take_feed(Reader::Script)
+    pub(crate) fn take_script_feed(&mut self) -> Option<ScriptFeed> {
+        let written = self.table.take_unread(Reader::Script);
+        let with_components = self.table.take_unread(Reader::ScriptComponents);
+        Some(ScriptFeed { written: written?, with_components: with_components? })
     }
 
     /// Takes the result of a step of the mover, and then of a rescue, if there was one.
@@ -172,7 +232,7 @@ impl Entities {
         character: Character,
         rescued_to: Option<[f64; 3]>,
     ) {
-        let entity = self.table.get_mut(id).expect("the mover has just read this character");
+        let entity = self.table.get_pose_mut(id).expect("the mover has just read this character");
         entity.set_character(character);
         if let Some(metres) = rescued_to {
             entity.teleport(metres);
@@ -187,12 +247,13 @@ impl Entities {
         rotation: Option<[i64; 4]>,
         body: BodyState,
     ) {
-        let entity = self.table.get_mut(id).expect("a body goes before the step after its entity");
+        let entity =
+            self.table.get_pose_mut(id).expect("a body goes before the step after its entity");
         entity.set_body(position, rotation, body);
     }
 
     pub(crate) fn despawn(&mut self, id: EntityId) {
-        if let Some(entity) = self.table.remove(id) {
+        if let Some(entity) = self.table.set(id, None) {
             self.totals.component_bytes -= entity.bytes;
             self.disturbed.insert(id);
         }
@@ -223,15 +284,15 @@ impl Entities {
     pub(crate) fn drain_changed(
         &mut self,
     ) -> impl ExactSizeIterator<Item = (EntityId, Option<&Entity>)> {
-        self.table.drain_changed()
+        self.table.drain(Reader::Egress)
     }
 
     pub(crate) fn has_unsaved(&self) -> bool {
-        self.table.has_unsaved()
+        self.table.has_unread(Reader::Save)
     }
 
     pub(crate) fn drain_unsaved(&mut self) -> impl Iterator<Item = (EntityId, Option<&Entity>)> {
-        self.table.drain_unsaved()
+        self.table.drain(Reader::Save)
     }
 
     fn store(&mut self, entities: Vec<(EntityId, Entity)>) -> Result<(), String> {
@@ -246,7 +307,7 @@ impl Entities {
         self.totals.component_bytes = total;
         for (id, entity) in entities {
             self.disturbed.insert(id);
-            self.table.insert(id, entity);
+            self.table.set(id, Some(entity));
         }
         Ok(())
     }

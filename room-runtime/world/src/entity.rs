@@ -1,12 +1,9 @@
 //! One character or object, as plain data.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
 use rules::Character;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use wire::{EntityId, EntityState, from_thousandths, to_thousandths};
+use wire::{Component, EntitySnapshot, from_thousandths, to_thousandths};
 
 use crate::components::PhysicsSpec;
 
@@ -16,7 +13,7 @@ const NO_ROTATION: [i64; 4] = [0, 0, 0, 1000];
 /// A character or an object.
 #[derive(Debug, Clone, Default)]
 pub struct Entity {
-    pub state: EntityState,
+    pub state: EntitySnapshot,
     /// This means something only while there is a `physics` component.
     pub body: BodyState,
     /// The size of its components as JSON.
@@ -41,7 +38,7 @@ impl Entity {
 
     /// The names in its `behaviours` component.
     pub fn behaviours(&self) -> impl Iterator<Item = &str> {
-        let list = self.state.components.get("behaviours").and_then(Value::as_array);
+        let list = self.state.components.get_other("behaviours").and_then(Value::as_array);
         list.into_iter().flatten().filter_map(Value::as_str)
     }
 
@@ -54,7 +51,7 @@ impl Entity {
             "velocity" => json!(self.body.velocity),
             "angularVelocity" => json!(self.body.spin),
             "yaw" => json!(self.state.motion.map(|motion| from_thousandths(motion.yaw))),
-            _ => self.state.components.get(name).cloned().unwrap_or_default(),
+            _ => self.state.components.get(name).map(Component::to_json).unwrap_or_default(),
         };
         if path.is_empty() {
             return component;
@@ -63,14 +60,9 @@ impl Entity {
         component.pointer(&pointer).cloned().unwrap_or_default()
     }
 
-    /// Shares its components with the newest of `others`, if they are equal. Games spawn runs of
-    /// like objects, and even one component takes a kilobyte.
-    pub fn share_components(&mut self, others: &BTreeMap<EntityId, Entity>) {
-        if let Some(newest) = others.values().next_back()
-            && newest.state.components == self.state.components
-        {
-            self.state.components = newest.state.components.clone();
-        }
+    /// Shares its components with `other`, if only their numbers differ.
+    pub fn share_components(&mut self, other: &Entity) {
+        self.state.components.share_with(&other.state.components);
     }
 
     /// The quaternion `[x, y, z, w]`.
@@ -80,7 +72,7 @@ impl Entity {
 
     /// Its `physics` component.
     pub(crate) fn physics(&self) -> Option<PhysicsSpec> {
-        PhysicsSpec::deserialize(self.state.components.get("physics")?).ok()
+        PhysicsSpec::deserialize(self.state.components.get_other("physics")?).ok()
     }
 
     /// Moves the entity other than by its inputs or its body.
@@ -127,21 +119,16 @@ impl Entity {
         self.body.rested_at = None;
     }
 
-    /// `bytes` is out of date until [`Self::measure`].
+    /// `null` removes it. `bytes` is out of date until [`Self::measure`].
     pub(crate) fn set_component(&mut self, name: &str, value: Value) {
-        Arc::make_mut(&mut self.state.components).insert(name.into(), value);
+        self.state.components.set(name, value);
     }
 
-    /// Replaces a component that it has. `bytes` is the size of all of them afterwards.
-    pub(crate) fn replace_component(&mut self, name: &str, value: Value, bytes: usize) {
-        let components = Arc::make_mut(&mut self.state.components);
-        *components.get_mut(name).expect("only a component that is there is replaced") = value;
-        self.bytes = bytes;
-    }
-
-    /// `bytes` is out of date until [`Self::measure`].
-    pub(crate) fn remove_component(&mut self, name: &str) {
-        Arc::make_mut(&mut self.state.components).remove(name);
+    /// It leaves `bytes` alone.
+    pub(crate) fn replace_number(&mut self, name: &str, number: f64) {
+        let place = self.state.components.number_mut(name).expect("only a number is replaced");
+        // JSON has no -0.
+        *place = number + 0.0;
     }
 
     /// Brings `bytes` up to date. It writes out every component, so a patch calls it once.

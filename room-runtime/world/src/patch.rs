@@ -2,18 +2,20 @@
 
 use serde_json::{Map, Value, json};
 use wire::limits::{JSON_DEPTH, WORLD_RADIUS};
-use wire::to_thousandths;
+use wire::{Component, to_thousandths};
 
-use crate::components::check_component;
+use crate::components::{check_component, checked_components};
 use crate::effects::Notes;
 use crate::entity::Entity;
 
-/// Each patch copies the components, and each save of the entity writes them all.
+/// Each patch measures the components, and each save of the entity writes them all.
 pub const ENTITY_BYTES_MAX: usize = 16 * 1024;
 /// In metres, or radians, a second. This keeps a step within the scenery that is loaded for it.
-const SPEED_MAX: f64 = 200.0;
+pub const SPEED_MAX: f64 = 200.0;
 /// Names that only the engine writes. Most are keys of an entity in a `state` message.
 const RESERVED: [&str; 7] = ["id", "player", "yaw", "verticalSpeed", "pushes", "engine", ""];
+/// Names whose values lie beside the components.
+const POSE: [&str; 4] = ["position", "rotation", "velocity", "angularVelocity"];
 
 /// New values, by component or by dotted key. `null` removes one.
 pub type Patch = Map<String, Value>;
@@ -30,40 +32,42 @@ pub fn json_depth(value: &Value) -> usize {
     }
 }
 
-/// A JavaScript number as it would come through JSON, where a whole one has no point. It is `None` for one
-/// that is not finite, or is so large that JSON would write it another way.
-pub fn json_number(number: f64) -> Option<Value> {
-    const WHOLE_MAX: f64 = (1_u64 << 53) as f64;
-    if number.is_nan() || number.abs() >= WHOLE_MAX {
-        return None;
-    }
-    let whole = number as i64;
-    Some(if whole as f64 == number { whole.into() } else { number.into() })
+/// How many more bytes of JSON `new` takes than `old`.
+pub(crate) fn growth_between(old: Component<'_>, new: Component<'_>) -> isize {
+    let length = |component| match component {
+        Component::Number(number) if f64::from(number as u32) == number => {
+            (number as u32).checked_ilog10().unwrap_or(0) as usize + 1
+        }
+        _ => serde_json::to_vec(&component).map_or(0, |json| json.len()),
+    };
+    length(new) as isize - length(old) as isize
 }
 
-/// The size of the entity's components if one scalar replaced another, where that needs no other check.
-/// No checked component is a scalar, and of the engine's own only `player` is among the components.
-pub(crate) fn bytes_after_scalar(entity: &Entity, name: &str, value: &Value) -> Option<usize> {
-    let old = entity.state.components.get(name)?;
-    if old.is_object() || old.is_array() || name == "player" {
-        return None;
-    }
-    let bytes = entity.bytes + json_bytes(value) - json_bytes(old);
-    (bytes <= ENTITY_BYTES_MAX).then_some(bytes)
+pub(crate) fn is_pose(name: &str) -> bool {
+    POSE.contains(&name)
 }
 
-fn json_bytes(scalar: &Value) -> usize {
-    match scalar.as_u64() {
-        Some(whole) => whole.checked_ilog10().unwrap_or(0) as usize + 1,
-        None => scalar.to_string().len(),
-    }
+/// Whether a value may replace a component as it is, if there is room for it.
+pub(crate) fn needs_no_check(name: &str, value: &Value) -> bool {
+    let is_own = !engine_components().any(|other| other == name);
+    is_own && !value.is_null() && json_depth(value) <= JSON_DEPTH
+}
+
+/// The names whose values the engine checks, or keeps for itself. A game may write any JSON to any other.
+pub fn engine_components() -> impl Iterator<Item = &'static str> {
+    RESERVED.into_iter().chain(POSE).chain(checked_components())
 }
 
 /// The entity with the patch applied, or the error for the game's author.
-pub(crate) fn apply(mut entity: Entity, patch: Patch, notes: &mut Notes) -> Result<Entity, String> {
+pub(crate) fn apply(
+    mut entity: Entity,
+    patch: impl IntoIterator<Item = (impl AsRef<str>, Value)>,
+    notes: &mut Notes,
+) -> Result<Entity, String> {
     for (key, value) in patch {
+        let key = key.as_ref();
         let Some((name, path)) = key.split_once('.') else {
-            write_component(&mut entity, &key, value, notes)?;
+            write_component(&mut entity, key, value, notes)?;
             continue;
         };
         let mut component = entity.read(name);
@@ -80,7 +84,8 @@ pub(crate) fn apply(mut entity: Entity, patch: Patch, notes: &mut Notes) -> Resu
     Ok(entity)
 }
 
-fn write_component(
+/// It writes nothing if it fails. The caller must measure the entity afterwards, unless the name is of its pose.
+pub(crate) fn write_component(
     entity: &mut Entity,
     name: &str,
     value: Value,
@@ -100,7 +105,7 @@ fn write_component(
         "rotation" => entity.set_rotation(read_rotation(&value)?),
         "velocity" => entity.set_velocity(read_speed(name, &value)?),
         "angularVelocity" => entity.set_spin(read_speed(name, &value)?),
-        _ if value.is_null() => entity.remove_component(name),
+        _ if value.is_null() => entity.set_component(name, value),
         _ => {
             let (value, warnings) = check_component(name, value)?;
             for warning in warnings {
@@ -109,7 +114,7 @@ fn write_component(
             entity.set_component(name, value);
         }
     }
-    if matches!(name, "position" | "rotation" | "velocity" | "angularVelocity" | "physics") {
+    if is_pose(name) || name == "physics" {
         entity.wake();
     }
     Ok(())

@@ -118,7 +118,7 @@ impl Search {
     }
 
     fn test_entities(&mut self, entities: &Entities, ignore: Option<EntityId>) {
-        for (&id, entity) in entities.all() {
+        for (id, entity) in entities.all().iter() {
             let distance = if Some(id) == ignore {
                 None
             } else if entity.is_character() {

@@ -1,11 +1,9 @@
 //! Finds the entities around a point, at a cost that follows how many there are.
 
-use std::collections::BTreeMap;
-
 use rustc_hash::FxHashMap;
 use wire::EntityId;
 
-use crate::entity::Entity;
+use crate::entity_table::EntityTable;
 
 /// The side of a cell, in metres. Games mostly ask about a few metres.
 const CELL: f64 = 4.0;
@@ -26,18 +24,14 @@ fn cell_at(x: f64, z: f64) -> Cell {
 
 impl SpatialIndex {
     /// Takes the entities that have been written since the last call, or `None` to start over.
-    pub(crate) fn update(
-        &mut self,
-        written: Option<Vec<EntityId>>,
-        all: &BTreeMap<EntityId, Entity>,
-    ) {
+    pub(crate) fn update(&mut self, written: Option<Vec<EntityId>>, all: &EntityTable) {
         let ids = written.unwrap_or_else(|| {
             *self = Self::default();
-            all.keys().copied().collect()
+            all.iter().map(|(id, _)| id).collect()
         });
         for id in ids {
             self.remove(id);
-            if let Some(entity) = all.get(&id) {
+            if let Some(entity) = all.get(id) {
                 self.insert(id, entity.state.metres());
             }
         }

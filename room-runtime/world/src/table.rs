@@ -5,22 +5,10 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashSet;
 
-/// Beyond this many keys a reader had better start over, so a feed that no one reads stays bounded.
-const FEED_KEYS_MAX: usize = 32 * 1024;
-
-/// Whoever keeps a copy of some of the rows, and asks now and then which have been written.
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Reader {
-    SpatialIndex,
-    Script,
-}
-
 pub(crate) struct Table<K, V> {
     rows: BTreeMap<K, V>,
     changed: FxHashSet<K>,
     unsaved: FxHashSet<K>,
-    /// By [`Reader`]. A feed starts when it is first read, so it costs nothing until then.
-    feeds: [Option<FxHashSet<K>>; 2],
     /// While writes are staged, this holds each row as it was before its first write.
     originals: Option<BTreeMap<K, Option<V>>>,
 }
@@ -36,20 +24,11 @@ impl<K: Copy + Ord + Hash, V: Clone> Table<K, V> {
     /// Every row counts as changed, and as saved.
     pub(crate) fn new(rows: BTreeMap<K, V>) -> Self {
         let changed = rows.keys().copied().collect();
-        Self { rows, changed, unsaved: FxHashSet::default(), feeds: [None, None], originals: None }
-    }
-
-    pub(crate) fn rows(&self) -> &BTreeMap<K, V> {
-        &self.rows
+        Self { rows, changed, unsaved: FxHashSet::default(), originals: None }
     }
 
     pub(crate) fn get(&self, key: K) -> Option<&V> {
         self.rows.get(&key)
-    }
-
-    pub(crate) fn get_mut(&mut self, key: K) -> Option<&mut V> {
-        self.touch(key);
-        self.rows.get_mut(&key)
     }
 
     pub(crate) fn insert(&mut self, key: K, value: V) {
@@ -65,29 +44,9 @@ impl<K: Copy + Ord + Hash, V: Clone> Table<K, V> {
     fn touch(&mut self, key: K) {
         self.changed.insert(key);
         self.unsaved.insert(key);
-        self.feed(key);
         if let Some(originals) = &mut self.originals {
             originals.entry(key).or_insert_with(|| self.rows.get(&key).cloned());
         }
-    }
-
-    fn feed(&mut self, key: K) {
-        for feed in &mut self.feeds {
-            if let Some(keys) = feed {
-                keys.insert(key);
-                if keys.len() > FEED_KEYS_MAX {
-                    *feed = None;
-                }
-            }
-        }
-    }
-
-    /// The keys written since this reader's last call. `None` says that it must read every row anew.
-    pub(crate) fn take_feed(&mut self, reader: Reader) -> Option<Vec<K>> {
-        let feed = &mut self.feeds[reader as usize];
-        let keys = feed.as_mut().map(|keys| keys.drain().collect());
-        feed.get_or_insert_default();
-        keys
     }
 
     pub(crate) fn stage(&mut self) {
@@ -102,7 +61,6 @@ impl<K: Copy + Ord + Hash, V: Clone> Table<K, V> {
     pub(crate) fn roll_back(&mut self) {
         let originals = self.originals.take().expect("a roll-back follows `stage`");
         for (key, original) in originals {
-            self.feed(key);
             match original {
                 Some(value) => self.rows.insert(key, value),
                 None => self.rows.remove(&key),

@@ -73,7 +73,7 @@ impl Wire {
 
     pub(crate) fn read(self, message: &[u8]) -> News {
         match (self, message[0]) {
-            (Self::Roomd, raw::STATE) => {
+            (Self::Roomd, raw::STATE | raw::STATE_V1) => {
                 // The ack is the third number, after the epoch and the tick.
                 let digits = message[1..].split_inclusive(|byte| *byte < 0x80).nth(2);
                 let add = |ack: u64, digit: &u8| ack << 7 | u64::from(digit & 0x7f);

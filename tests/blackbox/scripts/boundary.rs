@@ -73,6 +73,47 @@ fn a_script_reads_back_what_players_get_and_what_outlives_a_kill() {
 }
 
 #[test]
+fn set_does_what_update_does_with_any_value_and_both_outlive_a_kill() {
+    let up = up_with(
+        r"let seed = 1;
+          const pick = (list) => list[(seed = (seed * 16807) % 2147483647) % list.length];
+          const nested = (depth) => (depth ? [nested(depth - 1)] : 0);
+          const KEYS = ['a', 'b', 'b.x', '__proto__', 'é\ud800', '', 'id', 'player', 'yaw', 'position', 'rotation', 'velocity', 'angularVelocity', 'material'];
+          const VALUES = [
+            0, -0, 7, -7, 0.1, 1e-7, 2 ** 53, 1e21, NaN, true, 'a', '\udc00', 'x'.repeat(9000), null, undefined, () => 1, 1n,
+            [], [1, 2, 3], [0, 0, 0, 0], [0.1, -0, 3, 4], [201, 0, 0], [1, , 3], [undefined], [NaN, 0, 0], nested(32), nested(33),
+            {}, { x: 1, 2: [true] }, { x: undefined }, { x: -0, toJSON: () => 'own' }, JSON.parse('{\u0022__proto__\u0022: 1}'), { get x() { return 3 } },
+            new Date(0), new Number(3), new Map(), new Float32Array(3), new Proxy([1, 2, 3], {}), new Proxy({ x: 1 }, {}), { color: '#fff' },
+          ];
+          const outcome = (write) => { try { write() } catch (error) { return error.message } };
+          const show = (room, object) => JSON.stringify([
+            KEYS.filter((key) => key.isWellFormed()).map((key) => [object.get(key), room.objects(key).includes(object)]),
+          ]);
+          function scramble(room) {
+            const [quick, plain] = room.objects();
+            for (let i = 0; i < 500; i++) {
+              const [key, value] = [pick(KEYS), pick(VALUES)];
+              const got = outcome(() => quick.set(key, value)) + show(room, quick);
+              const expected = outcome(() => room.update([[plain, { [key]: value ?? null }]])) + show(room, plain);
+              if (got !== expected) throw new Error(`${key}, value ${VALUES.indexOf(value)}: ${got} against ${expected}`);
+            }
+          }",
+        "--set script.time_ms=10000 --set balance.enabled=false",
+    );
+    let mut ada = up.join("r", "ada");
+    let read = "room.objects().map((object) => show(room, object))";
+    ada.eval("room.spawn(), room.spawn(), 0");
+    let mut written = Value::Null;
+    for _ in 0..4 {
+        written = ada.eval(&format!("scramble(room); {read}"));
+    }
+
+    up.signal_owner("r", Signal::SIGKILL);
+    ada.await_move();
+    assert_eq!(ada.eval(read), written);
+}
+
+#[test]
 fn draws_go_on_from_the_saved_source_and_a_rejected_action_takes_its_own_back() {
     let up = up_with("let seen;", "");
     let mut ada = up.join("r", "ada");

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use fleet::SocketId;
 use link::Join;
-use room_client::{Close, Controls, Encoding, Tile};
+use room_client::{Close, Controls, Tile};
 use serde_json::json;
 use wire::PlayerId;
+use wire::Protocol;
 use wire::RoomId;
 use wire::clock::Time;
 use wire::limits::PENDING_ACTIONS;
@@ -62,9 +63,10 @@ impl Histories {
 
 impl Player {
     fn new(room: &str, number: usize) -> Self {
-        let encoding = Encoding::ALL[number / 2 % 2];
+        let protocol = Protocol::ALL[number / 2 % Protocol::ALL.len()];
+        let encoding = protocol.encoding();
         let join =
-            Join::anonymous(room.parse().unwrap(), format!("p{number}").parse().unwrap(), encoding);
+            Join::anonymous(room.parse().unwrap(), format!("p{number}").parse().unwrap(), protocol);
         Self {
             // One player in three has a client that cannot resume.
             join: Join { resumes: number % 3 != 1, ..join },

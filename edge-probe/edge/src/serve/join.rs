@@ -21,7 +21,7 @@ use tokio::task::spawn_local;
 use tokio::time::timeout;
 use tungstenite::handshake::server::create_response_with_body;
 use wire::close::{self, Close};
-use wire::{Encoding, RoomId, limits};
+use wire::{Encoding, Protocol, RoomId, limits};
 
 use super::auth::{self, BEARER_PROTOCOL, offered_protocols};
 use super::context::Context;
@@ -53,15 +53,15 @@ pub(super) async fn join(
         return Err(ApiError::unavailable("this edge has too many sockets"));
     };
 
-    let offered = offered_encoding(&request.headers);
+    let offered = first_known_protocol(&request.headers);
     if let Some(protocol) = choose_protocol(&request.headers, offered) {
         response.headers_mut().insert(header::SEC_WEBSOCKET_PROTOCOL, protocol);
     }
-    let encoding = offered.unwrap_or(Encoding::Json);
-    let admitted = admit(&context, &request, encoding).await;
+    let protocol = offered.unwrap_or(Protocol::Json);
+    let admitted = admit(&context, &request, protocol).await;
 
     tokio::spawn(async move {
-        let Some(socket) = finish_upgrade(upgrade, encoding).await else { return };
+        let Some(socket) = finish_upgrade(upgrade, protocol.encoding()).await else { return };
         match admitted {
             Ok(admitted) => hand_over(&context, socket, admitted, permit).await,
             Err(close) => {
@@ -78,22 +78,21 @@ fn not_websocket(cause: impl Display) -> ApiError {
     ApiError::new(StatusCode::UPGRADE_REQUIRED, "websocket_required", message)
 }
 
-/// The first encoding that the client offers.
-fn offered_encoding(headers: &HeaderMap) -> Option<Encoding> {
-    let named = |name| Encoding::ALL.into_iter().find(|encoding| encoding.subprotocol() == name);
+fn first_known_protocol(headers: &HeaderMap) -> Option<Protocol> {
+    let named = |name| Protocol::ALL.into_iter().find(|protocol| protocol.name() == name);
     offered_protocols(headers).find_map(named)
 }
 
 /// A browser drops a socket on which none of its offers was taken up, so a token will do.
-fn choose_protocol(headers: &HeaderMap, encoding: Option<Encoding>) -> Option<HeaderValue> {
-    let name = match encoding {
-        Some(encoding) => encoding.subprotocol(),
+fn choose_protocol(headers: &HeaderMap, known: Option<Protocol>) -> Option<HeaderValue> {
+    let name = match known {
+        Some(protocol) => protocol.name(),
         None => offered_protocols(headers).find(|name| name.starts_with(BEARER_PROTOCOL))?,
     };
     name.parse().ok()
 }
 
-async fn admit(context: &Context, request: &Parts, encoding: Encoding) -> Result<Admitted, Close> {
+async fn admit(context: &Context, request: &Parts, protocol: Protocol) -> Result<Admitted, Close> {
     let room = room_in(request.uri.path())?;
     let may_create = read_switch(request, "create")?.unwrap_or(true);
     let is_spectator = read_switch(request, "spectate")?.unwrap_or(false);
@@ -108,7 +107,7 @@ async fn admit(context: &Context, request: &Parts, encoding: Encoding) -> Result
     let join = Join {
         room,
         player: identity.player,
-        encoding,
+        protocol,
         claims: identity.claims,
         ticket: None,
         opened_at_micros,

@@ -10,7 +10,7 @@ use store::{InstanceRow, Registration, Roster, Status};
 use telemetry::metrics::EdgeMetrics;
 use telemetry::{Log, Sink};
 use wire::clock::Time;
-use wire::{ConnId, Encoding, InstanceId};
+use wire::{ConnId, InstanceId, Protocol};
 
 use crate::{
     BalanceConfig, Command, Control, FailoverConfig, FleetView, Member, PoolConfig, Probe, Router,
@@ -233,7 +233,7 @@ impl Bench {
     }
 
     pub(super) fn join(&mut self, shard: usize, room: &str, player: &str) -> Socket {
-        let join = Join::anonymous(room.parse().unwrap(), player.parse().unwrap(), Encoding::Json);
+        let join = Join::anonymous(room.parse().unwrap(), player.parse().unwrap(), Protocol::Json);
         (shard, self.routers[shard].handle_join(join, self.now))
     }
 

@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 use wire::close::Close;
-use wire::{Encoding, InstanceId, PlayerId, RoomId};
+use wire::{InstanceId, PlayerId, Protocol, RoomId};
 
 pub use v1::{ToEdge, ToInstance};
 
@@ -36,7 +36,7 @@ pub fn agree_on_version(own: RangeInclusive<u32>, offered: RangeInclusive<u32>) 
 pub struct Join {
     pub room: RoomId,
     pub player: PlayerId,
-    pub encoding: Encoding,
+    pub protocol: Protocol,
     /// The claims of the player's token.
     pub claims: serde_json::Value,
     /// Present if this socket has been welcomed before.
@@ -55,12 +55,12 @@ pub struct Join {
 
 impl Join {
     /// A first join, with no token.
-    pub fn anonymous(room: RoomId, player: PlayerId, encoding: Encoding) -> Self {
+    pub fn anonymous(room: RoomId, player: PlayerId, protocol: Protocol) -> Self {
         let claims = serde_json::json!({});
         Self {
             room,
             player,
-            encoding,
+            protocol,
             claims,
             ticket: None,
             opened_at_micros: None,

@@ -8,7 +8,7 @@
 //! is a new version, in a file of its own.
 
 use serde::{Deserialize, Serialize};
-use wire::{ConnId, InstanceId, PlayerId, RoomId, close};
+use wire::{ConnId, InstanceId, PlayerId, Protocol, RoomId, close};
 
 use crate::control as live;
 use crate::liveness::WorkerLiveness;
@@ -92,6 +92,9 @@ pub(super) struct Join {
     never_creates: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     spectates: bool,
+    /// The socket speaks `roomd.v2`. An instance that skips this key sends `roomd.v1`, which is a part of that.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    speaks_v2: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -132,7 +135,7 @@ impl From<live::Join> for Join {
         let live::Join {
             room,
             player,
-            encoding,
+            protocol,
             claims,
             ticket,
             opened_at_micros,
@@ -141,7 +144,7 @@ impl From<live::Join> for Join {
             may_create,
             is_spectator,
         } = join;
-        let encoding = match encoding {
+        let encoding = match protocol.encoding() {
             wire::Encoding::Binary => Encoding::Binary,
             wire::Encoding::Json => Encoding::Json,
         };
@@ -156,6 +159,7 @@ impl From<live::Join> for Join {
             resumes,
             never_creates: !may_create,
             spectates: is_spectator,
+            speaks_v2: protocol == Protocol::V2,
         }
     }
 }
@@ -173,16 +177,18 @@ impl From<Join> for live::Join {
             resumes,
             never_creates,
             spectates,
+            speaks_v2,
         }: Join,
     ) -> Self {
-        let encoding = match encoding {
-            Encoding::Binary => wire::Encoding::Binary,
-            Encoding::Json => wire::Encoding::Json,
+        let protocol = match encoding {
+            Encoding::Binary if speaks_v2 => Protocol::V2,
+            Encoding::Binary => Protocol::V1,
+            Encoding::Json => Protocol::Json,
         };
         Self {
             room,
             player,
-            encoding,
+            protocol,
             claims,
             ticket,
             opened_at_micros,

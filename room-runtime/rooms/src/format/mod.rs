@@ -54,7 +54,7 @@ impl RoomData {
                 object["yaw"] = entity.read("yaw");
             }
             for (name, component) in entity.state.components.iter() {
-                object[name] = component.clone();
+                object[name] = component.to_json();
             }
             object
         };

@@ -7,7 +7,7 @@ use link::save::{FORMAT_WITH_ALARMS, Records};
 use rules::{Author, Board, History, PlacedTile, Stack, Step};
 use script::{Form, StoredState};
 use serde::de::DeserializeOwned;
-use wire::{EntityId, EntityState, Motion, Outcome, PlayerId, Tile, TileId};
+use wire::{EntityId, EntitySnapshot, Motion, Outcome, PlayerId, Tile, TileId};
 use world::{Agenda, BodyState, Counters, Entity, FailedTimer, SavedWorld, Sound, Timer};
 
 use super::{Unreadable, v1};
@@ -125,7 +125,9 @@ fn add_record(data: &mut SavedRoom, key: v1::Key, value: &[u8]) -> Result<(), Un
         }
         v1::Key::Entity(id) => {
             let mut entity = entity(from_postcard(value)?)?;
-            entity.share_components(&data.world.entities);
+            if let Some(newest) = data.world.entities.values().next_back() {
+                entity.share_components(newest);
+            }
             data.world.entities.insert(EntityId(id), entity);
         }
         v1::Key::Page(_) => add_page(&mut data.world.board, from_postcard(value)?),
@@ -226,7 +228,7 @@ fn entity(saved: v1::Entity) -> Result<Entity, Unreadable> {
         saved.motion.map(|[yaw, vertical_speed, pushes]| Motion { yaw, vertical_speed, pushes });
     let components = from_json(&saved.components)?;
     Ok(Entity {
-        state: EntityState { position, motion, rotation, components },
+        state: EntitySnapshot { position, motion, rotation, components },
         body: BodyState { velocity, spin, asleep, rested_at },
         bytes,
     })

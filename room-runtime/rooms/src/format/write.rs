@@ -10,7 +10,7 @@ use link::save::{FORMAT_WITH_ALARMS, FORMAT_WITH_TAGS, Write};
 use rules::{PlacedTile, Stack, Step};
 use script::Form;
 use serde::Serialize;
-use wire::{ChunkKey, EntityId, EntityState, Motion, Outcome, PlayerId, Tile};
+use wire::{ChunkKey, EntityId, EntitySnapshot, Motion, Outcome, PlayerId, Tile};
 use world::{Agenda, BodyState, Counters, Entity, FailedTimer, Overrides, Record, Sound, Timer};
 
 use super::v1;
@@ -149,7 +149,7 @@ fn page(number: u64, tiles: &[PlacedTile]) -> Write {
 
 fn entity(id: EntityId, entity: Option<&Entity>) -> Write {
     let saved = entity.map(|Entity { state, body, bytes }| {
-        let EntityState { position, motion, rotation, components } = state;
+        let EntitySnapshot { position, motion, rotation, components } = state;
         let BodyState { velocity, spin, asleep, rested_at } = *body;
         v1::Entity {
             position: *position,

@@ -108,7 +108,7 @@ impl Bench {
         self.last_conn += 1;
         let conn = Conn { link: LinkId(1), id: ConnId(self.last_conn) };
         let player = format!("p{}", self.last_conn).parse().unwrap();
-        let join = Join::anonymous(room(name), player, Encoding::Json);
+        let join = Join::anonymous(room(name), player, wire::Protocol::Json);
         self.host.handle_inbound(Inbound::Attach(conn, Box::new(join)), Time::ZERO);
         conn
     }
@@ -259,7 +259,8 @@ fn a_socket_whose_kick_was_saved_hears_of_it_from_the_next_owner() {
 
     let mut next = Bench { records: first.records, ..Bench::new() };
     let ticket = Some(Ticket { incarnation: "one".into(), number: 1 });
-    let join = Join { ticket, ..Join::anonymous(room("r"), "p1".parse().unwrap(), Encoding::Json) };
+    let join =
+        Join { ticket, ..Join::anonymous(room("r"), "p1".parse().unwrap(), wire::Protocol::Json) };
     next.host.handle_inbound(Inbound::Attach(conn, Box::new(join)), Time::ZERO);
     next.load("r", 2);
 
@@ -281,7 +282,7 @@ fn polling_hands_over_only_what_the_end_of_a_batch_has_made() {
 #[test]
 fn a_connection_that_attaches_again_as_another_player_holds_one_seat() {
     let (mut bench, conn) = Bench::running();
-    let join = Join::anonymous(room("r"), "other".parse().unwrap(), Encoding::Json);
+    let join = Join::anonymous(room("r"), "other".parse().unwrap(), wire::Protocol::Json);
 
     bench.host.handle_inbound(Inbound::Attach(conn, Box::new(join)), Time::ZERO);
     assert_eq!(bench.host.players(), 1);

@@ -158,7 +158,7 @@ pub(super) fn send_welcome(
         outcomes: resume.outcomes,
     });
     let ticket = Ticket { incarnation: room.incarnation.clone(), number: ticket };
-    cx.outbox.send(RoomOutput::Seated { conn, encoding: join.encoding, entity });
+    cx.outbox.send(RoomOutput::Seated { conn, protocol: join.protocol, entity });
     let Resume { sessions, private_commits, .. } = resume;
     let item = Gated::Welcome { conn, ticket, welcome, sessions, private_commits, board };
     match covered_by {
@@ -186,7 +186,7 @@ pub(crate) fn is_spawn_area_loaded(world: &World) -> bool {
 
 /// Whether the ground is known wherever a character may get to when its inputs are replayed.
 pub(super) fn is_ground_loaded_around(world: &World, character: EntityId) -> bool {
-    let Some(character) = world.entities().get(&character) else { return true };
+    let Some(character) = world.entities().get(character) else { return true };
     let [x, _, z] = character.state.metres();
     let offsets = [-REPLAY_REACH, REPLAY_REACH];
     let is_known = |dx, dz| world.ground().footing(x + dx, z + dz) != Footing::Unknown;

@@ -49,7 +49,7 @@ impl ChunkFeeds {
     ) {
         for seat in seats.iter() {
             let (Some(conn), Some(id)) = (seat.conn(), seat.character()) else { continue };
-            let Some(character) = cx.world.entities().get(&id) else { continue };
+            let Some(character) = cx.world.entities().get(id) else { continue };
             let position = character.state.metres();
             self.0.entry(conn).or_default().send_missing(cx, conn, position);
         }
@@ -97,8 +97,8 @@ impl Feed {
             }
             None => true,
         });
-        let loaded = chunks_around(standing_in, radius).filter_map(|key| ground.chunk(key));
-        let mut missing: Vec<_> = loaded.filter(|chunk| !self.has_sent(chunk)).collect();
+        let unsent = |key| ground.chunk(key).filter(|chunk| !self.has_sent(key, chunk));
+        let mut missing: Vec<_> = chunks_around(standing_in, radius).filter_map(unsent).collect();
         let cell = grid.cell_at(x, z);
         missing.sort_by_key(|chunk| squared_distance(grid, chunk.key(), cell));
 
@@ -110,8 +110,8 @@ impl Feed {
     }
 
     /// A chunk that was rebuilt to the same content is not sent again.
-    fn has_sent(&self, chunk: &Arc<Chunk>) -> bool {
-        self.sent.get(&chunk.key()).is_some_and(|sent| Arc::ptr_eq(sent, chunk) || sent == chunk)
+    fn has_sent(&self, key: ChunkKey, chunk: &Arc<Chunk>) -> bool {
+        self.sent.get(&key).is_some_and(|sent| Arc::ptr_eq(sent, chunk) || sent == chunk)
     }
 }
 

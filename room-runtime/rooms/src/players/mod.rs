@@ -184,7 +184,7 @@ impl Players {
 
     pub(crate) fn inspect(&self, world: &World) -> Vec<PlayerReport> {
         let describe = |seat: &Seat| {
-            let character = seat.character().and_then(|id| world.entities().get(&id));
+            let character = seat.character().and_then(|id| world.entities().get(id));
             PlayerReport {
                 player_id: seat.player().clone(),
                 connected: seat.conn().is_some(),
@@ -669,7 +669,7 @@ impl Players {
 #[cfg(test)]
 mod tests {
     use link::worker::LinkId;
-    use wire::{ConnId, Encoding};
+    use wire::{ConnId, Protocol};
 
     use super::action_log::Applied;
     use super::*;
@@ -682,7 +682,7 @@ mod tests {
         let id = |ticket: u64| format!("p{ticket}").parse::<PlayerId>().unwrap();
         let conn = Conn { link: LinkId(1), id: ConnId(1) };
         for ticket in 1..=2561 {
-            let join = Join::anonymous("r".parse().unwrap(), id(ticket), Encoding::Json);
+            let join = Join::anonymous("r".parse().unwrap(), id(ticket), Protocol::Json);
             players.known.handle_seated(&join, ticket);
             players.actions.handle_attach(conn, &join.player);
             if ticket <= 10 {

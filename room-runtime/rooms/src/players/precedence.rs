@@ -45,7 +45,7 @@ impl Precedence {
 #[cfg(test)]
 mod tests {
     use link::Ticket;
-    use wire::Encoding;
+    use wire::Protocol;
 
     use super::Precedence::{Newer, Older, Same};
     use super::*;
@@ -62,7 +62,7 @@ mod tests {
         let join = Join {
             ticket: ticket.map(|number| Ticket { incarnation: String::new(), number }),
             opened_at_micros,
-            ..Join::anonymous("r".parse().unwrap(), "ada".parse().unwrap(), Encoding::Json)
+            ..Join::anonymous("r".parse().unwrap(), "ada".parse().unwrap(), Protocol::Json)
         };
         Precedence::of(&join, &last)
     }

@@ -1,9 +1,7 @@
 //! Runs the hooks that go to both the game and the behaviours of an object.
 
-use std::sync::Arc;
-
 use script::{Hook, HookId, HookKind};
-use wire::EntityId;
+use wire::{ComponentMap, EntityId};
 
 use crate::context::Context;
 
@@ -19,25 +17,19 @@ struct Batch {
 }
 
 impl Batch {
-    /// `objects` are in the order of their ids.
     fn plan(cx: &Context<'_>, objects: &[EntityId]) -> Self {
         let mut batch = Self::default();
         // Like objects share their components, so most need no look at theirs.
-        let mut last_components = None;
+        let mut last: Option<&ComponentMap> = None;
         let mut indices = Vec::new();
-        let mut wanted = objects.iter().peekable();
-        for (id, entity) in cx.world.entities().range(objects[0]..=objects[objects.len() - 1]) {
-            while wanted.next_if(|removed| *removed < id).is_some() {}
-            if wanted.next_if_eq(&id).is_none() {
-                continue;
-            }
-            let components = Some(Arc::as_ptr(&entity.state.components));
-            if components != last_components {
-                last_components = components;
+        for &id in objects {
+            let Some(entity) = cx.world.entities().get(id) else { continue };
+            let components = &entity.state.components;
+            if !last.replace(components).is_some_and(|last| last.is_alike(components)) {
                 indices.clear();
                 indices.extend(entity.behaviours().filter_map(|name| batch.index_of(cx, name)));
             }
-            batch.pairs.extend(indices.iter().map(|index| (*id, *index)));
+            batch.pairs.extend(indices.iter().map(|index| (id, *index)));
         }
         batch
     }
@@ -114,13 +106,13 @@ pub(super) fn run_sound_end_hooks(cx: &mut Context<'_>) {
 
 /// The names are copied, because a hook may change the object.
 fn behaviours_of(cx: &Context<'_>, object: EntityId) -> Vec<String> {
-    let Some(entity) = cx.world.entities().get(&object) else { return Vec::new() };
+    let Some(entity) = cx.world.entities().get(object) else { return Vec::new() };
     entity.behaviours().map(str::to_owned).collect()
 }
 
 /// An earlier hook may have removed the object.
 fn run_if_alive(cx: &mut Context<'_>, object: EntityId, hook: Hook<'_>) {
-    if cx.world.entities().contains_key(&object) {
+    if cx.world.entities().contains(object) {
         cx.run_hook(hook);
     }
 }

@@ -241,6 +241,7 @@ fn start_process(options: NodeOptions) -> io::Result<(std::process::Child, Chann
         .env_clear()
         .envs(inherited)
         .env("ROOMD_HOST", include_str!("host.cjs"))
+        .env("ROOMD_RELAY", include_str!("relay.cjs"))
         .stdin(OwnedFd::from(stdin))
         .stdout(OwnedFd::from(stdout))
         .stderr(Stdio::piped())

@@ -103,7 +103,9 @@ impl Channel {
         for word in [MAGIC, kind as u32, game].into_iter().chain(lengths) {
             self.unsent.extend(word.to_ne_bytes());
         }
-        self.unsent.extend(numbers.iter().flat_map(|number| number.to_ne_bytes()));
+        for number in numbers {
+            self.unsent.extend_from_slice(&number.to_ne_bytes());
+        }
         self.unsent.extend(names.as_bytes());
         self.unsent.extend(text.as_bytes());
     }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use wire::json::well_formed;
-use wire::limits::WORLD_RADIUS;
+use wire::limits::{JSON_DEPTH, WORLD_RADIUS};
 use world::World;
 
 use super::call::Call;
@@ -19,8 +19,10 @@ use crate::source_map::with_inline_map;
 use crate::{prelude, requests};
 
 /// The modules that run in each context beside the prelude, by the names that they have there.
-const OWN_MODULES: [(&str, &str); 2] = [
+const OWN_MODULES: [(&str, &str); 4] = [
     ("roomd:node/natives.js", include_str!("natives.js")),
+    ("roomd:node/objects.js", include_str!("objects.js")),
+    ("roomd:node/entity.js", include_str!("entity.js")),
     ("roomd:node/mirror.js", include_str!("mirror.js")),
 ];
 
@@ -56,7 +58,12 @@ impl NodeGame {
             "programs": programs,
             "kind": kind,
             "stateBytes": child.limits().state_bytes,
-            "worldRadius": WORLD_RADIUS,
+            "rules": {
+                "worldRadius": WORLD_RADIUS,
+                "speedMax": world::SPEED_MAX,
+                "depthMax": JSON_DEPTH,
+                "engineComponents": world::engine_components().collect::<Vec<_>>(),
+            },
             "inspectPort": child.options().inspect_port,
         });
         let mut game = Self {

@@ -23,6 +23,7 @@ const LAZY_MODULES = ["state/tracker.js", "state/losses.js", "globals/clone.js",
 const SETTLE_ROUNDS_MAX = 100;
 const ROUNDS_AFTER_IMPORT = 4;
 const LEFT_JOBS_MS = 20;
+const RELAY_START_MS = 3000;
 
 // Frames.
 
@@ -76,7 +77,8 @@ function receive() {
 
 /** Sends a frame, with the writes that the running game has made since the last. @type {(kind: number, text?: string) => void} */
 function send(kind, text = "") {
-  const { numbers, names, cursor } = running?.side?.takeWrites() ?? { numbers: new Float64Array(), names: "", cursor: 0 };
+  const { numbers, names } = running?.side?.takeWrites() ?? { numbers: new Float64Array(), names: "" };
+  const cursor = running?.side?.cursor[0] ?? 0;
   const bytesMax = HEADER_BYTES + numbers.byteLength + 3 * (names.length + text.length);
   if (output.length < bytesMax) output = Buffer.allocUnsafeSlow(bytesMax);
   new Float64Array(output.buffer, HEADER_BYTES, numbers.length).set(numbers);
@@ -211,7 +213,8 @@ const games = new Map();
 let running;
 /** @type {number | null} */
 let inspectPort = null;
-let isInspecting = false;
+/** It is set once the debugger's port is open. @type {string | undefined} */
+let debuggerUrl;
 
 /** @param {Frame} frame */
 function start({ game: number, text }) {
@@ -229,7 +232,7 @@ function start({ game: number, text }) {
   running = game;
   const prelude = load(game, "roomd:main.js");
   const lazy = Object.fromEntries(LAZY_MODULES.map((path) => [path, load(game, `roomd:${path}`)]));
-  game.side = load(game, "roomd:node/natives.js").connect(host, lazy, order.worldRadius);
+  game.side = load(game, "roomd:node/natives.js").connect(host, lazy, order.rules);
   prelude.install(game.side.natives);
   game.entries = prelude.bind(load(game, "./game.js"), order.kind, order.stateBytes);
   games.set(number, game);
@@ -251,11 +254,21 @@ function call({ game: number, numbers, names, text }) {
 /** Only a process with a room opens the port, so a spare instance does not take it. @param {Game} game */
 function openInspector(game) {
   if (inspectPort === null) return;
+  debuggerUrl ??= startInspector(inspectPort);
+  game.side.natives.request(JSON.stringify({ console: { level: "info", text: `a debugger can attach at ${debuggerUrl}` } }));
+}
+
+/** Gives the address for a debugger, which is that of `relay.cjs`. @param {number} port */
+function startInspector(port) {
   const inspector = require("node:inspector");
-  // If another instance has the port, any free one must do.
-  for (const port of [inspectPort, 0]) if (!inspector.url()) inspector.open(port, "127.0.0.1");
-  isInspecting = true;
-  game.side.natives.request(JSON.stringify({ console: { level: "info", text: `a debugger can attach at ${inspector.url()}` } }));
+  const { Worker } = require("node:worker_threads");
+  inspector.open(0, "127.0.0.1");
+  const url = new URL(String(inspector.url()));
+  const listening = new Int32Array(new SharedArrayBuffer(4));
+  const workerData = { port, inspectorPort: Number(url.port), listening };
+  new Worker(String(process.env.ROOMD_RELAY), { eval: true, execArgv: [], name: "roomd's relay", workerData });
+  if (Atomics.wait(listening, 0, 0, RELAY_START_MS) !== "timed-out") url.port = String(listening[0]);
+  return url.href;
 }
 
 /** What `Thrown` in `failure.rs` reads. A script's getters may throw in turn. @param {any} thrown */
@@ -309,9 +322,9 @@ function serve() {
   Reflect.set(globalThis, "serveCalls", () => {
     send(last);
     running = undefined;
-    while (!isInspecting) handle(receive());
+    while (!debuggerUrl) handle(receive());
   });
-  while (!isInspecting) {
+  while (!debuggerUrl) {
     try {
       vm.runInThisContext("serveCalls()", { breakOnSigint: true });
     } catch (error) {

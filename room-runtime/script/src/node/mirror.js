@@ -1,5 +1,7 @@
 // The child's copy of a room's entities, and the writes that roomd has yet to hear of. `mirror.rs` is the other end.
 
+import { Entity } from "./entity.js";
+
 const { parse, stringify } = JSON;
 
 /** What follows an entity's id in an update. */
@@ -9,31 +11,14 @@ const NEW_COMPONENTS = 2;
 const UPDATE_HEADER = 8;
 const ENTITY_NUMBERS = 15;
 /** The first number of a write. */
-export const WRITE = { move: 0, setNumber: 1, setNamed: 2, setRandom: 3 };
-const WRITE_NUMBERS = 5;
+export const WRITE = { move: 0, turn: 1, setVelocity: 2, setSpin: 3, setNumber: 4, setJson: 5, setRandom: 6 };
+const WRITE_NUMBERS = 6;
+/** A game that makes names up has no more lists kept than this. */
+const LISTS_MAX = 64;
 /** The side of a cell of the grid, in metres. */
 const CELL = 4;
 /** Cells are numbered in rows of this many, which spans the world. */
 const CELLS_PER_ROW = 2 ** 24;
-
-export class Entity {
-  x = 0.5;
-  y = 0.5;
-  z = 0.5;
-  /** How much its components may still grow, at the least. */
-  spareBytes = 0;
-  /** Its yaw, or `NaN`; then its rotation, velocity and angular velocity. */
-  motion = new Float64Array(11);
-  /** @type {Map<string, any>} */
-  components = new Map();
-  /** The cell that the grid has it in. */
-  cell = NaN;
-
-  /** @param {number} id */
-  constructor(id) {
-    this.id = id;
-  }
-}
 
 /** @type {(column: number, row: number) => number} */
 const cellNumber = (column, row) => row * CELLS_PER_ROW + column;
@@ -48,7 +33,11 @@ export class Mirror {
   /** How much all components together may still grow, at the least. */
   spareBytes = 0;
   /** @type {Map<number, Entity>} */
-  entities = new Map();
+  #entities = new Map();
+  /** Entities by the last bits of their ids, which is several times faster than the map. @type {(Entity | undefined)[]} */
+  #recent = [undefined];
+  /** What `list` has given, while no entity or component has come or gone. @type {Map<string | undefined, number[]>} */
+  #lists = new Map();
   /** A rollback brings an old entity back, after newer ones. */
   #isInOrder = true;
   #newestId = 0;
@@ -56,8 +45,11 @@ export class Mirror {
   #grid = null;
   #writes = new Float64Array(1024 * WRITE_NUMBERS);
   #written = 0;
-  /** The strings and booleans that the writes name, with their numbers. @type {Map<unknown, number>} */
+  /** The strings that the writes name, with their numbers. @type {Map<string, number>} */
   #names = new Map();
+  /** @type {string | null} */
+  #lastName = null;
+  #lastNameNumber = 0;
 
   /** Gives the numbers that follow the update. @type {(numbers: Float64Array, names: string) => Float64Array} */
   update(numbers, names) {
@@ -67,7 +59,9 @@ export class Mirror {
     this.random[0] = (BigInt(numbers[3]) << 32n) | BigInt(numbers[4]);
     this.spareBytes = numbers[5];
     if (numbers[6] === 1) {
-      this.entities.clear();
+      this.#entities.clear();
+      this.#recent.fill(undefined);
+      this.#lists.clear();
       this.#grid = null;
       this.#newestId = 0;
     }
@@ -81,20 +75,42 @@ export class Mirror {
         this.#remove(id);
         continue;
       }
-      const entity = this.entities.get(id) ?? this.#add(id);
+      const entity = this.find(id) ?? this.#add(id);
       this.place(entity, numbers[at], numbers[at + 1], numbers[at + 2]);
       entity.spareBytes = numbers[at + 3];
       for (let i = 4; i < ENTITY_NUMBERS; i++) entity.motion[i - 4] = numbers[at + i];
-      if (change === NEW_COMPONENTS) entity.components = new Map(Object.entries(components[nextComponents++]));
+      if (change === NEW_COMPONENTS) {
+        const { layout } = entity;
+        entity.setAll(Object.entries(components[nextComponents++]));
+        if (entity.layout !== layout) this.#lists.clear();
+      }
       at += ENTITY_NUMBERS;
     }
     return numbers.slice(at);
   }
 
   /** @param {number} id */
+  find(id) {
+    const recent = this.#recent;
+    const place = id & (recent.length - 1);
+    const entity = recent[place];
+    if (entity !== undefined && entity.id === id) return entity;
+    return (recent[place] = this.#entities.get(id));
+  }
+
+  /** @type {(entity: Entity, name: string, value: unknown) => void} */
+  setComponent(entity, name, value) {
+    const { layout } = entity;
+    entity.set(name, value);
+    if (entity.layout !== layout) this.#lists.clear();
+  }
+
+  /** @param {number} id */
   #add(id) {
     const entity = new Entity(id);
-    this.entities.set(id, entity);
+    this.#entities.set(id, entity);
+    this.#lists.clear();
+    if (this.#entities.size > this.#recent.length) this.#recent = new Array(4 * this.#recent.length).fill(undefined);
     if (id < this.#newestId) this.#isInOrder = false;
     this.#newestId = Math.max(id, this.#newestId);
     return entity;
@@ -102,9 +118,11 @@ export class Mirror {
 
   /** @param {number} id */
   #remove(id) {
-    const entity = this.entities.get(id);
+    const entity = this.#entities.get(id);
     if (entity) this.#leaveCell(entity);
-    this.entities.delete(id);
+    this.#entities.delete(id);
+    this.#recent[id & (this.#recent.length - 1)] = undefined;
+    this.#lists.clear();
   }
 
   /** @type {(entity: Entity, x: number, y: number, z: number) => void} */
@@ -129,12 +147,15 @@ export class Mirror {
 
   /** The oldest first. @param {string | undefined} component */
   list(component) {
-    if (!this.#isInOrder) this.entities = new Map([...this.entities].sort(([a], [b]) => a - b));
+    const known = this.#lists.get(component);
+    if (known) return known;
+    if (!this.#isInOrder) this.#entities = new Map([...this.#entities].sort(([a], [b]) => a - b));
     this.#isInOrder = true;
     const ids = [];
-    for (const entity of this.entities.values()) {
-      if (component === undefined || entity.components.has(component)) ids.push(entity.id);
+    for (const entity of this.#entities.values()) {
+      if (component === undefined || entity.placeOf(component) >= 0) ids.push(entity.id);
     }
+    if (this.#lists.size < LISTS_MAX) this.#lists.set(component, ids);
     return ids;
   }
 
@@ -142,7 +163,7 @@ export class Mirror {
   near(x, y, z, radius, component) {
     if (this.#grid === null) {
       this.#grid = new Map();
-      for (const entity of this.entities.values()) this.place(entity, entity.x, entity.y, entity.z);
+      for (const entity of this.#entities.values()) this.place(entity, entity.x, entity.y, entity.z);
     }
     /** @type {{id: number, squared: number}[]} */
     const found = [];
@@ -153,12 +174,12 @@ export class Mirror {
         const dy = entity.y - y;
         const dz = entity.z - z;
         const squared = dx * dx + dy * dy + dz * dz;
-        if (squared <= radius * radius && (component === undefined || entity.components.has(component))) found.push({ id: entity.id, squared });
+        if (squared <= radius * radius && (component === undefined || entity.placeOf(component) >= 0)) found.push({ id: entity.id, squared });
       }
     };
     const side = Math.floor((2 * radius) / CELL) + 2;
     if (side * side > this.#grid.size) {
-      search(this.entities.values());
+      search(this.#entities.values());
     } else {
       const left = Math.floor((x - radius) / CELL);
       const top = Math.floor((z - radius) / CELL);
@@ -170,15 +191,18 @@ export class Mirror {
     return found.sort((a, b) => a.squared - b.squared || a.id - b.id).map(({ id }) => id);
   }
 
-  /** The number by which writes name a string or a boolean. @param {unknown} value */
-  nameOf(value) {
-    let number = this.#names.get(value);
-    if (number === undefined) this.#names.set(value, (number = this.#names.size));
+  /** The number by which writes name a string. @param {string} text */
+  nameOf(text) {
+    if (text === this.#lastName) return this.#lastNameNumber;
+    let number = this.#names.get(text);
+    if (number === undefined) this.#names.set(text, (number = this.#names.size));
+    this.#lastName = text;
+    this.#lastNameNumber = number;
     return number;
   }
 
-  /** Says whether there is room for another write after it. @type {(kind: number, id: number, a: number, b: number, c: number) => boolean} */
-  write(kind, id, a, b, c) {
+  /** Says whether there is room for another write after it. @type {(kind: number, id: number, a: number, b: number, c: number, d: number) => boolean} */
+  write(kind, id, a, b, c, d) {
     const writes = this.#writes;
     const at = this.#written;
     writes[at] = kind;
@@ -186,6 +210,7 @@ export class Mirror {
     writes[at + 2] = a;
     writes[at + 3] = b;
     writes[at + 4] = c;
+    writes[at + 5] = d;
     // The count comes last, so that an interrupt leaves no half of a write.
     this.#written = at + WRITE_NUMBERS;
     // One place is kept for the source of chance.
@@ -194,12 +219,13 @@ export class Mirror {
 
   /** The numbers are good until the next write. */
   takeWrites() {
-    if (this.hasDrawn) this.write(WRITE.setRandom, 0, Number(this.random[0] >> 32n), Number(this.random[0] & 0xffffffffn), 0);
+    if (this.hasDrawn) this.write(WRITE.setRandom, 0, Number(this.random[0] >> 32n), Number(this.random[0] & 0xffffffffn), 0, 0);
     this.hasDrawn = false;
     const numbers = this.#writes.subarray(0, this.#written);
     const names = this.#names.size === 0 ? "" : stringify([...this.#names.keys()]);
     this.#written = 0;
     if (names !== "") this.#names.clear();
+    this.#lastName = null;
     return { numbers, names };
   }
 }

@@ -1,12 +1,9 @@
 //! Keeps a room's entities and their copy in the child alike. `mirror.js` is the other end.
 
-use std::sync::Arc;
-
-use rustc_hash::FxHashMap;
-use serde_json::Value;
-use wire::json::well_formed;
-use wire::{Components, EntityId, from_thousandths};
-use world::{Entity, World};
+use serde_json::json;
+use wire::json::{json_number, well_formed};
+use wire::{EntityId, from_thousandths};
+use world::{Entity, ScriptFeed, World};
 
 use super::frames::Body;
 
@@ -15,18 +12,19 @@ const GONE: f64 = 0.0;
 const SAME_COMPONENTS: f64 = 1.0;
 const NEW_COMPONENTS: f64 = 2.0;
 
-/// The first number of a write. Each write is this, an entity's id and three more numbers.
+/// The first number of a write. Each write is this, an entity's id and four more numbers.
 const MOVE: f64 = 0.0;
-const SET_NUMBER: f64 = 1.0;
-const SET_NAMED: f64 = 2.0;
-const SET_RANDOM: f64 = 3.0;
-const WRITE_NUMBERS: usize = 5;
+const TURN: f64 = 1.0;
+const SET_VELOCITY: f64 = 2.0;
+const SET_SPIN: f64 = 3.0;
+const SET_NUMBER: f64 = 4.0;
+const SET_JSON: f64 = 5.0;
+const SET_RANDOM: f64 = 6.0;
+const WRITE_NUMBERS: usize = 6;
 
 /// Each frame to the child goes through `write_update`, and each frame from it through `apply_writes`.
 #[derive(Default)]
 pub(super) struct Mirror {
-    /// The components that the child has of each entity. They are shared, so a pointer tells a change.
-    sent: FxHashMap<EntityId, Arc<Components>>,
     is_in_step: bool,
 }
 
@@ -38,13 +36,12 @@ impl Mirror {
 
     /// Adds the clocks, and the entities that have changed other than by the child's own writes.
     pub(super) fn write_update(&mut self, world: &mut World, body: &mut Body) {
-        let changed = world.take_script_feed().filter(|_| self.is_in_step);
-        let starts_over = changed.is_none();
-        let mut ids = changed.unwrap_or_else(|| world.entities().keys().copied().collect());
-        ids.sort_unstable();
-        if starts_over {
-            self.sent.clear();
-        }
+        let feed = world.take_script_feed().filter(|_| self.is_in_step);
+        let starts_over = feed.is_none();
+        let ScriptFeed { written, with_components } = feed.unwrap_or_else(|| ScriptFeed {
+            written: world.objects(None),
+            with_components: world.objects(None),
+        });
         self.is_in_step = true;
 
         let random = world.random_source();
@@ -56,20 +53,18 @@ impl Mirror {
             f64::from(random as u32),
             world.spare_component_bytes() as f64,
             starts_over.into(),
-            ids.len() as f64,
+            written.len() as f64,
         ]);
         let mut components = Vec::new();
-        for id in ids {
-            let Some(entity) = world.entities().get(&id) else {
-                self.sent.remove(&id);
+        let mut with_components = with_components.into_iter().peekable();
+        for id in written {
+            let is_same = with_components.next_if_eq(&id).is_none();
+            let Some(entity) = world.entities().get(id) else {
                 body.numbers.extend([id.0 as f64, GONE]);
                 continue;
             };
-            let present = &entity.state.components;
-            let is_same = self.sent.get(&id).is_some_and(|sent| Arc::ptr_eq(sent, present));
             if !is_same {
-                self.sent.insert(id, present.clone());
-                components.push(present);
+                components.push(&entity.state.components);
             }
             body.numbers
                 .extend([id.0 as f64, if is_same { SAME_COMPONENTS } else { NEW_COMPONENTS }]);
@@ -85,44 +80,36 @@ impl Mirror {
         if body.numbers.is_empty() {
             return;
         }
-        let names: Vec<Value> =
+        let names: Vec<String> =
             serde_json::from_slice(&well_formed(body.names.as_bytes())).unwrap_or_default();
-        let named = |index: f64| names.get(index as usize);
-        for &[kind, id, a, b, c] in body.numbers.as_chunks::<WRITE_NUMBERS>().0 {
-            let id = EntityId(id as u64);
-            let is_applied = match kind {
-                MOVE => world.set_position(id, [a, b, c]).is_ok(),
-                SET_NUMBER => self.set_scalar(world, id, named(a), world::json_number(b)),
-                SET_NAMED => self.set_scalar(world, id, named(a), named(b).cloned()),
-                SET_RANDOM => {
-                    world.set_random_source((a as u64) << 32 | b as u64);
-                    true
-                }
-                _ => false,
-            };
+        for write in body.numbers.as_chunks().0 {
             // A game that has tampered with the built-in functions can make the child send anything.
-            self.is_in_step &= is_applied;
+            self.is_in_step &= apply_write(world, *write, &names).is_some();
         }
         // Nothing else has been written since the last update.
         self.is_in_step &= world.take_script_feed().is_some();
     }
+}
 
-    fn set_scalar(
-        &mut self,
-        world: &mut World,
-        id: EntityId,
-        name: Option<&Value>,
-        value: Option<Value>,
-    ) -> bool {
-        let (Some(Value::String(name)), Some(value)) = (name, value) else { return false };
-        // Without our reference, the components may need no copy.
-        self.sent.remove(&id);
-        let is_set = world.set_scalar(id, name, value);
-        if is_set {
-            self.sent.insert(id, world.entities()[&id].state.components.clone());
+fn apply_write(world: &mut World, write: [f64; WRITE_NUMBERS], names: &[String]) -> Option<()> {
+    let [kind, id, a, b, c, d] = write;
+    let id = EntityId(id as u64);
+    let named = |index: f64| names.get(index as usize);
+    let written = match kind {
+        MOVE => world.set_position(id, [a, b, c]),
+        TURN => world.set_component(id, "rotation", json!([a, b, c, d])),
+        SET_VELOCITY => world.set_component(id, "velocity", json!([a, b, c])),
+        SET_SPIN => world.set_component(id, "angularVelocity", json!([a, b, c])),
+        SET_NUMBER if world.set_number(id, named(a)?, b) => Ok(()),
+        SET_NUMBER => world.set_component(id, named(a)?, json_number(b)?),
+        SET_JSON => world.set_component(id, named(a)?, serde_json::from_str(named(b)?).ok()?),
+        SET_RANDOM => {
+            world.set_random_source((a as u64) << 32 | b as u64);
+            Ok(())
         }
-        is_set
-    }
+        _ => return None,
+    };
+    written.ok()
 }
 
 fn write_entity(entity: &Entity, numbers: &mut Vec<f64>) {

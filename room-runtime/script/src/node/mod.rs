@@ -9,7 +9,9 @@
 //! | `call.rs` | roomd | One call: its requests, its time and its memory |
 //! | `mirror.rs`, `game.rs` | roomd | What one room's mirror must be told; one room's game |
 //! | `host.cjs` | Node | The other end of the frames: contexts, modules and promises |
-//! | `natives.js`, `mirror.js` | Each room's context | What the prelude needs from an engine |
+//! | `relay.cjs` | A thread of Node's | The debugger's port |
+//! | `natives.js`, `objects.js` | Each room's context | What the prelude needs from an engine |
+//! | `mirror.js`, `entity.js` | Each room's context | The copy of the room's entities |
 
 mod call;
 mod child;

@@ -9,12 +9,13 @@
  * @property {() => number} tick
  * @property {(id: number) => boolean} exists
  * @property {(id: number) => [number, number, number]} position
- * @property {(id: number, x: number, y: number, z: number) => void} moveTo
+ * @property {(id: number, position: any) => boolean} moveTo False unless it is a list of 3 numbers.
  * @property {(id: number, key: string) => unknown} get
- * @property {(id: number, key: string, value: unknown) => boolean} setScalar False if the write needs a request.
- * @property {(component: string | undefined) => ArrayLike<number>} objects
+ * @property {(id: number, key: string, value: unknown) => boolean} set False if the write needs a request.
+ * @property {(component: string | undefined) => ArrayLike<number>} objects If it gives an `Array`, it gives the same one while that holds.
  * @property {(x: number, y: number, z: number, radius: number, component: string | undefined) => ArrayLike<number>} near
- * @property {{0: number}} cursor Its one element is the place of the running hook in a batch. Each hook has its own time limit.
+ * @property {Int32Array} cursor Its one element is the place of the running hook in a batch. Each hook has its own time limit.
+ * @property {() => void} [handleStep] For an engine that must be told whenever the cursor has been written.
  * @property {(path: string) => any} load Runs a module of the prelude, and gives its exports.
  * @property {boolean} freesAtOnce Whether an object is freed as soon as nothing refers to it.
  * @property {(bytes: number) => void} reserve Memory that the prelude itself uses, which the game is not charged for.

@@ -98,15 +98,18 @@ export function bindHooks(exported, known, prefix) {
  */
 export function behaviourTicker(behaviours) {
   const ticks = new Map(Object.entries(behaviours).map(([name, hooks]) => [name, hooks.onTick?.bind(hooks)]));
-  return (/** @type {string} */ names, /** @type {Float64Array} */ pairs, /** @type {number} */ dt) => {
+  return (/** @type {string} */ names, /** @type {ArrayLike<number>} */ pairs, /** @type {number} */ dt) => {
     const hooks = parse(names).map((/** @type {string} */ name) => ticks.get(name));
-    const { cursor } = native;
+    const { cursor, handleStep } = native;
     const plannedFor = castVersion;
-    const count = pairs.length / 2;
-    for (let i = 0; i < count; i++) {
-      cursor[0] = i;
-      const result = hooks[pairs[2 * i + 1]](objects.get(pairs[2 * i]) ?? objectOf(pairs[2 * i]), room, dt);
-      if (castVersion !== plannedFor || (result !== undefined && result instanceof Promise)) return;
+    const { length } = pairs;
+    for (let at = 0; at < length; at += 2) {
+      cursor[0] = at >> 1;
+      handleStep?.();
+      const id = pairs[at];
+      const hook = hooks[pairs[at + 1]];
+      const result = hook(objects[id] ?? objectOf(id), room, dt);
+      if (castVersion !== plannedFor || (result && result instanceof Promise)) return;
     }
   };
 }

@@ -5,8 +5,8 @@
 import { native, request } from "./engine.js";
 import { players } from "./players.js";
 
-/** The handles that have been made. @type {Map<number, GameObject>} */
-export const objects = new Map();
+/** The handles that have been made, by id. Both engines find them here faster than in a `Map`. @type {Record<number, GameObject>} */
+export const objects = Object.create(null);
 /** @type {Record<string, any>} */
 let behaviours = {};
 /** @type {Api.Room} */
@@ -22,24 +22,32 @@ export function setBehaviours(exported, ofRoom) {
 
 /** @type {(id: number) => GameObject} */
 export function objectOf(id) {
-  let object = objects.get(id);
-  if (object === undefined) {
-    object = new GameObject(id);
-    objects.set(id, object);
-  }
-  return object;
+  return (objects[id] ??= new GameObject(id));
 }
 
 /** @type {(ids: ArrayLike<number>) => GameObject[]} */
 export function objectsOf(ids) {
   const found = [];
-  for (let i = 0; i < ids.length; i++) found.push(objects.get(ids[i]) ?? objectOf(ids[i]));
+  for (let i = 0; i < ids.length; i++) found.push(objects[ids[i]] ?? objectOf(ids[i]));
   return found;
+}
+
+/** The handles for each list that the engine keeps, and may give again. @type {WeakMap<object, GameObject[]>} */
+let listed = new WeakMap();
+
+/** @type {(component: string | undefined) => GameObject[]} */
+export function objectsWith(component) {
+  const ids = native.objects(component);
+  if (!Array.isArray(ids)) return objectsOf(ids);
+  let found = listed.get(ids);
+  if (found === undefined) listed.set(ids, (found = objectsOf(ids)));
+  return found.slice();
 }
 
 /** @param {GameObject} object */
 export function forget(object) {
-  objects.delete(Number(object.id));
+  listed = new WeakMap();
+  delete objects[Number(object.id)];
 }
 
 /** @type {(object: GameObject, hook: string) => void} */
@@ -87,16 +95,7 @@ export class GameObject {
     return native.position(this.#number);
   }
   set position(value) {
-    if (value?.length === 3) {
-      const x = value[0];
-      const y = value[1];
-      const z = value[2];
-      if (typeof x === "number" && typeof y === "number" && typeof z === "number") {
-        native.moveTo(this.#number, x, y, z);
-        return;
-      }
-    }
-    this.set("position", value);
+    if (!native.moveTo(this.#number, value)) this.set("position", value);
   }
   get player() {
     return players.get(this.get("player")) ?? null;
@@ -115,7 +114,7 @@ export class GameObject {
   /** @type {Api.GameObject["set"]} */
   set(key, value) {
     if (typeof key !== "string") update([[this, key]]);
-    else if (!native.setScalar(this.#number, key, value)) update([[this, { [key]: value ?? null }]]);
+    else if (!native.set(this.#number, key, value)) update([[this, { [key]: value ?? null }]]);
   }
   remove() {
     // Two objects may remove each other in `onRemove`.

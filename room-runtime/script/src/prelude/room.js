@@ -3,7 +3,7 @@
 /** @import * as Api from "../../../../games/roomd.js" */
 
 import { native, request, toJson } from "./engine.js";
-import { objectOf, objectsOf, spawn, update } from "./objects.js";
+import { objectOf, objectsOf, objectsWith, spawn, update } from "./objects.js";
 import { emit, players, spectators } from "./players.js";
 import { holder } from "./state/keeper.js";
 
@@ -68,7 +68,7 @@ export const room = {
     const isId = /^\d{1,15}$/.test(id);
     return isId && native.exists(Number(id)) ? objectOf(Number(id)) : null;
   },
-  objects: (component) => objectsOf(native.objects(componentName(component))),
+  objects: (component) => objectsWith(componentName(component)),
   near,
   update,
   emit,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use rquickjs::function::Args;
-use rquickjs::{Context, Ctx, Exception, Module, Object, Persistent, Runtime, TypedArray, Value};
+use rquickjs::{Context, Ctx, Exception, Module, Object, Persistent, Runtime, Value};
 use world::World;
 
 use super::budget::Budget;
@@ -13,6 +13,7 @@ use super::bytecode;
 use super::exception::read_exception;
 use super::modules::GameModules;
 use super::natives::{self, SharedWorld};
+use super::values::from_whole_numbers;
 use crate::engine::{Allowance, Arg, Driver, Engine, Function};
 use crate::failure::{Cause, Failure};
 use crate::files::Files;
@@ -194,9 +195,7 @@ fn to_arguments<'js>(ctx: &Ctx<'js>, args: &[Arg<'_>]) -> rquickjs::Result<Args<
         match *arg {
             Arg::Number(number) => list.push_arg(number)?,
             Arg::Text(text) => list.push_arg(text)?,
-            Arg::Numbers(numbers) => {
-                list.push_arg(TypedArray::<f64>::new_copy(ctx.clone(), numbers)?)?
-            }
+            Arg::Numbers(numbers) => list.push_arg(from_whole_numbers(ctx, numbers)?)?,
             Arg::Missing => list.push_arg(rquickjs::Undefined)?,
         }
     }

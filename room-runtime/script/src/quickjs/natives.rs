@@ -6,13 +6,13 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rquickjs::{Array, Ctx, Exception, Function, Object, Result, TypedArray, Value};
+use rquickjs::{Ctx, Exception, Function, Object, Result, TypedArray, Value};
 use wire::EntityId;
 use world::World;
 
 use super::budget::Budget;
 use super::bytecode;
-use super::values::{from_json, to_scalar, with_bytes};
+use super::values::{from_json, from_vector, from_whole_numbers, to_json, to_vector, with_bytes};
 use crate::engine::Driver;
 use crate::{prelude, requests};
 
@@ -49,9 +49,9 @@ fn throw(ctx: &Ctx<'_>, message: &str) -> rquickjs::Error {
     }
 }
 
-fn id_array<'js>(ctx: &Ctx<'js>, ids: Vec<EntityId>) -> Result<TypedArray<'js, f64>> {
+fn id_array<'js>(ctx: &Ctx<'js>, ids: Vec<EntityId>) -> Result<Value<'js>> {
     let numbers: Vec<_> = ids.into_iter().map(|id| id.0 as f64).collect();
-    TypedArray::new_copy(ctx.clone(), numbers)
+    from_whole_numbers(ctx, &numbers)
 }
 
 fn bind_world<'js>(ctx: &Ctx<'js>, natives: &Object<'js>, world: &SharedWorld) -> Result<()> {
@@ -76,21 +76,19 @@ fn bind_world<'js>(ctx: &Ctx<'js>, natives: &Object<'js>, world: &SharedWorld) -
     native!("time", |world| Ok(world.time_ms()));
     native!("now", |world| Ok(world.unix_ms() as f64));
     native!("tick", |world| Ok(world.tick() as f64));
-    native!("exists", |world, id: u64| Ok(world.entities().contains_key(&EntityId(id))));
+    native!("exists", |world, id: u64| Ok(world.entities().contains(EntityId(id))));
     native!(
         "position",
         |world, id: u64| world.require_entity(EntityId(id)).map(|entity| entity.state.metres()),
-        |ctx, metres| {
-            let array = Array::new(ctx.clone())?;
-            for (axis, part) in metres.into_iter().enumerate() {
-                array.set(axis, part)?;
-            }
-            Ok(array)
-        }
+        |ctx, metres| from_vector(ctx, metres)
     );
-    native!("moveTo", |world, id: u64, x: f64, y: f64, z: f64| {
-        world.set_position(EntityId(id), [x, y, z])
-    });
+    let shared = world.clone();
+    let move_to = move |id: u64, position: Value<'js>| -> Result<bool> {
+        let Some(metres) = to_vector(&position)? else { return Ok(false) };
+        let moved = shared.borrow_mut().set_position(EntityId(id), metres);
+        moved.map(|()| true).map_err(|message| throw(position.ctx(), &message))
+    };
+    natives.set("moveTo", Function::new(ctx.clone(), move_to)?)?;
     native!(
         "get",
         |world, id: u64, key: String| world
@@ -98,11 +96,11 @@ fn bind_world<'js>(ctx: &Ctx<'js>, natives: &Object<'js>, world: &SharedWorld) -
             .map(|entity| entity.read(&key)),
         |ctx, component| from_json(ctx, &component)
     );
-    native!("setScalar", |world, id: u64, key: Value<'js>, value: Value<'js>| {
-        let key = key.as_string().and_then(|key| key.to_string().ok());
-        let write = key.zip(to_scalar(&value));
-        Ok(write.is_some_and(|(key, value)| world.set_scalar(EntityId(id), &key, value)))
-    });
+    let shared = world.clone();
+    let set = move |id: u64, key: rquickjs::String<'js>, value: Value<'js>| {
+        set(&shared, EntityId(id), key, &value)
+    };
+    natives.set("set", Function::new(ctx.clone(), set)?)?;
     native!(
         "objects",
         |world, component: Option<String>| Ok(world.objects(component.as_deref())),
@@ -116,6 +114,25 @@ fn bind_world<'js>(ctx: &Ctx<'js>, natives: &Object<'js>, world: &SharedWorld) -
         |ctx, ids| id_array(ctx, ids)
     );
     Ok(())
+}
+
+/// Gives `false` for a write that needs a request, which also words any error.
+fn set(
+    world: &SharedWorld,
+    id: EntityId,
+    key: rquickjs::String<'_>,
+    value: &Value<'_>,
+) -> Result<bool> {
+    let Ok(key) = key.to_string() else { return Ok(false) };
+    if value.as_number().is_some_and(|number| world.borrow_mut().set_number(id, &key, number)) {
+        return Ok(true);
+    }
+    // The prelude must check these, and learn that they have changed.
+    if key.starts_with("behaviours") {
+        return Ok(false);
+    }
+    let Some(json) = to_json(value)? else { return Ok(false) };
+    Ok(world.borrow_mut().set_component(id, &key, json).is_ok())
 }
 
 fn bind_bytes<'js>(ctx: &Ctx<'js>, natives: &Object<'js>) -> Result<()> {

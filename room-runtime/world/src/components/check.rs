@@ -33,6 +33,10 @@ fn schema_of<T: JsonSchema>() -> Value {
     settings.into_generator().into_root_schema_for::<T>().into()
 }
 
+pub(crate) fn checked_components() -> impl Iterator<Item = &'static str> {
+    SCHEMAS.iter().map(|(name, _)| *name)
+}
+
 /// Returns the value to store. The game's own components pass unchecked.
 pub(crate) fn check_component(name: &str, value: Value) -> Result<(Value, Vec<Warning>), String> {
     let mut warnings = Vec::new();

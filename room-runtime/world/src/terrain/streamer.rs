@@ -252,7 +252,7 @@ fn find_anchors(world: &World, characters: impl Iterator<Item = EntityId>) -> BT
     // We insert one by one, because `collect` would sort them all first, and most are the same.
     let mut anchors = BTreeSet::from([grid.chunk_at(x, z)]);
     for id in characters {
-        if let Some(character) = world.entities().get(&id) {
+        if let Some(character) = world.entities().get(id) {
             let [x, _, z] = character.state.metres();
             anchors.insert(grid.chunk_at(x, z));
         }

@@ -1,6 +1,5 @@
 //! The world of one room: the only door to its parts.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use link::mail::Address;
@@ -8,15 +7,16 @@ use rules::{
     Author, Board, Change, Character, Edit, Footing, Ground, History, Mover, Place, Refusal,
 };
 use serde_json::{Value, json};
-use wire::{Chunk, ChunkKey, EntityId, Input, PlayerId};
+use wire::{Chunk, ChunkKey, ComponentMap, EntityId, Input, PlayerId};
 
 use crate::agenda::{Agenda, FailedTimer, Scheduler, Sound, TIMERS_MAX, Timer};
 use crate::alarms::AlarmClock;
 use crate::board::BoardEditor;
 use crate::chunks::{BuiltChunk, Chunks};
 use crate::effects::{Effect, Effects, Note, Notes};
-use crate::entities::{Entities, Totals};
+use crate::entities::{Entities, ScriptFeed, Totals};
 use crate::entity::Entity;
+use crate::entity_table::EntityTable;
 use crate::mailer::Mailer;
 use crate::overrides::{CellOverride, TileOverrides, check_cell};
 use crate::patch::Patch;
@@ -191,7 +191,7 @@ impl World {
     // Entities.
 
     /// Every character and object, the oldest first.
-    pub fn entities(&self) -> &BTreeMap<EntityId, Entity> {
+    pub fn entities(&self) -> &EntityTable {
         self.entities.all()
     }
 
@@ -218,10 +218,15 @@ impl World {
         self.entities.set_position(id, metres)
     }
 
-    /// Does what a patch of one number, boolean or string does, without copying the entity. If it gives
-    /// `false` it has written nothing, and a patch must do the write, or say what is wrong with it.
-    pub fn set_scalar(&mut self, id: EntityId, name: &str, value: Value) -> bool {
-        self.entities.set_scalar(id, name, value)
+    /// Does what a patch of one number over another does, without copying the entity. If it gives `false` it
+    /// has written nothing, and `set_component` must do the write, or say what is wrong with it.
+    pub fn set_number(&mut self, id: EntityId, name: &str, number: f64) -> bool {
+        self.entities.set_number(id, name, number)
+    }
+
+    /// A patch of one component, or of one dotted key.
+    pub fn set_component(&mut self, id: EntityId, key: &str, value: Value) -> Result<(), String> {
+        self.entities.set(id, key, value, &mut self.notes)
     }
 
     /// How many more bytes all components together may take.
@@ -231,18 +236,19 @@ impl World {
 
     /// Every entity, or those that have a component, the oldest first.
     pub fn objects(&self, component: Option<&str>) -> Vec<EntityId> {
-        let Some(name) = component else { return self.entities().keys().copied().collect() };
+        let all = self.entities().iter();
+        let Some(name) = component else { return all.map(|(id, _)| id).collect() };
         let mut ids = Vec::new();
         // Like objects share their components, so most need no look at theirs.
-        let mut last_components = None;
+        let mut last: Option<&ComponentMap> = None;
         let mut has_it = false;
-        for (id, entity) in self.entities() {
+        for (id, entity) in all {
             let components = &entity.state.components;
-            if last_components.replace(Arc::as_ptr(components)) != Some(Arc::as_ptr(components)) {
-                has_it = components.contains_key(name);
+            if !last.replace(components).is_some_and(|last| last.is_alike(components)) {
+                has_it = components.contains(name);
             }
             if has_it {
-                ids.push(*id);
+                ids.push(id);
             }
         }
         ids
@@ -260,7 +266,7 @@ impl World {
 
     /// The entities written since the last call, for an engine that keeps a copy of them. `None` says
     /// that it must copy them all anew.
-    pub fn take_script_feed(&mut self) -> Option<Vec<EntityId>> {
+    pub fn take_script_feed(&mut self) -> Option<ScriptFeed> {
         self.entities.take_script_feed()
     }
 
@@ -282,7 +288,8 @@ impl World {
         step: Step<'_>,
         mover: &mut Mover,
     ) -> Option<ChunkKey> {
-        let before = Character::of(&self.entities.get(id)?.state)?;
+        let state = &self.entities.get(id)?.state;
+        let before = Character { position: state.position, motion: state.motion? };
         let ground = self.chunks.ground();
         let input = match step {
             Step::Input(input) => input,

@@ -31,7 +31,7 @@ fn a_roll_back_takes_back_every_write_and_keeps_the_notes() {
 
     assert_eq!(world.counters(), before);
     assert_eq!(world.entities().len(), 1);
-    assert_eq!(world.entities()[&kept].read("health"), 3);
+    assert_eq!(world.entities()[kept].read("health"), 3);
     assert!(world.agenda().timers.is_empty());
     assert!(world.take_effects().is_empty());
     assert_eq!(world.take_notes().len(), 1);
@@ -46,7 +46,7 @@ fn one_bad_patch_keeps_the_others_from_being_written() {
     let bad = (id, patch(json!({"position": "here"})));
 
     assert!(world.patch(vec![good, bad]).is_err());
-    assert_eq!(world.entities()[&id].read("health"), Value::Null);
+    assert_eq!(world.entities()[id].read("health"), Value::Null);
 }
 
 #[test]
