@@ -151,8 +151,7 @@ fn a_debugger_attaches_and_a_long_stop_at_a_breakpoint_is_no_hang() {
     let site = Site::new();
     lend_packages(&site, "game");
     site.write("game/game.ts", "export const apiVersion: number = 2;\nexport function onAction() {\n  debugger;\n  return 7;\n}");
-    let up = site
-        .into_up(&format!("game --instances 1 --inspect={port} --set heartbeat.timeout_ms=3000"));
+    let up = site.into_up(&format!("game --inspect={port} --set heartbeat.timeout_ms=3000"));
     let mut ada = up.join("r", "ada");
     let targets = Http::new(&format!("http://127.0.0.1:{port}"));
     let url =
@@ -162,6 +161,8 @@ fn a_debugger_attaches_and_a_long_stop_at_a_breakpoint_is_no_hang() {
     let (mut debugger, _) = tungstenite::client(url, stream).unwrap();
     tell(&mut debugger, "Debugger.enable", json!({}));
     let script = await_message(&mut debugger, |message| message["params"]["url"] == "game.js");
+    // Chrome's DevTools ignores the scripts of any other context.
+    assert_eq!(script["params"]["executionContextAuxData"]["isDefault"], true);
     assert_holds(script["params"]["sourceMapURL"].to_string(), "data:application/json");
     await_message(&mut debugger, |message| message["id"] == 1);
 

@@ -4,6 +4,7 @@ mod admin;
 
 use std::path::PathBuf;
 
+use clap::builder::ArgPredicate;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 pub(crate) use self::admin::{
@@ -107,8 +108,13 @@ pub(crate) struct Up {
     /// Run the instances as containers of this image, which holds the game
     #[arg(long)]
     pub image: Option<String>,
-    /// Instances that take rooms, at the least
-    #[arg(long, value_name = "N", default_value_t = 2)]
+    /// Instances that take rooms, at the least. With --inspect the default is 1
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t = 2,
+        default_value_if("inspect", ArgPredicate::IsPresent, "1")
+    )]
     pub instances: usize,
     /// Empty instances kept ready for a failover
     #[arg(long, value_name = "N", default_value_t = 1)]

@@ -21,6 +21,8 @@ pub(super) const DAY_MS: u64 = 86_400_000;
 pub(crate) struct Count<const DEFAULT: u64, const MIN: u64, const MAX: u64>(u64);
 
 impl<const DEFAULT: u64, const MIN: u64, const MAX: u64> Count<DEFAULT, MIN, MAX> {
+    pub(super) const LEAST: Self = Self(MIN);
+
     pub(crate) fn get(&self) -> usize {
         self.0 as usize
     }
@@ -133,6 +135,7 @@ pub(crate) struct Switch(Option<bool>);
 
 impl Switch {
     pub(super) const ON: Self = Self(Some(true));
+    pub(super) const OFF: Self = Self(Some(false));
 
     pub(crate) fn get(&self) -> Option<bool> {
         self.0

@@ -13,7 +13,7 @@ use store::CheckpointPolicy;
 use supervisor::Deadlines;
 
 use super::sections::{Heartbeat, Settings};
-use super::values::Engine;
+use super::values::{Count, Engine, Switch};
 use crate::failure::{Failure, Result};
 
 /// An edge shares its machine with instances, so by default it leaves them any further cores.
@@ -33,10 +33,13 @@ impl Settings {
         self.app.id.default_to(name);
     }
 
-    /// Runs the game on Node, with a port for a debugger.
+    /// Runs the game on Node, with a port for a debugger. A stop at a breakpoint looks like load, which
+    /// must not move the room away from the debugger, or refuse the next one.
     pub(crate) fn inspect_at(&mut self, port: u16) {
         self.script.engine = Engine::Node;
         self.script.inspect_port.set(port.into());
+        self.balance.enabled = Switch::OFF;
+        self.balance.max_load_pct = Count::LEAST;
     }
 
     pub(crate) fn script_limits(&self) -> ScriptLimits {
