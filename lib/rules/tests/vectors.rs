@@ -148,7 +148,7 @@ fn states(rng: &mut Rng, protocol: Protocol) -> Vec<Value> {
         entries.start(protocol);
         let change = rng.u8(..8);
         let axis = rng.usize(..3);
-        let name = format!("é{}", rng.u8(..2));
+        let name = ["é", "\u{feff}id"][rng.usize(..2)];
         for (id, old) in ids.into_iter().zip(&mut olds) {
             let mut new = old.clone().unwrap_or_default();
             new.position[axis] = rng.i64(-1_000_000_000_000..1_000_000_000_000);
@@ -160,11 +160,11 @@ fn states(rng: &mut Rng, protocol: Protocol) -> Vec<Value> {
                     motion.pushes += 1;
                 }
                 2 => new.rotation = Some([0; 4].map(|_| rng.i64(-1000..=1000))),
-                3 => new.components.set(&name, json!([tick])),
-                4 => new.components.set(&name, json!(rng.i64(-(1 << 52)..1 << 52))),
-                5 => new.components.set(&name, json!(rng.f64())),
-                6 => new.components.set(&name, json!(tick)),
-                _ => new.components.set(&name, Value::Null),
+                3 => new.components.set(name, json!([tick])),
+                4 => new.components.set(name, json!(rng.i64(-(1 << 52)..1 << 52))),
+                5 => new.components.set(name, json!(rng.f64())),
+                6 => new.components.set(name, json!(tick)),
+                _ => new.components.set(name, Value::Null),
             }
             entries.add_change(id, old.as_ref().filter(|_| removed.is_empty()), &new);
             wholes.add_change(id, None, &new);

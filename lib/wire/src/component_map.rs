@@ -100,30 +100,39 @@ impl ComponentMap {
 
     /// Sets a component, or removes it if the value is `null`.
     pub fn set(&mut self, name: &str, value: Value) {
-        let number = as_number(&value);
-        if let Some(number) = number
-            && let Some(place) = self.number_mut(name)
-        {
-            *place = number;
-            return;
-        }
+        self.set_all([(name, value)]);
+    }
 
-        let at = self.fields.partition_point(|field| *field.name < *name);
-        let number_at = self.fields[..at].iter().filter(|field| field.value.is_none()).count();
-        let old = self.fields.get(at).filter(|field| *field.name == *name);
-        if old.is_some_and(|old| old.value.is_none()) {
-            self.numbers.remove(number_at);
+    /// The same for several, in one pass. They must come in the order of their names, and each once.
+    pub fn set_all<'a>(&mut self, changes: impl IntoIterator<Item = (&'a str, Value)>) {
+        let mut fields = Vec::with_capacity(self.fields.len());
+        let mut numbers = SmallVec::new();
+        let mut old_numbers = self.numbers.iter().copied();
+        let mut number_of = |old: &Field| old.value.is_none().then(|| old_numbers.next())?;
+        let mut olds = self.fields.iter().peekable();
+        let mut is_alike = true;
+        for (name, value) in changes {
+            while let Some(kept) = olds.next_if(|old| *old.name < *name) {
+                numbers.extend(number_of(kept));
+                fields.push(kept.clone());
+            }
+            let old = olds.next_if(|old| *old.name == *name);
+            let old_number = old.and_then(&mut number_of);
+            let number = as_number(&value);
+            is_alike &= old_number.is_some() && number.is_some();
+            if !value.is_null() {
+                numbers.extend(number);
+                fields.push(Field {
+                    name: old.map_or_else(|| name.into(), |old| old.name.clone()),
+                    value: number.is_none().then(|| Arc::new(value)),
+                });
+            }
         }
-        if let Some(number) = number {
-            self.numbers.insert(number_at, number);
+        numbers.extend(old_numbers);
+        if !is_alike {
+            self.fields = fields.into_iter().chain(olds.cloned()).collect();
         }
-        let new = (!value.is_null()).then(|| Field {
-            name: old.map_or_else(|| name.into(), |old| old.name.clone()),
-            value: number.is_none().then(|| Arc::new(value)),
-        });
-        let before = self.fields[..at].iter().cloned();
-        let after = self.fields[at + usize::from(old.is_some())..].iter().cloned();
-        self.fields = before.chain(new).chain(after).collect();
+        self.numbers = numbers;
     }
 
     /// Whether the two are known to differ in nothing but the values of their numbers.
@@ -226,14 +235,15 @@ mod tests {
         let mut map = ComponentMap::default();
         let mut plain = Components::new();
         for _ in 0..5000 {
-            let name = format!("c{}", rng.u8(..12));
-            let value = rng.choice(values).unwrap();
+            let count = rng.u8(1..4);
+            let change = |_| (format!("c{}", rng.u8(..12)), rng.choice(values).unwrap().clone());
+            let changes: Components = (0..count).map(change).collect();
 
-            map.set(&name, value.clone());
-            plain.insert(name.clone(), value.clone());
+            map.set_all(changes.iter().map(|(name, value)| (name.as_str(), value.clone())));
+            plain.extend(changes);
             plain.retain(|_, value| !value.is_null());
 
-            assert_eq!(map.get(&name).map(Component::to_json).as_ref(), plain.get(&name));
+            assert_eq!(map.get("c5").map(Component::to_json).as_ref(), plain.get("c5"));
             let json = serde_json::to_string(&map).unwrap();
             assert_eq!(json, serde_json::to_string(&plain).unwrap());
             assert_eq!(serde_json::from_str::<ComponentMap>(&json).unwrap(), map);

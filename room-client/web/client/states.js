@@ -10,7 +10,8 @@ import { toThousandths } from "./numbers.js";
 const MASK = { x: 1, y: 2, z: 4, yaw: 8, verticalSpeed: 16, pushes: 32, rotation: 64, components: 128 };
 const NEW_SHAPE = 0;
 
-const decoder = new TextDecoder();
+/** A name may start with U+FEFF, and is then another name. */
+const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 
 /** @type {(reader: Reader) => string} */
 const readText = (reader) => decoder.decode(reader.bytes(reader.unsigned()));

@@ -96,7 +96,7 @@ impl Entities {
         let id = EntityId(self.totals.last_id + 1);
         let mut entity = patch::apply(Entity::default(), components, notes)?;
         // Games spawn runs of like objects.
-        if let Some((_, newest)) = self.all().iter().next_back() {
+        if let Some(newest) = self.get(EntityId(self.totals.last_id)) {
             entity.share_components(newest);
         }
         self.store(vec![(id, entity)])?;
@@ -163,7 +163,7 @@ impl Entities {
         let entity = self.require(id)?;
         if patch::is_pose(key) {
             let entity = self.table.get_pose_mut(id).expect("the entity has just been read");
-            patch::write_component(entity, key, value, notes)?;
+            patch::write_pose(entity, key, &value)?;
             if entity.state.components.contains("physics") {
                 self.disturbed.insert(id);
             }
@@ -178,12 +178,11 @@ impl Entities {
                 return Ok(());
             }
             if let Some(entity) = self.grow(id, entity.bytes, growth) {
-                entity.set_component(key, value);
+                entity.replace_component(key, value);
                 return Ok(());
             }
         }
-        let entity = patch::apply(self.require(id)?.clone(), [(key, value)], notes)?;
-        self.store(vec![(id, entity)])
+        self.patch(vec![(id, Patch::from_iter([(key.into(), value)]))], notes)
     }
 
     /// Counts the bytes of a write and gives the entity to make it in, unless that would break a limit.

@@ -3,7 +3,7 @@
 use rules::Character;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use wire::{Component, EntitySnapshot, from_thousandths, to_thousandths};
+use wire::{Component, Components, EntitySnapshot, from_thousandths, to_thousandths};
 
 use crate::components::PhysicsSpec;
 
@@ -119,8 +119,8 @@ impl Entity {
         self.body.rested_at = None;
     }
 
-    /// `null` removes it. `bytes` is out of date until [`Self::measure`].
-    pub(crate) fn set_component(&mut self, name: &str, value: Value) {
+    /// It leaves `bytes` alone.
+    pub(crate) fn replace_component(&mut self, name: &str, value: Value) {
         self.state.components.set(name, value);
     }
 
@@ -131,8 +131,10 @@ impl Entity {
         *place = number + 0.0;
     }
 
-    /// Brings `bytes` up to date. It writes out every component, so a patch calls it once.
-    pub(crate) fn measure(&mut self) {
+    /// `null` removes one. It writes out every component to measure them, so a patch calls it once.
+    pub(crate) fn set_components(&mut self, mut changes: Components) {
+        let taken = changes.iter_mut().map(|(name, value)| (name.as_str(), value.take()));
+        self.state.components.set_all(taken);
         self.bytes = serde_json::to_vec(&self.state.components).map_or(0, |json| json.len());
     }
 }

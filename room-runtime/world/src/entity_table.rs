@@ -89,7 +89,7 @@ impl EntityTable {
     }
 
     #[inline]
-    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (EntityId, &Entity)> {
+    pub fn iter(&self) -> impl Iterator<Item = (EntityId, &Entity)> {
         self.ids.iter().zip(&self.rows).filter_map(|(id, row)| Some((*id, row.as_ref()?)))
     }
 

@@ -1,5 +1,7 @@
 //! Applies a game's writes to a copy of one entity. Every write of a component is checked here.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Map, Value, json};
 use wire::limits::{JSON_DEPTH, WORLD_RADIUS};
 use wire::{Component, to_thousandths};
@@ -16,6 +18,8 @@ pub const SPEED_MAX: f64 = 200.0;
 const RESERVED: [&str; 7] = ["id", "player", "yaw", "verticalSpeed", "pushes", "engine", ""];
 /// Names whose values lie beside the components.
 const POSE: [&str; 4] = ["position", "rotation", "velocity", "angularVelocity"];
+/// serde_json takes an object that starts with this key for something else, and cannot read it back.
+const PARSER_KEY: &str = "$serde_json::private::RawValue";
 
 /// New values, by component or by dotted key. `null` removes one.
 pub type Patch = Map<String, Value>;
@@ -50,7 +54,7 @@ pub(crate) fn is_pose(name: &str) -> bool {
 /// Whether a value may replace a component as it is, if there is room for it.
 pub(crate) fn needs_no_check(name: &str, value: &Value) -> bool {
     let is_own = !engine_components().any(|other| other == name);
-    is_own && !value.is_null() && json_depth(value) <= JSON_DEPTH
+    is_own && !value.is_null() && check_json(name, value).is_ok()
 }
 
 /// The names whose values the engine checks, or keeps for itself. A game may write any JSON to any other.
@@ -59,65 +63,94 @@ pub fn engine_components() -> impl Iterator<Item = &'static str> {
 }
 
 /// The entity with the patch applied, or the error for the game's author.
-pub(crate) fn apply(
-    mut entity: Entity,
-    patch: impl IntoIterator<Item = (impl AsRef<str>, Value)>,
-    notes: &mut Notes,
-) -> Result<Entity, String> {
+pub(crate) fn apply(mut entity: Entity, patch: Patch, notes: &mut Notes) -> Result<Entity, String> {
+    // Components are stored together at the end, because storing each would copy the list of them all.
+    let mut components = BTreeMap::new();
     for (key, value) in patch {
-        let key = key.as_ref();
-        let Some((name, path)) = key.split_once('.') else {
-            write_component(&mut entity, key, value, notes)?;
-            continue;
+        let (name, value) = match key.split_once('.') {
+            None => (key.as_str(), value),
+            Some((name, path)) => {
+                let mut component = components.remove(name).unwrap_or_else(|| entity.read(name));
+                let is_too_deep = path.matches('.').count() > JSON_DEPTH;
+                if is_too_deep || set_at(&mut component, path, value).is_err() {
+                    return Err(format!("{key} cannot be set, because {name} is {component}"));
+                }
+                (name, component)
+            }
         };
-        let mut component = entity.read(name);
-        let is_too_deep = path.matches('.').count() > JSON_DEPTH;
-        if is_too_deep || set_at(&mut component, path, value).is_err() {
-            return Err(format!("{key} cannot be set, because {name} is {component}"));
+        if is_pose(name) {
+            write_pose(&mut entity, name, &value)?;
+            continue;
         }
-        write_component(&mut entity, name, component, notes)?;
+        components.insert(name.to_owned(), check_write(&entity, name, value, notes)?);
+        if name == "physics" {
+            entity.wake();
+        }
     }
-    entity.measure();
+    entity.set_components(components);
     if entity.bytes > ENTITY_BYTES_MAX {
         return Err(format!("an object's components may take at most {ENTITY_BYTES_MAX} bytes"));
     }
     Ok(entity)
 }
 
-/// It writes nothing if it fails. The caller must measure the entity afterwards, unless the name is of its pose.
-pub(crate) fn write_component(
-    entity: &mut Entity,
+/// `name` must be one of [`POSE`]. It writes nothing if it fails.
+pub(crate) fn write_pose(entity: &mut Entity, name: &str, value: &Value) -> Result<(), String> {
+    check_json(name, value)?;
+    match name {
+        "position" => entity.teleport(read_numbers(name, value, WORLD_RADIUS)?),
+        "rotation" => entity.set_rotation(read_rotation(value)?),
+        "velocity" => entity.set_velocity(read_speed(name, value)?),
+        _ => entity.set_spin(read_speed(name, value)?),
+    }
+    entity.wake();
+    Ok(())
+}
+
+/// Gives the value to store.
+fn check_write(
+    entity: &Entity,
     name: &str,
     value: Value,
     notes: &mut Notes,
-) -> Result<(), String> {
+) -> Result<Value, String> {
     if RESERVED.contains(&name) {
         return Err(format!("the name `{name}` is the engine's own"));
     }
-    if json_depth(&value) > JSON_DEPTH {
-        return Err(format!("{name} is nested too deeply"));
-    }
+    check_json(name, &value)?;
     if name == "physics" && entity.is_character() {
         return Err("a character moves by its inputs, and cannot have `physics`".into());
     }
-    match name {
-        "position" => entity.teleport(read_numbers(name, &value, WORLD_RADIUS)?),
-        "rotation" => entity.set_rotation(read_rotation(&value)?),
-        "velocity" => entity.set_velocity(read_speed(name, &value)?),
-        "angularVelocity" => entity.set_spin(read_speed(name, &value)?),
-        _ if value.is_null() => entity.set_component(name, value),
-        _ => {
-            let (value, warnings) = check_component(name, value)?;
-            for warning in warnings {
-                notes.warn_once(warning.field, warning.text);
-            }
-            entity.set_component(name, value);
-        }
+    if value.is_null() {
+        return Ok(value);
     }
-    if is_pose(name) || name == "physics" {
-        entity.wake();
+    let (value, warnings) = check_component(name, value)?;
+    for warning in warnings {
+        notes.warn_once(warning.field, warning.text);
+    }
+    Ok(value)
+}
+
+/// Checks that a value can be read back from a save.
+fn check_json(name: &str, value: &Value) -> Result<(), String> {
+    if json_depth(value) > JSON_DEPTH {
+        return Err(format!("{name} is nested too deeply"));
+    }
+    if has_parser_key(value) {
+        return Err(format!("no object in {name} may start with the key `{PARSER_KEY}`"));
     }
     Ok(())
+}
+
+fn has_parser_key(value: &Value) -> bool {
+    match value {
+        Value::Array(list) => list.iter().any(has_parser_key),
+        Value::Object(map) => {
+            map.keys().next().is_some_and(|key| key == PARSER_KEY)
+                || map.values().any(has_parser_key)
+        }
+        _ => false,
+    }
 }
 
 fn read_numbers<const N: usize>(key: &str, value: &Value, limit: f64) -> Result<[f64; N], String> {

@@ -78,12 +78,13 @@ fn set_does_what_update_does_with_any_value_and_both_outlive_a_kill() {
         r"let seed = 1;
           const pick = (list) => list[(seed = (seed * 16807) % 2147483647) % list.length];
           const nested = (depth) => (depth ? [nested(depth - 1)] : 0);
-          const KEYS = ['a', 'b', 'b.x', '__proto__', 'é\ud800', '', 'id', 'player', 'yaw', 'position', 'rotation', 'velocity', 'angularVelocity', 'material'];
+          const KEYS = ['a', 'b', 'b.x', 'b.$serde_json::private::RawValue', '__proto__', 'é\ud800', '', 'id', 'player', 'yaw', 'position', 'rotation', 'velocity', 'angularVelocity', 'material'];
           const VALUES = [
             0, -0, 7, -7, 0.1, 1e-7, 2 ** 53, 1e21, NaN, true, 'a', '\udc00', 'x'.repeat(9000), null, undefined, () => 1, 1n,
             [], [1, 2, 3], [0, 0, 0, 0], [0.1, -0, 3, 4], [201, 0, 0], [1, , 3], [undefined], [NaN, 0, 0], nested(32), nested(33),
             {}, { x: 1, 2: [true] }, { x: undefined }, { x: -0, toJSON: () => 'own' }, JSON.parse('{\u0022__proto__\u0022: 1}'), { get x() { return 3 } },
             new Date(0), new Number(3), new Map(), new Float32Array(3), new Proxy([1, 2, 3], {}), new Proxy({ x: 1 }, {}), { color: '#fff' },
+            [{ '$serde_json::private::RawValue': 1 }],
           ];
           const outcome = (write) => { try { write() } catch (error) { return error.message } };
           const show = (room, object) => JSON.stringify([
@@ -111,6 +112,21 @@ fn set_does_what_update_does_with_any_value_and_both_outlive_a_kill() {
     up.signal_owner("r", Signal::SIGKILL);
     ada.await_move();
     assert_eq!(ada.eval(read), written);
+}
+
+#[test]
+fn a_write_far_beyond_the_limit_fails_its_own_call_and_leaves_the_object_alone() {
+    let up = up_with("", "--set script.time_ms=10000 --set balance.enabled=false");
+    let mut ada = up.join("r", "ada");
+    ada.eval("room.spawn({ hp: 1 })");
+
+    let many_keys = "Object.fromEntries(Array.from({ length: 60000 }, (_, i) => ['k' + i, 1]))";
+    assert_holds(ada.error_of(&format!("room.objects()[0].set({many_keys})")), "at most 16384");
+    let repeats = "Array(2000).fill('x'.repeat(1 << 10))";
+    assert_holds(ada.error_of(&format!("room.objects()[0].set('hp', {repeats})")), "at most 16384");
+
+    assert_eq!(ada.eval("room.objects()[0].get('hp')"), 1);
+    assert_eq!(ada.welcome["epoch"], 1);
 }
 
 #[test]

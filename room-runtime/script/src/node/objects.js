@@ -22,6 +22,8 @@ const { abs, floor, fround, sqrt } = Math;
 const NUMBER_BYTES_MAX = 26;
 /** roomd writes no character of a script's JSON, nor any number in it, more than this many times as long. */
 const JSON_GROWTH_MAX = 3;
+/** JSON that roomd may not read as it is: a surrogate that stands alone, or a key that is its parser's own. */
+const READ_ANOTHER_WAY = /\\ud|\$serde_json::/;
 /** Where each of the engine's own vectors lies in an entity's `motion`. @type {Map<string, [number, number]>} */
 const MOTION = new Map([
   ["rotation", [1, 5]],
@@ -118,8 +120,7 @@ export function objectNatives(mirror, { worldRadius, speedMax, depthMax, engineC
     // A `toJSON` may do anything, so the entity is looked up after it.
     const json = stringify(value ?? null);
     const entity = mirror.find(id);
-    // JSON escapes only a surrogate that stands alone, which roomd would replace.
-    if (entity === undefined || json === undefined || json.includes("\\ud")) return false;
+    if (entity === undefined || json === undefined || READ_ANOTHER_WAY.test(json)) return false;
     const growthMax = JSON_GROWTH_MAX * (json.length + stringify(name).length) + NUMBER_BYTES_MAX;
     if (growthMax + NUMBER_BYTES_MAX > spareBytesOf(entity) || growthMax > mirror.spareBytes) return false;
     const stored = parse(json);

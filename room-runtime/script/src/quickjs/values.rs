@@ -12,9 +12,6 @@ use serde_json::{Map, Value as Json};
 use wire::json::json_number;
 use wire::limits::JSON_DEPTH;
 
-/// No component has room for more values than this.
-const VALUES_MAX: usize = world::ENTITY_BYTES_MAX / 2;
-
 /// Makes what `JSON.parse` would.
 pub(super) fn from_json<'js>(ctx: &Ctx<'js>, json: &Json) -> Result<Value<'js>> {
     match json {
@@ -79,13 +76,16 @@ pub(super) fn to_vector(value: &Value<'_>) -> Result<Option<[f64; 3]>> {
 ///
 /// This may run a script's getters.
 pub(super) fn to_json(value: &Value<'_>) -> Result<Option<Json>> {
-    read_plain(value, JSON_DEPTH, &mut { VALUES_MAX })
+    read_plain(value, JSON_DEPTH, &mut { world::ENTITY_BYTES_MAX })
 }
 
+/// `budget` is in bytes. A script can name one long string many times, and each would be a copy here.
 fn read_plain(value: &Value<'_>, levels: usize, budget: &mut usize) -> Result<Option<Json>> {
-    let Some(left) = budget.checked_sub(1) else { return Ok(None) };
+    let scalar = read_scalar(value);
+    let bytes = 1 + scalar.as_ref().and_then(Json::as_str).map_or(0, str::len);
+    let Some(left) = budget.checked_sub(bytes) else { return Ok(None) };
     *budget = left;
-    let Some(object) = value.as_object() else { return Ok(read_scalar(value)) };
+    let Some(object) = value.as_object() else { return Ok(scalar) };
     if levels == 0 || object.contains_key(PredefinedAtom::ToJSON)? {
         return Ok(None);
     }
@@ -109,7 +109,7 @@ fn read_plain(value: &Value<'_>, levels: usize, budget: &mut usize) -> Result<Op
     for field in object.props::<Value<'_>, Value<'_>>() {
         let (key, field) = field?;
         let (Some(Json::String(key)), Some(field)) =
-            (read_scalar(&key), read_plain(&field, levels - 1, budget)?)
+            (read_plain(&key, 0, budget)?, read_plain(&field, levels - 1, budget)?)
         else {
             return Ok(None);
         };
@@ -135,4 +135,22 @@ fn read_scalar(value: &Value<'_>) -> Option<Json> {
 pub(super) fn with_bytes<T>(array: &TypedArray<'_, u8>, read: impl FnOnce(&[u8]) -> T) -> T {
     // SAFETY: only a script could resize or free the buffer, and none runs until `read` returns.
     read(unsafe { array.as_bytes() }.unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use rquickjs::{Context, Runtime};
+
+    use super::*;
+
+    #[test]
+    fn a_value_that_repeats_a_long_string_or_key_is_left_to_the_scripts_own_heap() {
+        let runtime = Runtime::new().unwrap();
+        Context::full(&runtime).unwrap().with(|ctx| {
+            let is_copied = |source: &str| to_json(&ctx.eval(source).unwrap()).unwrap().is_some();
+            assert!(is_copied("Array(10).fill('x'.repeat(1000))"));
+            assert!(!is_copied("Array(20).fill('x'.repeat(1000))"));
+            assert!(!is_copied("Array(20).fill({ ['x'.repeat(1000)]: 0 })"));
+        });
+    }
 }
