@@ -3,17 +3,20 @@
 //! Numbers lie in the map itself, because games write those in every tick. The names and all other
 //! values are shared between copies, and between entities that are alike.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 use smallvec::SmallVec;
 
-use crate::entity::Components;
 use crate::json::json_number;
 
 /// An entity with more numbers than this allocates for each copy.
 const INLINE_NUMBERS: usize = 4;
+
+/// Components that only the game and its page understand.
+pub type Components = BTreeMap<String, Value>;
 
 /// One component's value.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -3,15 +3,11 @@
 //! Numbers are whole thousandths. The mover rounds to the same grid, so the wire loses nothing and
 //! a client can replay from exactly what the server had.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::component_map::{Component, ComponentMap};
-
-/// Components that only the game and its page understand.
-pub type Components = BTreeMap<String, Value>;
+use crate::component_map::{Component, ComponentMap, Components};
 
 /// Everything that clients learn about one entity.
 #[derive(Debug, Clone, Default, PartialEq)]

@@ -25,11 +25,9 @@ mod varint;
 
 pub use chunk::{Chunk, ChunkKey, HEIGHT_CHUNK_METRES, HeightChunk, TILE_CHUNK_CELLS, TileChunk};
 pub use client::{Action, ClientMessage, Command, Input};
-pub use component_map::{Component, ComponentMap};
+pub use component_map::{Component, ComponentMap, Components};
 pub use encoding::{Encoding, Protocol};
-pub use entity::{
-    Components, EntitySnapshot, EntityState, Motion, floor, from_thousandths, to_thousandths,
-};
+pub use entity::{EntitySnapshot, EntityState, Motion, floor, from_thousandths, to_thousandths};
 pub use ids::{
     BadId, ConnId, EntityId, InstanceId, PlayerId, RoomId, Slug, TileId, is_kind_name, random_token,
 };

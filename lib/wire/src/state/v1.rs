@@ -3,8 +3,9 @@
 use super::Entities;
 use super::pose::{self, COMPONENTS_BIT, PoseChange};
 use crate::close::Close;
+use crate::component_map::Components;
 use crate::encoding::{malformed, write_json};
-use crate::entity::{Components, EntitySnapshot};
+use crate::entity::EntitySnapshot;
 use crate::ids::EntityId;
 use crate::varint::{Reader, write_sized, write_unsigned};
 
