@@ -143,8 +143,11 @@ impl Entities {
             return false;
         };
         let new = Component::Number(number);
-        if old == new || json_number(number).is_none() {
-            return old == new;
+        if old == new {
+            return true;
+        }
+        if json_number(number).is_none() {
+            return false;
         }
         let growth = patch::growth_between(old, new);
         let Some(entity) = self.grow(id, entity.bytes, growth) else { return false };
@@ -172,11 +175,12 @@ impl Entities {
         if let Some(old) = entity.state.components.get(key)
             && patch::needs_no_check(key, &value)
         {
-            let growth = patch::growth_between(old, Component::Other(&value));
+            let new = Component::Other(&value);
             // A change of the order of an object's keys is a change, though JSON values count as equal.
-            if !value.is_object() && !value.is_array() && old == Component::Other(&value) {
+            if !value.is_object() && !value.is_array() && old == new {
                 return Ok(());
             }
+            let growth = patch::growth_between(old, new);
             if let Some(entity) = self.grow(id, entity.bytes, growth) {
                 entity.replace_component(key, value);
                 return Ok(());

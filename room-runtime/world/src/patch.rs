@@ -1,10 +1,8 @@
 //! Applies a game's writes to a copy of one entity. Every write of a component is checked here.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Map, Value, json};
 use wire::limits::{JSON_DEPTH, WORLD_RADIUS};
-use wire::{Component, to_thousandths};
+use wire::{Component, Components, to_thousandths};
 
 use crate::components::{check_component, checked_components};
 use crate::effects::Notes;
@@ -65,7 +63,7 @@ pub fn engine_components() -> impl Iterator<Item = &'static str> {
 /// The entity with the patch applied, or the error for the game's author.
 pub(crate) fn apply(mut entity: Entity, patch: Patch, notes: &mut Notes) -> Result<Entity, String> {
     // Components are stored together at the end, because storing each would copy the list of them all.
-    let mut components = BTreeMap::new();
+    let mut components = Components::new();
     for (key, value) in patch {
         let (name, value) = match key.split_once('.') {
             None => (key.as_str(), value),

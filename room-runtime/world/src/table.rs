@@ -69,7 +69,7 @@ impl<K: Copy + Ord + Hash, V: Clone> Table<K, V> {
     }
 
     /// The rows written since the last call, with `None` for those that are gone.
-    pub(crate) fn drain_changed(&mut self) -> impl ExactSizeIterator<Item = (K, Option<&V>)> {
+    pub(crate) fn drain_changed(&mut self) -> impl Iterator<Item = (K, Option<&V>)> {
         in_order(&mut self.changed).map(|key| (key, self.rows.get(&key)))
     }
 
