@@ -22,6 +22,8 @@ export interface Hooks<State = any> {
   onAction(player: Player, name: string, args: any, room: Room<State>): any;
   /** Runs for each input, after the character has moved. */
   onInput(player: Player, input: Input, room: Room<State>): void;
+  /** Moves a character by one input, in place of the built-in mover. The page runs it too, so it must depend on nothing but its arguments. If it throws, the character stays as it was. */
+  move(body: Body, input: MoveInput, world: MoveWorld, dt: number): void;
   /** Runs for each command. A command is not durable, and a move may lose it. */
   onCommand(player: Player, name: string, args: any, room: Room<State>): void;
   /** Runs exactly once for each call: of the room `from`, or of the backend if that is `null`. What it returns, up to 16 KiB of JSON, is the answer. Staged. */
@@ -81,6 +83,10 @@ export interface Room<State = any> {
   player(id: string): Player | null;
   /** Makes an object, which players see as an entity. A room holds at most 10,000. */
   spawn(components?: Components): GameObject;
+  /** Makes a character that has no player. It counts as an object, and stands at `place.spawn` unless it is given a `position`. */
+  spawnCharacter(components?: Components): GameObject;
+  /** Moves such a character by one input, at once. Call it once a tick. In a tick without a call it takes a step with no input. */
+  drive(character: GameObject, input?: Partial<MoveInput>): void;
   /** The object with this id, if it still exists. */
   object(id: string): GameObject | null;
   /** Every object and character, or those that have a component, the oldest first. */
@@ -99,6 +105,14 @@ export interface Room<State = any> {
   random(): number;
   /** The first terrain, board tile, character or object with `physics` along a ray. */
   raycast(origin: Vector, direction: Vector, options?: RayOptions): Hit | null;
+  /** Whether any part of `to` is in line of sight, and within the `sight.range` of `from`, or else `place.viewDistance`, up to 128 m. It is the test that reveals concealed entities, without the head start. */
+  canSee(from: GameObject | Vector, to: GameObject | Vector): boolean;
+  /** Once the hook has ended, makes a team forget what it has explored. Its players get a new `welcome`. */
+  resetFog(team: string | number): void;
+  /** The board's tile with this id. */
+  boardTile(id: string): BoardTile | null;
+  /** Sends a tile's play collider from where it is to one of its asset's `states`. It is saved. At most 4,096 tiles have a state. */
+  setTileState(id: string, state: string): void;
   /** The terrain's height; `null` in a solid cell, and where no terrain is loaded. */
   groundAt(x: number, z: number): number | null;
   /** The name of a tilemap's cell; `null` if it is empty, off the map, or neither overridden nor loaded. */
@@ -148,10 +162,10 @@ export interface Player {
   /** What their inputs move; `null` where the place has no terrain. */
   readonly character: GameObject | null;
   /** Sends an `event` to this player alone. */
-  emit(name: string, data?: unknown, options?: Omit<EventOptions, "to">): void;
+  emit(name: string, data?: unknown, options?: Omit<EventOptions, "to" | "from">): void;
 }
 
-/** An object or a character. Every player within `place.viewDistance` sees all of its components. In JSON it is its id. */
+/** An object or a character. Players within `place.viewDistance` are sent it, unless it is `concealed` or under fog. In JSON it is its id. */
 export interface GameObject {
   /** Its entity's id, which stays the same for life. */
   readonly id: string;
@@ -167,7 +181,7 @@ export interface GameObject {
   get(key: string): any;
   /** Writes one component or dotted key, or several from an object. `null` removes one. */
   set(key: string | Changes, value?: unknown): void;
-  /** Removes an object. A character leaves only with its player. */
+  /** Removes an object. A player's character leaves only with them. */
   remove(): void;
 }
 
@@ -189,6 +203,14 @@ export interface Components {
   particles?: Particles;
   /** Names from the game's `behaviours` export. */
   behaviours?: string[];
+  /** Its team, and how far it sees for that team. */
+  sight?: Sight;
+  /** Send it only to its owner, its own team, game masters, and teams that have it in line of sight. */
+  concealed?: boolean;
+  /** The player who is sent its private components. A player's character is always theirs. */
+  owner?: string | Player;
+  /** On a character, the numbers of the game's own `move`. Writing them is a push. */
+  motion?: any;
   /** Any other name is a component of the game's own, such as `health`, and holds any JSON. */
   [name: string]: unknown;
 }
@@ -208,12 +230,63 @@ export interface Input {
   jump: boolean;
   /** Whatever the page added, up to 1 KiB. Check it: a client may send anything. */
   data?: any;
+  /** The tick at which their page was drawing the others, for a ray's `at`. It may lie between two ticks, and at most `place.rewindMs` back. It is the present tick if their client does not say. */
+  seenTick: number;
+}
+
+/** What `move` is told of an input. A character whose inputs have stopped gets ones that ask for nothing. */
+export type MoveInput = Omit<Input, "seq" | "seenTick">;
+
+/** A character, as `move` reads and writes it. */
+export interface Body {
+  /** Of its feet. Writing it moves the character through anything. */
+  position: Vector;
+  /** In radians. It has been set from the input already. */
+  yaw: number;
+  /** In metres a second, upwards. `walk` keeps it. */
+  verticalSpeed: number;
+  /** Up to 32 numbers and booleans of the game's own, at first none. They are saved, and replayed by prediction. The room has them as the component `motion`. */
+  motion: Record<string, any>;
+}
+
+/** What `move` may ask of the terrain and the board. */
+export interface MoveWorld {
+  /** Moves the body for `dt` seconds, sliding along walls and over steps, and says whether it ends on a floor. The velocity is `[x, z]` or `[x, y, z]`, each within ±100 m/s. A `y` other than 0 sets the vertical speed, as for a jump; otherwise gravity acts. */
+  walk(body: Body, velocity: Vector | [number, number], dt: number): boolean;
+  /** Whether the body stands on the ground or on a tile. */
+  isGrounded(body: Body): boolean;
+}
+
+/** The component that puts an entity, and the player who owns it, on a team. */
+export interface Sight {
+  /** Any name of up to 128 bytes. */
+  team?: string | number;
+  /** How far it sees, in metres, up to 128. Without it, it sees nothing for its team. */
+  range?: number;
+  /** Makes the player who owns it a game master, as the token's claim `gameMaster` does. */
+  all?: boolean;
+}
+
+/** One built piece of the board. */
+export interface BoardTile {
+  /** As a ray's `tile` gives it. */
+  id: string;
+  /** Its name in `place.assets`. */
+  asset: string;
+  /** The centre of its base. */
+  position: Vector;
+  /** About the vertical axis, in degrees. */
+  rotation: number;
+  /** What `room.setTileState` last gave it, whether it has arrived there or not. */
+  state: string | null;
 }
 
 /** For `room.emit`. */
 export interface EventOptions {
   /** The one player who gets it. Without it, everyone does. */
   to?: Player;
+  /** In place of `to`: only those get it from whom this entity is not hidden, by concealment or fog. */
+  from?: GameObject;
   /** Send it at once. Otherwise it waits for a save, so that a crash never takes back what it told. */
   cosmetic?: boolean;
 }
@@ -248,6 +321,10 @@ export interface RayOptions {
   distance?: number;
   /** One object that the ray passes through, such as the shooter. */
   ignore?: GameObject | null;
+  /** A tick, such as `input.seenTick`. Characters and bodies are met where they were then, at most `place.rewindMs` ago. */
+  at?: number;
+  /** Which shape of a tile it meets; `play` unless given. */
+  collider?: "play" | "build";
 }
 
 /** What a ray met. It is the terrain if `object` and `tile` are both `null`. */
@@ -314,6 +391,12 @@ export interface Place {
   gravity?: number;
   /** The `[x, z]` around which new characters appear. Default: `[0,0]`. */
   spawn?: [number, number];
+  /** How far into the past `input.seenTick` and a ray's `at` reach, up to 1,000. A player needs their round trip and four ticks. Default: `250`. */
+  rewindMs?: number;
+  /** Who is sent each component, by its name. All others go to everyone who is sent their entity. */
+  components?: Record<string, ComponentRule>;
+  /** Whether each team is sent only what lies in the area that it has explored. Default: `false`. */
+  fog?: boolean;
 }
 
 /** The kind of ground. */
@@ -349,10 +432,59 @@ export interface Asset {
   size?: [number, number, number];
   /** A CSS colour, for the game's page. */
   color?: string;
+  /** Its shapes, where they are not the box of `size`. */
+  colliders?: TileColliders;
+  /** The `[x, z]` of the hinge about which its states turn it, from the centre of its base. */
+  pivot?: [number, number];
+  /** Where `room.setTileState` can move its play collider, by name. A new tile is at rest, in none of them. */
+  states?: Record<string, AssetState>;
 }
+
+/** A tile's two shapes. */
+export interface TileColliders {
+  /** For placing and picking. It never moves. */
+  build?: TileBox;
+  /** For characters, bodies, rays and sight. */
+  play?: TileBox;
+}
+
+/** A box that turns with its tile. */
+export interface TileBox {
+  /** `[x, y, z]` in metres, each up to 8. With a side of 0 it stops nothing. */
+  size: [number, number, number];
+  /** From the centre of the tile's base to the centre of its own, each up to 8. Default: `[0,0,0]`. */
+  offset?: [number, number, number];
+}
+
+/** A place to which a tile's play collider can move. */
+export interface AssetState {
+  /** From where it rests, along the tile's own axes, each up to 32 m. Default: `[0,0,0]`. */
+  offset?: [number, number, number];
+  /** About the asset's `pivot`, in degrees. Default: `0`. */
+  rotation?: number;
+  /** How long the way there takes, up to 600. Default: `1`. */
+  seconds?: number;
+  /** How it speeds up and slows down. Default: `"smooth"`. */
+  curve?: Curve;
+}
+
+/** An easing, or up to 32 pairs of a share of the time and a share of the way, such as `[[0.2, 0], [0.6, 0.9]]`. */
+export type Curve = Easing | [number, number][];
+
+/** The usual curves. `smooth` eases in and out. */
+export type Easing = "linear" | "smooth" | "easeIn" | "easeOut";
 
 /** Who may edit the board. `"anyone"`: Every player. `"builders"`: Players whose token has the claim `"builder": true`. `"nobody"`: No one. */
 export type BoardAccess = "anyone" | "builders" | "nobody";
+
+/** What a place says about one component. */
+export interface ComponentRule {
+  /** Who is sent it. Default: `"all"`. */
+  visible?: Visible;
+}
+
+/** Who is sent a component. A game master is sent all but those for `nobody`. `"all"`: Everyone who is sent its entity. `"team"`: Its entity's owner, and the team in its entity's `sight`. `"owner"`: The player whose character it is on, or whose id is in its object's `owner`. `"nobody"`: No one. */
+export type Visible = "all" | "team" | "owner" | "nobody";
 
 /** Makes an object a rigid body, and a target for rays. */
 export interface Physics {

@@ -36,8 +36,8 @@ impl Egress {
     /// Takes one message from the sim or the network thread.
     pub fn handle(&mut self, message: Outbound) -> Result<(), BadMessage> {
         match message {
-            Outbound::Opened { room, epoch, save_seq, tick_rate, view_distance } => {
-                self.rooms.insert(room, RoomEgress::new(epoch, save_seq, tick_rate, view_distance));
+            Outbound::Opened { room, epoch, save_seq, rules } => {
+                self.rooms.insert(room, RoomEgress::new(epoch, save_seq, rules));
             }
             Outbound::Room(id, output) => self.handle_output(id, output)?,
             Outbound::Closed { room: id, why } => {
@@ -130,8 +130,11 @@ mod tests {
                 room: room.clone(),
                 epoch: 1,
                 save_seq: 0,
-                tick_rate: 30,
-                view_distance: 1.0,
+                rules: link::worker::Replication {
+                    tick_rate: 30,
+                    view_distance: 1.0,
+                    private_components: Vec::new(),
+                },
             };
             egress.handle(opened).unwrap();
             let seated =

@@ -10,11 +10,17 @@ use wire::{Commit, Encoded, Encoding, ServerMessage};
 /// What an item costs beside its messages. Without it, empty items could pile up without bound.
 const ITEM_BYTES: usize = 128;
 
-/// A board as of a welcome's commit.
-pub(crate) struct WholeBoard {
-    pub commit: u64,
-    pub pages: BoardPages,
-    pub tiles: usize,
+/// What follows a welcome.
+pub(crate) enum HeldBoard {
+    /// As of the welcome's commit.
+    Whole {
+        commit: u64,
+        pages: BoardPages,
+        tiles: usize,
+    },
+    Part(BoardPages),
+    /// The client keeps its own.
+    Kept,
 }
 
 /// A [`Gated`] item, encoded, so that its size is known and its release is quick.
@@ -24,15 +30,18 @@ pub(crate) enum Held {
         ticket: Ticket,
         welcome: Encoded,
         private_commits: u64,
-        /// `None` if the client keeps its own.
-        board: Option<WholeBoard>,
+        board: HeldBoard,
     },
     ToOne(Conn, Encoded),
     ToAll(Encoded),
+    /// To those of them who have been welcomed. Their order is that of [`Conn`].
+    ToSome(Vec<Conn>, Encoded),
     Commit {
         without_result: Encoded,
         /// The sender's copy, if there is a result. No one else may see that.
         with_result: Option<(Conn, Encoded)>,
+        /// In order. `None` addresses everyone.
+        readers: Option<Vec<Conn>>,
     },
     PrivateCommit(Conn, Encoded),
     Answered {
@@ -51,22 +60,27 @@ impl Held {
         }
     }
 
-    fn commit(sender: Option<Conn>, mut commit: Commit) -> Self {
+    fn commit(sender: Option<Conn>, mut commit: Commit, readers: Option<Vec<Conn>>) -> Self {
         let with_result = sender.zip(commit.result.take()).map(|(sender, result)| {
             let senders_copy = Commit { result: Some(result), ..commit.clone() };
             (sender, ServerMessage::Commit(senders_copy).encode())
         });
-        Self::Commit { without_result: ServerMessage::Commit(commit).encode(), with_result }
+        Self::Commit {
+            without_result: ServerMessage::Commit(commit).encode(),
+            with_result,
+            readers,
+        }
     }
 
     fn bytes(&self) -> usize {
         let size = |message: &Encoded| message.bytes(Encoding::Json).len();
         let message_bytes = match self {
             Self::Welcome { welcome, .. } => size(welcome),
-            Self::ToOne(_, message) | Self::ToAll(message) | Self::PrivateCommit(_, message) => {
-                size(message)
-            }
-            Self::Commit { with_result, without_result } => {
+            Self::ToOne(_, message)
+            | Self::ToAll(message)
+            | Self::ToSome(_, message)
+            | Self::PrivateCommit(_, message) => size(message),
+            Self::Commit { with_result, without_result, .. } => {
                 with_result.as_ref().map_or(0, |(_, copy)| size(copy)) + size(without_result)
             }
             Self::Answered { .. } | Self::Detach(..) => 0,
@@ -134,20 +148,24 @@ impl Gate {
                 welcome.commit += private_commits;
                 let (board, resume) = match board {
                     WelcomeBoard::Whole { pages, tiles } => {
-                        (Some(WholeBoard { commit, pages, tiles }), None)
+                        (HeldBoard::Whole { commit, pages, tiles }, None)
                     }
+                    WelcomeBoard::Part(pages) => (HeldBoard::Part(pages), None),
                     WelcomeBoard::Changes(mut changes) => {
                         // The client may have missed none of its private commits, so all are counted.
                         if changes.since > 0 {
                             changes.since += private_commits;
                         }
-                        (None, Some(changes))
+                        (HeldBoard::Kept, Some(changes))
                     }
                 };
                 let welcome = ServerMessage::Welcome { welcome, sessions, resume }.encode();
                 Held::Welcome { conn, ticket, welcome, private_commits, board }
             }
-            Gated::Commit { sender, commit } => Held::commit(sender, commit),
+            Gated::Commit { sender, commit, readers } => Held::commit(sender, commit, readers),
+            Gated::Explored(readers, tiles) => {
+                Held::ToSome(readers, ServerMessage::Board { tiles, last: true }.encode())
+            }
             Gated::PrivateCommit(conn, commit) => {
                 Held::PrivateCommit(conn, ServerMessage::Commit(commit).encode())
             }
@@ -276,10 +294,10 @@ mod tests {
         });
         let commit = serde_json::from_value(commit).unwrap();
         let mut gate = Gate::new(0);
-        gate.handle_item(1, Gated::Commit { sender: Some(conn(1)), commit });
+        gate.handle_item(1, Gated::Commit { sender: Some(conn(1)), commit, readers: None });
         gate.handle_durable(1);
 
-        let Some(Held::Commit { with_result: Some((sender, with_result)), without_result }) =
+        let Some(Held::Commit { with_result: Some((sender, with_result)), without_result, .. }) =
             gate.poll_released()
         else {
             panic!("the commit is not released in two forms")

@@ -18,6 +18,7 @@ mod mirror;
 mod network;
 mod replica;
 mod room;
+mod secrets;
 mod viewer;
 
 pub use buffers::LinkBuffers;

@@ -46,6 +46,8 @@ pub(crate) struct Mirror {
     entries: PerProtocol<Vec<u8>>,
     bounds: Bounds,
     bounds_age: u32,
+    /// Whether an entity that is written counts as changed even if it looks the same, as its secrets may not.
+    reports_every_write: bool,
 }
 
 /// A box that holds every entity.
@@ -65,6 +67,10 @@ impl Bounds {
 }
 
 impl Mirror {
+    pub(crate) fn new(reports_every_write: bool) -> Self {
+        Self { reports_every_write, ..Self::default() }
+    }
+
     /// Applies one tick. Changes are encoded only in the protocols that are `in_use`.
     pub(crate) fn handle_tick(
         &mut self,
@@ -123,14 +129,15 @@ impl Mirror {
     ) {
         self.bounds.include(state.position);
         let old = self.slots[slot].as_ref().map(|old| &old.state);
-        if old == Some(&state) {
+        let is_same = old == Some(&state);
+        if is_same && !self.reports_every_write {
             return;
         }
         let entry_ranges = Protocol::ALL.map(|protocol| {
             let entries = &mut self.entries[protocol as usize];
             let start = entries.len();
             // No viewer knows a new entity, so none could use a change to it.
-            if in_use[protocol as usize] && old.is_some() {
+            if in_use[protocol as usize] && old.is_some() && !is_same {
                 encode_change(protocol, entries, id, old, &state);
             }
             start..entries.len()
@@ -147,7 +154,7 @@ impl Mirror {
         &self.removed
     }
 
-    /// The encoded change, for a viewer who knew the entity before this tick.
+    /// The encoded change, for a viewer who knew the entity before this tick. It is empty if there is none.
     pub(crate) fn entry(&self, changed: &Changed, protocol: Protocol) -> &[u8] {
         let range = changed.entry_ranges[protocol as usize].clone();
         &self.entries[protocol as usize][range]

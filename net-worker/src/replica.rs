@@ -1,15 +1,14 @@
 //! Which entities one client has, and so what it must be sent in each tick.
 //!
 //! An entity that comes into sight is sent whole, one that stays in sight is sent as a change, and
-//! one that leaves it is sent as removed. Viewers who see all that their group may see share one
-//! copy of the tick's changes.
+//! one that leaves it is sent as removed. Viewers who see everything share one copy of the tick's changes.
 
-use link::worker::Group;
-use rustc_hash::FxHashMap;
-use wire::{EntityId, Entries, Protocol, StateHeader};
+use link::interest::Vantage;
+use wire::{EntityId, Entries, Protocol, StateHeader, Visible};
 
 use crate::interest::{Point, Viewpoint, Visibility, is_within};
-use crate::mirror::Mirror;
+use crate::mirror::{Mirror, PerProtocol};
+use crate::secrets::Secrets;
 
 /// A sweep looks at every entity, also at those at rest. To keep sweeps rare, a viewer's movement
 /// causes one only after this many millimetres.
@@ -19,11 +18,9 @@ pub(crate) const SWEEP_STEP: f64 = 1000.0;
 #[derive(Clone, Copy)]
 pub(crate) struct Scene<'a> {
     pub mirror: &'a Mirror,
+    pub secrets: &'a Secrets,
     pub visibility: &'a Visibility,
 }
-
-/// Viewers with the same key are sent the same changes. Groups from which nothing is hidden count as one.
-type SharedKey = (Option<Group>, Protocol);
 
 /// What one viewer is sent in one tick. All viewers take turns with one, so a tick allocates nothing.
 ///
@@ -33,16 +30,16 @@ type SharedKey = (Option<Group>, Protocol);
 pub(crate) struct Delta {
     own_entries: Entries,
     removed: Vec<EntityId>,
-    /// The tick's changes for each key, gathered when first needed. Those that no key names are spare.
-    shared_entries: Vec<Entries>,
-    shared_by_key: FxHashMap<SharedKey, usize>,
+    /// All of the tick's changes, gathered when first needed.
+    shared_entries: PerProtocol<Entries>,
+    are_gathered: PerProtocol<bool>,
     /// Which of those the viewer gets in place of its own.
     chosen: Option<usize>,
 }
 
 impl Delta {
     pub(crate) fn start_tick(&mut self) {
-        self.shared_by_key.clear();
+        self.are_gathered = PerProtocol::default();
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -63,25 +60,16 @@ impl Delta {
         self.chosen = None;
     }
 
-    /// Gives the viewer every change that its group may see.
-    fn choose_group_entries(&mut self, scene: Scene<'_>, group: Group, protocol: Protocol) {
-        let Scene { mirror, visibility } = scene;
-        let limited_to = (visibility.hidden_from(group) > 0).then_some(group);
-        let next = self.shared_by_key.len();
-        let index = *self.shared_by_key.entry((limited_to, protocol)).or_insert(next);
+    fn choose_all_entries(&mut self, mirror: &Mirror, protocol: Protocol) {
+        let index = protocol as usize;
         self.chosen = Some(index);
-        if index < next {
+        if std::mem::replace(&mut self.are_gathered[index], true) {
             return;
-        }
-        if index == self.shared_entries.len() {
-            self.shared_entries.push(Entries::default());
         }
         let entries = &mut self.shared_entries[index];
         entries.start(protocol);
         for changed in mirror.changed() {
-            if limited_to.is_none_or(|group| visibility.admits(group, changed.id)) {
-                entries.add_encoded(changed.id, mirror.entry(changed, protocol));
-            }
+            entries.add_encoded(changed.id, mirror.entry(changed, protocol));
         }
     }
 }
@@ -90,94 +78,93 @@ impl Delta {
 ///
 /// From its first `update` on, it must get one in every tick, and each delta must reach the client.
 pub(crate) struct Replica {
-    protocol: Protocol,
     character: Option<EntityId>,
-    group: Group,
-    /// Whether the client has the entity, for each slot of the mirror.
-    knows: Vec<bool>,
-    known_count: usize,
+    vantage: Vantage,
+    holdings: Holdings,
     needs_sweep: bool,
     /// Where the character stood at the last sweep.
     swept_from: Option<Point>,
+}
+
+/// What a client has.
+struct Holdings {
+    protocol: Protocol,
+    /// For each slot of the mirror: if the client has the entity, the most private components that it has of it.
+    slots: Vec<Option<Visible>>,
+    count: usize,
 }
 
 impl Replica {
     /// A client that has no entities yet.
     pub(crate) fn new(protocol: Protocol, character: Option<EntityId>) -> Self {
         Self {
-            protocol,
             character,
-            group: Group::default(),
-            knows: Vec::new(),
-            known_count: 0,
+            vantage: Vantage::default(),
+            holdings: Holdings { protocol, slots: Vec::new(), count: 0 },
             needs_sweep: true,
             swept_from: None,
         }
     }
 
-    pub(crate) fn join_group(&mut self, group: Group) {
-        if group != self.group {
-            self.group = group;
-            self.needs_sweep = true;
-        }
+    pub(crate) fn set_vantage(&mut self, vantage: Vantage) {
+        self.vantage = vantage;
+        self.needs_sweep = true;
     }
 
     /// Fills `delta` with what brings the client up to date.
     pub(crate) fn update(&mut self, scene: Scene<'_>, delta: &mut Delta) {
-        let Scene { mirror, visibility } = scene;
-        delta.start_viewer(self.protocol);
-        self.knows.resize(mirror.slot_count(), false);
-        self.needs_sweep |= visibility.has_new_distance();
+        let Scene { mirror, visibility, .. } = scene;
+        let protocol = self.holdings.protocol;
+        delta.start_viewer(protocol);
+        self.holdings.slots.resize(mirror.slot_count(), None);
 
-        let eye = self.character.and_then(|character| mirror.position(character));
-        let viewpoint = Viewpoint { group: self.group, character: self.character, eye };
-        if self.can_share_group_entries(scene, &viewpoint) {
+        let character = self.character;
+        let eye = character.filter(|_| !self.vantage.sees_all).and_then(|id| mirror.position(id));
+        let viewpoint = Viewpoint { vantage: &self.vantage, character, eye };
+        if self.keeps_all(scene, &viewpoint) {
             // Nothing is out of range, which is all that a sweep could find.
             self.swept_from = eye.or(self.swept_from);
-            delta.choose_group_entries(scene, self.group, self.protocol);
+            delta.choose_all_entries(mirror, protocol);
             return;
         }
 
+        let must_sweep = self.needs_sweep || self.has_moved_to(eye);
+        let holdings = &mut self.holdings;
         for removed in mirror.removed() {
-            if self.knows[removed.slot] {
-                self.forget(removed.slot, removed.id, delta);
-            }
+            holdings.set(removed.slot, removed.id, None, scene, delta);
         }
         for changed in mirror.changed() {
-            let is_seen = visibility.sees(&viewpoint, changed.id, changed.position);
-            if is_seen && self.knows[changed.slot] {
-                delta.own_entries.add_encoded(changed.id, mirror.entry(changed, self.protocol));
-            } else if is_seen || self.knows[changed.slot] {
-                self.reconcile(changed.slot, scene, &viewpoint, delta);
+            let wanted = wanted(scene, &viewpoint, changed.id, changed.position);
+            match (holdings.slots[changed.slot], wanted) {
+                (Some(Visible::All), Some(Visible::All)) => {
+                    let entry = mirror.entry(changed, protocol);
+                    if !entry.is_empty() {
+                        delta.own_entries.add_encoded(changed.id, entry);
+                    }
+                }
+                _ => holdings.set(changed.slot, changed.id, wanted, scene, delta),
             }
         }
-        for id in visibility.changed_audiences() {
+        for id in visibility.changed() {
             let slot = mirror.slot_of(*id).expect("only an entity that exists gets an audience");
-            self.reconcile(slot, scene, &viewpoint, delta);
+            holdings.reconcile(slot, scene, &viewpoint, delta);
         }
-        if self.needs_sweep || self.has_moved_to(eye) {
+        if must_sweep {
             self.needs_sweep = false;
             self.swept_from = eye;
             for slot in 0..mirror.slot_count() {
-                self.reconcile(slot, scene, &viewpoint, delta);
+                holdings.reconcile(slot, scene, &viewpoint, delta);
             }
         }
     }
 
-    /// Whether the client has exactly the entities that its group may see, and keeps them all.
-    fn can_share_group_entries(&self, scene: Scene<'_>, viewpoint: &Viewpoint) -> bool {
-        let Scene { mirror, visibility } = scene;
-        if self.needs_sweep {
+    /// Whether the client has every entity whole, and keeps them all.
+    fn keeps_all(&self, scene: Scene<'_>, viewpoint: &Viewpoint<'_>) -> bool {
+        let Scene { mirror, secrets, visibility } = scene;
+        if self.needs_sweep || secrets.are_kept() || self.holdings.count != mirror.entity_count() {
             return false;
         }
-        if !mirror.removed().is_empty() || !visibility.changed_audiences().is_empty() {
-            return false;
-        }
-        // A concealed character is the one entity that a viewer may have and its group may not.
-        if self.character.is_some_and(|character| !visibility.admits(self.group, character)) {
-            return false;
-        }
-        if self.known_count != mirror.entity_count() - visibility.hidden_from(self.group) {
+        if !mirror.removed().is_empty() || !visibility.changed().is_empty() {
             return false;
         }
         viewpoint.eye.is_none_or(|eye| visibility.is_in_range(viewpoint, mirror.far_corner(eye)))
@@ -187,23 +174,67 @@ impl Replica {
         let (Some(eye), Some(swept_from)) = (eye, self.swept_from) else { return false };
         !is_within(eye, swept_from, SWEEP_STEP)
     }
+}
 
-    /// Sends an entity whole if it has come into sight, and as removed if it has left it.
-    fn reconcile(&mut self, slot: usize, scene: Scene<'_>, from: &Viewpoint, delta: &mut Delta) {
+/// What a viewer should have of an entity.
+#[inline]
+fn wanted(
+    scene: Scene<'_>,
+    from: &Viewpoint<'_>,
+    id: EntityId,
+    position: Point,
+) -> Option<Visible> {
+    if !scene.visibility.sees(from, id, position) {
+        return None;
+    }
+    Some(if scene.secrets.are_kept() {
+        scene.visibility.access(from.vantage, id)
+    } else {
+        Visible::All
+    })
+}
+
+impl Holdings {
+    /// For an entity that this tick has not written, or whose change the client has been sent.
+    fn reconcile(
+        &mut self,
+        slot: usize,
+        scene: Scene<'_>,
+        from: &Viewpoint<'_>,
+        delta: &mut Delta,
+    ) {
         let Some(entity) = scene.mirror.entity_in(slot) else { return };
-        let is_seen = scene.visibility.sees(from, entity.id, entity.state.position);
-        if is_seen && !self.knows[slot] {
-            self.knows[slot] = true;
-            self.known_count += 1;
-            delta.own_entries.add_change(entity.id, None, &entity.state);
-        } else if !is_seen && self.knows[slot] {
-            self.forget(slot, entity.id, delta);
+        let wanted = wanted(scene, from, entity.id, entity.state.position);
+        if wanted != self.slots[slot] {
+            self.set(slot, entity.id, wanted, scene, delta);
         }
     }
 
-    fn forget(&mut self, slot: usize, id: EntityId, delta: &mut Delta) {
-        self.knows[slot] = false;
-        self.known_count -= 1;
-        delta.removed.push(id);
+    /// Takes the client from what it had of an entity before this tick to what it should have.
+    fn set(
+        &mut self,
+        slot: usize,
+        id: EntityId,
+        wanted: Option<Visible>,
+        scene: Scene<'_>,
+        delta: &mut Delta,
+    ) {
+        let held = std::mem::replace(&mut self.slots[slot], wanted);
+        self.count = self.count + usize::from(wanted.is_some()) - usize::from(held.is_some());
+        match (held, wanted) {
+            (None, None) => {}
+            (Some(_), None) => delta.removed.push(id),
+            (None, Some(Visible::All)) => {
+                let entity = scene.mirror.entity_in(slot).expect("only one that exists is wanted");
+                delta.own_entries.add_change(id, None, &entity.state);
+            }
+            (_, Some(access)) => {
+                let old = held.map(|access| scene.secrets.before(id, access));
+                let new = scene.secrets.now(id, access);
+                if old.as_ref() != Some(&new) {
+                    delta.own_entries.add_change(id, old.as_ref(), &new);
+                }
+            }
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! One connection's progress through its welcome, its board and its states.
 
-use link::worker::{Conn, Group};
+use link::interest::Vantage;
+use link::worker::Conn;
 use wire::{Encoding, EntityId, Protocol, StateHeader};
 
 use crate::board::{BoardReader, Page};
@@ -48,6 +49,10 @@ pub(crate) struct Viewer {
     last_sent: StateHeader,
     /// Its commits are numbered this much higher than the room's.
     private_commits: u64,
+    /// How many welcomes are in the gate that a later one has replaced.
+    stale_welcomes: u32,
+    /// Its socket has been welcomed before, and so has been getting the room's events.
+    is_returning: bool,
 }
 
 impl Viewer {
@@ -60,8 +65,28 @@ impl Viewer {
             replica: Replica::new(protocol, character),
             ack: 0,
             private_commits: 0,
+            stale_welcomes: 0,
+            is_returning: false,
             last_sent: StateHeader::default(),
         }
+    }
+
+    /// Takes the place of a viewer of the same connection, which is to be welcomed anew.
+    pub(crate) fn succeed(&mut self, earlier: &Self) {
+        self.stale_welcomes = earlier.stale_welcomes + u32::from(!earlier.is_welcomed());
+        self.is_returning = earlier.is_returning || earlier.is_welcomed();
+    }
+
+    /// Whether the welcome that has passed the gate must be dropped, because a later one follows.
+    pub(crate) fn take_stale_welcome(&mut self) -> bool {
+        let is_stale = self.stale_welcomes > 0;
+        self.stale_welcomes -= u32::from(is_stale);
+        is_stale
+    }
+
+    /// Whether it waits for a welcome that will not make up for an event.
+    pub(crate) fn is_between_welcomes(&self) -> bool {
+        self.is_returning && !self.is_welcomed()
     }
 
     pub(crate) fn encoding(&self) -> Encoding {
@@ -149,8 +174,8 @@ impl Viewer {
         self.ack = input;
     }
 
-    pub(crate) fn handle_group(&mut self, group: Group) {
-        self.replica.join_group(group);
+    pub(crate) fn handle_vantage(&mut self, vantage: Vantage) {
+        self.replica.set_vantage(vantage);
     }
 
     /// Sends what has changed for this viewer. `delta` and `message` are scratch space.

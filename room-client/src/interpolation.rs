@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use wire::{Entities, EntityId};
 
 /// This is enough to bridge one late state and ordinary jitter.
-const DELAY_TICKS: f64 = 3.0;
+pub(crate) const DELAY_TICKS: f64 = 3.0;
 /// This reaches back past the delay even when several states arrive at once.
 const SAMPLES_MAX: usize = 16;
 

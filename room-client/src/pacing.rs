@@ -30,6 +30,16 @@ pub(crate) struct Pacing {
     lead: Option<Lead>,
     /// The server's tick, as it arrives here, less the local time in ticks.
     offset: f64,
+    last_ack: u64,
+    delay: Option<Delay>,
+}
+
+/// The tick in which the room applies an input, less the input's number.
+#[derive(Debug, Clone, Copy)]
+struct Delay {
+    recent: f64,
+    /// It follows `recent` only in whole ticks, so that inputs in a row mostly get ticks in a row.
+    steady: i64,
 }
 
 impl Pacing {
@@ -58,6 +68,25 @@ impl Pacing {
             // Inputs that were never sent are not owed.
             Some(_) | None => self.lead = Some(Lead { start: current, recent: current }),
         }
+    }
+
+    pub(crate) fn handle_ack(&mut self, tick: u64, ack: u64) {
+        if ack <= self.last_ack {
+            return;
+        }
+        self.last_ack = ack;
+        let measured = tick as f64 - ack as f64;
+        let near = self.delay.filter(|delay| (measured - delay.recent).abs() <= TICKS_LOST);
+        let recent =
+            near.map_or(measured, |delay| delay.recent + (measured - delay.recent) * WEIGHT);
+        let kept = near.filter(|delay| (recent - delay.steady as f64).abs() <= 1.0);
+        let steady = kept.map_or((recent + 0.5).floor() as i64, |delay| delay.steady);
+        self.delay = Some(Delay { recent, steady });
+    }
+
+    /// The tick in which the room is likely to apply an input. Until it has applied one, that is the newest known.
+    pub(crate) fn step_tick(&self, seq: u64, newest_tick: u64) -> u64 {
+        self.delay.map_or(newest_tick, |delay| seq.saturating_add_signed(delay.steady))
     }
 
     pub(crate) fn poll_deadline(&self) -> Option<Time> {

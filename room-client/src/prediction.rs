@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use rules::compare::{Component, Sample};
-use rules::{Board, Character, Ground, Mover};
+use rules::{Board, Character, Ground, Mover, MovingTile, MovingTiles, Scene};
 use serde_json::Value;
 use wire::Input;
 use wire::clock::Time;
@@ -26,6 +26,8 @@ const SKEW_TICKS: usize = 3;
 /// Each tick keeps this much of the visible error. A larger error than `SMOOTH_MAX` metres is a jump.
 const SMOOTHING: f64 = 0.75;
 const SMOOTH_MAX: f64 = 2.0;
+/// In metres: about what a character walks in a long round trip.
+const TILE_REACH: f64 = 4.0;
 
 /// What the player does in one tick.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -76,7 +78,15 @@ pub struct PredictionStats {
 pub(crate) struct Surroundings<'a> {
     pub ground: &'a Ground,
     pub board: &'a Board,
+    pub moving: &'a MovingTiles,
     pub stopwatch: &'a dyn Fn() -> Time,
+}
+
+impl Surroundings<'_> {
+    fn scene_of(&self, input: &Input) -> Scene<'_> {
+        let tick = input.step_tick.unwrap_or(0) as f64;
+        Scene { ground: self.ground, board: self.board, moving: self.moving, tick }
+    }
 }
 
 struct Tick {
@@ -201,6 +211,15 @@ impl Predictor {
         }
     }
 
+    /// A tile has set out. If it is near, the inputs that are on their way are predicted again, which is no mismatch.
+    pub(crate) fn handle_tile_state(&mut self, tile: &MovingTile, around: &Surroundings<'_>) {
+        let (Some(confirmed), Some(current)) = (self.confirmed, self.current) else { return };
+        let [x, _, z] = current.metres();
+        if tile.may_come_near(x, z, TILE_REACH) && self.can_afford_correction(confirmed) {
+            self.replay_from(confirmed, around);
+        }
+    }
+
     pub(crate) fn poll_health_report(
         &mut self,
         interval: Duration,
@@ -278,7 +297,7 @@ impl Predictor {
             return None;
         }
         let mut next = tick.predicted;
-        self.mover.step(&mut next, &tick.input, around.ground, around.board);
+        self.mover.step(&mut next, &tick.input, around.scene_of(&tick.input));
         Some(next)
     }
 
@@ -297,6 +316,13 @@ impl Predictor {
     /// Settles every open mismatch with one replay from the server's newest state.
     fn correct(&mut self, confirmed: Confirmed, around: &Surroundings<'_>) {
         let start = (around.stopwatch)();
+        self.replay_from(confirmed, around);
+        self.stats.settled = self.stats.mismatches;
+        self.stats.corrections += 1;
+        self.health.note_correction((around.stopwatch)().saturating_sub(start));
+    }
+
+    fn replay_from(&mut self, confirmed: Confirmed, around: &Surroundings<'_>) {
         let shown = self.position();
         self.current = Some(confirmed.character);
         if let Some(Replay { base, ticks }) = self.plan_replay(confirmed) {
@@ -309,9 +335,6 @@ impl Predictor {
             self.stats.replayed_ticks += ticks;
         }
         self.keep_showing(shown);
-        self.stats.settled = self.stats.mismatches;
-        self.stats.corrections += 1;
-        self.health.note_correction((around.stopwatch)().saturating_sub(start));
     }
 
     /// Sets the error so that the character stays where it was `shown`, unless that is too far off.
@@ -328,7 +351,7 @@ impl Predictor {
         let character = self.current.as_mut().expect("prediction starts from a state");
         let tick = &mut self.history[at];
         let before = character.position;
-        self.mover.step(character, &tick.input, around.ground, around.board);
+        self.mover.step(character, &tick.input, around.scene_of(&tick.input));
         tick.predicted = *character;
         match self.misprediction {
             Some(Misprediction::Position) => {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rules::{Character, DraftBoard, Edit, Ground, Place};
+use rules::{Character, DraftBoard, Edit, Ground, MovingTile, MovingTiles, Place};
 use serde::Deserialize;
 use serde_json::Value;
 use wire::clock::Time;
@@ -12,12 +12,12 @@ use wire::close::{self, Close};
 use wire::resume::{self, BoardChanges, Kept};
 use wire::{
     ClientMessage, Command, Commit, Encoding, Entities, EntityId, Input, Received, ServerMessage,
-    SessionSpan, StateHeader, Tile, Welcome, health,
+    SessionSpan, StateHeader, Tile, TileId, TileState, Welcome, health,
 };
 
 use crate::actions::{self, ActionError, ActionId, Actions, Answer, SendError};
 use crate::event::Event;
-use crate::interpolation::Tracks;
+use crate::interpolation::{DELAY_TICKS, Tracks};
 use crate::pacing::Pacing;
 use crate::prediction::{Controls, Misprediction, PredictionStats, Predictor, Surroundings};
 
@@ -49,6 +49,11 @@ pub struct Session {
     entities: Entities,
     ground: Ground,
     board: DraftBoard,
+    moving: MovingTiles,
+    /// The tick of the last state.
+    newest_tick: u64,
+    /// The time of the last state, or of the last poll for an event.
+    polled_at: Time,
     tracks: Tracks,
     pacing: Pacing,
     predictor: Predictor,
@@ -57,6 +62,18 @@ pub struct Session {
     stopwatch: Box<dyn Fn() -> Time + Send + Sync>,
     outgoing: VecDeque<ClientMessage>,
     events: VecDeque<Event>,
+}
+
+/// It borrows only the fields that it needs, so that the predictor can be written meanwhile.
+macro_rules! surroundings {
+    ($session:ident) => {
+        Surroundings {
+            ground: &$session.ground,
+            board: $session.board.board(),
+            moving: &$session.moving,
+            stopwatch: &$session.stopwatch,
+        }
+    };
 }
 
 /// The binary encoding carries `f32`, and the prediction must run on what the room will get.
@@ -97,6 +114,9 @@ impl Session {
             events: VecDeque::new(),
             ground: Ground::new(Arc::default()),
             board: DraftBoard::new(Arc::default()),
+            moving: MovingTiles::new(),
+            newest_tick: 0,
+            polled_at: Time::ZERO,
             pacing: Pacing::new(1),
             health_interval: HEALTH_INTERVAL,
             stopwatch: Box::new(stopwatch),
@@ -134,8 +154,9 @@ impl Session {
     }
 
     /// Where to draw an entity: the player's own character as predicted, others interpolated.
+    /// A game's own `move` cannot run here, so with one the player's character is interpolated too.
     pub fn position(&self, id: EntityId, now: Duration) -> Option<[f64; 3]> {
-        if self.welcome()?.entity == Some(id) {
+        if self.predicted_entity() == Some(id) {
             self.predictor.position()
         } else {
             self.tracks.position(id, self.pacing.server_tick(now))
@@ -145,6 +166,24 @@ impl Session {
     /// The board, with this player's unanswered edits laid over it.
     pub fn tiles(&self) -> impl Iterator<Item = Tile> + use<> {
         self.board.board().snapshot()
+    }
+
+    /// The state that a tile has been given, such as `open`.
+    pub fn tile_state(&self, id: TileId) -> Option<&str> {
+        Some(&self.moving.get(&id)?.record().state)
+    }
+
+    /// Where to draw a tile that has a state: its offset from rest along its own axes, and its turn about its
+    /// asset's pivot, in degrees. Tiles keep pace with the player's own character.
+    pub fn tile_shift(&self, id: TileId) -> Option<([f64; 3], f64)> {
+        let tick = self.pacing.step_tick(self.last_input, self.newest_tick);
+        let [x, y, z, degrees] = self.moving.get(&id)?.shift_at(tick as f64);
+        Some(([x, y, z], degrees))
+    }
+
+    /// The tick at which [`Self::position`] shows other entities. Each input carries it.
+    pub fn seen_tick(&self, now: Duration) -> f64 {
+        (self.pacing.server_tick(now) - DELAY_TICKS).clamp(0.0, self.newest_tick as f64)
     }
 
     /// What prediction has cost so far.
@@ -189,19 +228,22 @@ impl Session {
         }
         self.last_input += 1;
         let data = data.and_then(|data| serde_json::value::to_raw_value(&data).ok());
+        // A room of an older release takes no ticks, and has no `rewindMs`.
+        let takes_ticks =
+            self.welcome().is_some_and(|welcome| welcome.place["rewindMs"].is_number());
+        let step_tick = self.pacing.step_tick(self.last_input, self.newest_tick);
+        let has_states =
+            self.board.board().place().assets.values().any(|asset| asset.states.is_some());
         let input = Input {
             seq: self.last_input,
             movement: movement.map(as_sent),
             yaw: yaw.map(as_sent),
             jump,
             data,
+            seen_tick: takes_ticks.then(|| self.seen_tick(self.polled_at)),
+            step_tick: has_states.then_some(step_tick),
         };
-        let around = Surroundings {
-            ground: &self.ground,
-            board: self.board.board(),
-            stopwatch: &self.stopwatch,
-        };
-        self.predictor.handle_input(&input, &around);
+        self.predictor.handle_input(&input, &surroundings!(self));
         self.outgoing.push_back(ClientMessage::Input(input));
     }
 
@@ -250,6 +292,7 @@ impl Session {
 
     /// The next event.
     pub fn poll_event(&mut self, now: Duration) -> Option<Event> {
+        self.polled_at = now;
         if let Some(event) = self.events.pop_front() {
             return Some(event);
         }
@@ -263,23 +306,34 @@ impl Session {
         [input, self.actions.poll_deadline()].into_iter().flatten().min()
     }
 
-    /// The player's character, as the server last sent it.
+    /// The player's character, unless the game moves it with a `move` of its own.
+    fn predicted_entity(&self) -> Option<EntityId> {
+        self.welcome().filter(|welcome| welcome.place[wire::OWN_MOVE] != true)?.entity
+    }
+
+    /// That character, as the server last sent it.
     fn own_character(&self) -> Option<Character> {
-        let id = self.welcome()?.entity?;
-        Character::of(self.entities.get(&id)?)
+        Character::of(self.entities.get(&self.predicted_entity()?)?)
+    }
+
+    fn handle_tile_states(&mut self, states: Vec<TileState>, removed: &[TileId]) {
+        self.moving.retain(|id, _| !removed.contains(id));
+        for state in states {
+            let id = state.tile.id;
+            self.moving.insert(id, MovingTile::new(state, self.board.board().place()));
+            self.predictor.handle_tile_state(&self.moving[&id], &surroundings!(self));
+        }
     }
 
     fn handle_state(&mut self, header: StateHeader, now: Time) {
         self.is_live = true;
+        self.newest_tick = header.tick;
+        self.polled_at = now;
+        self.pacing.handle_ack(header.tick, header.ack);
         self.pacing.handle_state(header.tick, self.last_input, now);
         self.tracks.handle_state(header.tick, &self.entities);
         if let Some(server) = self.own_character() {
-            let around = Surroundings {
-                ground: &self.ground,
-                board: self.board.board(),
-                stopwatch: &self.stopwatch,
-            };
-            self.predictor.handle_state(header.ack, self.last_input, server, &around);
+            self.predictor.handle_state(header.ack, self.last_input, server, &surroundings!(self));
         }
         self.events.push_back(Event::State(header));
     }
@@ -311,6 +365,7 @@ impl Session {
             self.ground = Ground::new(place);
         }
         self.predictor.handle_welcome();
+        self.moving.clear();
         self.tracks = Tracks::default();
         self.pacing = Pacing::new(welcome.tick_rate);
         self.last_commit = welcome.commit;
@@ -362,10 +417,14 @@ impl Session {
             ServerMessage::Commit(commit) => self.handle_commit(commit)?,
             ServerMessage::Board { tiles, last } => {
                 self.board.handle_page(tiles);
-                if last {
+                // Under fog, further pages bring what has been explored since.
+                if last && !self.is_live {
                     self.has_board = true;
                     self.events.push_back(Event::BoardReady);
                 }
+            }
+            ServerMessage::TileStates { states, removed } => {
+                self.handle_tile_states(states, &removed)
             }
             ServerMessage::Rejected { id, code, message } => {
                 if let Some(id) = self.actions.handle_answer(id) {

@@ -13,6 +13,7 @@ export { playSounds } from "./client/sounds.js";
 /** @typedef {import("./client/types.js").Entity} Entity */
 /** @typedef {import("./client/types.js").Events} Events */
 /** @typedef {import("./client/match.js").ListedRoom} ListedRoom */
+/** @typedef {import("./client/types.js").Move} Move */
 /** @typedef {import("./client/types.js").NewTile} NewTile */
 /** @typedef {import("./client/connection.js").Options} Options */
 /** @typedef {import("./client/types.js").Place} Place */

@@ -14,5 +14,7 @@ mod mutation;
 mod parsers;
 mod prediction;
 mod rescue;
+mod secrecy;
 mod seeds;
 mod solo;
+mod tile_states;

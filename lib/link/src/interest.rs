@@ -1,37 +1,84 @@
 //! Who sees which entity. The sim decides it, and the egress thread carries it out.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use wire::EntityId;
+use wire::{EntityId, PlayerId, Visible};
 
 use crate::conn::Conn;
 
-/// Players who may see the same entities, such as a team. The sim chooses the numbers.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Group(pub u32);
+/// Players who share their sight, by the name that the game gives them.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Team(Arc<str>);
 
-/// The groups that may see one entity.
+impl Team {
+    pub fn named(name: &str) -> Self {
+        Self(name.into())
+    }
+
+    pub fn name(&self) -> &str {
+        &self.0
+    }
+}
+
+/// The teams that may see one entity.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub enum Audience {
     #[default]
     Everyone,
-    /// Without any group, the entity is concealed from all.
-    Only(BTreeSet<Group>),
+    /// Without any team, the entity is concealed from all.
+    Only(BTreeSet<Team>),
+}
+
+/// Whose an entity is.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Keeper {
+    pub team: Option<Team>,
+    pub owner: Option<PlayerId>,
+}
+
+/// As whom a connection looks at its room.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Vantage {
+    pub team: Option<Team>,
+    /// A spectator has none, and so owns nothing.
+    pub player: Option<PlayerId>,
+    /// A game master.
+    pub sees_all: bool,
+}
+
+impl Vantage {
+    /// The most private components that it is sent of an entity.
+    pub fn access_to(&self, keeper: &Keeper) -> Visible {
+        if self.sees_all || (self.player.is_some() && self.player == keeper.owner) {
+            Visible::Owner
+        } else if self.team.is_some() && self.team == keeper.team {
+            Visible::Team
+        } else {
+            Visible::All
+        }
+    }
+
+    /// Whether it may be sent an entity, if that is near enough.
+    pub fn may_see(&self, audience: &Audience, keeper: &Keeper) -> bool {
+        let Audience::Only(teams) = audience else { return true };
+        self.team.as_ref().is_some_and(|team| teams.contains(team))
+            || self.access_to(keeper) == Visible::Owner
+    }
 }
 
 /// What one tick changes about who sees what. Whatever it does not name stays as it is.
 ///
-/// A connection sees an entity if its group is in the entity's audience and the entity is within
-/// the view distance of its character. It always sees its own character.
+/// A connection sees an entity that [`Vantage::may_see`], if that is within the view distance of its character.
+/// It always sees its own character, and a game master sees at any distance.
 ///
 /// The changes take effect before the tick is sent. So an entity that is spawned and concealed in
 /// one tick never reaches anyone outside its audience.
 #[derive(Debug, Default)]
 pub struct Interest {
-    /// In metres.
-    pub view_distance: Option<f64>,
-    /// A connection starts in the default group.
-    pub groups: Vec<(Conn, Group)>,
-    /// An entity starts with the default audience. Its audience is forgotten when it is removed.
+    /// A connection starts with the default, which sees the least.
+    pub vantages: Vec<(Conn, Vantage)>,
+    /// An entity starts with the default audience and keeper. Both are forgotten when it is removed.
     pub audiences: Vec<(EntityId, Audience)>,
+    pub keepers: Vec<(EntityId, Keeper)>,
 }

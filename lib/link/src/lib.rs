@@ -11,7 +11,7 @@ pub mod errand;
 pub mod exit;
 mod frames;
 pub mod inspection;
-mod interest;
+pub mod interest;
 pub mod liveness;
 pub mod load;
 pub mod mail;

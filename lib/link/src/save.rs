@@ -11,11 +11,13 @@ use wire::{InstanceId, PlayerId, RoomId};
 use crate::mail::{OutboxStatus, SavedMail};
 
 /// The newest layout of records that this build reads. It reads every older one too.
-pub const FORMAT: u32 = 3;
+pub const FORMAT: u32 = 4;
 /// The first format in which a room can have alarms, and be listed in the lobby.
 pub const FORMAT_WITH_ALARMS: u32 = 2;
 /// The first format in which `room.state` can have tags and patches.
 pub const FORMAT_WITH_TAGS: u32 = 3;
+/// The first format in which tiles can have states, and teams an explored area.
+pub const FORMAT_WITH_FOG: u32 = 4;
 /// The format of a room that has no records yet.
 pub const NEVER_SAVED: u32 = 0;
 

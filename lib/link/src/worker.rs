@@ -7,12 +7,12 @@ use std::sync::Arc;
 use wire::resume::BoardChanges;
 use wire::{
     Chunk, ClientMessage, Commit, EntityId, EntitySnapshot, Input, Protocol, RoomId, ServerMessage,
-    SessionSpan, Tile, Welcome,
+    SessionSpan, Tile, Visible, Welcome,
 };
 
 pub use crate::conn::{Conn, LinkId};
 use crate::control::{Detach, Join, Ticket};
-pub use crate::interest::{Audience, Group, Interest};
+use crate::interest::Interest;
 
 /// From the network thread to the sim.
 #[derive(Debug)]
@@ -35,9 +35,8 @@ pub enum Inbound {
 /// To the egress thread.
 #[derive(Debug)]
 pub enum Outbound {
-    /// A room has started here. `save_seq` is its last durable save. `view_distance` is in metres,
-    /// and holds until an [`Interest`] changes it.
-    Opened { room: RoomId, epoch: u64, save_seq: u64, tick_rate: u32, view_distance: f64 },
+    /// A room has started here. `save_seq` is its last durable save.
+    Opened { room: RoomId, epoch: u64, save_seq: u64, rules: Replication },
     /// Output of an open room.
     Room(RoomId, RoomOutput),
     /// A room is no longer here. Whatever still waits in its gate is dropped.
@@ -48,6 +47,16 @@ pub enum Outbound {
     Credit(Conn),
     /// Forgets an attachment whose socket or link is gone.
     Forget(Conn),
+}
+
+/// What a room's place says about sending its entities.
+#[derive(Debug, Clone)]
+pub struct Replication {
+    pub tick_rate: u32,
+    /// In metres.
+    pub view_distance: f64,
+    /// The components that not everyone is sent.
+    pub private_components: Vec<(String, Visible)>,
 }
 
 /// What one room tells the egress thread.
@@ -92,11 +101,15 @@ pub enum Gated {
         private_commits: u64,
         board: WelcomeBoard,
     },
-    /// To everyone. Only the sender sees its result.
+    /// Only the sender sees its result.
     Commit {
         sender: Option<Conn>,
         commit: Commit,
+        /// Under fog each team gets a copy of its own. They are in order, and `None` addresses everyone.
+        readers: Option<Vec<Conn>>,
     },
+    /// Tiles that these connections' team has explored. They are in order. One that waits for a welcome finds them in that.
+    Explored(Vec<Conn>, Vec<Tile>),
     /// To its sender alone, whose later commits are numbered one higher for it.
     PrivateCommit(Conn, Commit),
     /// `None` addresses everyone.
@@ -114,7 +127,12 @@ pub enum Gated {
 /// How a welcome brings its client's board up to date.
 #[derive(Debug)]
 pub enum WelcomeBoard {
-    Whole { pages: BoardPages, tiles: usize },
+    Whole {
+        pages: BoardPages,
+        tiles: usize,
+    },
+    /// What one team has explored.
+    Part(BoardPages),
     Changes(BoardChanges),
 }
 

@@ -10,7 +10,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use wire::{Tile, TileId};
 
-use crate::place::{Place, UNKNOWN_ASSET_SIZE};
+use crate::asset::{ColliderKind, UNKNOWN_ASSET};
+use crate::place::Place;
 
 /// The side of a zone.
 pub const ZONE_METRES: i64 = 16;
@@ -45,21 +46,25 @@ impl Change {
     }
 }
 
-/// How far the largest asset reaches from its position, in metres.
+/// How far any collider at rest reaches from its tile's position, in metres.
 #[derive(Debug, Clone, Copy, Default)]
 struct Reach {
     side: f64,
     up: f64,
+    down: f64,
 }
 
 impl Reach {
     fn of(place: &Place) -> Self {
-        let known_sizes = place.assets.values().map(|asset| asset.size);
         let mut reach = Self::default();
-        for [x, y, z] in known_sizes.chain([UNKNOWN_ASSET_SIZE]) {
-            // A tile may be turned any way, so its diagonal counts.
-            reach.side = reach.side.max((x * x + z * z).sqrt() / 2.0);
-            reach.up = reach.up.max(y);
+        for asset in place.assets.values().chain([&UNKNOWN_ASSET]) {
+            for collider in
+                [ColliderKind::Build, ColliderKind::Play].map(|kind| asset.collider(kind))
+            {
+                reach.side = reach.side.max(collider.reach());
+                reach.up = reach.up.max(collider.offset[1] + collider.size[1]);
+                reach.down = reach.down.max(-collider.offset[1]);
+            }
         }
         reach
     }
@@ -95,6 +100,8 @@ pub struct Board {
     reach: Reach,
     pages: Arc<BTreeMap<u64, Arc<Vec<PlacedTile>>>>,
     zones: FxHashMap<ZoneKey, Zone>,
+    /// The zones' keys as `[x, z, y]`, so that those above each other are one range.
+    columns: BTreeSet<[i64; 3]>,
     len: usize,
     version: u64,
 }
@@ -116,6 +123,7 @@ impl Board {
             place,
             pages: Arc::default(),
             zones: FxHashMap::default(),
+            columns: BTreeSet::new(),
             len: 0,
             version: 0,
         }
@@ -174,7 +182,11 @@ impl Board {
         self.remove(id);
         self.version += 1;
         self.len += 1;
-        let zone = self.zones.entry(zone_of(position)).or_default();
+        let key = zone_of(position);
+        let zone = self.zones.entry(key).or_insert_with(|| {
+            self.columns.insert([key[0], key[2], key[1]]);
+            Zone::default()
+        });
         zone.tiles.insert((cell_of(position), id));
         zone.version = self.version;
         let pages = Arc::make_mut(&mut self.pages);
@@ -200,6 +212,7 @@ impl Board {
         zone.version = self.version;
         if zone.tiles.is_empty() {
             self.zones.remove(&key);
+            self.columns.remove(&[key[0], key[2], key[1]]);
         }
         Some(placed)
     }
@@ -234,8 +247,11 @@ impl Board {
 
     /// The box that holds the position of every tile that may reach into `low..high`.
     pub fn widen(&self, low: [f64; 3], high: [f64; 3]) -> [[f64; 3]; 2] {
-        let Reach { side, up } = self.reach;
-        [[low[0] - side, low[1] - up, low[2] - side], [high[0] + side, high[1], high[2] + side]]
+        let Reach { side, up, down } = self.reach;
+        [
+            [low[0] - side, low[1] - up, low[2] - side],
+            [high[0] + side, high[1] + down, high[2] + side],
+        ]
     }
 
     /// Shows `visit` each tile that may reach into a small box, until it returns `false`.
@@ -248,6 +264,23 @@ impl Board {
         for xs in spans(low[0], high[0]) {
             for ys in spans(low[1], high[1]) {
                 for zs in spans(low[2], high[2]) {
+                    if self.visit_cells([&xs, &ys, &zs], &mut visit).is_break() {
+                        return;
+                    }
+                }
+            }
+        }
+    }
+
+    /// The same for all heights above an area, whose corners are `[x, z]`.
+    pub fn visit_above(&self, low: [f64; 2], high: [f64; 2], mut visit: impl FnMut(&Tile) -> bool) {
+        let [low, high] = self.widen([low[0], 0.0, low[1]], [high[0], 0.0, high[1]]);
+        let [low, high] = [low, high].map(|corner| corner.map(|part| part.floor() as i64));
+        for xs in spans(low[0], high[0]) {
+            for zs in spans(low[2], high[2]) {
+                let column = [xs.zone, zs.zone, i64::MIN]..=[xs.zone, zs.zone, i64::MAX];
+                for &[_, _, zone] in self.columns.range(column) {
+                    let ys = Span { zone, first: 0, last: u8::MAX };
                     if self.visit_cells([&xs, &ys, &zs], &mut visit).is_break() {
                         return;
                     }

@@ -52,6 +52,12 @@ impl Grid {
         key.map(|part| i64::from(part) * self.side)
     }
 
+    /// The world's `[x, z]` of a chunk's middle.
+    pub fn centre_of(&self, key: ChunkKey) -> [f64; 2] {
+        let first = self.first_cell(key);
+        [0, 1].map(|axis| self.origin[axis] + (first[axis] + self.side / 2) as f64)
+    }
+
     /// Where a cell stands in its chunk's rows.
     pub fn index_of(&self, cell: [i64; 2]) -> usize {
         let [column, row] = cell.map(|part| part & (self.side - 1));
@@ -76,6 +82,16 @@ pub enum Footing {
     Firm(f64),
     /// A solid cell, or outside the map.
     Wall,
+}
+
+impl Footing {
+    /// Of the ground, if there is any.
+    pub fn height(self) -> Option<f64> {
+        match self {
+            Self::Firm(height) | Self::Hollow(height) => Some(height),
+            Self::Unknown | Self::Wall => None,
+        }
+    }
 }
 
 #[derive(Debug)]

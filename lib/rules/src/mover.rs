@@ -3,9 +3,8 @@
 use wire::limits::WORLD_RADIUS;
 use wire::{EntityState, Input, Motion, from_thousandths, to_thousandths};
 
-use crate::board::Board;
 use crate::ground::{Footing, Ground};
-use crate::place::Place;
+use crate::scene::Scene;
 use crate::solid::Solid;
 
 /// In metres.
@@ -20,6 +19,10 @@ const STRIDE_MAX: f64 = 0.3;
 const FALL_SPEED_MAX: f64 = 50.0;
 /// This bounds the cost of standing in a heap of tiles.
 const SOLIDS_MAX: usize = 512;
+/// Along each axis, in metres a second. It bounds the strides of one [`Mover::walk`].
+pub const WALK_SPEED_MAX: f64 = 100.0;
+/// A character whose inputs have stalled for this many seconds still finds the lift on which it stood.
+const RIDE_GAP_MAX: f64 = 0.5;
 
 /// The part of a character that its inputs change.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -41,6 +44,30 @@ impl Character {
     pub fn metres(&self) -> [f64; 3] {
         self.position.map(from_thousandths)
     }
+
+    /// Faces it the way of a yaw, in radians.
+    pub fn face(&mut self, yaw: f64) {
+        self.motion.yaw = to_thousandths(yaw % std::f64::consts::TAU);
+    }
+}
+
+/// Where a character wants to go in one step.
+struct Way {
+    /// `[x, z]`, at most 1 long.
+    heading: [f64; 2],
+    metres: f64,
+    rise: Rise,
+    seconds: f64,
+}
+
+/// What decides a step's vertical speed.
+#[derive(Clone, Copy, PartialEq)]
+enum Rise {
+    Gravity,
+    /// Gravity too, after a jump if there is a floor to jump from.
+    Jump,
+    /// In metres a second.
+    At(f64),
 }
 
 /// Steps characters. It owns its scratch space, so a step allocates nothing.
@@ -56,34 +83,130 @@ impl Default for Mover {
 }
 
 impl Mover {
-    /// Applies one tick of input. Where the ground is not known, the character only turns.
-    pub fn step(
+    /// The built-in step: one tick of input. Where the ground is not known, the character only turns.
+    pub fn step(&mut self, character: &mut Character, input: &Input, scene: Scene<'_>) {
+        self.begin_step(character, input, scene);
+        let place = scene.board.place();
+        let way = Way {
+            heading: clamp_to_unit(input.movement),
+            metres: place.walk_speed * place.dt(),
+            rise: if input.jump { Rise::Jump } else { Rise::Gravity },
+            seconds: place.dt(),
+        };
+        self.travel(character, &way, scene);
+    }
+
+    /// What precedes a game's own step too: the character turns, and rides on the tile under it.
+    pub fn begin_step(&mut self, character: &mut Character, input: &Input, scene: Scene<'_>) {
+        if let Some(yaw) = input.yaw {
+            character.face(yaw);
+        }
+        if character.motion.vertical_speed == 0 && !scene.moving.is_empty() {
+            self.ride(character, scene);
+        }
+    }
+
+    /// The collision of a game's own step. With no vertical velocity, gravity acts. Says whether the
+    /// character ends on a floor.
+    pub fn walk(
         &mut self,
         character: &mut Character,
-        input: &Input,
-        ground: &Ground,
-        board: &Board,
-    ) {
-        if let Some(yaw) = input.yaw {
-            character.motion.yaw = to_thousandths(yaw % std::f64::consts::TAU);
-        }
-        let [mut x, y, mut z] = character.metres();
+        [x, y, z]: [f64; 3],
+        seconds: f64,
+        scene: Scene<'_>,
+    ) -> bool {
+        let speed = (x * x + z * z).sqrt();
+        let heading = if speed > 0.0 { [x / speed, z / speed] } else { [0.0; 2] };
+        let rise = if y == 0.0 { Rise::Gravity } else { Rise::At(y) };
+        self.travel(character, &Way { heading, metres: speed * seconds, rise, seconds }, scene)
+    }
+
+    /// Says whether the character ends on a floor.
+    fn travel(&mut self, character: &mut Character, way: &Way, scene: Scene<'_>) -> bool {
+        let ground = scene.ground;
+        let [x, y, z] = character.metres();
         if ground.footing(x, z) == Footing::Unknown {
-            return;
+            return false;
         }
-        let place = board.place();
-        let walk = place.walk_speed * place.dt();
-        let mut speed = from_thousandths(character.motion.vertical_speed);
-        self.gather(board, [x, y, z], walk, speed);
+        let place = scene.board.place();
+        let mut speed = match way.rise {
+            Rise::At(speed) => speed,
+            Rise::Gravity | Rise::Jump => from_thousandths(character.motion.vertical_speed),
+        };
+        let flight = (speed.abs() + place.jump_speed + place.gravity * way.seconds) * way.seconds;
+        self.gather_still(scene, [x, y, z], way.metres, flight);
+        let moving = scene.moving.values();
+        let near = moving.filter(|tile| tile.may_come_near(x, z, CHARACTER_RADIUS + way.metres));
+        self.solids.extend(near.filter_map(|tile| tile.solid_at(scene.tick)));
 
         let mut standing = speed <= 0.0 && y <= self.floor(ground, x, y, z);
-        if standing && input.jump {
+        if standing && way.rise == Rise::Jump {
             standing = false;
             speed = place.jump_speed;
         }
+        let (x, z) = self.slide(ground, [x, y, z], way.heading, way.metres);
 
-        let strides = (walk / STRIDE_MAX).ceil();
-        let [dx, dz] = clamp_to_unit(input.movement).map(|part| part * walk / strides);
+        let floor = self.floor(ground, x, y, z);
+        if !matches!(way.rise, Rise::At(_)) {
+            speed = (speed - place.gravity * way.seconds).max(-FALL_SPEED_MAX);
+        }
+        let (y, speed) = if standing && y - floor <= STEP_HEIGHT {
+            (floor, 0.0)
+        } else {
+            self.fly([x, y, z], speed, way.seconds, floor)
+        };
+        character.position = [x, y, z].map(to_thousandths);
+        character.motion.vertical_speed = to_thousandths(speed);
+        y == floor
+    }
+
+    /// Moves a character with the tile that alone bears it. Inputs come unevenly, so that is any tile
+    /// whose top has been under its feet of late.
+    fn ride(&mut self, character: &mut Character, scene: Scene<'_>) {
+        let [x, y, z] = character.metres();
+        let gap_max = (RIDE_GAP_MAX * f64::from(scene.board.place().tick_rate)).ceil();
+        let bears = |solid: &Solid| snap(solid.top()) == y && solid.covers(x, z, CHARACTER_RADIUS);
+        let mut near = scene.moving.values().filter(|tile| {
+            scene.tick < tile.arrives_at() as f64 + gap_max
+                && tile.may_come_near(x, z, CHARACTER_RADIUS)
+        });
+        let carrier = near.find_map(|tile| {
+            let earlier = (1..=gap_max as u32).map(|gap| scene.tick - f64::from(gap));
+            let before = earlier.filter_map(|tick| tile.solid_at(tick)).find(bears)?;
+            Some((before, tile.solid_at(scene.tick)?))
+        });
+        let Some((before, now)) = carrier else { return };
+
+        let [to_x, to_z] = now.to_world(before.to_local(x, z));
+        let (dx, dz) = (to_x - x, to_z - z);
+        let metres = (dx * dx + dz * dz).sqrt();
+        self.gather_still(scene, [x, y, z], metres, 0.0);
+        if self.floor(scene.ground, x, y, z) >= y {
+            return;
+        }
+        // On its way down the tile may pass another floor, and leaves the character there.
+        let height = snap(now.top()).max(self.floor(scene.ground, x, y, z));
+        let (x, z) = self.slide(scene.ground, [x, y, z], [dx / metres, dz / metres], metres);
+        character.position = [x, height, z].map(to_thousandths);
+    }
+
+    /// Collects the tiles without a state that a step could touch.
+    fn gather_still(&mut self, scene: Scene<'_>, [x, y, z]: [f64; 3], metres: f64, flight: f64) {
+        let reach = CHARACTER_RADIUS + metres;
+        let low = [x - reach, y - STEP_HEIGHT - flight, z - reach];
+        let high = [x + reach, y + CHARACTER_HEIGHT + flight, z + reach];
+        self.solids.clear();
+        scene.visit_still(low, high, |_, solid| {
+            self.solids.push(solid);
+            self.solids.len() < SOLIDS_MAX
+        });
+    }
+
+    /// Goes as far along a heading as the walls allow.
+    fn slide(&self, ground: &Ground, from: [f64; 3], heading: [f64; 2], metres: f64) -> (f64, f64) {
+        let [mut x, y, mut z] = from;
+        let strides = (metres / STRIDE_MAX).ceil();
+        let [dx, dz] = heading.map(|part| part * metres / strides);
         for _ in 0..strides as u32 {
             let (to_x, to_z) = (snap(x + dx), snap(z + dz));
             // Where the diagonal is blocked, one axis alone slides along the wall.
@@ -92,29 +215,7 @@ impl Mover {
                 (x, z) = open;
             }
         }
-
-        let floor = self.floor(ground, x, y, z);
-        let (y, speed) = if standing && y - floor <= STEP_HEIGHT {
-            (floor, 0.0)
-        } else {
-            self.fly(place, [x, y, z], speed, floor)
-        };
-        character.position = [x, y, z].map(to_thousandths);
-        character.motion.vertical_speed = to_thousandths(speed);
-    }
-
-    /// Collects the tiles that this step could touch.
-    fn gather(&mut self, board: &Board, [x, y, z]: [f64; 3], walk: f64, speed: f64) {
-        let place = board.place();
-        let reach = CHARACTER_RADIUS + walk;
-        let flight = (speed.abs() + place.jump_speed + place.gravity * place.dt()) * place.dt();
-        let low = [x - reach, y - STEP_HEIGHT - flight, z - reach];
-        let high = [x + reach, y + CHARACTER_HEIGHT + flight, z + reach];
-        self.solids.clear();
-        board.visit_near(low, high, |tile| {
-            self.solids.push(Solid::new(tile, place.size_of(&tile.asset)));
-            self.solids.len() < SOLIDS_MAX
-        });
+        (x, z)
     }
 
     /// The solids that a character at this point overlaps, seen from above.
@@ -146,10 +247,9 @@ impl Mover {
             && !meets_wall(ground, from, to)
     }
 
-    /// One tick in the air. Gives the new height and vertical speed.
-    fn fly(&self, place: &Place, [x, y, z]: [f64; 3], speed: f64, floor: f64) -> (f64, f64) {
-        let speed = (speed - place.gravity * place.dt()).max(-FALL_SPEED_MAX);
-        let to = y + speed * place.dt();
+    /// One step in the air. Gives the new height and vertical speed.
+    fn fly(&self, [x, y, z]: [f64; 3], speed: f64, seconds: f64, floor: f64) -> (f64, f64) {
+        let to = y + speed * seconds;
         let bottoms = self.under(x, z).map(|solid| solid.bottom() - CHARACTER_HEIGHT);
         let highest = bottoms.filter(|limit| *limit >= y - 0.001).fold(WORLD_RADIUS, f64::min);
         if to <= floor {

@@ -3,12 +3,18 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use wire::TileChunk;
+use wire::{TileChunk, Visible};
 
-/// The longest side of an asset. It bounds how far from itself a character looks for tiles.
-const ASSET_METRES_MAX: f64 = 8.0;
-/// An asset that the game does not know is a 1 m cube.
-pub(crate) const UNKNOWN_ASSET_SIZE: [f64; 3] = [1.0; 3];
+use crate::asset::{Asset, UNKNOWN_ASSET};
+use crate::range::check_range;
+
+/// This bounds the history of poses that a room keeps.
+const REWIND_MS_MAX: f64 = 1000.0;
+/// The component that holds the numbers of a game's own `move`.
+pub const MOTION: &str = "motion";
+/// What every client needs of an entity, and so cannot be kept from any.
+const ALWAYS_SENT: [&str; 7] =
+    ["id", "position", "rotation", "yaw", "verticalSpeed", "pushes", "player"];
 
 /// The fixed facts about a game's rooms.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -45,6 +51,23 @@ pub struct Place {
     pub gravity: f64,
     /// The `[x, z]` around which new characters appear.
     pub spawn: [f64; 2],
+    /// How far into the past `input.seenTick` and a ray's `at` reach, up to 1,000. A player needs their round
+    /// trip and four ticks.
+    pub rewind_ms: f64,
+    /// Who is sent each component, by its name. All others go to everyone who is sent their entity.
+    pub components: BTreeMap<String, ComponentRule>,
+    /// Whether each team is sent only what lies in the area that it has explored.
+    pub fog: bool,
+}
+
+/// What a place says about one component.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[serde(default)]
+#[cfg_attr(feature = "schemars", schemars(deny_unknown_fields))]
+pub struct ComponentRule {
+    /// Who is sent it.
+    pub visible: Visible,
 }
 
 /// The kind of ground.
@@ -79,19 +102,6 @@ pub struct TileKind {
     pub color: Option<String>,
 }
 
-/// One kind of board tile.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
-#[serde(default)]
-#[cfg_attr(feature = "schemars", schemars(deny_unknown_fields))]
-pub struct Asset {
-    /// `[x, y, z]` in metres, each up to 8.
-    pub size: [f64; 3],
-    /// A CSS colour, for the game's page.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub color: Option<String>,
-}
-
 /// Who may edit the board.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -120,25 +130,17 @@ impl Default for Place {
             jump_speed: 7.5,
             gravity: 20.0,
             spawn: [0.0; 2],
+            rewind_ms: 250.0,
+            components: BTreeMap::new(),
+            fog: false,
         }
-    }
-}
-
-impl Default for Asset {
-    fn default() -> Self {
-        Self { size: [1.0; 3], color: None }
     }
 }
 
 impl Place {
     /// Names the first value that is out of range.
     pub fn check(&self) -> Result<(), String> {
-        let within = |key: &str, value: f64, low: f64, high: f64| {
-            if (low..=high).contains(&value) {
-                return Ok(());
-            }
-            Err(format!("place.{key} is {value}, but must be from {low} to {high}"))
-        };
+        let within = |key, value, low, high| check_range(key, [value], low, high);
         let radius = wire::limits::WORLD_RADIUS;
         within("tickRate", self.tick_rate.into(), 1.0, 120.0)?;
         within("viewDistance", self.view_distance, 1.0, radius)?;
@@ -147,19 +149,21 @@ impl Place {
         within("gravity", self.gravity, 0.1, 100.0)?;
         within("maxPlayers", self.max_players.unwrap_or(1) as f64, 1.0, 10_000.0)?;
         within("rejoinMs", self.rejoin_ms.unwrap_or(0.0), 0.0, f64::INFINITY)?;
-        for part in self.spawn {
-            within("spawn", part, -radius, radius)?;
-        }
+        within("rewindMs", self.rewind_ms, 0.0, REWIND_MS_MAX)?;
+        check_range("spawn", self.spawn, -radius, radius)?;
         for (name, asset) in &self.assets {
-            let key = format!("assets.{name}.size");
-            for side in asset.size {
-                within(&key, side, 0.01, ASSET_METRES_MAX)?;
-            }
+            asset.check(&format!("assets.{name}"))?;
         }
         if let Some(Terrain::Tilemap { size: Some(size), .. }) = &self.terrain {
-            for side in *size {
-                within("terrain.size", side.into(), 1.0, radius)?;
-            }
+            check_range("terrain.size", size.map(f64::from), 1.0, radius)?;
+        }
+        let is_no_component =
+            |name: &&String| ALWAYS_SENT.contains(&name.as_str()) || name.contains('.');
+        if let Some(name) = self.components.keys().find(is_no_component) {
+            return Err(format!(
+                "place.components cannot name `{name}`: only whole components can be withheld, \
+                 and `concealed: true` withholds an entity"
+            ));
         }
         Ok(())
     }
@@ -169,9 +173,20 @@ impl Place {
         self.players != Some(false)
     }
 
-    /// The size of an asset, or of the placeholder for one that the game does not know.
-    pub fn size_of(&self, asset: &str) -> [f64; 3] {
-        self.assets.get(asset).map_or(UNKNOWN_ASSET_SIZE, |asset| asset.size)
+    /// An asset, or the placeholder for one that the game does not know.
+    pub fn asset(&self, name: &str) -> &Asset {
+        self.assets.get(name).unwrap_or(&UNKNOWN_ASSET)
+    }
+
+    /// The components that not everyone is sent.
+    pub fn private_components(&self) -> impl Iterator<Item = (&str, Visible)> {
+        let all = self.components.iter().map(|(name, rule)| (name.as_str(), rule.visible));
+        all.filter(|(_, visible)| *visible != Visible::All)
+    }
+
+    /// `rewind_ms` in ticks.
+    pub fn rewind_ticks(&self) -> f64 {
+        self.rewind_ms * f64::from(self.tick_rate) / 1000.0
     }
 
     /// Whether the cell at `index` of a tilemap chunk stops things.

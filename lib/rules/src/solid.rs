@@ -2,9 +2,12 @@
 
 use wire::Tile;
 
+use crate::asset::{ColliderKind, TileBox};
+use crate::place::Place;
+
 /// An upright box, turned about the vertical axis.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Solid {
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Solid {
     centre: [f64; 2],
     half: [f64; 2],
     sin: f64,
@@ -14,28 +17,92 @@ pub(crate) struct Solid {
 }
 
 impl Solid {
-    pub(crate) fn new(tile: &Tile, size: [f64; 3]) -> Self {
-        let [x, y, z] = tile.position;
-        let (sin, cos) = sin_cos_degrees(tile.rotation);
-        let half = [size[0] / 2.0, size[2] / 2.0];
-        Self { centre: [x, z], half, sin, cos, bottom: y, top: y + size[1] }
+    /// One of a tile's colliders at rest, unless that stops nothing.
+    pub fn of(tile: &Tile, place: &Place, kind: ColliderKind) -> Option<Self> {
+        Self::turned(tile, place.asset(&tile.asset).collider(kind), 0.0)
     }
 
-    pub(crate) fn bottom(&self) -> f64 {
+    /// A box of a tile's, which is turned `degrees` further than the tile.
+    pub(crate) fn turned(
+        tile: &Tile,
+        TileBox { size, offset }: TileBox,
+        degrees: f64,
+    ) -> Option<Self> {
+        if size.contains(&0.0) {
+            return None;
+        }
+        let [x, y, z] = tile.position;
+        let [dx, dz] = turn([offset[0], offset[2]], tile.rotation);
+        let (sin, cos) = sin_cos_degrees(tile.rotation + degrees);
+        let half = [size[0] / 2.0, size[2] / 2.0];
+        let bottom = y + offset[1];
+        Some(Self { centre: [x + dx, z + dz], half, sin, cos, bottom, top: bottom + size[1] })
+    }
+
+    pub fn bottom(&self) -> f64 {
         self.bottom
     }
 
-    pub(crate) fn top(&self) -> f64 {
+    pub fn top(&self) -> f64 {
         self.top
+    }
+
+    /// Its middle.
+    pub fn centre(&self) -> [f64; 3] {
+        [self.centre[0], (self.bottom + self.top) / 2.0, self.centre[1]]
+    }
+
+    /// Half of each side, along its own axes.
+    pub fn half_size(&self) -> [f64; 3] {
+        [self.half[0], (self.top - self.bottom) / 2.0, self.half[1]]
+    }
+
+    /// How far it is turned.
+    pub fn radians(&self) -> f64 {
+        self.sin.atan2(self.cos)
+    }
+
+    /// Whether it fills all of [`Self::bounds`].
+    pub fn is_along_axes(&self) -> bool {
+        self.sin == 0.0 || self.cos == 0.0
+    }
+
+    /// The lowest and the highest corner of the box along the world's axes that holds it.
+    pub fn bounds(&self) -> [[f64; 3]; 2] {
+        let [x, z] = self.centre;
+        let reach_x = self.half[0] * self.cos.abs() + self.half[1] * self.sin.abs();
+        let reach_z = self.half[0] * self.sin.abs() + self.half[1] * self.cos.abs();
+        [[x - reach_x, self.bottom, z - reach_z], [x + reach_x, self.top, z + reach_z]]
+    }
+
+    /// A point's `[x, z]` along its own axes, from its middle.
+    #[inline]
+    pub fn to_local(&self, x: f64, z: f64) -> [f64; 2] {
+        let (dx, dz) = (x - self.centre[0], z - self.centre[1]);
+        [dx * self.cos - dz * self.sin, dx * self.sin + dz * self.cos]
+    }
+
+    /// The inverse of [`Self::to_local`].
+    pub(crate) fn to_world(self, [x, z]: [f64; 2]) -> [f64; 2] {
+        [
+            self.centre[0] + (x * self.cos + z * self.sin),
+            self.centre[1] + (z * self.cos - x * self.sin),
+        ]
     }
 
     /// Whether a circle overlaps the box, seen from above.
     pub(crate) fn covers(&self, x: f64, z: f64, radius: f64) -> bool {
-        let (dx, dz) = (x - self.centre[0], z - self.centre[1]);
-        let outside_x = ((dx * self.cos - dz * self.sin).abs() - self.half[0]).max(0.0);
-        let outside_z = ((dx * self.sin + dz * self.cos).abs() - self.half[1]).max(0.0);
+        let [x, z] = self.to_local(x, z);
+        let outside_x = (x.abs() - self.half[0]).max(0.0);
+        let outside_z = (z.abs() - self.half[1]).max(0.0);
         outside_x * outside_x + outside_z * outside_z < radius * radius
     }
+}
+
+/// Turns an `[x, z]` about the vertical axis, the way in which tiles turn.
+pub(crate) fn turn([x, z]: [f64; 2], degrees: f64) -> [f64; 2] {
+    let (sin, cos) = sin_cos_degrees(degrees);
+    [x * cos + z * sin, z * cos - x * sin]
 }
 
 /// Sine and cosine from arithmetic alone, so that every platform gets the same bits.

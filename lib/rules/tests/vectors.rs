@@ -6,11 +6,13 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use fastrand::Rng;
 use rules::compare::{Component, Sample};
-use rules::{Author, Board, Character, Ground, Mover, Place, PlacedTile};
+use rules::{
+    Author, Board, Character, Ground, Mover, MovingTile, MovingTiles, Place, PlacedTile, Scene,
+};
 use serde_json::{Value, json};
 use wire::{
     Chunk, ClientMessage, Encoding, EntityId, EntitySnapshot, Entries, HeightChunk, Input, Motion,
-    Protocol, StateHeader, Tile, TileChunk, TileId,
+    Protocol, StateHeader, Tile, TileChunk, TileId, TileState,
 };
 
 const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../room-client/web/test/vectors.jsonl");
@@ -72,11 +74,21 @@ fn walk(name: &str, place: Value, centre: [f64; 2], tiles: u64, turn: f64) -> Va
         board.insert(PlacedTile { tile, author: Author(0) });
     }
 
+    // Where assets have states, each of their tiles sets out at some time during the walk.
+    let mut moving = MovingTiles::new();
+    for tile in board.snapshot().filter(|tile| place.asset(&tile.asset).states.is_some()) {
+        let state = ["up", "aside", "gone"][rng.usize(..3)].into();
+        let from = [hundredths(rng, 100), 0.0, 0.0, hundredths(rng, 4500)];
+        let record = TileState { tile, state, from, since: rng.u64(..500) };
+        moving.insert(record.tile.id, MovingTile::new(record, &place));
+    }
+
     let position = [centre[0], 3.0, centre[1]].map(|metres| (metres * 1000.0) as i64);
     let (mut character, mut mover) =
         (Character { position, ..Default::default() }, Mover::default());
     let start = describe(&character);
-    let legs = (0..120).map(|_| {
+    let mut tick = 0.0;
+    let legs = (0..120).map(|leg| {
         let [x, _, z] = character.metres();
         let homeward = [centre[0] - x, centre[1] - z].map(|part| (part / 3.0).round() / 4.0);
         let input = Input {
@@ -85,21 +97,46 @@ fn walk(name: &str, place: Value, centre: [f64; 2], tiles: u64, turn: f64) -> Va
             jump: rng.u8(..5) == 0,
             ..Input::default()
         };
-        (0..TICKS_PER_LEG).for_each(|_| mover.step(&mut character, &input, &ground, &board));
-        json!([input, describe(&character)])
+        // A game's own step walks at any velocity, and here upwards too at times.
+        let velocity = (!moving.is_empty() && leg % 3 == 0).then(|| {
+            let [x, z] = input.movement.map(|part| part * f64::from(leg % 4));
+            [x, if input.jump { 2.5 } else { 0.0 }, z]
+        });
+        for _ in 0..TICKS_PER_LEG {
+            tick += 1.0;
+            let scene = Scene { ground: &ground, board: &board, moving: &moving, tick };
+            match velocity {
+                Some(velocity) => {
+                    mover.begin_step(&mut character, &input, scene);
+                    mover.walk(&mut character, velocity, place.dt(), scene);
+                }
+                None => mover.step(&mut character, &input, scene),
+            }
+        }
+        let mut leg = vec![json!(input), describe(&character)];
+        leg.extend(velocity.map(|velocity| json!(velocity)));
+        leg
     });
     json!({
         "kind": "walk", "name": name, "place": place, "chunks": chunks, "start": start,
         "tiles": board.snapshot().collect::<Vec<_>>(), "ticksPerLeg": TICKS_PER_LEG,
+        "states": moving.values().map(MovingTile::record).collect::<Vec<_>>(),
         "legs": legs.collect::<Vec<_>>(),
     })
 }
 
-fn walks() -> [Value; 7] {
+fn walks() -> [Value; 8] {
     let assets = json!({"step": {"size": [2, 0.5, 1]}, "wall": {"size": [3, 2, 0.25]}});
     let hills = json!({"terrain": {"kind": "heightfield"}, "assets": assets});
     let mut fast = hills.clone();
     (fast["walkSpeed"], fast["tickRate"]) = (json!(19), json!(20));
+    let mut lifts = hills.clone();
+    lifts["assets"]["step"] = json!({"size": [4, 0.5, 4], "pivot": [1, 0.5], "states": {
+        "up": {"offset": [0, 1.5, 0], "seconds": 8},
+        "aside": {"offset": [3, 0.25, -1], "rotation": 70, "seconds": 12, "curve": [[0.2, 0.1], [0.5, 0.9]]},
+    }});
+    lifts["assets"]["wall"]["colliders"] =
+        json!({"play": {"size": [1, 2, 0.25], "offset": [1, -0.5, 0.25]}});
     let kinds = json!({"rock": {"solid": true}, "grass": {}});
     let tilemap = |size| json!({"terrain": {"kind": "tilemap", "size": size, "tiles": kinds}});
     [
@@ -108,6 +145,7 @@ fn walks() -> [Value; 7] {
         walk("rotated tiles", hills.clone(), [0.5, 0.5], 50, 1.0),
         walk("far negative coordinates", hills, [-639_999_999.5, -95.5], 50, 1.0),
         walk("several strides a tick", fast, [-31.5, 0.5], 50, 1.0),
+        walk("moving tiles", lifts, [-15.5, -15.5], 40, 1.0),
         walk("an endless tilemap", tilemap(json!(null)), [-15.5, -15.5], 0, 0.0),
         walk("a bounded tilemap", tilemap(json!([5, 7])), [0.0, 0.0], 0, 0.0),
     ]
@@ -187,6 +225,7 @@ fn the_committed_vectors_are_what_rust_computes() {
         r#"{"type":"input","seq":1,"move":[0,0]}"#,
         r#"{"type":"input","seq":5000000000,"move":[0.1,-1],"yaw":-2.3,"jump":true}"#,
         r#"{"type":"input","seq":128,"move":[1,0],"yaw":0,"data":{"aim":["é",1]}}"#,
+        r#"{"type":"input","seq":9,"move":[1,0],"data":1,"seenTick":70000.25,"stepTick":70009}"#,
         r#"{"type":"action","id":7,"name":"roll","args":{"sides":6}}"#,
         r#"{"type":"command","name":"wave"}"#,
     ];

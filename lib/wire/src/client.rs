@@ -16,6 +16,12 @@ use crate::varint::{Reader, write_unsigned};
 const JUMP: u8 = 1;
 const HAS_YAW: u8 = 2;
 const HAS_DATA: u8 = 4;
+const HAS_SEEN_TICK: u8 = 8;
+const HAS_STEP_TICK: u8 = 16;
+/// In place of `HAS_DATA` when ticks come before the data, which an older instance would take for JSON.
+const HAS_DATA_AFTER_TICKS: u8 = 32;
+/// A packed `seenTick` counts in these parts of a tick.
+const SEEN_TICK_PARTS: f64 = 64.0;
 
 /// Anything that a client may send.
 #[derive(Debug, Clone, Serialize)]
@@ -40,9 +46,15 @@ pub struct Input {
     /// Whether to jump, if on the ground.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub jump: bool,
-    /// Passed to the game's `onInput`.
+    /// Passed to the game's `move` and `onInput`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<Box<RawValue>>,
+    /// The tick at which the client says that it was drawing other entities.
+    #[serde(rename = "seenTick", skip_serializing_if = "Option::is_none")]
+    pub seen_tick: Option<f64>,
+    /// The tick at which the client has taken moving tiles to be, when it predicted this step.
+    #[serde(rename = "stepTick", skip_serializing_if = "Option::is_none")]
+    pub step_tick: Option<u64>,
 }
 
 /// A durable request, applied exactly once.
@@ -81,6 +93,7 @@ pub struct Command {
 
 /// The keys of every message at once: serde cannot keep raw JSON inside a tagged enum.
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Fields {
     r#type: Kind,
     seq: Option<Whole>,
@@ -91,8 +104,10 @@ struct Fields {
     id: Option<Whole>,
     name: Option<String>,
     args: Option<Box<RawValue>>,
-    /// An older client may use this key for something else, so no value is refused.
+    /// An older client may use the keys from here on for something else, so no value is refused.
     session: Option<Value>,
+    seen_tick: Option<Value>,
+    step_tick: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -150,6 +165,8 @@ impl ClientMessage {
                 yaw: fields.yaw,
                 jump: fields.jump.unwrap_or(false),
                 data: fields.data,
+                seen_tick: fields.seen_tick.and_then(|tick| tick.as_f64()),
+                step_tick: fields.step_tick.and_then(|tick| Some(tick.as_f64()? as u64)),
             }),
             Kind::Action => Self::Action(Action {
                 id: fields.id.ok_or_else(|| missing("id"))?.0,
@@ -174,13 +191,24 @@ impl Input {
         if self.yaw.is_some() {
             flags |= HAS_YAW;
         }
+        if self.seen_tick.is_some() {
+            flags |= HAS_SEEN_TICK;
+        }
+        if self.step_tick.is_some() {
+            flags |= HAS_STEP_TICK;
+        }
         if self.data.is_some() {
-            flags |= HAS_DATA;
+            let has_ticks = flags & (HAS_SEEN_TICK | HAS_STEP_TICK) != 0;
+            flags |= if has_ticks { HAS_DATA_AFTER_TICKS } else { HAS_DATA };
         }
         out.extend_from_slice(&[tag::INPUT, flags]);
         write_unsigned(out, self.seq);
         for number in self.movement.into_iter().chain(self.yaw) {
             out.extend_from_slice(&(number as f32).to_le_bytes());
+        }
+        let seen_parts = self.seen_tick.map(|tick| (tick * SEEN_TICK_PARTS).round() as u64);
+        for number in seen_parts.into_iter().chain(self.step_tick) {
+            write_unsigned(out, number);
         }
         if let Some(data) = &self.data {
             write_json(out, data);
@@ -193,13 +221,16 @@ impl Input {
         let seq = reader.unsigned()?;
         let movement = [reader.finite()?, reader.finite()?];
         let yaw = if flags & HAS_YAW != 0 { Some(reader.finite()?) } else { None };
-        let data = if flags & HAS_DATA != 0 {
+        let mut tick_if = |flag| (flags & flag != 0).then(|| reader.unsigned()).transpose();
+        let seen_tick = tick_if(HAS_SEEN_TICK)?.map(|parts| parts as f64 / SEEN_TICK_PARTS);
+        let step_tick = tick_if(HAS_STEP_TICK)?;
+        let data = if flags & (HAS_DATA | HAS_DATA_AFTER_TICKS) != 0 {
             check_depth(reader.rest())?;
             Some(serde_json::from_slice(&well_formed(reader.rest())).map_err(malformed)?)
         } else {
             None
         };
-        Ok(Self { seq, movement, yaw, jump: flags & JUMP != 0, data })
+        Ok(Self { seq, movement, yaw, jump: flags & JUMP != 0, data, seen_tick, step_tick })
     }
 }
 
@@ -237,6 +268,7 @@ mod tests {
         for json in [
             r#"{"type":"input","seq":300,"move":[0.5,-1.0],"yaw":2.25,"jump":true,"data":{"a":1}}"#,
             r#"{"type":"input","seq":0,"move":[0.0,0.0]}"#,
+            r#"{"type":"input","seq":1,"move":[0.0,0.0],"data":7,"seenTick":90.25,"stepTick":99}"#,
             r#"{"type":"action","id":1,"name":"roll","args":[6]}"#,
             r#"{"type":"action","id":2,"name":"roll","session":"phone"}"#,
             r#"{"type":"command","name":"wave"}"#,

@@ -18,6 +18,22 @@ const INLINE_NUMBERS: usize = 4;
 /// Components that only the game and its page understand.
 pub type Components = BTreeMap<String, Value>;
 
+/// Who is sent a component. A game master is sent all but those for `nobody`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+pub enum Visible {
+    /// Everyone who is sent its entity.
+    #[default]
+    All,
+    /// Its entity's owner, and the team in its entity's `sight`.
+    Team,
+    /// The player whose character it is on, or whose id is in its object's `owner`.
+    Owner,
+    /// No one.
+    Nobody,
+}
+
 /// One component's value.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Component<'a> {
@@ -136,6 +152,19 @@ impl ComponentMap {
             self.fields = fields.into_iter().chain(olds.cloned()).collect();
         }
         self.numbers = numbers;
+    }
+
+    /// A copy with only the components whose names `keep` accepts.
+    pub fn filtered(&self, keep: impl Fn(&str) -> bool) -> Self {
+        if self.fields.iter().all(|field| keep(&field.name)) {
+            return self.clone();
+        }
+        let numeric = self.fields.iter().filter(|field| field.value.is_none());
+        let numbers = numeric.zip(&self.numbers).filter(|(field, _)| keep(&field.name));
+        Self {
+            fields: self.fields.iter().filter(|field| keep(&field.name)).cloned().collect(),
+            numbers: numbers.map(|(_, number)| *number).collect(),
+        }
     }
 
     /// Whether the two are known to differ in nothing but the values of their numbers.

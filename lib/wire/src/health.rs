@@ -36,6 +36,9 @@ pub struct HealthReport {
     /// What was wrong, with an example of each.
     #[serde(default)]
     pub components: Vec<ComponentReport>,
+    /// The client has predicted with the game's own `move`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub own_move: bool,
 }
 
 /// The mismatches of one class in one component.

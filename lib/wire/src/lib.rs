@@ -25,15 +25,19 @@ mod varint;
 
 pub use chunk::{Chunk, ChunkKey, HEIGHT_CHUNK_METRES, HeightChunk, TILE_CHUNK_CELLS, TileChunk};
 pub use client::{Action, ClientMessage, Command, Input};
-pub use component_map::{Component, ComponentMap, Components};
+pub use component_map::{Component, ComponentMap, Components, Visible};
 pub use encoding::{Encoding, Protocol};
 pub use entity::{EntitySnapshot, EntityState, Motion, floor, from_thousandths, to_thousandths};
 pub use ids::{
     BadId, ConnId, EntityId, InstanceId, PlayerId, RoomId, Slug, TileId, is_kind_name, random_token,
 };
-pub use server::{Commit, Encoded, Outcome, Received, ServerMessage, SessionSpan, Tile, Welcome};
+pub use server::{
+    Commit, Encoded, Outcome, Received, ServerMessage, SessionSpan, Tile, TileState, Welcome,
+};
 pub use state::{Entities, Entries, StateHeader, encode_change};
 pub use token_bucket::TokenBucket;
 
+/// A key of a welcome's `place`. It is `true` if the game moves its characters with a `move` of its own.
+pub const OWN_MOVE: &str = "ownMove";
 /// The command with which a player gives up their seat.
 pub const LEAVE_COMMAND: &str = "engine.leave";

@@ -27,8 +27,10 @@ pub enum ServerMessage {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         resume: Option<BoardChanges>,
     },
-    /// One page of the board, as of the welcome's commit.
+    /// One page of the board, as of the welcome's commit. Under fog, later ones bring what has been explored.
     Board { tiles: Vec<Tile>, last: bool },
+    /// Tiles that have been given a state, and tiles that no longer have one.
+    TileStates { states: Vec<TileState>, removed: Vec<TileId> },
     /// A durable action.
     Commit(Commit),
     /// An action that changed nothing. Its id counts as processed.
@@ -126,6 +128,17 @@ pub struct Tile {
     pub position: [f64; 3],
     /// About the vertical axis, in degrees.
     pub rotation: f64,
+}
+
+/// A tile's way to one of its asset's states.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TileState {
+    pub tile: Tile,
+    pub state: Arc<str>,
+    /// Where its play collider was at `since`: the offset from rest in metres, and the rotation in degrees.
+    pub from: [f64; 4],
+    /// The tick at which it set out.
+    pub since: u64,
 }
 
 impl ServerMessage {

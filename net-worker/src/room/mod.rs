@@ -5,17 +5,19 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use link::worker::{Conn, Interest, LinkId, RoomOutput, TickOutput};
+use link::interest::Interest;
+use link::worker::{Conn, LinkId, Replication, RoomOutput, TickOutput};
 use link::{Detach, ToEdge};
 use wire::close::{self, Close};
 use wire::{ConnId, Encoded, Encoding, Protocol};
 
 use crate::board::{BoardReader, LatestBoard};
 use crate::buffers::LinkBuffers;
-use crate::gate::{Gate, Held, WholeBoard};
+use crate::gate::{Gate, Held, HeldBoard};
 use crate::interest::Visibility;
 use crate::mirror::Mirror;
 use crate::replica::{Delta, Scene};
+use crate::secrets::Secrets;
 use crate::viewer::{Tick, Viewer};
 
 /// A client sets its clocks by states, so it gets this many a second even if nothing changes.
@@ -38,6 +40,7 @@ pub(crate) struct RoomEgress {
     gate: Gate,
     board: LatestBoard,
     mirror: Mirror,
+    secrets: Secrets,
     visibility: Visibility,
     /// These are in order, so that the connections of one link stand together.
     viewers: BTreeMap<Conn, Viewer>,
@@ -50,14 +53,17 @@ pub(crate) fn try_later(reason: &str) -> Detach {
 }
 
 impl RoomEgress {
-    /// `save_seq` is the room's last durable save, and `view_distance` is in metres.
-    pub(crate) fn new(epoch: u64, save_seq: u64, tick_rate: u32, view_distance: f64) -> Self {
+    /// `save_seq` is the room's last durable save.
+    pub(crate) fn new(epoch: u64, save_seq: u64, rules: Replication) -> Self {
+        let Replication { tick_rate, view_distance, private_components } = rules;
+        let secrets = Secrets::new(private_components);
         Self {
             epoch,
             quiet_ticks_max: (tick_rate / QUIET_STATES_PER_SECOND).into(),
             gate: Gate::new(save_seq),
             board: LatestBoard::default(),
-            mirror: Mirror::default(),
+            mirror: Mirror::new(secrets.are_kept()),
+            secrets,
             visibility: Visibility::new(view_distance),
             viewers: BTreeMap::new(),
             leaving: Vec::new(),
@@ -77,7 +83,11 @@ impl RoomEgress {
     ) {
         match output {
             RoomOutput::Seated { conn, protocol, entity } => {
-                self.viewers.insert(conn, Viewer::new(conn, protocol, entity));
+                let mut viewer = Viewer::new(conn, protocol, entity);
+                if let Some(earlier) = self.viewers.get(&conn) {
+                    viewer.succeed(earlier);
+                }
+                self.viewers.insert(conn, viewer);
             }
             // A viewer that is never welcomed is sent nothing, so its protocol does not matter.
             RoomOutput::Refused { conn } => {
@@ -122,7 +132,12 @@ impl RoomEgress {
         std::mem::take(&mut self.viewers).into_keys()
     }
 
-    fn handle_tick(&mut self, output: TickOutput, scratch: &mut Scratch, links: &mut LinkBuffers) {
+    fn handle_tick(
+        &mut self,
+        mut output: TickOutput,
+        scratch: &mut Scratch,
+        links: &mut LinkBuffers,
+    ) {
         self.board.handle_tick();
         for (conn, ack) in output.acks {
             if let Some(viewer) = self.viewers.get_mut(&conn) {
@@ -131,11 +146,16 @@ impl RoomEgress {
         }
         let in_use = Protocol::ALL
             .map(|protocol| self.viewers.values().any(|viewer| viewer.protocol() == protocol));
+        self.secrets.handle_tick(&mut output.changed, &output.removed);
         self.mirror.handle_tick(output.changed, &output.removed, in_use);
         self.handle_interest(output.interest);
 
         let tick = Tick {
-            scene: Scene { mirror: &self.mirror, visibility: &self.visibility },
+            scene: Scene {
+                mirror: &self.mirror,
+                secrets: &self.secrets,
+                visibility: &self.visibility,
+            },
             epoch: self.epoch,
             number: output.tick,
             quiet_ticks_max: self.quiet_ticks_max,
@@ -156,17 +176,19 @@ impl RoomEgress {
         for removed in self.mirror.removed() {
             self.visibility.handle_removed(removed.id);
         }
-        if let Some(metres) = interest.view_distance {
-            self.visibility.handle_view_distance(metres);
-        }
         for (entity, audience) in interest.audiences {
             if self.mirror.slot_of(entity).is_some() {
                 self.visibility.handle_audience(entity, audience);
             }
         }
-        for (conn, group) in interest.groups {
+        for (entity, keeper) in interest.keepers {
+            if self.mirror.slot_of(entity).is_some() {
+                self.visibility.handle_keeper(entity, keeper);
+            }
+        }
+        for (conn, vantage) in interest.vantages {
             if let Some(viewer) = self.viewers.get_mut(&conn) {
-                viewer.handle_group(group);
+                viewer.handle_vantage(vantage);
             }
         }
     }
@@ -175,21 +197,35 @@ impl RoomEgress {
         match held {
             Held::Welcome { conn, ticket, welcome, private_commits, board } => {
                 let Some(viewer) = self.viewers.get_mut(&conn) else { return };
+                if viewer.take_stale_welcome() {
+                    return;
+                }
                 let attached = ToEdge::Attached { conn: conn.id, epoch: self.epoch, ticket };
                 link::write_control(links.buffer(conn.link), &attached);
                 let board = match board {
-                    Some(WholeBoard { commit, pages, tiles }) => {
+                    HeldBoard::Whole { commit, pages, tiles } => {
                         self.board.open(commit, pages, tiles)
                     }
-                    None => BoardReader::empty(),
+                    HeldBoard::Part(pages) => BoardReader::Own(pages),
+                    HeldBoard::Kept => BoardReader::empty(),
                 };
                 viewer.set_private_commits(private_commits);
                 viewer.handle_welcome(welcome.bytes(viewer.encoding()), board, links);
             }
             Held::ToOne(conn, message) => self.send(conn, &message, links),
-            Held::ToAll(message) => self.broadcast(&message, |_, _| true, links),
-            Held::Commit { without_result, with_result } => {
-                self.send_commit(&without_result, with_result, links)
+            Held::ToAll(message) => {
+                for viewer in
+                    self.viewers.values_mut().filter(|viewer| viewer.is_between_welcomes())
+                {
+                    viewer.send(message.bytes(viewer.encoding()), links);
+                }
+                self.broadcast(&message, |_, _| true, links);
+            }
+            Held::ToSome(readers, message) => {
+                self.broadcast(&message, |conn, _| readers.binary_search(&conn).is_ok(), links);
+            }
+            Held::Commit { without_result, with_result, readers } => {
+                self.send_commit(&without_result, with_result, readers.as_deref(), links)
             }
             Held::PrivateCommit(conn, commit) => {
                 // A sender that waits for a second welcome finds this commit in that.
@@ -221,15 +257,17 @@ impl RoomEgress {
         &mut self,
         commit: &Encoded,
         with_result: Option<(Conn, Encoded)>,
+        readers: Option<&[Conn]>,
         links: &mut LinkBuffers,
     ) {
         let sender = with_result.as_ref().map(|(sender, _)| *sender);
         let shares =
             |conn: Conn, viewer: &Viewer| Some(conn) != sender && viewer.private_commits() == 0;
-        self.broadcast(commit, shares, links);
+        let reads = |conn: Conn| readers.is_none_or(|readers| readers.binary_search(&conn).is_ok());
+        self.broadcast(commit, |conn, viewer| reads(conn) && shares(conn, viewer), links);
         for (conn, viewer) in &mut self.viewers {
             // A viewer that waits for a welcome finds this commit in that.
-            if !viewer.is_welcomed() || shares(*conn, viewer) {
+            if !viewer.is_welcomed() || !reads(*conn) || shares(*conn, viewer) {
                 continue;
             }
             let own = with_result.as_ref().filter(|(sender, _)| sender == conn);

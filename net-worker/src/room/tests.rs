@@ -2,8 +2,8 @@
 
 use bytes::BytesMut;
 use link::Frame;
-use link::worker::{Audience, Group};
-use wire::{Entities, EntityId, EntitySnapshot, Received};
+use link::interest::{Audience, Keeper, Team, Vantage};
+use wire::{Entities, EntityId, EntitySnapshot, Received, Visible};
 
 use super::*;
 use crate::interest::{Point, is_within};
@@ -11,8 +11,8 @@ use crate::replica::SWEEP_STEP;
 
 const LINK: LinkId = LinkId(1);
 const VIEW_METRES: f64 = 20.0;
-const RED: Group = Group(1);
-const BLUE: Group = Group(2);
+const RED: &str = "red";
+const BLUE: &str = "blue";
 
 struct Client {
     protocol: Protocol,
@@ -37,14 +37,27 @@ fn at(position: Point) -> EntitySnapshot {
     EntitySnapshot { position, ..EntitySnapshot::default() }
 }
 
-fn only<const N: usize>(groups: [Group; N]) -> Audience {
-    Audience::Only(groups.into())
+fn only<const N: usize>(teams: [&str; N]) -> Audience {
+    Audience::Only(teams.map(Team::named).into())
+}
+
+fn of_team(name: &str) -> Vantage {
+    Vantage { team: Some(Team::named(name)), ..Vantage::default() }
 }
 
 impl Bench {
     fn new() -> Self {
+        Self::with_secrets(Vec::new())
+    }
+
+    fn with_secrets(private_components: Vec<(String, Visible)>) -> Self {
+        let tick_rate = QUIET_STATES_PER_SECOND;
         Self {
-            room: RoomEgress::new(1, 0, QUIET_STATES_PER_SECOND, VIEW_METRES),
+            room: RoomEgress::new(
+                1,
+                0,
+                Replication { tick_rate, view_distance: VIEW_METRES, private_components },
+            ),
             scratch: Scratch::default(),
             links: LinkBuffers::default(),
             clients: Vec::new(),
@@ -96,9 +109,9 @@ fn two_teams() -> Bench {
     bench.run(TickOutput {
         changed: vec![(EntityId(1), at([1000, 0, 0])), (EntityId(2), at([2000, 0, 0]))],
         interest: Interest {
-            groups: vec![(red, RED), (blue, BLUE)],
+            vantages: vec![(red, of_team(RED)), (blue, of_team(BLUE))],
             audiences: vec![(EntityId(2), only([RED]))],
-            view_distance: None,
+            keepers: Vec::new(),
         },
         ..TickOutput::default()
     });
@@ -106,7 +119,7 @@ fn two_teams() -> Bench {
 }
 
 #[test]
-fn no_byte_about_a_concealed_entity_reaches_another_group() {
+fn no_byte_about_a_concealed_entity_reaches_another_team() {
     let mut bench = two_teams();
     let blue_hears_of_it =
         |bench: &Bench| String::from_utf8_lossy(&bench.clients[1].last_state).contains(r#""2""#);
@@ -133,28 +146,14 @@ fn an_entity_at_rest_is_sent_whole_to_its_new_audience_and_removed_from_its_old_
 }
 
 #[test]
-fn a_viewer_who_changes_groups_gets_what_the_new_group_sees() {
+fn a_viewer_who_changes_teams_gets_what_the_new_team_sees() {
     let mut bench = two_teams();
-    let groups = vec![(conn(0), BLUE), (conn(1), RED)];
+    let vantages = vec![(conn(0), of_team(BLUE)), (conn(1), of_team(RED))];
 
-    bench.run_interest(Interest { groups, ..Interest::default() });
+    bench.run_interest(Interest { vantages, ..Interest::default() });
 
     assert_eq!(bench.ids_of(0), [1]);
     assert_eq!(bench.ids_of(1), [1, 2]);
-}
-
-#[test]
-fn a_new_view_distance_applies_at_once_to_entities_at_rest() {
-    let mut bench = Bench::new();
-    bench.join(Protocol::V2, Some(EntityId(1)));
-    let changed = vec![(EntityId(1), at([0; 3])), (EntityId(2), at([15_000, 0, 0]))];
-    bench.run(TickOutput { changed, ..TickOutput::default() });
-
-    bench.run_interest(Interest { view_distance: Some(10.0), ..Interest::default() });
-    assert_eq!(bench.ids_of(0), [1]);
-
-    bench.run_interest(Interest { view_distance: Some(15.0), ..Interest::default() });
-    assert_eq!(bench.ids_of(0), [1, 2]);
 }
 
 #[test]
@@ -196,15 +195,17 @@ fn a_viewer_has_what_is_in_view_as_the_world_spreads_out_and_draws_together() {
 struct Model {
     entities: Entities,
     audiences: BTreeMap<EntityId, Audience>,
-    groups: BTreeMap<Conn, Group>,
+    keepers: BTreeMap<EntityId, Keeper>,
+    vantages: BTreeMap<Conn, Vantage>,
+    secrets: Vec<(String, Visible)>,
 }
 
 impl Model {
     const CHARACTERS: u64 = 4;
     const ENTITIES: u64 = 12;
-    const GROUPS: u32 = 3;
+    const TEAMS: [&str; 3] = [RED, BLUE, "green"];
 
-    /// Most ticks only move things, so that viewers often share their group's entries.
+    /// Most ticks only move things, so that viewers often share their entries.
     fn random_tick(&mut self, rng: &mut fastrand::Rng, reach: i64, clients: usize) -> TickOutput {
         let mut output = TickOutput::default();
         for id in (0..Self::ENTITIES).map(EntityId) {
@@ -215,25 +216,48 @@ impl Model {
                 self.entities.remove(&id);
             } else if (is_character && !exists) || rng.u8(..4) == 0 {
                 let mut state = at([0; 3].map(|_| rng.i64(-reach..reach)));
-                state.components.set(["hp", "mana"][rng.usize(..2)], rng.u8(..3).into());
+                if let Some(old) = self.entities.get(&id).filter(|_| rng.bool()) {
+                    state.position = old.position;
+                }
+                state
+                    .components
+                    .set(["hp", "mana", "ammo", "plan"][rng.usize(..4)], rng.u8(..3).into());
                 self.entities.insert(id, (&state).into());
                 output.changed.push((id, state));
             }
             if rng.u8(..40) == 0 {
-                let groups = (0..Self::GROUPS).map(Group).filter(|_| rng.bool()).collect();
-                let audience = if rng.bool() { Audience::Only(groups) } else { Audience::Everyone };
+                let teams =
+                    Self::TEAMS.into_iter().map(Team::named).filter(|_| rng.bool()).collect();
+                let audience = if rng.bool() { Audience::Only(teams) } else { Audience::Everyone };
                 output.interest.audiences.push((id, audience.clone()));
                 self.audiences.insert(id, audience);
             }
+            if rng.u8(..80) == 0 {
+                let Vantage { team, player: owner, .. } = Self::random_vantage(rng);
+                output
+                    .interest
+                    .keepers
+                    .push((id, Keeper { team: team.clone(), owner: owner.clone() }));
+                self.keepers.insert(id, Keeper { team, owner });
+            }
         }
         self.audiences.retain(|id, _| self.entities.contains_key(id));
+        self.keepers.retain(|id, _| self.entities.contains_key(id));
         if rng.u8(..10) == 0 {
             let conn = conn(rng.usize(..clients));
-            let group = Group(rng.u32(..Self::GROUPS));
-            output.interest.groups.push((conn, group));
-            self.groups.insert(conn, group);
+            let vantage = Self::random_vantage(rng);
+            output.interest.vantages.push((conn, vantage.clone()));
+            self.vantages.insert(conn, vantage);
         }
         output
+    }
+
+    fn random_vantage(rng: &mut fastrand::Rng) -> Vantage {
+        Vantage {
+            team: Self::TEAMS.get(rng.usize(..4)).copied().map(Team::named),
+            player: ["ada", "bo", "cy"].get(rng.usize(..4)).map(|id| id.parse().unwrap()),
+            sees_all: rng.u8(..8) == 0,
+        }
     }
 
     fn character_of(client: usize) -> Option<EntityId> {
@@ -242,17 +266,22 @@ impl Model {
     }
 
     fn seen_by(&self, client: usize, millimetres: f64) -> Entities {
-        let group = self.groups.get(&conn(client)).copied().unwrap_or_default();
+        let vantage = self.vantages.get(&conn(client)).cloned().unwrap_or_default();
         let character = Self::character_of(client);
         let mut seen = self.entities.clone();
         seen.retain(|id, entity| {
-            let is_admitted = match self.audiences.get(id) {
-                Some(Audience::Only(groups)) => groups.contains(&group),
-                Some(Audience::Everyone) | None => true,
-            };
-            let is_near = character.is_none_or(|character| {
-                is_within(self.entities[&character].position, entity.position, millimetres)
-            });
+            let keeper = self.keepers.get(id).cloned().unwrap_or_default();
+            let is_admitted =
+                vantage.may_see(self.audiences.get(id).unwrap_or(&Audience::Everyone), &keeper);
+            for (name, _) in
+                self.secrets.iter().filter(|(_, needed)| *needed > vantage.access_to(&keeper))
+            {
+                std::sync::Arc::make_mut(&mut entity.components).remove(name);
+            }
+            let is_near = vantage.sees_all
+                || character.is_none_or(|character| {
+                    is_within(self.entities[&character].position, entity.position, millimetres)
+                });
             character == Some(*id) || (is_admitted && is_near)
         });
         seen
@@ -264,8 +293,14 @@ fn every_client_has_what_it_may_see_and_nothing_else_through_any_run_of_changes(
     const CLIENTS: usize = 7;
     for seed in 0..20 {
         let mut rng = fastrand::Rng::with_seed(seed);
-        let mut model = Model::default();
-        let mut bench = Bench::new();
+        let secrets =
+            [("mana", Visible::Team), ("ammo", Visible::Owner), ("plan", Visible::Nobody)];
+        let secrets = secrets
+            .into_iter()
+            .filter(|_| seed % 4 < 2)
+            .map(|(name, visible)| (name.into(), visible));
+        let mut model = Model { secrets: secrets.collect(), ..Model::default() };
+        let mut bench = Bench::with_secrets(model.secrets.clone());
         // With the shorter reach nothing is out of range, so the check is exact.
         let reach = if seed % 2 == 0 { 3000 } else { 15_000 };
         for tick in 0..300 {

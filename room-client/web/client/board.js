@@ -2,11 +2,11 @@
 
 /** @import { Asset, Tile, Vector } from "./types.js" */
 import { modulo } from "./numbers.js";
-import { Solid } from "./solid.js";
+import { Solid, colliderOf, reachOf } from "./solid.js";
 
 const ZONE_METRES = 16;
-/** @type {Vector} */
-const UNKNOWN_SIZE = [1, 1, 1];
+/** @type {Asset} */
+const UNKNOWN_ASSET = { size: [1, 1, 1] };
 
 /** @typedef {{tile: Tile, solid: Solid, isMine: boolean}} Placed */
 /** @typedef {{tile: Tile, isMine: boolean}} Authored */
@@ -44,16 +44,18 @@ export class Board {
   /** @type {Map<string, Placed>} */
   #placed = new Map();
   #assets;
-  /** How far the largest asset reaches from its position: sideways, and upwards. */
-  #reach = { side: 0, up: 0 };
+  /** How far any collider at rest reaches from its tile's position. */
+  #reach = { side: 0, up: 0, down: 0 };
 
   /** @param {Record<string, Asset>} assets */
   constructor(assets) {
     this.#assets = new Map(Object.entries(assets));
-    for (const [x, y, z] of [UNKNOWN_SIZE, ...Object.values(assets).map((asset) => asset.size)]) {
-      // A tile may be turned any way, so its diagonal counts.
-      this.#reach.side = Math.max(this.#reach.side, Math.sqrt(x * x + z * z) / 2);
-      this.#reach.up = Math.max(this.#reach.up, y);
+    for (const asset of [UNKNOWN_ASSET, ...Object.values(assets)]) {
+      for (const box of [colliderOf(asset, "build"), colliderOf(asset, "play")]) {
+        this.#reach.side = Math.max(this.#reach.side, reachOf(box));
+        this.#reach.up = Math.max(this.#reach.up, box.offset[1] + box.size[1]);
+        this.#reach.down = Math.max(this.#reach.down, -box.offset[1]);
+      }
     }
   }
 
@@ -67,7 +69,12 @@ export class Board {
 
   /** The size of an asset, or of the placeholder for one that the game does not know. @param {string} asset */
   sizeOf(asset) {
-    return this.#assets.get(asset)?.size ?? UNKNOWN_SIZE;
+    return this.assetNamed(asset).size;
+  }
+
+  /** @param {string} name */
+  assetNamed(name) {
+    return this.#assets.get(name) ?? UNKNOWN_ASSET;
   }
 
   /** @param {string} id */
@@ -84,7 +91,7 @@ export class Board {
   /** @param {Authored} authored */
   #insert({ tile, isMine }) {
     this.#remove(tile.id);
-    const placed = { tile, isMine, solid: new Solid(tile, this.sizeOf(tile.asset)) };
+    const placed = { tile, isMine, solid: new Solid(tile, colliderOf(this.assetNamed(tile.asset), "play")) };
     const key = zoneKeyOf(tile.position);
     const number = cellOf(tile.position);
     const zone = this.zones.get(key) ?? new Zone();
@@ -115,14 +122,14 @@ export class Board {
   }
 
   /**
-   * Shows `visit` each solid that may reach into a small box, until it returns `false`.
+   * Shows `visit` each play collider at rest that may reach into a small box, until it returns `false`.
    * The order is the room's, so both stop at the same tile.
-   * @type {(low: Vector, high: Vector, visit: (solid: Solid) => boolean) => void}
+   * @type {(low: Vector, high: Vector, visit: (solid: Solid, tile: Tile) => boolean) => void}
    */
   visitNear(low, high, visit) {
     if (this.size === 0) return;
-    const { side, up } = this.#reach;
-    const alongY = spans(low[1] - up, high[1]);
+    const { side, up, down } = this.#reach;
+    const alongY = spans(low[1] - up, high[1] + down);
     const alongZ = spans(low[2] - side, high[2] + side);
     for (const xs of spans(low[0] - side, high[0] + side)) {
       for (const ys of alongY) {
@@ -148,7 +155,7 @@ function spans(low, high) {
   return found;
 }
 
-/** @type {(zone: Zone, xs: Span, ys: Span, zs: Span, visit: (solid: Solid) => boolean) => boolean} */
+/** @type {(zone: Zone, xs: Span, ys: Span, zs: Span, visit: (solid: Solid, tile: Tile) => boolean) => boolean} */
 function visitCells(zone, xs, ys, zs, visit) {
   for (let x = xs.first; x <= xs.last; x++) {
     for (let z = zs.first; z <= zs.last; z++) {
@@ -156,7 +163,7 @@ function visitCells(zone, xs, ys, zs, visit) {
         const cell = zone.cells.get(cellNumber(x, y, z));
         if (!cell) continue;
         for (const placed of cell) {
-          if (!visit(placed.solid)) return false;
+          if (!visit(placed.solid, placed.tile)) return false;
         }
       }
     }

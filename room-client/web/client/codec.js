@@ -11,7 +11,8 @@ import { Reader, unsignedBytes } from "./varint.js";
 export const SUBPROTOCOLS = ["roomd.v2", "roomd.v1"];
 
 const TAG = { json: 0, input: 1, stateV1: 2, heights: 3, stateV2: 4 };
-const FLAG = { jump: 1, yaw: 2, data: 4 };
+const FLAG = { jump: 1, yaw: 2, data: 4, seenTick: 8, stepTick: 16, dataAfterTicks: 32 };
+const SEEN_TICK_PARTS = 64;
 
 const encoder = new TextEncoder();
 const decoder = new TextDecoder();
@@ -54,7 +55,7 @@ export function encodeRequest(message) {
 }
 
 /** @param {Input} input */
-export function encodeInput({ seq, move, yaw, jump, data }) {
+export function encodeInput({ seq, move, yaw, jump, data, seenTick, stepTick }) {
   const numbers = yaw === undefined ? move : [...move, yaw];
   const floats = new DataView(new ArrayBuffer(4 * numbers.length));
   numbers.forEach((number, at) => floats.setFloat32(4 * at, number, true));
@@ -62,8 +63,12 @@ export function encodeInput({ seq, move, yaw, jump, data }) {
   let flags = 0;
   if (jump) flags |= FLAG.jump;
   if (yaw !== undefined) flags |= FLAG.yaw;
-  if (json.length > 0) flags |= FLAG.data;
-  return join([TAG.input, flags, ...unsignedBytes(seq), ...new Uint8Array(floats.buffer)], json);
+  if (seenTick !== undefined) flags |= FLAG.seenTick;
+  if (stepTick !== undefined) flags |= FLAG.stepTick;
+  const seenParts = seenTick === undefined ? undefined : Math.round(seenTick * SEEN_TICK_PARTS);
+  const ticks = [seenParts, stepTick].flatMap((number) => (number === undefined ? [] : unsignedBytes(number)));
+  if (json.length > 0) flags |= ticks.length > 0 ? FLAG.dataAfterTicks : FLAG.data;
+  return join([TAG.input, flags, ...unsignedBytes(seq), ...new Uint8Array(floats.buffer), ...ticks], json);
 }
 
 /**

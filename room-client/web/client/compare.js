@@ -7,6 +7,8 @@ import { dot, yawToQuaternion } from "./numbers.js";
 const EPSILON = 0.0025;
 /** This is about half a degree. */
 const ROTATION_EPSILON = 1e-5;
+/** A game's own numbers are not rounded, and `Math.sin` and its like differ between engines in the last bits. */
+const OWN_EPSILON = 1e-9;
 
 /** @typedef {"drift" | "push" | "skew"} Mismatch */
 
@@ -31,6 +33,15 @@ export const COMPONENTS = [
   },
   { name: "character/verticalSpeed", of: (character) => [character.verticalSpeed], isEqual: isClose },
 ];
+
+/** The game's own numbers, which follow those. @type {(server: Character, predicted: Character) => Component[]} */
+export function ownComponents(server, predicted) {
+  return Object.keys({ ...server.motion, ...predicted.motion }).map((key) => ({
+    name: `motion/${key}`,
+    of: (character) => [Number(character.motion?.[key] ?? 0)],
+    isEqual: ([a], [b]) => Math.abs(a - b) <= OWN_EPSILON * Math.max(Math.abs(a), 1),
+  }));
+}
 
 /**
  * `undefined` if the prediction was right. `neighbours` are the predictions of nearby ticks.

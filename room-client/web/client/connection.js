@@ -1,7 +1,7 @@
 // A session on a WebSocket that connects again, with jitter, whenever that can help.
 
 /** @import { Access } from "./address.js" */
-/** @import { Controls, Events, NewTile, Vector } from "./types.js" */
+/** @import { Controls, Events, Move, NewTile, Vector } from "./types.js" */
 import { routeOf, tokenOf } from "./address.js";
 import { SUBPROTOCOLS } from "./codec.js";
 import { ClientError } from "./errors.js";
@@ -25,6 +25,7 @@ const FINAL_CLOSES = [1002, 1007, 1008, 1009, 4001, 4002, 4004, 4005, 4007];
  * @property {boolean} [create] With `false`, a room that does not exist is not made, and the client closes with 4005.
  * @property {boolean} [spectate] Watch, with no seat, no character and no actions.
  * @property {() => Controls} [controls] Asked once a tick for what the player is doing.
+ * @property {Move} [move] The game's own `move`, if it has one, so that the player's character is predicted.
  * @property {typeof WebSocket} [WebSocket] For a runtime that has none of its own, such as Node 20.
  */
 
@@ -96,6 +97,7 @@ export class Client {
     if (options.create === false) address.searchParams.set("create", "0");
     if (options.spectate) address.searchParams.set("spectate", "1");
     this.#session.isSpectator = Boolean(options.spectate);
+    this.#session.move = options.move;
     this.#url = address.href.replace(/^http/, "ws");
     this.#WebSocket = options.WebSocket ?? globalThis.WebSocket;
     if (!this.#WebSocket) throw new TypeError("this runtime has no WebSocket: pass one as `WebSocket`");
@@ -114,6 +116,9 @@ export class Client {
     });
     this.on("event", ({ name, data }) => {
       if (name === "engine.closed") this.#ending = { result: data.result };
+    });
+    this.on("error", ({ code, message }) => {
+      if (code === "move_failed") console.error(`move has failed: ${message}`);
     });
     this.#open();
   }
@@ -153,6 +158,30 @@ export class Client {
   /** Where to draw an entity now; by default, the player's own character. */
   pose(id = this.welcome?.entity) {
     return id === undefined ? undefined : this.#session.pose(id, now());
+  }
+
+  /** The numbers of the game's own `move` for the player's character, as predicted. */
+  get motion() {
+    return this.#session.motion;
+  }
+
+  /** The tick as of which the player is seeing other entities. Each input carries it. */
+  get seenTick() {
+    return this.#session.seenTick(now());
+  }
+
+  /** The state that a tile has been given, such as `open`. @param {string} id */
+  tileState(id) {
+    return this.#session.tileState(id);
+  }
+
+  /**
+   * Where to draw one of a tile's colliders now: the centre of its base, its rotation in degrees, and its size.
+   * @param {NewTile & {id?: string}} tile
+   * @param {"build" | "play"} kind
+   */
+  tileBox(tile, kind = "play") {
+    return this.#session.tileBox(tile, kind, now());
   }
 
   /**

@@ -4,6 +4,8 @@
 
 /** Reports come seldom, because a room drops those that come too fast. */
 const INTERVAL_MS = 15_000;
+/** A room drops a report with more rows than this. */
+const ROWS_MAX = 16;
 
 /** @typedef {{name: string, count: number, class: Mismatch, server: number[], client: number[]}} Row */
 
@@ -28,7 +30,7 @@ export class HealthWindow {
   noteComponent(example) {
     const row = this.report.components.find((row) => row.name === example.name && row.class === example.class);
     if (row) row.count++;
-    else this.report.components.push({ ...example, count: 1 });
+    else if (this.report.components.length < ROWS_MAX) this.report.components.push({ ...example, count: 1 });
   }
 
   /** @param {number} now */

@@ -4,7 +4,7 @@
 import { clamp, dot, mix, yawToQuaternion } from "./numbers.js";
 
 /** This is enough to bridge one late state and ordinary jitter. */
-const DELAY_TICKS = 3;
+export const DELAY_TICKS = 3;
 /** This reaches back past the delay even when several states arrive at once. */
 const SAMPLES_MAX = 16;
 

@@ -21,6 +21,12 @@ export class Pacing {
   #lead = { start: 0, recent: 0 };
   /** The server's tick, as it arrives here, less the local time in ticks. */
   #offset = 0;
+  #lastAck = 0;
+  /**
+   * The tick in which the room applies an input, less the input's number. `steady` follows `recent` only in whole
+   * ticks, so that inputs in a row mostly get ticks in a row. @type {{recent: number, steady: number} | undefined}
+   */
+  #delay;
 
   /** @param {number} tickRate */
   constructor(tickRate) {
@@ -40,6 +46,22 @@ export class Pacing {
     // Inputs that were never sent are not owed.
     if (isFirst || lead <= this.#lead.start - TICKS_LOST) this.#lead = { start: lead, recent: lead };
     else this.#lead.recent += (lead - this.#lead.recent) * WEIGHT;
+  }
+
+  /** @type {(tick: number, ack: number) => void} */
+  handleAck(tick, ack) {
+    if (ack <= this.#lastAck) return;
+    this.#lastAck = ack;
+    const measured = tick - ack;
+    if (!this.#delay || Math.abs(measured - this.#delay.recent) > TICKS_LOST) this.#delay = { recent: measured, steady: measured };
+    const delay = this.#delay;
+    delay.recent += (measured - delay.recent) * WEIGHT;
+    if (Math.abs(delay.recent - delay.steady) > 1) delay.steady = Math.round(delay.recent);
+  }
+
+  /** The tick in which the room is likely to apply an input, once it has applied any. @param {number} seq */
+  stepTick(seq) {
+    return this.#delay && Math.max(seq + this.#delay.steady, 0);
   }
 
   /** Whether an input is due. A client that has run ahead of the server gets longer ticks. @param {number} now */

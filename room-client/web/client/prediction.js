@@ -3,8 +3,9 @@
 /** @import { Mismatch } from "./compare.js" */
 /** @import { Pose } from "./interpolation.js" */
 /** @import { Character, Mover } from "./mover.js" */
+/** @import { MovingTile } from "./moving-tile.js" */
 /** @import { Input, Vector } from "./types.js" */
-import { COMPONENTS, classify } from "./compare.js";
+import { COMPONENTS, classify, ownComponents } from "./compare.js";
 import { HealthWindow } from "./health.js";
 import { mixPoses } from "./interpolation.js";
 import { yawToQuaternion } from "./numbers.js";
@@ -22,13 +23,16 @@ const SKEW_TICKS = 3;
 /** Each tick keeps this much of the visible error. A larger error than `SMOOTH_MAX` metres is a jump. */
 const SMOOTHING = 0.75;
 const SMOOTH_MAX = 2;
+/** In metres: about what a character walks in a long round trip. */
+const TILE_REACH = 4;
 
 /** @type {(a: Character, b: Character) => boolean} */
 const isSame = (a, b) =>
   a.position.every((part, axis) => part === b.position[axis]) &&
   a.yaw === b.yaw &&
   a.verticalSpeed === b.verticalSpeed &&
-  a.pushes === b.pushes;
+  a.pushes === b.pushes &&
+  JSON.stringify(a.motion) === JSON.stringify(b.motion);
 
 /** @typedef {{ack: number, server: Character}} Confirmed The character as the server had it after one input. */
 
@@ -70,6 +74,11 @@ export class Predictor {
     const position = /** @type {Vector} */ (this.#current.position.map((part, axis) => part + this.#error[axis]));
     const pose = { position, rotation: yawToQuaternion(this.#current.yaw) };
     return this.#previous && phase < 1 ? mixPoses(this.#previous, pose, phase) : pose;
+  }
+
+  /** The game's own numbers, as predicted. */
+  get motion() {
+    return this.#current?.motion;
   }
 
   /** @param {Pick<Mover, "step">} mover */
@@ -126,6 +135,13 @@ export class Predictor {
     else this.#count("deferrals");
   }
 
+  /** A tile has set out. If it is near, the inputs on their way are predicted again, which is no mismatch. @param {MovingTile} tile */
+  handleTileState(tile) {
+    if (!this.#confirmed || !this.#current) return;
+    const [x, , z] = this.#current.position;
+    if (tile.mayComeNear(x, z, TILE_REACH) && this.#canAffordCorrection(this.#confirmed)) this.#replayFrom(this.#confirmed);
+  }
+
   /** @param {"samples" | "corrections" | "deferrals"} figure */
   #count(figure) {
     this.stats[figure]++;
@@ -150,7 +166,7 @@ export class Predictor {
     const isNewest = at === this.#history.length - 1;
     if (this.#mover && isNewest && !isCorrected && !isSame(server, predicted)) near.push(this.#mover.step(predicted, input));
     let first;
-    for (const component of COMPONENTS) {
+    for (const component of [...COMPONENTS, ...ownComponents(server, predicted)]) {
       const mismatch = classify(component, server, predicted, near);
       if (!mismatch) continue;
       const { name, of } = component;
@@ -188,6 +204,14 @@ export class Predictor {
   /** Settles every open mismatch with one replay from the server's newest state. @param {Confirmed} confirmed */
   #correct(confirmed) {
     const start = this.#stopwatch();
+    this.#replayFrom(confirmed);
+    this.stats.settled = this.stats.mismatches;
+    this.#count("corrections");
+    this.health.report.resimMs += this.#stopwatch() - start;
+  }
+
+  /** @param {Confirmed} confirmed */
+  #replayFrom(confirmed) {
     const shown = this.pose();
     this.#current = confirmed.server;
     const replay = this.#planReplay(confirmed);
@@ -200,9 +224,6 @@ export class Predictor {
       this.stats.replayedTicks += replay.ticks;
     }
     this.#keepShowing(shown, this.#current);
-    this.stats.settled = this.stats.mismatches;
-    this.#count("corrections");
-    this.health.report.resimMs += this.#stopwatch() - start;
   }
 
   /**

@@ -1,23 +1,29 @@
 // One player's view of one room, across any number of sockets and moves.
 
 /** @import { Pose } from "./interpolation.js" */
-/** @import { BoardChanges, Chunk, Commit, Controls, Entity, Events, StateHeader, Welcome } from "./types.js" */
+/** @import { BoardChanges, Chunk, Commit, Controls, Entity, Events, Move, NewTile, StateHeader, TileState, Vector, Welcome } from "./types.js" */
 import { Actions, QUEUED_MAX } from "./actions.js";
 import { decode, encodeInput, encodeRequest } from "./codec.js";
 import { DraftBoard } from "./draft.js";
 import { isBoardAction, parseEdit } from "./edit.js";
 import { ClientError } from "./errors.js";
 import { Ground } from "./ground.js";
-import { Tracks } from "./interpolation.js";
+import { DELAY_TICKS, Tracks } from "./interpolation.js";
 import { Mover } from "./mover.js";
+import { MovingTile } from "./moving-tile.js";
+import { clamp } from "./numbers.js";
+import { OwnStep } from "./own-step.js";
 import { Pacing } from "./pacing.js";
 import { Predictor } from "./prediction.js";
 import { decodeSlab } from "./slab.js";
+import { Solid, colliderOf } from "./solid.js";
 
 /** This is several seconds of inputs. While the room acknowledges none, later ones are not timed. */
 const TIMED_INPUTS_MAX = 256;
 /** Each measurement moves the round trip this far, which keeps the figure readable. */
 const ROUND_TRIP_WEIGHT = 0.1;
+/** A page that has drawn no one for this long is taken to show the present. */
+const FRAME_MS_MAX = 100;
 
 /** The wire carries 32-bit floats, and the prediction must run on what the room will get. @param {number} number */
 const asSent = (number) => (Number.isFinite(Math.fround(number)) ? Math.fround(number) : 0);
@@ -60,6 +66,16 @@ export class Session {
   #outgoing = [];
   /** A commit is then never this client's, even if its player holds a seat from another. */
   isSpectator = false;
+  /** The game's own step, if it has one. Without it, the player's character is then not predicted. @type {Move | undefined} */
+  move;
+  /** The tiles that have a state, by id. @type {Map<string, MovingTile>} */
+  #moving = new Map();
+  /** The tick of the last state. */
+  #newestTick = 0;
+  /** When another entity was last drawn, and as of which tick. */
+  #drawn = { at: -Infinity, tick: 0 };
+  /** The player's character, if it is predicted. @type {string | undefined} */
+  #predictedId;
 
   /**
    * @param {<Name extends keyof Events>(name: Name, data: Events[Name]) => void} emit
@@ -80,6 +96,11 @@ export class Session {
     return this.#predictor.stats;
   }
 
+  /** The numbers of the game's own `move` for the player's character, as predicted. @returns {Record<string, any> | undefined} */
+  get motion() {
+    return this.#predictedId ? this.#predictor.motion : this.entities.get(this.welcome?.entity ?? "")?.motion;
+  }
+
   /** Actions that have not been answered. */
   get pendingActions() {
     return this.#actions.length;
@@ -95,8 +116,31 @@ export class Session {
    * @type {(id: string, now: number) => Pose | undefined}
    */
   pose(id, now) {
-    if (id === this.welcome?.entity) return this.#predictor.pose(this.#pacing.phase(now));
+    if (id === this.#predictedId) return this.#predictor.pose(this.#pacing.phase(now));
+    this.#drawn = { at: now, tick: this.#tickToDraw(now) };
     return this.#tracks.pose(id, this.#pacing.serverTick(now));
+  }
+
+  /** The tick as of which the player is seeing other entities. Each input carries it. @param {number} now */
+  seenTick(now) {
+    return now - this.#drawn.at <= FRAME_MS_MAX ? this.#drawn.tick : this.#tickToDraw(now);
+  }
+
+  /** The state that a tile has been given, such as `open`. @param {string} id */
+  tileState(id) {
+    return this.#moving.get(id)?.record.state;
+  }
+
+  /**
+   * Where to draw one of a tile's colliders. A moving one keeps pace with the player's own character.
+   * @type {(tile: NewTile & {id?: string}, kind: "build" | "play", now: number) => {position: Vector, rotation: number, size: Vector}}
+   */
+  tileBox(tile, kind, now) {
+    const moving = kind === "play" ? this.#moving.get(tile.id ?? "") : undefined;
+    const stepTick = this.#predictedId ? this.#pacing.stepTick(this.#lastInput) : undefined;
+    const tick = stepTick === undefined ? this.#pacing.serverTick(now) - DELAY_TICKS : stepTick - 1 + this.#pacing.phase(now);
+    const { position, rotation, size } = moving?.solidAt(tick) ?? new Solid(tile, colliderOf(this.board.assetNamed(tile.asset), kind));
+    return { position, rotation, size };
   }
 
   /** Queues a durable action. A board edit shows at once. @type {(name: string, args?: unknown) => Promise<any>} */
@@ -130,8 +174,12 @@ export class Session {
     if (!this.isLive) return;
     /** @type {[number, number]} */
     const move = [asSent(x), asSent(z)];
-    const input = { seq: this.#lastInput + 1, move, yaw: yaw === undefined ? yaw : asSent(yaw), jump };
-    this.#outgoing.push(encodeInput({ ...input, data }));
+    const seq = this.#lastInput + 1;
+    const { rewindMs, assets, ownMove } = /** @type {Welcome} */ (this.welcome).place;
+    const stepTick = Object.values(assets).some((asset) => asset.states) ? (this.#pacing.stepTick(seq) ?? this.#newestTick) : undefined;
+    const input = { seq, move, yaw: yaw === undefined ? yaw : asSent(yaw), jump, stepTick, dataJson: ownMove && JSON.stringify(data) };
+    // A room of an older release takes no ticks, and has no `rewindMs`.
+    this.#outgoing.push(encodeInput({ ...input, data, seenTick: rewindMs === undefined ? undefined : this.seenTick(now) }));
     this.#lastInput = input.seq;
     if (this.#timedInputs.length < TIMED_INPUTS_MAX) this.#timedInputs.push({ seq: input.seq, sentAt: now });
     this.#predictor.handleInput(input);
@@ -140,7 +188,7 @@ export class Session {
   /** The next message for the socket. @param {number} now */
   pollMessage(now) {
     const report = this.isLive && this.#predictor.health.pollReport(now);
-    if (report) return encodeRequest({ type: "command", name: "engine.clientHealth", args: report });
+    if (report) return encodeRequest({ type: "command", name: "engine.clientHealth", args: { ...report, ownMove: this.welcome?.place.ownMove } });
     return this.#outgoing.shift() ?? this.#actions.pollSend(now);
   }
 
@@ -158,6 +206,8 @@ export class Session {
       case "board":
         this.#hasBoard = message.last;
         return this.#drafts.handlePage(message.tiles);
+      case "tileStates":
+        return this.#handleTileStates(message);
       case "chunk":
         return this.#handleChunk(message);
       case "commit":
@@ -214,10 +264,36 @@ export class Session {
     this.#lastCommit = welcome.commit;
     this.#pacing = new Pacing(welcome.tickRate);
     this.#tracks = new Tracks();
-    this.#predictor.handleWelcome(new Mover(welcome.place, this.ground, this.board));
+    this.#moving = new Map();
+    this.#drawn.at = -Infinity;
+    this.#startPredicting(welcome);
     this.#emit("welcome", welcome);
     // A page may clear its terrain at each welcome, so it hears of the kept chunks again.
     for (const chunk of keptChunks) this.#emit("chunk", chunk);
+  }
+
+  /** @param {Welcome} welcome */
+  #startPredicting({ place, entity }) {
+    const mover = new Mover(place, this.ground, this.board, this.#moving);
+    /** @param {unknown} error */
+    const report = (error) => this.#emit("error", { code: "move_failed", message: String(error) });
+    this.#predictedId = place.ownMove && !this.move ? undefined : entity;
+    this.#predictor.handleWelcome(place.ownMove && this.move ? new OwnStep(this.move, mover, place.tickRate, report) : mover);
+  }
+
+  /** @param {number} now */
+  #tickToDraw(now) {
+    return clamp(this.#pacing.serverTick(now) - DELAY_TICKS, 0, this.#newestTick);
+  }
+
+  /** @param {{states: TileState[], removed: string[]}} message */
+  #handleTileStates({ states, removed }) {
+    for (const id of removed) this.#moving.delete(id);
+    for (const state of states) {
+      const tile = new MovingTile(state, this.board.assetNamed(state.tile.asset), this.welcome?.tickRate ?? 1);
+      this.#moving.set(state.tile.id, tile);
+      this.#predictor.handleTileState(tile);
+    }
   }
 
   /** @type {(welcome: Welcome, changes: BoardChanges) => boolean} */
@@ -234,12 +310,15 @@ export class Session {
   /** @type {(header: StateHeader, now: number) => void} */
   #handleState(header, now) {
     this.#pacing.handleState(header.tick, this.#lastInput, now);
+    this.#pacing.handleAck(header.tick, header.ack);
+    this.#newestTick = header.tick;
     this.#tracks.handleState(header.tick, this.entities);
     this.#timeRoundTrip(header.ack, now);
-    const own = this.entities.get(this.welcome?.entity ?? "");
+    const own = this.entities.get(this.#predictedId ?? "");
     if (own) {
       const { position, yaw = 0, verticalSpeed = 0, pushes = 0 } = own;
-      this.#predictor.handleState(header.ack, this.#lastInput, { position, yaw, verticalSpeed, pushes });
+      const hasMotion = this.welcome?.place.ownMove && typeof own.motion === "object" && !Array.isArray(own.motion);
+      this.#predictor.handleState(header.ack, this.#lastInput, { position, yaw, verticalSpeed, pushes, ...(hasMotion && { motion: own.motion }) });
     }
     if (!this.isLive) {
       this.isLive = true;

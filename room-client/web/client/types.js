@@ -3,10 +3,16 @@
 /** @typedef {[number, number, number]} Vector `[x, y, z]` in metres; y is up. */
 /** @typedef {[number, number, number, number]} Quaternion `[x, y, z, w]`. */
 
+/** @typedef {{size: Vector, offset: Vector}} TileBox A box that turns with its tile. The offset is that of the centre of its base. */
+/** @typedef {{offset: Vector, rotation: number, seconds: number, curve: string | [number, number][]}} AssetState */
+
 /**
  * @typedef {object} Asset
  * @property {Vector} size
  * @property {string} [color]
+ * @property {{build?: TileBox, play?: TileBox}} [colliders]
+ * @property {[number, number]} [pivot]
+ * @property {Record<string, AssetState>} [states]
  */
 
 /**
@@ -26,6 +32,9 @@
  * @property {number} walkSpeed
  * @property {number} jumpSpeed
  * @property {number} gravity
+ * @property {number} [rewindMs]
+ * @property {boolean} [fog]
+ * @property {true} [ownMove] Present if the game moves its characters with a `move` of its own.
  */
 
 /** @typedef {{since: number, tiles: Tile[], removed: string[]}} BoardChanges What a board has missed since a commit. */
@@ -57,6 +66,8 @@
  */
 
 /** @typedef {Required<NewTile> & {id: string}} Tile */
+
+/** @typedef {{tile: Tile, state: string, from: number[], since: number}} TileState A tile's way to one of its asset's states. */
 
 /**
  * @typedef {object} Commit
@@ -93,10 +104,21 @@
  * @property {[number, number]} [move] Along the world's x and z axes, up to length 1.
  * @property {number} [yaw] Where the character faces, in radians.
  * @property {boolean} [jump]
- * @property {any} [data] For the game's `onInput`: at most 1 KiB of JSON.
+ * @property {any} [data] For the game's `move` and `onInput`: at most 1 KiB of JSON.
  */
 
-/** @typedef {Controls & {seq: number, move: [number, number]}} Input */
+/** @typedef {Controls & {seq: number, move: [number, number], seenTick?: number, stepTick?: number, dataJson?: string}} Input */
+
+/** @typedef {{position: Vector, yaw: number, verticalSpeed: number, motion: Record<string, any>}} Body A character, as `move` has it. */
+/** @typedef {{move: [number, number], yaw?: number, jump: boolean, data?: any}} MoveInput */
+
+/**
+ * @typedef {object} MoveWorld
+ * @property {(body: Body, velocity: Vector | [number, number], dt: number) => boolean} walk
+ * @property {(body: Body) => boolean} isGrounded
+ */
+
+/** @typedef {(body: Body, input: MoveInput, world: MoveWorld, dt: number) => void} Move A game's own step. */
 
 /**
  * @typedef {object} Events What each event's listeners are given.
@@ -107,7 +129,7 @@
  * @property {Commit} commit Anyone's action is durable.
  * @property {any} view What the game shows this player alone.
  * @property {{name: string, data: any}} event An event of the game.
- * @property {{code: string, message: string}} error The room did not process a message.
+ * @property {{code: string, message: string}} error The room did not process a message, or the page's `move` has thrown.
  * @property {{code: number, reason: string}} disconnected The client is connecting again.
  * @property {{code: number, reason: string, refusal?: string, result?: any}} closed The client has stopped for good.
  *   `refusal` is the game's code, if it has refused the join, and `result` is what it has closed the room with, if it tells.

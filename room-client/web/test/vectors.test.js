@@ -8,6 +8,8 @@ import { decode, encodeInput, encodeRequest } from "../client/codec.js";
 import { COMPONENTS, classify } from "../client/compare.js";
 import { Ground } from "../client/ground.js";
 import { Mover } from "../client/mover.js";
+import { MovingTile } from "../client/moving-tile.js";
+import { OwnStep } from "../client/own-step.js";
 
 const lines = readFileSync(new URL("vectors.jsonl", import.meta.url), "utf8").trim().split("\n");
 
@@ -17,16 +19,19 @@ function vectors(kind) {
   return found;
 }
 
-for (const { name, place, chunks, tiles, start, legs, ticksPerLeg } of vectors("walk")) {
+for (const { name, place, chunks, tiles, states, start, legs, ticksPerLeg } of vectors("walk")) {
   test(`the mover gives Rust's numbers on ${name}`, () => {
     const [ground, board] = [new Ground(place), new Board(place.assets)];
     for (const chunk of chunks) ground.insert(decode(Buffer.from(chunk, "base64"), new Map()));
     board.apply({ added: tiles.map((tile) => ({ tile, isMine: false })), removed: [] });
-    const mover = new Mover(place, ground, board);
+    const moving = new Map(states.map((state) => [state.tile.id, new MovingTile(state, place.assets[state.tile.asset], place.tickRate)]));
+    const mover = new Mover(place, ground, board, moving);
+    let stepTick = 0;
     let character = start;
-    for (const [leg, [input, expected]] of legs.entries()) {
-      for (let tick = 0; tick < ticksPerLeg; tick++) character = mover.step(character, input);
-      assert.deepEqual({ leg, ...character }, { leg, ...expected });
+    for (const [leg, [input, expected, velocity]] of legs.entries()) {
+      const stepper = velocity ? new OwnStep((body, _, world, dt) => world.walk(body, velocity, dt), mover, place.tickRate, assert.ifError) : mover;
+      for (let tick = 0; tick < ticksPerLeg; tick++) character = stepper.step(character, { ...input, stepTick: ++stepTick });
+      assert.deepEqual({ leg, motion: {}, ...character }, { leg, motion: {}, ...expected });
     }
     assert.ok(new Set(legs.map(([, { position }]) => position.join())).size > legs.length / 2, "the walk is stuck");
   });

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use link::worker::Replication;
 use rules::Place;
 use script::{BadGame, Program, ScriptLimits};
 use serde_json::Value;
-use wire::RoomId;
 use wire::clock::Time;
+use wire::{Protocol, RoomId};
 use world::ChunkCache;
 
 use crate::pacer::Pacer;
@@ -19,6 +20,8 @@ use crate::pacer::Pacer;
 pub struct Game {
     program: Program,
     place_json: Arc<Value>,
+    /// A released client predicts with the built-in mover, whatever it is told. With no speed, that follows the room.
+    old_place_json: Arc<Value>,
     chunks: ChunkCache,
     /// The further kinds, by name. Only the main kind has these.
     kinds: BTreeMap<String, Arc<Game>>,
@@ -34,8 +37,22 @@ impl Game {
     }
 
     fn of(program: Program) -> Self {
-        let place_json = Arc::new(serde_json::to_value(program.place()).unwrap_or_default());
-        Self { program, place_json, chunks: ChunkCache::default(), kinds: BTreeMap::new() }
+        let mut place = serde_json::to_value(program.place()).unwrap_or_default();
+        let mut for_old_clients = place.clone();
+        if program.has_move() {
+            place[wire::OWN_MOVE] = true.into();
+            for_old_clients = place.clone();
+            for_old_clients["walkSpeed"] = 0.into();
+            for_old_clients["jumpSpeed"] = 0.into();
+        }
+        let (place_json, old_place_json) = (Arc::new(place), Arc::new(for_old_clients));
+        Self {
+            program,
+            place_json,
+            old_place_json,
+            chunks: ChunkCache::default(),
+            kinds: BTreeMap::new(),
+        }
     }
 
     /// The further kinds of room, by name.
@@ -83,7 +100,11 @@ impl Game {
 
     /// Whether only its sender hears of one of the game's actions.
     pub(crate) fn hides_actions(&self) -> bool {
-        self.program.api_version() >= 2
+        self.api_version() >= 2
+    }
+
+    pub(crate) fn api_version(&self) -> u32 {
+        self.program.api_version()
     }
 
     pub(crate) fn program(&self) -> &Program {
@@ -95,8 +116,18 @@ impl Game {
     }
 
     /// The place, as a welcome carries it.
-    pub(crate) fn place_json(&self) -> &Arc<Value> {
-        &self.place_json
+    pub(crate) fn place_json(&self, protocol: Protocol) -> &Arc<Value> {
+        if protocol == Protocol::V2 { &self.place_json } else { &self.old_place_json }
+    }
+
+    pub(crate) fn replication(&self) -> Replication {
+        let place = self.place();
+        let private = place.private_components().map(|(name, visible)| (name.into(), visible));
+        Replication {
+            tick_rate: place.tick_rate,
+            view_distance: place.view_distance,
+            private_components: private.collect(),
+        }
     }
 
     pub(crate) fn chunks(&self) -> &ChunkCache {

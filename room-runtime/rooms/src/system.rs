@@ -13,6 +13,7 @@ pub(crate) enum System {
     Actions,
     Timers,
     Scripts,
+    Npcs,
     Physics,
     Terrain,
     Replication,
@@ -21,7 +22,7 @@ pub(crate) enum System {
 }
 
 impl System {
-    pub(crate) const IN_ORDER: [Self; 12] = [
+    pub(crate) const IN_ORDER: [Self; 13] = [
         Self::Faults,
         Self::Seats,
         Self::Movement,
@@ -29,6 +30,7 @@ impl System {
         Self::Actions,
         Self::Timers,
         Self::Scripts,
+        Self::Npcs,
         Self::Physics,
         Self::Terrain,
         Self::Replication,
@@ -43,7 +45,7 @@ impl System {
 
     /// Whether it stops in an empty room that has given way. Seats and timers go on.
     pub(crate) fn is_only_for_players(self) -> bool {
-        matches!(self, Self::Scripts | Self::Physics)
+        matches!(self, Self::Scripts | Self::Npcs | Self::Physics)
     }
 
     /// Its name in the report of a stall or a death.
@@ -56,6 +58,7 @@ impl System {
             Self::Actions => "actions",
             Self::Timers => "timers",
             Self::Scripts => "scripts",
+            Self::Npcs => "npcs",
             Self::Physics => "physics",
             Self::Terrain => "terrain",
             Self::Replication => "replication",

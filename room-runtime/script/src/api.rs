@@ -216,7 +216,7 @@ fn the_prelude_has_exactly_the_declared_members() {
         .unwrap();
     let mut world = Box::default();
     let mut run = |hook: Hook<'_>| game.run(hook, &mut world).unwrap();
-    run(Hook::Input { player, input: &wire::Input::default() });
+    run(Hook::Input { player, input: &wire::Input::default(), seen_tick: 0.0 });
     run(Hook::SoundEnd { sound: 1, clip: "bell" });
     for name in ["Room", "Player", "GameObject", "Input", "Sound", "Hit"] {
         let real = run(Hook::Action { player, name, args: None }).unwrap();
@@ -229,7 +229,7 @@ fn the_room_can_run_every_declared_hook_that_the_prelude_does_not_run_itself() {
     let mut names = declared("Hooks");
     let methods: Vec<_> = declared("Behaviour").into_iter().collect();
     let mut source: String =
-        names.iter().map(|name| format!("export function {name}() {{}}")).collect();
+        names.iter().map(|name| format!("export function {name}(a, b, c, d) {{}}")).collect();
     source +=
         &format!("export const behaviours = {{ idle: {{ {}() {{}} }} }};", methods.join("() {}, "));
     names.extend(methods.iter().map(|name| format!("idle.{name}")));

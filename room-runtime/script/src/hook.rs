@@ -7,11 +7,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use wire::{EntityId, Input, PlayerId, RoomId};
+use world::Body;
 
 /// Makes [`Hook`] and [`HookKind`] from one table, so that they cannot differ.
 macro_rules! hooks {
     ($($variant:ident { $($field:ident: $type:ty),* } => $name:literal,)*) => {
-        /// One call of a hook. `api.toml` says when each runs. `options`, `args`, `data` and `reply` are JSON.
+        /// One call of a hook. `api.toml` says when each runs. `options`, `args`, `data`, `motion` and `reply` are JSON.
         #[derive(Debug, Clone, Copy)]
         pub enum Hook<'a> {
             $($variant { $($field: $type),* },)*
@@ -49,7 +50,8 @@ hooks! {
     Disconnect { player: &'a PlayerId } => "onDisconnect",
     Reconnect { player: &'a PlayerId } => "onReconnect",
     Action { player: &'a PlayerId, name: &'a str, args: Option<&'a str> } => "onAction",
-    Input { player: &'a PlayerId, input: &'a Input } => "onInput",
+    Input { player: &'a PlayerId, input: &'a Input, seen_tick: f64 } => "onInput",
+    Move { body: Body, motion: &'a str, input: &'a Input, dt: f64 } => "move",
     Command { player: &'a PlayerId, name: &'a str, args: Option<&'a str> } => "onCommand",
     Call { name: &'a str, args: Option<&'a str>, from: Option<&'a RoomId> } => "onCall",
     Reply { reply: &'a str } => "onReply",
@@ -87,6 +89,7 @@ impl HookKind {
             | Self::Reconnect
             | Self::Action
             | Self::Input
+            | Self::Move
             | Self::Command
             | Self::View => Trigger::Outsider,
             Self::Create | Self::Load | Self::Tick | Self::Timer | Self::Rest | Self::SoundEnd => {
@@ -105,7 +108,7 @@ impl HookKind {
 
     /// Whether it runs in every tick, or for every input.
     pub fn is_frequent(self) -> bool {
-        matches!(self, Self::Tick | Self::BehaviourTick | Self::Input)
+        matches!(self, Self::Tick | Self::BehaviourTick | Self::Input | Self::Move)
     }
 
     fn is_of_behaviour(self) -> bool {

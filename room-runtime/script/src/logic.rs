@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use wire::{EntityId, PlayerId, RoomId};
-use world::{Note, World};
+use world::{Body, Note, World};
 
 use crate::engine::Arg::{self, Number, Text};
 use crate::engine::{Engine, Entry, Function};
@@ -36,6 +36,7 @@ pub(crate) struct Declarations {
     pub kinds: Vec<String>,
     pub has_height_at: bool,
     pub has_tile_at: bool,
+    pub has_move: bool,
 }
 
 /// How far a batch of behaviours has come.
@@ -233,7 +234,7 @@ fn with_args<T>(hook: Hook<'_>, call: impl FnOnce(&[Arg<'_>]) -> T) -> T {
         Hook::Action { player, name, args } | Hook::Command { player, name, args } => {
             call(&[Text(player.as_str()), Text(name), args.into()])
         }
-        Hook::Input { player, input } => {
+        Hook::Input { player, input, seen_tick } => {
             let [x, z] = rules::clamp_to_unit(input.movement);
             call(&[
                 Text(player.as_str()),
@@ -243,6 +244,24 @@ fn with_args<T>(hook: Hook<'_>, call: impl FnOnce(&[Arg<'_>]) -> T) -> T {
                 input.yaw.map_or(Arg::Missing, Number),
                 Number(input.jump.into()),
                 input.data.as_deref().map(|data| data.get()).into(),
+                Number(seen_tick),
+            ])
+        }
+        Hook::Move { body: Body([x, y, z, yaw, vertical_speed]), motion, input, dt } => {
+            let [move_x, move_z] = rules::clamp_to_unit(input.movement);
+            call(&[
+                Number(x),
+                Number(y),
+                Number(z),
+                Number(yaw),
+                Number(vertical_speed),
+                Text(motion),
+                Number(move_x),
+                Number(move_z),
+                input.yaw.map_or(Arg::Missing, Number),
+                Number(input.jump.into()),
+                input.data.as_deref().map(|data| data.get()).into(),
+                Number(dt),
             ])
         }
         Hook::Tick { dt } => call(&[Number(dt)]),

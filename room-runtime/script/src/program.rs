@@ -5,8 +5,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use rules::Place;
+use rules::{MOTION, Place};
 use serde_json::Value;
+use wire::Visible;
 use wire::json::well_formed;
 
 use crate::engine::Entry;
@@ -73,6 +74,13 @@ impl Program {
         let declared: Declarations = logic.ask(Entry::Declarations, &[])?;
         check_kinds(&declared.kinds)?;
         let place = Arc::new(read_place(&declared.place)?);
+        if declared.has_move
+            && place.private_components().any(|rule| rule == (MOTION, Visible::Nobody))
+        {
+            return Err(Failure::new(
+                "place.components.motion cannot be for nobody: a page predicts `move` from it",
+            ));
+        }
         Ok(Self { files, version, kind: kind.into(), place, declared: Arc::new(declared) })
     }
 
@@ -89,6 +97,11 @@ impl Program {
     /// The `apiVersion` that the game exports.
     pub fn api_version(&self) -> u32 {
         self.declared.api_version
+    }
+
+    /// Whether the game moves characters with a `move` of its own.
+    pub fn has_move(&self) -> bool {
+        self.declared.has_move
     }
 
     pub(crate) fn has_height_at(&self) -> bool {

@@ -5,14 +5,16 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use link::mail::Address;
 use link::naming::room_id_of;
-use rules::Footing;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use telemetry::Level;
 use wire::json::{well_formed, without_position};
-use wire::limits::{MAIL_BYTES, NAME_BYTES};
-use wire::{EntityId, PlayerId, RoomId, Slug};
-use world::{CellOverride, Effect, Note, Patch, Ray, Sound, Timer, World};
+use wire::limits::{MAIL_BYTES, NAME_BYTES, WORLD_RADIUS};
+use wire::{EntityId, Input, PlayerId, RoomId, Slug};
+use world::{
+    Body, CellOverride, Effect, Figure, Moved, Note, Patch, Ray, Recipients, Sound, Stepper, Timer,
+    Traits, World,
+};
 
 use crate::output::read_output;
 use crate::urls;
@@ -29,35 +31,194 @@ const CONSOLE_BYTES_MAX: usize = 2 * 1024;
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 enum Request {
-    Spawn { components: Patch },
-    Update { changes: Vec<(EntityId, Patch)> },
-    Get { object: EntityId, key: String },
-    Remove { object: EntityId },
-    Face { object: EntityId },
-    Emit { name: String, data: String, to: Option<PlayerId>, cosmetic: bool },
-    SetTimer { name: String, ms: f64, repeat: bool, wall: bool, data: String },
-    ClearTimer { name: String },
-    Raycast { origin: [f64; 3], direction: [f64; 3], distance: f64, ignore: Option<EntityId> },
-    GroundAt { x: f64, z: f64 },
-    GetTile { x: i64, y: i64 },
-    SetTile { x: i64, y: i64, tile: Option<Arc<str>> },
-    ResetTile { x: i64, y: i64 },
-    PlaySound { clip: String, pitch: f64, volume: f64, r#loop: bool, object: Option<EntityId> },
-    StopSound { id: u64 },
-    Send { endpoint: Slug, name: String, data: String },
-    Call { room: RoomId, name: String, args: String },
-    IdOf { kind: String, text: String },
-    List { meta: Option<String> },
-    Lock { locked: bool },
-    Kick { player: PlayerId, reason: String },
-    Close { result: String },
-    Console { level: String, text: String },
-    Warn { field: String, text: String },
-    RandomBytes { count: u32 },
-    ParseUrl { text: String, base: Option<String> },
-    EditUrl { href: String, part: String, value: String },
-    ParseQuery { query: String },
-    WriteQuery { pairs: Vec<(String, String)> },
+    Spawn {
+        components: Patch,
+    },
+    SpawnCharacter {
+        components: Patch,
+    },
+    Drive(Driving),
+    BeginStep(Driving),
+    Walk {
+        body: Body,
+        velocity: [f64; 3],
+        dt: f64,
+    },
+    FinishStep {
+        object: EntityId,
+        moved: Moved,
+    },
+    CanSee {
+        from: Figured,
+        to: Figured,
+    },
+    ResetFog {
+        team: Value,
+    },
+    BoardTile {
+        id: String,
+    },
+    SetTileState {
+        id: String,
+        state: String,
+    },
+    Update {
+        changes: Vec<(EntityId, Patch)>,
+    },
+    Get {
+        object: EntityId,
+        key: String,
+    },
+    Remove {
+        object: EntityId,
+    },
+    Face {
+        object: EntityId,
+    },
+    Emit {
+        name: String,
+        data: String,
+        to: Option<PlayerId>,
+        from: Option<EntityId>,
+        cosmetic: bool,
+    },
+    SetTimer {
+        name: String,
+        ms: f64,
+        repeat: bool,
+        wall: bool,
+        data: String,
+    },
+    ClearTimer {
+        name: String,
+    },
+    Raycast(Ray),
+    GroundAt {
+        x: f64,
+        z: f64,
+    },
+    GetTile {
+        x: i64,
+        y: i64,
+    },
+    SetTile {
+        x: i64,
+        y: i64,
+        tile: Option<Arc<str>>,
+    },
+    ResetTile {
+        x: i64,
+        y: i64,
+    },
+    PlaySound {
+        clip: String,
+        pitch: f64,
+        volume: f64,
+        r#loop: bool,
+        object: Option<EntityId>,
+    },
+    StopSound {
+        id: u64,
+    },
+    Send {
+        endpoint: Slug,
+        name: String,
+        data: String,
+    },
+    Call {
+        room: RoomId,
+        name: String,
+        args: String,
+    },
+    IdOf {
+        kind: String,
+        text: String,
+    },
+    List {
+        meta: Option<String>,
+    },
+    Lock {
+        locked: bool,
+    },
+    Kick {
+        player: PlayerId,
+        reason: String,
+    },
+    Close {
+        result: String,
+    },
+    Console {
+        level: String,
+        text: String,
+    },
+    Warn {
+        field: String,
+        text: String,
+    },
+    RandomBytes {
+        count: u32,
+    },
+    ParseUrl {
+        text: String,
+        base: Option<String>,
+    },
+    EditUrl {
+        href: String,
+        part: String,
+        value: String,
+    },
+    ParseQuery {
+        query: String,
+    },
+    WriteQuery {
+        pairs: Vec<(String, String)>,
+    },
+}
+
+/// One tick of input for a character without a player.
+#[derive(Deserialize)]
+struct Driving {
+    object: EntityId,
+    r#move: [f64; 2],
+    yaw: Option<f64>,
+    jump: bool,
+}
+
+impl Driving {
+    fn to_input(&self, world: &World) -> Result<Input, String> {
+        if !world.require_entity(self.object)?.is_npc() {
+            return Err("room.drive needs a character from room.spawnCharacter".into());
+        }
+        Ok(Input { movement: self.r#move, yaw: self.yaw, jump: self.jump, ..Input::default() })
+    }
+}
+
+/// Either end of `room.canSee`.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "room.canSee needs two objects, characters or positions")]
+enum Figured {
+    Object(EntityId),
+    Point([f64; 3]),
+}
+
+impl Figured {
+    /// With how far it sees.
+    fn read(self, world: &World) -> Result<(Figure, f64), String> {
+        let usual_range = world.place().view_distance;
+        match self {
+            Self::Object(id) => {
+                let entity = world.require_entity(id)?;
+                Ok((
+                    Figure::of(entity),
+                    Traits::of(&entity.state.components).range.unwrap_or(usual_range),
+                ))
+            }
+            Self::Point(at) if at.iter().all(|part| part.abs() <= WORLD_RADIUS) => {
+                Ok((Figure::point(at), usual_range))
+            }
+            Self::Point(_) => Err("room.canSee needs positions inside the world".into()),
+        }
+    }
 }
 
 /// Returns the answer as JSON, or the message of the error to throw.
@@ -75,6 +236,38 @@ fn parse(json: &str) -> Result<Request, String> {
 fn apply(world: &mut World, request: Request) -> Result<Value, String> {
     Ok(match request {
         Request::Spawn { components } => json!(world.spawn(components)?),
+        Request::SpawnCharacter { components } => json!(world.spawn_npc(components)?),
+        Request::Drive(driving) => {
+            world.step_character(driving.object, &driving.to_input(world)?, Stepper::Game);
+            Value::Null
+        }
+        Request::BeginStep(driving) => json!({
+            "body": world.begin_step(driving.object, &driving.to_input(world)?),
+            "motion": world.require_entity(driving.object)?.motion_json(),
+            "move": rules::clamp_to_unit(driving.r#move),
+            "dt": world.place().dt(),
+        }),
+        Request::Walk { body, velocity, dt } => json!(world.walk(body, velocity, dt)?),
+        Request::FinishStep { object, moved } => {
+            world.finish_step(object, moved, Stepper::Game)?;
+            Value::Null
+        }
+        Request::CanSee { from, to } => {
+            let (looker, range) = from.read(world)?;
+            let (target, _) = to.read(world)?;
+            world.can_see(looker, range, &target).into()
+        }
+        Request::ResetFog { team } => {
+            let team = world::read_team(&team).ok_or("room.resetFog needs the name of a team")?;
+            world.add_effect(Effect::ResetFog(team))?;
+            Value::Null
+        }
+        Request::BoardTile { id } => describe_tile(world, &id).unwrap_or_default(),
+        Request::SetTileState { id, state } => {
+            let id = id.parse().map_err(|_| format!("tile {id} is not on the board"))?;
+            world.set_tile_state(id, &state)?;
+            Value::Null
+        }
         Request::Update { changes } => {
             let mut keys = changes.iter().flat_map(|(_, patch)| patch.keys());
             let changes_behaviours = keys.any(|key| key.split('.').next() == Some("behaviours"));
@@ -87,9 +280,17 @@ fn apply(world: &mut World, request: Request) -> Result<Value, String> {
             Value::Null
         }
         Request::Face { object } => json!(world.die_face(object)?),
-        Request::Emit { name, data, to, cosmetic } => {
+        Request::Emit { name, data, to, from, cosmetic } => {
             check_name("an event's name", &name)?;
             let data = read_output("an event's data", &data, EVENT_BYTES_MAX)?;
+            let to = match (to, from) {
+                (None, None) => Recipients::Everyone,
+                (Some(player), None) => Recipients::Player(player),
+                (None, Some(object)) => Recipients::Witnesses(object),
+                (Some(_), Some(_)) => {
+                    return Err("an event cannot have both `to` and `from`".into());
+                }
+            };
             world.add_effect(Effect::Event { to, name, data, cosmetic })?;
             Value::Null
         }
@@ -111,13 +312,8 @@ fn apply(world: &mut World, request: Request) -> Result<Value, String> {
             world.clear_timer(&name);
             Value::Null
         }
-        Request::Raycast { origin, direction, distance, ignore } => {
-            json!(world.raycast(&Ray { origin, direction, distance, ignore })?)
-        }
-        Request::GroundAt { x, z } => match world.ground().footing(x, z) {
-            Footing::Firm(height) | Footing::Hollow(height) => json!(height),
-            Footing::Wall | Footing::Unknown => Value::Null,
-        },
+        Request::Raycast(ray) => json!(world.raycast(&ray)?),
+        Request::GroundAt { x, z } => json!(world.ground().footing(x, z).height()),
         Request::GetTile { x, y } => json!(world.tile([x, y])),
         Request::SetTile { x, y, tile } => {
             let with = tile.map_or(CellOverride::Empty, CellOverride::Tile);
@@ -211,8 +407,17 @@ fn send(world: &mut World, to: Address, name: String, data: &str) -> Result<Valu
     Ok(world.send_mail(to, name, data.to_string())?.into())
 }
 
+fn describe_tile(world: &World, id: &str) -> Option<Value> {
+    let tile = &world.board().get(id.parse().ok()?)?.tile;
+    let mut described = json!(tile);
+    described["state"] =
+        json!(world.moving_tiles().get(&tile.id).map(|moving| &moving.record().state));
+    Some(described)
+}
+
 fn remove(world: &mut World, object: EntityId) -> Result<(), String> {
-    if world.entities().get(object).is_some_and(|entity| entity.is_character()) {
+    if world.entities().get(object).is_some_and(|entity| entity.is_character() && !entity.is_npc())
+    {
         return Err("a character leaves with its player; use room.kick".into());
     }
     world.despawn(object);

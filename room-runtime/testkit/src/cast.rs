@@ -109,7 +109,8 @@ impl Cast {
                 actor.join.ticket = Some(ticket);
                 actor.join.last_epoch = Some(welcome.epoch);
             }),
-            Gated::Commit { sender: Some(conn), commit } | Gated::PrivateCommit(conn, commit) => {
+            Gated::Commit { sender: Some(conn), commit, .. }
+            | Gated::PrivateCommit(conn, commit) => {
                 self.with_actor(conn, |actor| {
                     actor.answer = Some(Ok(commit.result.unwrap_or_default()))
                 });
@@ -117,7 +118,7 @@ impl Cast {
             Gated::Message(to, message) => self.handle_message(room, to, &message),
             Gated::View(conn, view) => self.with_actor(conn, |actor| actor.received.view = view),
             Gated::Detach(conn, why) => self.with_actor(conn, |actor| actor.handle_detach(why)),
-            Gated::Commit { sender: None, .. } | Gated::Answered { .. } => {}
+            Gated::Commit { sender: None, .. } | Gated::Explored(..) | Gated::Answered { .. } => {}
         }
     }
 

@@ -1,10 +1,13 @@
 //! What a game's hooks leave for the room to act on: effects, and lines for the log.
 
+use link::interest::Team;
 use link::mail::Message;
 use rustc_hash::FxHashSet;
 use serde_json::Value;
 use telemetry::Level;
-use wire::PlayerId;
+use wire::{EntityId, PlayerId};
+
+use crate::agenda::Sound;
 
 /// The room takes effects and notes after each system, so these bound what its hooks can queue.
 const EFFECTS_MAX: usize = 1024;
@@ -15,13 +18,18 @@ const WARNINGS_MAX: usize = 128;
 /// Something that a game has asked the room to do once its hook has succeeded.
 #[derive(Debug)]
 pub enum Effect {
-    /// Without `to`, the event is for everyone. A cosmetic event does not wait for a save.
+    /// A cosmetic event does not wait for a save.
     Event {
-        to: Option<PlayerId>,
+        to: Recipients,
         name: String,
         data: Value,
         cosmetic: bool,
     },
+    /// The room may withhold it from those who are not sent its object.
+    Sound(u64, Sound),
+    SoundStop(u64),
+    /// Makes a team forget what it has explored.
+    ResetFog(Team),
     Kick {
         player: PlayerId,
         reason: String,
@@ -30,6 +38,15 @@ pub enum Effect {
     Mail(Message),
     /// Ends the room for good, with this result.
     Close(Value),
+}
+
+/// Who gets an event.
+#[derive(Debug)]
+pub enum Recipients {
+    Everyone,
+    Player(PlayerId),
+    /// Those who are sent this entity, whatever their distance.
+    Witnesses(EntityId),
 }
 
 /// A line for the room's log. It is kept even if its hook fails.

@@ -1,6 +1,6 @@
 //! A room's characters and objects. It keeps their number and their total size within bounds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rules::Character;
 use rustc_hash::FxHashSet;
@@ -13,6 +13,7 @@ use crate::effects::Notes;
 use crate::entity::{BodyState, Entity};
 use crate::entity_table::{EntityTable, Reader};
 use crate::patch::{self, Patch};
+use crate::sight::traits::{CONCEALED, SIGHT, Traits};
 use crate::spatial::SpatialIndex;
 
 /// Raycasts and behaviours visit every entity.
@@ -40,6 +41,26 @@ pub(crate) struct Entities {
     disturbed: FxHashSet<EntityId>,
     /// It is empty until a game first asks what is near.
     index: SpatialIndex,
+    /// The characters without a player. It may also name some that are gone.
+    npcs: BTreeSet<EntityId>,
+    usage: Usage,
+}
+
+/// Which of the components for sight any entity has had since the room was loaded.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Usage {
+    pub sight: bool,
+    pub concealed: bool,
+}
+
+impl Usage {
+    fn note(&mut self, components: &ComponentMap) {
+        if components.contains(SIGHT) || components.contains(CONCEALED) {
+            let traits = Traits::of(components);
+            self.sight |= traits.has_sight();
+            self.concealed |= traits.is_concealed;
+        }
+    }
 }
 
 fn removed_error(id: EntityId) -> String {
@@ -49,7 +70,25 @@ fn removed_error(id: EntityId) -> String {
 impl Entities {
     pub(crate) fn new(rows: BTreeMap<EntityId, Entity>, totals: Totals) -> Self {
         let disturbed = rows.keys().copied().collect();
-        Self { table: EntityTable::new(rows), totals, disturbed, index: SpatialIndex::default() }
+        let npcs = rows.iter().filter(|(_, entity)| entity.is_npc()).map(|(id, _)| *id).collect();
+        let mut usage = Usage::default();
+        rows.values().for_each(|entity| usage.note(&entity.state.components));
+        let index = SpatialIndex::default();
+        Self { table: EntityTable::new(rows), totals, disturbed, index, npcs, usage }
+    }
+
+    pub(crate) fn usage(&self) -> Usage {
+        self.usage
+    }
+
+    /// The characters without a player, the oldest first.
+    pub(crate) fn npcs(&self) -> impl Iterator<Item = EntityId> {
+        self.npcs.iter().copied().filter(|id| self.get(*id).is_some_and(Entity::is_npc))
+    }
+
+    /// Must not be called while writes are staged, since a roll-back may bring one back.
+    pub(crate) fn drop_gone_npcs(&mut self) {
+        self.npcs.retain(|id| self.table.get(*id).is_some_and(Entity::is_npc));
     }
 
     pub(crate) fn all(&self) -> &EntityTable {
@@ -85,8 +124,10 @@ impl Entities {
         id
     }
 
+    /// Makes an object, or with `motion` a character without a player.
     pub(crate) fn spawn(
         &mut self,
+        motion: Option<Motion>,
         components: Patch,
         notes: &mut Notes,
     ) -> Result<EntityId, String> {
@@ -94,13 +135,18 @@ impl Entities {
             return Err(format!("a room holds at most {ENTITIES_MAX} objects"));
         }
         let id = EntityId(self.totals.last_id + 1);
-        let mut entity = patch::apply(Entity::default(), components, notes)?;
+        let blank =
+            Entity { state: EntitySnapshot { motion, ..Default::default() }, ..Entity::default() };
+        let mut entity = patch::apply(blank, components, notes)?;
         // Games spawn runs of like objects.
         if let Some(newest) = self.get(EntityId(self.totals.last_id)) {
             entity.share_components(newest);
         }
         self.store(vec![(id, entity)])?;
         self.totals.last_id = id.0;
+        if motion.is_some() {
+            self.npcs.insert(id);
+        }
         Ok(id)
     }
 
@@ -187,6 +233,19 @@ impl Entities {
             }
         }
         self.patch(vec![(id, Patch::from_iter([(key.into(), value)]))], notes)
+    }
+
+    /// Writes what a step has made of a component, which is no push.
+    pub(crate) fn set_unchecked(
+        &mut self,
+        id: EntityId,
+        name: &str,
+        value: Value,
+    ) -> Result<(), String> {
+        let mut entity = self.require(id)?.clone();
+        entity.set_components([(name.to_owned(), value)].into());
+        patch::check_size(&entity)?;
+        self.store(vec![(id, entity)])
     }
 
     /// Counts the bytes of a write and gives the entity to make it in, unless that would break a limit.
@@ -309,6 +368,7 @@ impl Entities {
         }
         self.totals.component_bytes = total;
         for (id, entity) in entities {
+            self.usage.note(&entity.state.components);
             self.disturbed.insert(id);
             self.table.set(id, Some(entity));
         }

@@ -31,9 +31,14 @@ pub struct BodyState {
 }
 
 impl Entity {
-    /// Whether a player's inputs move it.
+    /// Whether inputs move it: a player's, or the game's.
     pub fn is_character(&self) -> bool {
         self.state.motion.is_some()
+    }
+
+    /// Whether it is a character without a player.
+    pub fn is_npc(&self) -> bool {
+        self.is_character() && !self.state.components.contains("player")
     }
 
     /// The names in its `behaviours` component.
@@ -60,6 +65,13 @@ impl Entity {
         component.pointer(&pointer).cloned().unwrap_or_default()
     }
 
+    /// The numbers of the game's own `move`, as a JSON object.
+    pub fn motion_json(&self) -> String {
+        let numbers =
+            self.state.components.get_other(rules::MOTION).filter(|value| value.is_object());
+        numbers.map_or_else(|| "{}".into(), Value::to_string)
+    }
+
     /// Shares its components with `other`, if only their numbers differ.
     pub fn share_components(&mut self, other: &Entity) {
         self.state.components.share_with(&other.state.components);
@@ -79,8 +91,15 @@ impl Entity {
     pub(crate) fn teleport(&mut self, metres: [f64; 3]) {
         self.state.position = metres.map(to_thousandths);
         if let Some(motion) = &mut self.state.motion {
-            motion.pushes += 1;
             motion.vertical_speed = 0;
+        }
+        self.count_push();
+    }
+
+    /// Tells a character's client that the room has changed what it predicts.
+    pub(crate) fn count_push(&mut self) {
+        if let Some(motion) = &mut self.state.motion {
+            motion.pushes += 1;
         }
     }
 

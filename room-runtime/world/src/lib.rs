@@ -17,20 +17,24 @@ mod entity;
 mod entity_table;
 mod mailer;
 mod overrides;
+mod past;
 mod patch;
 mod physics;
 mod raycast;
 mod saved;
 mod shapes;
+mod sight;
 mod spatial;
+mod steps;
 mod table;
 mod terrain;
+mod tile_states;
 mod world;
 
 pub use agenda::{Agenda, FailedTimer, Sound, Timer};
 pub use alarms::Alarms;
 pub use chunks::{BuiltChunk, chunk_distance, chunks_around};
-pub use effects::{Effect, Note};
+pub use effects::{Effect, Note, Recipients};
 pub use entities::ScriptFeed;
 pub use entity::{BodyState, Entity};
 pub use entity_table::EntityTable;
@@ -39,8 +43,11 @@ pub use overrides::{CellOverride, Overrides};
 pub use patch::{ENTITY_BYTES_MAX, Patch, SPEED_MAX, engine_components, json_depth};
 pub use raycast::{Hit, Ray};
 pub use saved::{Counters, Record, SavedWorld};
+pub use sight::traits::{Traits, read_team};
+pub use sight::{Area, Explored, Figure, SightChanges, Square, SquareKey};
+pub use steps::{Body, Moved, Stepper};
 pub use terrain::{
     BuildOrder, ChunkCache, ChunkGenerator, JobFailure, RescueConfig, TerrainFaults,
     TerrainStreamer, spawn_area_orders,
 };
-pub use world::{Checkpoint, Step, World};
+pub use world::{Checkpoint, World, Written};

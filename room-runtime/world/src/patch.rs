@@ -1,5 +1,6 @@
 //! Applies a game's writes to a copy of one entity. Every write of a component is checked here.
 
+use rules::MOTION;
 use serde_json::{Map, Value, json};
 use wire::limits::{JSON_DEPTH, WORLD_RADIUS};
 use wire::{Component, Components, to_thousandths};
@@ -7,6 +8,7 @@ use wire::{Component, Components, to_thousandths};
 use crate::components::{check_component, checked_components};
 use crate::effects::Notes;
 use crate::entity::Entity;
+use crate::sight::traits::{self, CONCEALED, SIGHT};
 
 /// Each patch measures the components, and each save of the entity writes them all.
 pub const ENTITY_BYTES_MAX: usize = 16 * 1024;
@@ -16,6 +18,8 @@ pub const SPEED_MAX: f64 = 200.0;
 const RESERVED: [&str; 7] = ["id", "player", "yaw", "verticalSpeed", "pushes", "engine", ""];
 /// Names whose values lie beside the components.
 const POSE: [&str; 4] = ["position", "rotation", "velocity", "angularVelocity"];
+/// Names that may hold any JSON, but whose writes the engine must notice.
+const WATCHED: [&str; 3] = [MOTION, SIGHT, CONCEALED];
 /// serde_json takes an object that starts with this key for something else, and cannot read it back.
 const PARSER_KEY: &str = "$serde_json::private::RawValue";
 
@@ -57,7 +61,7 @@ pub(crate) fn needs_no_check(name: &str, value: &Value) -> bool {
 
 /// The names whose values the engine checks, or keeps for itself. A game may write any JSON to any other.
 pub fn engine_components() -> impl Iterator<Item = &'static str> {
-    RESERVED.into_iter().chain(POSE).chain(checked_components())
+    RESERVED.into_iter().chain(POSE).chain(WATCHED).chain(checked_components())
 }
 
 /// The entity with the patch applied, or the error for the game's author.
@@ -80,16 +84,24 @@ pub(crate) fn apply(mut entity: Entity, patch: Patch, notes: &mut Notes) -> Resu
             write_pose(&mut entity, name, &value)?;
             continue;
         }
+        if name == MOTION && value.is_object() && value != entity.read(MOTION) {
+            entity.count_push();
+        }
         components.insert(name.to_owned(), check_write(&entity, name, value, notes)?);
         if name == "physics" {
             entity.wake();
         }
     }
     entity.set_components(components);
+    check_size(&entity)?;
+    Ok(entity)
+}
+
+pub(crate) fn check_size(entity: &Entity) -> Result<(), String> {
     if entity.bytes > ENTITY_BYTES_MAX {
         return Err(format!("an object's components may take at most {ENTITY_BYTES_MAX} bytes"));
     }
-    Ok(entity)
+    Ok(())
 }
 
 /// `name` must be one of [`POSE`]. It writes nothing if it fails.
@@ -121,6 +133,11 @@ fn check_write(
     }
     if value.is_null() {
         return Ok(value);
+    }
+    if (name == SIGHT || name == CONCEALED)
+        && let Some(text) = traits::find_doubt(name, &value)
+    {
+        notes.warn_once(name.into(), text);
     }
     let (value, warnings) = check_component(name, value)?;
     for warning in warnings {

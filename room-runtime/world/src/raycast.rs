@@ -4,13 +4,16 @@
 //! miss an object until the step after its spawn.
 
 use rapier3d::prelude::{Pose, SharedShape};
-use rules::{Board, Footing, Ground};
-use serde::Serialize;
+use rules::{ColliderKind, Footing, Ground, Scene, Solid};
+use serde::{Deserialize, Serialize};
 use wire::limits::WORLD_RADIUS;
 use wire::{EntityId, TileId};
 
 use crate::entities::Entities;
-use crate::shapes::{WALL_HEIGHT, character_shape, object_shape, pose_of, tile_shape, vector};
+use crate::past::Placement;
+use crate::shapes::{
+    WALL_HEIGHT, character_shape, object_shape, pose_at, solid_pose, solid_shape, vector,
+};
 
 /// A script's budget cannot interrupt a ray, so its length and the tiles that it tests are bounded.
 const DISTANCE_MAX: f64 = 256.0;
@@ -23,7 +26,7 @@ const BISECTIONS: usize = 8;
 const TILE_STEP: f64 = 2.0;
 
 /// A ray, as a game asks for it.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Deserialize)]
 pub struct Ray {
     pub origin: [f64; 3],
     /// Of any length but zero.
@@ -31,6 +34,11 @@ pub struct Ray {
     pub distance: f64,
     /// An entity that the ray passes through.
     pub ignore: Option<EntityId>,
+    /// The tick as of which entities are met. A page draws moving tiles ahead, so those are met as they are.
+    pub at: Option<f64>,
+    /// Which shape of a tile it meets.
+    #[serde(default)]
+    pub collider: ColliderKind,
 }
 
 /// What a ray met. It is the terrain if there is neither an object nor a tile.
@@ -51,11 +59,12 @@ struct Search {
     nearest: Option<Hit>,
 }
 
+/// `earlier` gives an entity's place, if the ray is to meet it elsewhere than where it is.
 pub(crate) fn cast(
     ray: &Ray,
     entities: &Entities,
-    ground: &Ground,
-    board: &Board,
+    scene: Scene<'_>,
+    earlier: impl Fn(EntityId) -> Option<Placement>,
 ) -> Result<Option<Hit>, String> {
     let length = ray.direction.iter().map(|part| part * part).sum::<f64>().sqrt();
     if !length.is_normal() || !(0.0..=DISTANCE_MAX).contains(&ray.distance) {
@@ -70,9 +79,9 @@ pub(crate) fn cast(
         distance: ray.distance,
         nearest: None,
     };
-    search.test_terrain(ground);
-    search.test_entities(entities, ray.ignore);
-    search.test_tiles(board);
+    search.test_terrain(scene.ground);
+    search.test_entities(entities, ray.ignore, earlier);
+    search.test_tiles(scene, ray.collider);
     Ok(search.nearest)
 }
 
@@ -117,15 +126,21 @@ impl Search {
         self.record(inside, None, None);
     }
 
-    fn test_entities(&mut self, entities: &Entities, ignore: Option<EntityId>) {
+    fn test_entities(
+        &mut self,
+        entities: &Entities,
+        ignore: Option<EntityId>,
+        earlier: impl Fn(EntityId) -> Option<Placement>,
+    ) {
         for (id, entity) in entities.all().iter() {
+            let placement = || earlier(id).unwrap_or_else(|| Placement::of(entity));
             let distance = if Some(id) == ignore {
                 None
             } else if entity.is_character() {
-                let (shape, centre) = character_shape(entity.state.metres());
+                let (shape, centre) = character_shape(placement().position);
                 self.distance_to(&shape, &Pose::from_translation(centre))
             } else if let Some(spec) = entity.physics() {
-                self.distance_to(&object_shape(&spec.collider), &pose_of(entity))
+                self.distance_to(&object_shape(&spec.collider), &pose_at(placement()))
             } else {
                 None
             };
@@ -135,7 +150,8 @@ impl Search {
         }
     }
 
-    fn test_tiles(&mut self, board: &Board) {
+    fn test_tiles(&mut self, scene: Scene<'_>, kind: ColliderKind) {
+        let is_moving = |id| kind == ColliderKind::Play && scene.moving.contains_key(&id);
         let mut tested = 0;
         let steps = (self.distance / TILE_STEP).ceil() as u32;
         for step in 0..steps {
@@ -144,14 +160,26 @@ impl Search {
             let to = self.point(start + TILE_STEP);
             let low = [0, 1, 2].map(|axis| from[axis].min(to[axis]));
             let high = [0, 1, 2].map(|axis| from[axis].max(to[axis]));
-            board.visit_near(low, high, |tile| {
-                let (shape, pose) = tile_shape(tile, board.place());
-                if let Some(distance) = self.distance_to(&shape, &pose) {
-                    self.record(distance, None, Some(tile.id));
+            scene.board.visit_near(low, high, |tile| {
+                if !is_moving(tile.id) {
+                    self.test_tile(tile.id, Solid::of(tile, scene.board.place(), kind));
                 }
                 tested += 1;
                 tested < TILES_MAX
             });
+        }
+        let [x, _, z] = self.point(self.distance / 2.0);
+        for (id, tile) in scene.moving {
+            if kind == ColliderKind::Play && tile.may_come_near(x, z, self.distance / 2.0) {
+                self.test_tile(*id, tile.solid_at(scene.tick));
+            }
+        }
+    }
+
+    fn test_tile(&mut self, id: TileId, solid: Option<Solid>) {
+        let Some(solid) = solid else { return };
+        if let Some(distance) = self.distance_to(&solid_shape(&solid), &solid_pose(&solid)) {
+            self.record(distance, None, Some(id));
         }
     }
 }

@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use link::interest::Team;
 use rules::{Board, PlacedTile};
-use wire::{ChunkKey, EntityId};
+use wire::{ChunkKey, EntityId, TileId, TileState};
 
 use crate::agenda::Agenda;
 use crate::alarms::Alarms;
 use crate::entity::Entity;
 use crate::overrides::Overrides;
+use crate::sight::{Explored, Square, SquareKey};
 
 /// The world's small values, which go into every save.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -34,6 +36,8 @@ pub struct SavedWorld {
     pub entities: BTreeMap<EntityId, Entity>,
     pub overrides: BTreeMap<ChunkKey, Overrides>,
     pub board: Board,
+    pub tile_states: Vec<TileState>,
+    pub explored: Explored,
     pub agenda: Agenda,
     pub alarms: Alarms,
     /// What the lobby shows of the room, as JSON.
@@ -47,6 +51,8 @@ impl Default for SavedWorld {
             entities: BTreeMap::new(),
             overrides: BTreeMap::new(),
             board: Board::new(Arc::default()),
+            tile_states: Vec::new(),
+            explored: Explored::new(),
             agenda: Agenda::default(),
             alarms: Alarms::new(),
             listing: None,
@@ -61,6 +67,8 @@ pub enum Record<'a> {
     Overrides(ChunkKey, Option<&'a Overrides>),
     /// One page of the board, by its number.
     Page(u64, &'a [PlacedTile]),
+    TileState(TileId, Option<&'a TileState>),
+    Explored(Team, SquareKey, Option<&'a Square>),
     Agenda(&'a Agenda),
     Alarms(&'a Alarms),
     Listing(Option<&'a str>),

@@ -3,11 +3,12 @@
 use rapier3d::parry::shape::HeightFieldFlags;
 use rapier3d::parry::utils::Array2;
 use rapier3d::prelude::{Pose, Rotation, SharedShape, Vector};
-use rules::{CHARACTER_HEIGHT, CHARACTER_RADIUS, Place};
-use wire::{Chunk, HEIGHT_CHUNK_METRES, HeightChunk, TILE_CHUNK_CELLS, Tile, TileChunk};
+use rules::{CHARACTER_HEIGHT, CHARACTER_RADIUS, Place, Solid};
+use wire::{Chunk, HEIGHT_CHUNK_METRES, HeightChunk, TILE_CHUNK_CELLS, TileChunk};
 
 use crate::components::{Collider, Shape};
 use crate::entity::Entity;
+use crate::past::Placement;
 
 /// How high a tilemap's solid cells are to bodies and rays, in metres.
 pub(crate) const WALL_HEIGHT: f32 = 4.0;
@@ -17,8 +18,12 @@ pub(crate) fn vector(metres: [f64; 3]) -> Vector {
 }
 
 pub(crate) fn pose_of(entity: &Entity) -> Pose {
-    let rotation = Rotation::from_array(entity.rotation().map(|part| part as f32));
-    Pose::from_parts(vector(entity.state.metres()), rotation.normalize())
+    pose_at(Placement::of(entity))
+}
+
+pub(crate) fn pose_at(Placement { position, rotation }: Placement) -> Pose {
+    let rotation = Rotation::from_array(rotation.map(|part| part as f32));
+    Pose::from_parts(vector(position), rotation.normalize())
 }
 
 fn cuboid(size: [f64; 3]) -> SharedShape {
@@ -41,11 +46,12 @@ pub(crate) fn character_shape(feet: [f64; 3]) -> (SharedShape, Vector) {
     (shape, vector(feet) + Vector::Y * half_height)
 }
 
-pub(crate) fn tile_shape(tile: &Tile, place: &Place) -> (SharedShape, Pose) {
-    let size = place.size_of(&tile.asset);
-    let centre = vector(tile.position) + Vector::Y * (size[1] / 2.0) as f32;
-    let rotation = Rotation::from_rotation_y((tile.rotation % 360.0).to_radians() as f32);
-    (cuboid(size), Pose::from_parts(centre, rotation))
+pub(crate) fn solid_shape(solid: &Solid) -> SharedShape {
+    cuboid(solid.half_size().map(|half| 2.0 * half))
+}
+
+pub(crate) fn solid_pose(solid: &Solid) -> Pose {
+    Pose::from_parts(vector(solid.centre()), Rotation::from_rotation_y(solid.radians() as f32))
 }
 
 /// A chunk's collider, about the chunk's centre.

@@ -27,6 +27,10 @@ impl<K: Copy + Ord + Hash, V: Clone> Table<K, V> {
         Self { rows, changed, unsaved: FxHashSet::default(), originals: None }
     }
 
+    pub(crate) fn rows(&self) -> &BTreeMap<K, V> {
+        &self.rows
+    }
+
     pub(crate) fn get(&self, key: K) -> Option<&V> {
         self.rows.get(&key)
     }

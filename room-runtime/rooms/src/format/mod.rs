@@ -32,8 +32,8 @@ impl RoomData {
             // A new room starts in the oldest format, which every release in a fleet can read.
             save::NEVER_SAVED | 1 => read::room(1, records).map(Self),
             2 => read::room(2, records).map(Self),
-            // Without its tagged state, the room may go back to the format that its other records need.
-            3 => read::room(1, records).map(Self),
+            // The room may go back to the format that its records need.
+            3 | 4 => read::room(1, records).map(Self),
             _ => Err(Unreadable(format!("this roomd does not know save format {format}"))),
         }
     }

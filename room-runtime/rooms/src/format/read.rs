@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use link::save::{FORMAT_WITH_ALARMS, Records};
+use link::interest::Team;
+use link::save::{FORMAT_WITH_ALARMS, FORMAT_WITH_FOG, Records};
 use rules::{Author, Board, History, PlacedTile, Stack, Step};
 use script::{Form, StoredState};
 use serde::de::DeserializeOwned;
-use wire::{EntityId, EntitySnapshot, Motion, Outcome, PlayerId, Tile, TileId};
+use wire::{EntityId, EntitySnapshot, Motion, Outcome, PlayerId, Tile, TileId, TileState};
 use world::{Agenda, BodyState, Counters, Entity, FailedTimer, SavedWorld, Sound, Timer};
 
 use super::{Unreadable, v1};
@@ -99,6 +100,9 @@ fn add_record(data: &mut SavedRoom, key: v1::Key, value: &[u8]) -> Result<(), Un
     if matches!(key, v1::Key::Alarms | v1::Key::Listing) {
         data.format = data.format.max(FORMAT_WITH_ALARMS);
     }
+    if matches!(key, v1::Key::TileState(_) | v1::Key::Explored(..)) {
+        data.format = data.format.max(FORMAT_WITH_FOG);
+    }
     match key {
         v1::Key::Meta => add_meta(data, with_tail(value)?)?,
         v1::Key::Player(id) => {
@@ -133,6 +137,19 @@ fn add_record(data: &mut SavedRoom, key: v1::Key, value: &[u8]) -> Result<(), Un
         v1::Key::Page(_) => add_page(&mut data.world.board, from_postcard(value)?),
         v1::Key::Overrides(chunk) => {
             data.world.overrides.insert(chunk, from_postcard::<v1::Overrides>(value)?);
+        }
+        v1::Key::TileState(_) => {
+            let v1::TileState { tile: saved, state, from, since_tick } = from_postcard(value)?;
+            data.world.tile_states.push(TileState {
+                tile: tile(saved),
+                state,
+                from,
+                since: since_tick,
+            });
+        }
+        v1::Key::Explored(team, square) => {
+            let area = data.world.explored.entry(Team::named(&team)).or_default();
+            Arc::make_mut(area).add(square, from_postcard::<v1::Explored>(value)?);
         }
         v1::Key::Agenda => data.world.agenda = agenda(with_tail(value)?),
         v1::Key::State | v1::Key::TaggedState | v1::Key::StatePatches(_) => {

@@ -1,4 +1,4 @@
-//! Save formats 1 to 3, of which each only adds keys. These types are frozen: `docs/formats.md` says how the format may grow.
+//! Save formats 1 to 4, of which each only adds keys. These types are frozen: `docs/formats.md` says how the format may grow.
 //!
 //! Keys and values are postcard, which has no field names, so the order and the type of every field
 //! and variant is part of the format. They name no live type, so that no edit elsewhere changes it.
@@ -38,7 +38,23 @@ pub(super) enum Key {
     TaggedState,
     /// A string of patches to that, one a line, by its number from 0. Only format 3 has it.
     StatePatches(u64),
+    /// [`TileState`], by the tile's id. Only format 4 has it.
+    TileState(u64),
+    /// [`Explored`], by team and square. Only format 4 has it.
+    Explored(String, [i64; 2]),
 }
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct TileState {
+    pub tile: Tile,
+    pub state: Arc<str>,
+    /// The offset and the rotation from which it set out.
+    pub from: [f64; 4],
+    pub since_tick: u64,
+}
+
+/// A square of 16 by 16 cells: a row for each z, with a bit for each x.
+pub(super) type Explored = [u16; 16];
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct TaggedState {

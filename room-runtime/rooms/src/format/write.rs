@@ -6,11 +6,11 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
-use link::save::{FORMAT_WITH_ALARMS, FORMAT_WITH_TAGS, Write};
+use link::save::{FORMAT_WITH_ALARMS, FORMAT_WITH_FOG, FORMAT_WITH_TAGS, Write};
 use rules::{PlacedTile, Stack, Step};
 use script::Form;
 use serde::Serialize;
-use wire::{ChunkKey, EntityId, EntitySnapshot, Motion, Outcome, PlayerId, Tile};
+use wire::{ChunkKey, EntityId, EntitySnapshot, Motion, Outcome, PlayerId, Tile, TileState};
 use world::{Agenda, BodyState, Counters, Entity, FailedTimer, Overrides, Record, Sound, Timer};
 
 use super::v1;
@@ -124,6 +124,13 @@ pub(crate) fn world_record(record: Record<'_>) -> Write {
         Record::Entity(id, saved) => entity(id, saved),
         Record::Overrides(chunk, cells) => overrides(chunk, cells),
         Record::Page(number, tiles) => page(number, tiles),
+        Record::TileState(id, saved) => {
+            self::record(v1::Key::TileState(id.0), saved.map(tile_state))
+        }
+        Record::Explored(team, key, square) => {
+            let saved: Option<&v1::Explored> = square;
+            self::record(v1::Key::Explored(team.name().into(), key), saved)
+        }
         Record::Agenda(saved) => agenda(saved),
         Record::Alarms(alarms) => self::record(v1::Key::Alarms, Some(timers(alarms.clone()))),
         Record::Listing(meta) => self::record(v1::Key::Listing, meta),
@@ -135,7 +142,13 @@ pub(crate) fn format_of(record: &Record<'_>) -> u32 {
     match record {
         Record::Entity(..) | Record::Overrides(..) | Record::Page(..) | Record::Agenda(_) => 1,
         Record::Alarms(_) | Record::Listing(_) => FORMAT_WITH_ALARMS,
+        Record::TileState(_, None) | Record::Explored(_, _, None) => 1,
+        Record::TileState(..) | Record::Explored(..) => FORMAT_WITH_FOG,
     }
+}
+
+fn tile_state(TileState { tile: of, state, from, since }: &TileState) -> v1::TileState {
+    v1::TileState { tile: tile(of), state: state.clone(), from: *from, since_tick: *since }
 }
 
 fn page(number: u64, tiles: &[PlacedTile]) -> Write {

@@ -3,11 +3,13 @@
 use link::worker::{Conn, Gated};
 use rules::{Author, Edit, Refusal};
 use script::Hook;
-use wire::{Action, ServerMessage};
+use wire::{Action, ServerMessage, Tile};
 
 use super::action_log::{Applied, Reply};
+use super::audience::Audience;
 use super::histories::Histories;
 use super::seats::Seat;
+use super::vantages::Extent;
 use crate::context::Context;
 use crate::hooks::HookResult;
 
@@ -22,6 +24,7 @@ pub(super) fn run(
     seat: &Seat,
     author: Author,
     histories: &mut Histories,
+    extent: Extent,
     action: &Action,
 ) -> Result<Applied, Refusal> {
     let player = seat.player();
@@ -44,18 +47,31 @@ pub(super) fn run(
     if Edit::is_named(name) && !seat.may_edit_board() {
         return Err(Refusal::new("forbidden", "this game does not let you edit the board"));
     }
-    let edit = Edit::parse(name, args.unwrap_or("null"))?;
+    let mut edit = Edit::parse(name, args.unwrap_or("null"))?;
+    // Ids can be guessed, so the answer must not tell what lies under the fog.
+    if let Edit::Delete(ids) = &mut edit {
+        ids.retain(|id| {
+            cx.world.board().get(*id).is_some_and(|placed| extent.has_tile(&placed.tile, cx.world))
+        });
+    }
     let change = cx.world.edit_board(&edit, histories.of(player), author)?;
     histories.record(player, edit.reverts(), &change);
     Ok(Applied { change, ..Applied::default() })
 }
 
-pub(super) fn send_answer(cx: &mut Context<'_>, conn: Conn, reply: Reply) {
+/// `removed` are the tiles that the action has removed.
+pub(super) fn send_answer(
+    cx: &mut Context<'_>,
+    audience: &Audience,
+    conn: Conn,
+    reply: Reply,
+    removed: &[Tile],
+) {
     cx.send_gated(Gated::Answered { conn, rejected: matches!(reply, Reply::Rejected { .. }) });
     match reply {
         Reply::Committed(commit) => {
             cx.metrics().actions_total.with_label_values(&["committed"]).inc();
-            cx.send_gated(Gated::Commit { sender: Some(conn), commit });
+            audience.send_commit(cx, conn, commit, removed);
         }
         Reply::CommittedInPrivate(commit) => {
             cx.metrics().actions_total.with_label_values(&["committed"]).inc();

@@ -1,13 +1,13 @@
 //! The steps of a join: whether the room takes it, where a newcomer stands, and the welcome.
 
 use link::save::lineage_of;
-use link::worker::{BoardPages, Conn, Gated, RoomOutput, WelcomeBoard};
+use link::worker::{Conn, Gated, RoomOutput, WelcomeBoard};
 use link::{Join, Ticket};
 use rules::{BoardAccess, Footing};
 use script::Hook;
 use wire::close::{self, Close};
-use wire::{EntityId, PlayerId, ServerMessage, Welcome, limits};
-use world::{Sound, World};
+use wire::{EntityId, PlayerId, Welcome, limits};
+use world::World;
 
 use super::action_log::Resume;
 use super::ending::room_closed;
@@ -120,11 +120,6 @@ pub(super) fn is_returning(cx: &Context<'_>, join: &Join, is_same_socket: bool) 
     is_same_socket && join.ticket.is_some() && is_not_ahead
 }
 
-pub(super) fn whole_board(world: &World) -> WelcomeBoard {
-    let board = world.board();
-    WelcomeBoard::Whole { pages: BoardPages::new(board.snapshot()), tiles: board.len() }
-}
-
 /// What differs from one socket's welcome to another's.
 pub(super) struct Greeting {
     pub entity: Option<EntityId>,
@@ -151,7 +146,7 @@ pub(super) fn send_welcome(
         tick: cx.world.tick(),
         tick_rate: cx.world.place().tick_rate,
         game_version: room.game.version().into(),
-        place: room.game.place_json().clone(),
+        place: room.game.place_json(join.protocol).clone(),
         commit: resume.commit,
         last_action: resume.last_action,
         max_pending: limits::PENDING_ACTIONS,
@@ -168,13 +163,6 @@ pub(super) fn send_welcome(
 
     for hook in cx.hooks.parked_names() {
         cx.announce_parked(Some(conn), &hook);
-    }
-    for (id, sound) in &cx.world.agenda().sounds {
-        if sound.looping {
-            let event =
-                ServerMessage::Event { name: Sound::EVENT.into(), data: sound.event_data(*id) };
-            cx.outbox.send(RoomOutput::Now(Some(conn), event));
-        }
     }
 }
 
@@ -195,7 +183,7 @@ pub(super) fn is_ground_loaded_around(world: &World, character: EntityId) -> boo
 
 fn spawn_position(world: &World, seats_taken: usize) -> [f64; 3] {
     for [x, z] in spawn_points(world, seats_taken) {
-        if let Footing::Firm(height) | Footing::Hollow(height) = world.ground().footing(x, z) {
+        if let Some(height) = world.ground().footing(x, z).height() {
             return [x, height, z];
         }
     }

@@ -1,5 +1,5 @@
 //! Sends each connection the terrain around its character, the nearest chunks first. A spectator gets
-//! that around the spawn.
+//! that around the spawn. Under fog, each gets only what its team has explored.
 
 use std::sync::Arc;
 
@@ -11,6 +11,7 @@ use world::{chunk_distance, chunks_around};
 
 use super::seats::Seats;
 use super::spectators::Spectators;
+use super::vantages::{Extent, Vantages};
 use crate::context::Context;
 
 /// Chunks sent to one connection in one tick, so that a move does not send them all at once.
@@ -46,17 +47,23 @@ impl ChunkFeeds {
         cx: &mut Context<'_>,
         seats: &Seats,
         spectators: &Spectators,
+        vantages: &Vantages,
     ) {
         for seat in seats.iter() {
             let (Some(conn), Some(id)) = (seat.conn(), seat.character()) else { continue };
             let Some(character) = cx.world.entities().get(id) else { continue };
             let position = character.state.metres();
-            self.0.entry(conn).or_default().send_missing(cx, conn, position);
+            self.0.entry(conn).or_default().send_missing(cx, conn, position, vantages);
         }
         let [x, z] = cx.world.place().spawn;
         for (conn, _) in spectators.iter() {
-            self.0.entry(conn).or_default().send_missing(cx, conn, [x, 0.0, z]);
+            self.0.entry(conn).or_default().send_missing(cx, conn, [x, 0.0, z], vantages);
         }
+    }
+
+    /// The connection's team has explored more.
+    pub(super) fn handle_explored(&mut self, conn: Conn) {
+        self.0.entry(conn).or_default().complete_in = None;
     }
 
     pub(super) fn pause(&mut self, conn: Conn) {
@@ -75,7 +82,13 @@ impl ChunkFeeds {
 }
 
 impl Feed {
-    fn send_missing(&mut self, cx: &mut Context<'_>, conn: Conn, [x, _, z]: [f64; 3]) {
+    fn send_missing(
+        &mut self,
+        cx: &mut Context<'_>,
+        conn: Conn,
+        [x, _, z]: [f64; 3],
+        vantages: &Vantages,
+    ) {
         let ground = cx.world.ground();
         let grid = ground.grid();
         let standing_in = grid.chunk_at(x, z);
@@ -97,7 +110,15 @@ impl Feed {
             }
             None => true,
         });
-        let unsent = |key| ground.chunk(key).filter(|chunk| !self.has_sent(key, chunk));
+        let extent = Extent::of(vantages.get(conn), cx.world);
+        let unsent = |key| {
+            let whole = ground.chunk(key)?;
+            let chunk = match &extent {
+                Extent::All => whole.clone(),
+                Extent::Within(area) => area.as_ref()?.part_of(whole, grid)?,
+            };
+            (!self.has_sent(key, &chunk)).then_some(chunk)
+        };
         let mut missing: Vec<_> = chunks_around(standing_in, radius).filter_map(unsent).collect();
         let cell = grid.cell_at(x, z);
         missing.sort_by_key(|chunk| squared_distance(grid, chunk.key(), cell));
@@ -105,7 +126,7 @@ impl Feed {
         self.complete_in = if missing.len() <= CHUNKS_PER_TICK { Some(situation) } else { None };
         for chunk in missing.into_iter().take(CHUNKS_PER_TICK) {
             self.sent.insert(chunk.key(), chunk.clone());
-            cx.outbox.send(RoomOutput::Chunk(conn, chunk.clone()));
+            cx.outbox.send(RoomOutput::Chunk(conn, chunk));
         }
     }
 

@@ -10,11 +10,12 @@
 //! | [`Ending`] | How a closed room ended | Players who come back to it |
 //! | [`Traffic`] | What each owes for the bytes that it has caused | Seated players |
 //! | [`Journal`], [`Refusals`] | The latest edits of the board; whom the game has refused | Players who come back |
-//! | [`Movement`], [`CommandQueues`], [`Views`], [`ChunkFeeds`], [`Reports`], [`Latencies`] | Inputs; commands; what was sent; reports; when actions came | Connections |
+//! | [`Movement`], [`CommandQueues`], [`Views`], [`Audience`], [`Reports`], [`Latencies`] | Inputs; commands; views; what of the world each is sent; reports; when actions came | Connections |
 
 mod action_log;
 mod actions;
 mod admission;
+mod audience;
 mod chunk_feeds;
 mod commands;
 mod ending;
@@ -30,15 +31,19 @@ mod reports;
 mod resim;
 mod seats;
 mod spectators;
+mod tile_feeds;
 mod traffic;
+mod vantages;
 mod views;
+mod witnesses;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use link::inspection::PlayerReport;
+use link::interest::Team;
 use link::save::Write;
-use link::worker::{Conn, Gated, RoomOutput, WelcomeBoard};
+use link::worker::{Conn, Gated, RoomOutput, TickOutput, WelcomeBoard};
 use link::{Detach, Join};
 use rustc_hash::FxHashMap;
 use script::{Hook, HookKind};
@@ -53,7 +58,7 @@ use world::World;
 use action_log::{ActionLog, Reply, Resume};
 use admission::Greeting;
 pub(crate) use admission::is_spawn_area_loaded;
-use chunk_feeds::ChunkFeeds;
+use audience::Audience;
 use commands::{CommandQueues, QueueFull};
 use ending::{Ending, room_closed};
 use histories::Histories;
@@ -61,6 +66,7 @@ use journal::Journal;
 use known::KnownPlayers;
 use latencies::Latencies;
 use movement::Movement;
+pub(crate) use movement::move_undriven;
 use refusals::Refusals;
 use reports::Reports;
 pub(crate) use seats::Turns;
@@ -68,6 +74,7 @@ use seats::{Connection, Expiry, Seat, Seats};
 use spectators::Spectators;
 use traffic::Traffic;
 use views::Views;
+pub(crate) use witnesses::Sign;
 
 use crate::config::Config;
 use crate::context::{Context, RoomInfo};
@@ -90,7 +97,7 @@ pub(crate) struct Players {
     histories: Histories,
     movement: Movement,
     views: Views,
-    chunks: ChunkFeeds,
+    audience: Audience,
     reports: Reports,
     commands: CommandQueues,
     traffic: Traffic,
@@ -122,7 +129,7 @@ impl Players {
             histories: Histories::default(),
             movement: Movement::restore(&meta.last_inputs),
             views: Views::default(),
-            chunks: ChunkFeeds::default(),
+            audience: Audience::default(),
             reports: Reports::new(config.resim, now),
             commands: CommandQueues::default(),
             traffic: Traffic::default(),
@@ -261,9 +268,10 @@ impl Players {
         self.spectators.admit(cx, conn, join, &self.seats)?;
         let commit = self.actions.last_commit();
         let resume = Resume { commit, ..Resume::default() };
-        let board = admission::whole_board(cx.world);
+        let board = self.audience.prepare_welcome(cx.world, conn, join, None);
         let greeting = Greeting { entity: None, ticket: 0, resume, board, covered_by: None };
         admission::send_welcome(cx, conn, join, greeting);
+        self.audience.follow_welcome(cx, conn);
         Ok(())
     }
 
@@ -272,7 +280,7 @@ impl Players {
         if self.spectators.contains(conn) {
             self.spectators.remove(cx, conn);
             self.views.handle_detach(conn);
-            self.chunks.handle_detach(conn);
+            self.audience.handle_detach(conn);
         }
     }
 
@@ -297,16 +305,37 @@ impl Players {
         if covered_by.is_some() {
             self.actions.handle_welcomed(conn);
         }
-        let board = if is_returning && join.resumes && cx.room.is_same_game {
-            self.resuming.insert(conn, join.clone());
-            self.chunks.pause(conn);
-            WelcomeBoard::Changes(self.journal.changes(cx.world.board()))
-        } else {
-            admission::whole_board(cx.world)
-        };
         let entity = self.seats.seated(&join.player).character();
+        let mut board = self.audience.prepare_welcome(cx.world, conn, join, entity);
+        // The journal does not say what a team has explored since.
+        if is_returning && join.resumes && cx.room.is_same_game && !cx.world.place().fog {
+            self.resuming.insert(conn, join.clone());
+            self.audience.chunks().pause(conn);
+            board = WelcomeBoard::Changes(self.journal.changes(cx.world.board()));
+        }
         let greeting = Greeting { entity, ticket, resume, board, covered_by };
         admission::send_welcome(cx, conn, join, greeting);
+        self.audience.follow_welcome(cx, conn);
+    }
+
+    /// Starts the world of seated connections afresh, because they are to have another part of it.
+    fn welcome_again(&mut self, cx: &mut Context<'_>, conns: Vec<Conn>) {
+        for conn in conns {
+            let join = self.audience.join_of(conn).clone();
+            let ticket = self.known.get(&join.player).expect("a seated player is known").ticket;
+            self.actions.handle_detach(conn);
+            self.latencies.handle_detach(conn);
+            self.views.handle_detach(conn);
+            cx.hooks.set_player(self.seats.seated(&join.player).info(), cx.now);
+            self.welcome(cx, conn, &join, ticket, false);
+        }
+    }
+
+    pub(crate) fn reset_fog(&mut self, cx: &mut Context<'_>, team: &Team) {
+        if cx.world.place().fog {
+            cx.world.reset_fog(team);
+            self.welcome_again(cx, self.audience.within(team));
+        }
     }
 
     /// Takes a client's answer to a welcome that resumed. If the client could not use that, the
@@ -316,7 +345,7 @@ impl Players {
         let args = command.args.as_deref().map_or("", |args| args.get());
         let kept: Kept = serde_json::from_str(args).unwrap_or_default();
         if kept.board {
-            self.chunks.resume(conn, kept.chunks);
+            self.audience.chunks().resume(conn, kept.chunks);
             return None;
         }
         self.handle_detach(conn);
@@ -330,7 +359,7 @@ impl Players {
         self.latencies.handle_detach(conn);
         self.movement.handle_detach(conn);
         self.views.handle_detach(conn);
-        self.chunks.handle_detach(conn);
+        self.audience.handle_detach(conn);
         self.reports.handle_detach(conn);
         self.commands.handle_detach(conn);
         self.resuming.remove(&conn);
@@ -535,8 +564,24 @@ impl Players {
         self.movement.handle_tick(cx, &self.seats);
     }
 
-    pub(crate) fn poll_input_acks(&mut self) -> Vec<(Conn, u64)> {
-        self.movement.poll_acks()
+    /// Ends a tick: hands its changes to the egress thread, with who may see them.
+    pub(crate) fn replicate(&mut self, cx: &mut Context<'_>) {
+        let turncoats = self.audience.find_turncoats(cx);
+        self.welcome_again(cx, turncoats);
+        let written = cx.world.take_written();
+        let interest = self.audience.handle_tick(cx, &written);
+        cx.outbox.send(RoomOutput::Tick(TickOutput {
+            tick: cx.world.tick(),
+            changed: written.changed,
+            removed: written.removed,
+            acks: self.movement.poll_acks(),
+            interest,
+        }));
+    }
+
+    /// Sends a sound or an event to those who may know of its entity.
+    pub(crate) fn send_sign(&mut self, cx: &mut Context<'_>, sign: Sign) {
+        self.audience.send_sign(cx, sign);
     }
 
     /// Whether any command or action waits for its turn.
@@ -569,14 +614,17 @@ impl Players {
     pub(crate) fn apply_action(&mut self, cx: &mut Context<'_>, conn: Conn, action: Action) {
         let seat = self.seats.find_by_conn(conn).expect("only a seated connection has actions");
         let author = self.known.author(seat.player());
-        let result = actions::run(cx, seat, author, &mut self.histories, &action);
+        let extent = self.audience.extent_of(conn, cx.world);
+        let result = actions::run(cx, seat, author, &mut self.histories, extent, &action);
+        let removed = result.iter().flat_map(|applied| &applied.change.removed);
+        let removed: Vec<_> = removed.map(|placed| placed.tile.clone()).collect();
         let answer = self.actions.handle_result(conn, action, result);
         self.latencies.handle_applied(conn, cx.saver.demand());
         if let Reply::Committed(commit) = &answer {
             self.journal.handle_commit(commit, cx.world.time_ms());
             self.charge_traffic(conn, traffic::bytes_of(commit), cx.now);
         }
-        actions::send_answer(cx, conn, answer);
+        actions::send_answer(cx, &self.audience, conn, answer, &removed);
     }
 
     /// A connection has caused `bytes` to be sent to the others. A player who is alone harms no one.
@@ -590,7 +638,7 @@ impl Players {
     }
 
     pub(crate) fn send_chunks(&mut self, cx: &mut Context<'_>) {
-        self.chunks.handle_tick(cx, &self.seats, &self.spectators);
+        self.audience.send_chunks(cx, &self.seats, &self.spectators);
     }
 
     pub(crate) fn refresh_views(&mut self, cx: &mut Context<'_>) {

@@ -1,19 +1,19 @@
-//! Moves characters by their players' inputs, and by gravity when the inputs stop.
+//! Moves characters by their players' inputs, and with no input when those stop.
 
 use std::collections::BTreeMap;
 
 use link::worker::Conn;
-use rules::Mover;
 use rustc_hash::FxHashMap;
 use script::{Hook, HookKind};
 use telemetry::metrics::InstanceMetrics;
 use wire::{EntityId, Input};
-use world::Step;
+use world::Stepper;
 
 use super::inputs::{InputQueue, Queued};
 use super::known::Socket;
 use super::seats::{Seat, Seats};
 use crate::context::Context;
+use crate::hooks::HookResult;
 
 /// In seconds. A shorter gap is jitter. After this, a character must not hang in the air.
 const INPUT_TIMEOUT: f64 = 0.25;
@@ -33,7 +33,6 @@ pub(super) struct Movement {
     /// The number of the last input that was applied, by ticket. It outlasts an attachment, and is saved.
     last_inputs: FxHashMap<u64, u64>,
     ticks_without_input: FxHashMap<EntityId, u32>,
-    mover: Mover,
     /// The number of the last input that was applied, for each connection that had one.
     acks: Vec<(Conn, u64)>,
 }
@@ -100,7 +99,7 @@ impl Movement {
             let ticks = self.ticks_without_input.entry(character).or_default();
             *ticks = if had_input { 0 } else { ticks.saturating_add(1) };
             if f64::from(*ticks) * cx.world.place().dt() > INPUT_TIMEOUT {
-                step(cx, character, Step::Idle, &mut self.mover);
+                step(cx, character, &Input::default(), Stepper::Idle);
             }
         }
     }
@@ -119,7 +118,8 @@ impl Movement {
         let mut applied = 0;
         while queue.is_replaying() || queue.is_ready() {
             // Only a hook can make inputs costly.
-            let is_costly = applied >= INPUTS_BEYOND_BUDGET && cx.hooks.exports(HookKind::Input);
+            let has_hook = cx.hooks.exports(HookKind::Input) || cx.hooks.exports(HookKind::Move);
+            let is_costly = applied >= INPUTS_BEYOND_BUDGET && has_hook;
             if is_costly && cx.budget.is_spent() {
                 break;
             }
@@ -134,9 +134,10 @@ impl Movement {
                 self.acks.push((conn, input.seq));
             }
             if let Some(character) = seat.character() {
-                step(cx, character, Step::Input(input), &mut self.mover);
+                step(cx, character, input, Stepper::Player);
             }
-            cx.run_hook(Hook::Input { player: seat.player(), input });
+            let seen_tick = cx.world.within_rewind(input.seen_tick);
+            cx.run_hook(Hook::Input { player: seat.player(), input, seen_tick });
         }
         let Some(seq) = last_seq else { return false };
         self.last_inputs.insert(*ticket, seq);
@@ -144,8 +145,37 @@ impl Movement {
     }
 }
 
-fn step(cx: &mut Context<'_>, character: EntityId, step: Step<'_>, mover: &mut Mover) {
-    if let Some(rescued_in) = cx.world.step_character(character, step, mover) {
-        cx.terrain.handle_rescue(rescued_in, cx.world, cx.now);
+/// Gives a step to each character without a player that the game has not driven in this tick.
+pub(crate) fn move_undriven(cx: &mut Context<'_>) {
+    for character in cx.world.take_undriven() {
+        step(cx, character, &Input::default(), Stepper::Idle);
+    }
+    report_rescues(cx);
+}
+
+fn step(cx: &mut Context<'_>, character: EntityId, input: &Input, stepper: Stepper) {
+    if cx.hooks.exports(HookKind::Move) {
+        step_by_game(cx, character, input, stepper);
+    } else {
+        cx.world.step_character(character, input, stepper);
+    }
+    report_rescues(cx);
+}
+
+/// If `move` fails, the character stays as it was. The built-in mover would let a client walk past the game's rules.
+fn step_by_game(cx: &mut Context<'_>, character: EntityId, input: &Input, stepper: Stepper) {
+    let Some(body) = cx.world.begin_step(character, input) else { return };
+    let motion = &cx.world.entities()[character].motion_json();
+    let hook = Hook::Move { body, motion, input, dt: cx.world.place().dt() };
+    let HookResult::Returned(Some(json)) = cx.run_hook(hook) else { return };
+    let moved = serde_json::from_str(&json).map_err(|error| error.to_string());
+    if let Err(message) = moved.and_then(|moved| cx.world.finish_step(character, moved, stepper)) {
+        cx.hooks.report(hook.id(), script::Failure::new(message), cx.now);
+    }
+}
+
+fn report_rescues(cx: &mut Context<'_>) {
+    for chunk in cx.world.take_rescues() {
+        cx.terrain.handle_rescue(chunk, cx.world, cx.now);
     }
 }

@@ -13,7 +13,7 @@ use wire::clock::Time;
 use wire::health::HealthReport;
 use wire::{PlayerId, TokenBucket, limits};
 
-use super::resim::{Dropped, HealthMirror};
+use super::resim::{Dropped, HealthMirror, REPORT_BYTES_MAX};
 use crate::config::ResimConfig;
 use crate::context::Context;
 
@@ -50,7 +50,12 @@ impl Reports {
     }
 
     pub(super) fn handle_health(&mut self, cx: &Context<'_>, player: &PlayerId, json: &str) {
-        let result = self.health.handle_report(player, json, cx.now);
+        let is_without_move = cx.room.game.program().has_move() && !claims_own_move(json);
+        let result = if is_without_move {
+            Err(Dropped::WithoutMove)
+        } else {
+            self.health.handle_report(player, json, cx.now)
+        };
         count_report(cx.metrics(), &result);
         if let Ok(report) = result {
             count_health(cx.metrics(), &report);
@@ -105,12 +110,19 @@ impl Reports {
     }
 }
 
+/// A report that cannot be read is left for the usual checks to name.
+fn claims_own_move(json: &str) -> bool {
+    json.len() > REPORT_BYTES_MAX
+        || serde_json::from_str::<HealthReport>(json).ok().is_none_or(|report| report.own_move)
+}
+
 fn count_report<T>(metrics: &InstanceMetrics, result: &Result<T, Dropped>) {
     let label = match result {
         Ok(_) => "accepted",
         Err(Dropped::TooBig) => "too_big",
         Err(Dropped::TooMany) => "too_many",
         Err(Dropped::Invalid) => "invalid",
+        Err(Dropped::WithoutMove) => "without_move",
     };
     metrics.client_reports_total.with_label_values(&[label]).inc();
 }

@@ -10,7 +10,7 @@ use wire::health::{ComponentReport, HealthReport};
 use crate::config::ResimConfig;
 
 // A client may send anything, so these bound what its report can put into memory and the log.
-const REPORT_BYTES_MAX: usize = 8 * 1024;
+pub(super) const REPORT_BYTES_MAX: usize = 8 * 1024;
 const WINDOW_MS_MAX: f64 = 600_000.0;
 const COMPONENTS_MAX: usize = 16;
 const NAME_BYTES_MAX: usize = 64;
@@ -36,6 +36,8 @@ pub(super) enum Dropped {
     TooBig,
     TooMany,
     Invalid,
+    /// Its client has not run the game's own `move`, so its mismatches mean nothing.
+    WithoutMove,
 }
 
 /// What one window has to say.

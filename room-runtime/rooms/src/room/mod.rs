@@ -26,7 +26,9 @@ use telemetry::events::{RoomClosed, RoomLoaded, RoomThrottled, RoomUnloaded};
 use telemetry::metrics::observe_stall;
 use wire::clock::Time;
 use wire::{ClientMessage, Command, Input, RoomId, ServerMessage, resume};
-use world::{Effect, FailedTimer, MailRules, Mailer, TerrainFaults, TerrainStreamer, World};
+use world::{
+    Effect, FailedTimer, MailRules, Mailer, Recipients, TerrainFaults, TerrainStreamer, World,
+};
 
 use join_queue::JoinQueue;
 use snapshot::StoredListing;
@@ -48,7 +50,7 @@ use crate::messages::{Outputs, Receipt, StoreRequest, WaitingErrand, WaitingJoin
 use crate::outbox::Outbox;
 use crate::pacer::Pacer;
 use crate::phase::{Departure, Phase, PhaseEvent};
-use crate::players::{Players, Turns};
+use crate::players::{Players, Sign, Turns, move_undriven};
 use crate::saved::SavedRoom;
 use crate::saver::{Saver, Urgency};
 use crate::system::System;
@@ -144,8 +146,7 @@ impl Room {
             room: id.clone(),
             epoch: claim.epoch,
             save_seq: claim.save_seq,
-            tick_rate: game.place().tick_rate,
-            view_distance: game.place().view_distance,
+            rules: game.replication(),
         };
         let mut room = Box::new(Self {
             orders: Orders::default(),
@@ -516,6 +517,7 @@ impl Room {
             System::Actions => self.apply_actions(now),
             System::Timers => self.fire_timers(now),
             System::Scripts => scripts::run_tick_hooks(&mut cx),
+            System::Npcs => move_undriven(&mut cx),
             System::Physics => {
                 for object in cx.world.step_physics(players.seats().characters()) {
                     scripts::run_rest_hooks(&mut cx, object);
@@ -527,9 +529,7 @@ impl Room {
                     players.send_chunks(&mut cx);
                 }
             }
-            System::Replication => {
-                cx.outbox.send(RoomOutput::Tick(snapshot::take_tick_output(cx.world, players)));
-            }
+            System::Replication => players.replicate(&mut cx),
             System::TerrainUpkeep => cx.terrain.handle_upkeep(cx.world, now),
             System::Resim => players.report_resim(&cx),
         }
@@ -721,8 +721,14 @@ impl Room {
     fn settle_for(&mut self, conn: Conn, now: Time) {
         let effects = self.world.take_effects();
         let bytes_of = |effect: &Effect| match effect {
-            Effect::Event { to: None, data, .. } => data.to_string().len(),
-            Effect::Event { .. } | Effect::Kick { .. } | Effect::Mail(_) | Effect::Close(_) => 0,
+            Effect::Event { to: Recipients::Player(_), .. } => 0,
+            Effect::Event { data, .. } => data.to_string().len(),
+            Effect::Sound(id, sound) => sound.event_data(*id).to_string().len(),
+            Effect::SoundStop(_)
+            | Effect::ResetFog(_)
+            | Effect::Kick { .. }
+            | Effect::Mail(_)
+            | Effect::Close(_) => 0,
         };
         self.players.charge_traffic(conn, effects.iter().map(bytes_of).sum(), now);
         self.hooks.log_notes(&mut self.world, now);
@@ -747,11 +753,22 @@ impl Room {
         match effect {
             Effect::Event { to, name, data, cosmetic } => {
                 let event = ServerMessage::Event { name, data };
-                let Some(player) = to else { return cx.send_event(None, event, cosmetic) };
-                for conn in players.conns_of(&player) {
-                    cx.send_event(Some(conn), event.clone(), cosmetic);
+                match to {
+                    Recipients::Everyone => cx.send_event(None, event, cosmetic),
+                    Recipients::Player(player) => {
+                        for conn in players.conns_of(&player) {
+                            cx.send_event(Some(conn), event.clone(), cosmetic);
+                        }
+                    }
+                    Recipients::Witnesses(from) => {
+                        players
+                            .send_sign(&mut cx, Sign::Event { from, event, is_cosmetic: cosmetic });
+                    }
                 }
             }
+            Effect::Sound(id, sound) => players.send_sign(&mut cx, Sign::Sound(id, sound)),
+            Effect::SoundStop(id) => players.send_sign(&mut cx, Sign::SoundStop(id)),
+            Effect::ResetFog(team) => players.reset_fog(&mut cx, &team),
             Effect::Mail(message) => {
                 self.mailbox.add_sent(message);
                 self.saver.demand();

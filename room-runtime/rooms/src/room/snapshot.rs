@@ -1,31 +1,13 @@
-//! Collects what a room's parts have changed: for the egress thread each tick, and for each save.
+//! Collects what a room's parts have changed, for each save.
 
 use std::sync::Arc;
 
 use link::save::{FORMAT_WITH_ALARMS, Listing, Summary, Write};
-use link::worker::TickOutput;
-use world::World;
 
 use crate::context::{Context, RoomInfo};
 use crate::format::write;
 use crate::players::Players;
 use crate::saved::Meta;
-
-pub(super) fn take_tick_output(world: &mut World, players: &mut Players) -> TickOutput {
-    let tick = world.tick();
-    let entities = world.drain_changed();
-    let mut changed = Vec::with_capacity(entities.len());
-    let mut removed = Vec::new();
-    for (id, entity) in entities {
-        match entity {
-            Some(entity) => changed.push((id, entity.state.clone())),
-            None => removed.push(id),
-        }
-    }
-    // Every player is in one group, and that group sees every entity.
-    let interest = Default::default();
-    TickOutput { tick, changed, removed, acks: players.poll_input_acks(), interest }
-}
 
 /// Every part hands over its changes at this one moment, so an action's id is always saved with its
 /// effects. `format` is raised if a record needs a newer one.

@@ -3,6 +3,7 @@
 /** @import { Entry } from "./engine.js" */
 
 import { fromJson, native, parse, stringify } from "./engine.js";
+import { moveEntry } from "./moves.js";
 import { castVersion, objectOf, objects } from "./objects.js";
 import { players, spectators } from "./players.js";
 import { room } from "./room.js";
@@ -49,8 +50,9 @@ export const HOOKS = {
   onCommand: (hook) => (id, name, args) => void hook(players.get(id), name, fromJson(args), room),
   onCall: (hook) => (name, args, from) => resultOf(hook(name, fromJson(args), room, from ?? null)),
   onReply: (hook) => (reply) => void hook(parse(reply), room),
-  onInput: (hook) => (id, seq, x, z, yaw, jump, data) =>
-    void hook(players.get(id), { seq, move: [x, z], yaw, jump: jump === 1, data: fromJson(data) }, room),
+  onInput: (hook) => (id, seq, x, z, yaw, jump, data, seenTick) =>
+    void hook(players.get(id), { seq, move: [x, z], yaw, jump: jump === 1, data: fromJson(data), seenTick }, room),
+  move: () => moveEntry,
   onTick: (hook) => (dt) => void hook(room, dt),
   onTimer: (hook) => (name, data) => void hook(name, parse(data), room),
   onRest: (hook) => (id) => void hook(objectOf(id), room),

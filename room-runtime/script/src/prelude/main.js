@@ -5,6 +5,7 @@
 import { parse, setNatives, stringify } from "./engine.js";
 import { installGlobals } from "./globals/install.js";
 import { BEHAVIOUR_HOOKS, HOOKS, behaviourTicker, bindHooks, settledResult } from "./hooks.js";
+import { adoptMove, move } from "./moves.js";
 import { forget, objectOf, setBehaviours } from "./objects.js";
 import { Player, players, playersInState, spectators } from "./players.js";
 import { room, setRoomId } from "./room.js";
@@ -13,10 +14,11 @@ import { pinWeakKeys } from "./state/pins.js";
 import { terrainEntries } from "./terrain.js";
 
 /**
- * A game may export data of its own as `kinds`. Only an entry that has a place or a hook is a kind of room.
+ * A game may export data of its own as `kinds`. Only an entry that has a place or a hook is a kind of room,
+ * and `move` is too usual a name to tell.
  * @type {(entry: any) => boolean}
  */
-const isKind = (entry) => typeof entry?.place === "object" || Object.keys(HOOKS).some((name) => typeof entry?.[name] === "function");
+const isKind = (entry) => typeof entry?.place === "object" || Object.keys(HOOKS).some((name) => name !== "move" && typeof entry?.[name] === "function");
 
 /** JSON has no `Infinity`, which is a `rejoinMs` that games may give. @type {(key: string, value: unknown) => unknown} */
 const keepInfinity = (key, value) => (key === "rejoinMs" && value === Infinity ? Number.MAX_SAFE_INTEGER : value);
@@ -67,7 +69,7 @@ export function bind(exported, kind, stateBytesMax) {
   if (apiVersion !== 1 && apiVersion !== 2) {
     throw new Error(`apiVersion is ${apiVersion}, and this roomd needs \`export const apiVersion = 2\` or \`export const apiVersion = 1\``);
   }
-  const game = kind ? kinds[kind] : exported;
+  const game = adoptMove(kind ? kinds[kind] : exported, apiVersion);
   const behaviours = game.behaviours ?? {};
   setBehaviours(behaviours, room);
   configureState(apiVersion, classes, stateBytesMax);
@@ -80,6 +82,7 @@ export function bind(exported, kind, stateBytesMax) {
       kinds: Object.keys(kinds ?? {}).filter((name) => isKind(kinds[name])),
       hasHeightAt: Boolean(game.heightAt),
       hasTileAt: Boolean(game.tileAt),
+      hasMove: Boolean(move),
     });
   return {
     ...Object.fromEntries([...bindHooks(game, HOOKS, ""), ...behaviourHooks]),

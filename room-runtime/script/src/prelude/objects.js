@@ -65,10 +65,10 @@ function checkBehaviours(components) {
   if (unknown !== undefined) throw new Error(`the game exports no behaviour "${unknown}"`);
 }
 
-/** @type {Api.Room["spawn"]} */
-export function spawn(components = {}) {
+/** @type {(how: "spawn" | "spawnCharacter", components?: Api.Components) => GameObject} */
+export function spawn(how, components = {}) {
   checkBehaviours(components);
-  const object = objectOf(Number(request("spawn", { components })));
+  const object = objectOf(Number(request(how, { components })));
   if (components.behaviours) runBehaviours(object, "onSpawn");
   return object;
 }

@@ -12,8 +12,8 @@ export const spectators = new Map();
 export const playersInState = new Map();
 
 /** @type {Api.Room["emit"]} */
-export function emit(name, data, { to, cosmetic = false } = {}) {
-  request("emit", { name, data: toJson(data), to, cosmetic });
+export function emit(name, data, { to, from, cosmetic = false } = {}) {
+  request("emit", { name, data: toJson(data), to, from, cosmetic });
 }
 
 /** @implements {Api.Player} */

@@ -3,6 +3,7 @@
 /** @import * as Api from "../../../../games/roomd.js" */
 
 import { native, request, toJson } from "./engine.js";
+import { drive } from "./moves.js";
 import { objectOf, objectsOf, objectsWith, spawn, update } from "./objects.js";
 import { emit, players, spectators } from "./players.js";
 import { holder } from "./state/keeper.js";
@@ -63,7 +64,9 @@ export const room = {
     return [...spectators.values()];
   },
   player: (id) => players.get(id) ?? null,
-  spawn,
+  spawn: (components) => spawn("spawn", components),
+  spawnCharacter: (components) => spawn("spawnCharacter", components),
+  drive,
   object(id) {
     const isId = /^\d{1,15}$/.test(id);
     return isId && native.exists(Number(id)) ? objectOf(Number(id)) : null;
@@ -75,11 +78,15 @@ export const room = {
   setTimer,
   clearTimer: (name) => void request("clearTimer", { name }),
   random: () => native.random(),
-  raycast(origin, direction, { distance = 100, ignore } = {}) {
-    const hit = request("raycast", { origin, direction, distance, ignore });
+  raycast(origin, direction, { distance = 100, ignore, at, collider } = {}) {
+    const hit = request("raycast", { origin, direction, distance, ignore, at, collider });
     if (hit === null) return null;
     return { ...hit, object: hit.object === null ? null : objectOf(Number(hit.object)) };
   },
+  canSee: (from, to) => request("canSee", { from: from ?? null, to: to ?? null }),
+  resetFog: (team) => void request("resetFog", { team: team ?? null }),
+  boardTile: (id) => request("boardTile", { id: String(id) }),
+  setTileState: (id, state) => void request("setTileState", { id: String(id), state: String(state) }),
   groundAt: (x, z) => request("groundAt", { x, z }),
   getTile: (x, y) => request("getTile", { x, y }),
   setTile: (x, y, tile) => void request("setTile", { x, y, tile: String(tile) }),

@@ -55,6 +55,7 @@ impl Physics {
 struct Versions {
     terrain: u64,
     board: u64,
+    tile_moves: u64,
 }
 
 struct Simulation {
@@ -115,7 +116,11 @@ impl Simulation {
         characters: impl Iterator<Item = EntityId>,
         have_bodies_changed: bool,
     ) -> Vec<EntityId> {
-        let versions = Versions { terrain: around.chunks.version(), board: around.board.version() };
+        let versions = Versions {
+            terrain: around.chunks.version(),
+            board: around.board.version(),
+            tile_moves: around.tile_states.moves(around.tick),
+        };
         let mut must_step = have_bodies_changed || self.bodies.values().any(Body::is_moving);
         if must_step {
             self.update_surroundings(around);

@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rapier3d::prelude::{ColliderBuilder, ColliderHandle, PhysicsWorld, Pose, SharedShape};
-use rules::{Board, Place, ZoneKey, zone_of};
+use rules::{Board, ColliderKind, Place, Solid, ZoneKey, zone_of};
 use wire::{ChunkKey, TileId};
 
 use crate::chunks::Chunks;
-use crate::shapes::{tile_shape, vector};
+use crate::shapes::{solid_pose, solid_shape, vector};
+use crate::tile_states::TileStates;
 
 /// This bounds the cost of a body in a heap of tiles.
 const ZONE_COLLIDERS_MAX: usize = 8192;
@@ -22,6 +23,8 @@ pub(crate) struct Surroundings<'a> {
     pub place: &'a Place,
     pub chunks: &'a Chunks,
     pub board: &'a Board,
+    pub tile_states: &'a TileStates,
+    pub tick: u64,
 }
 
 /// A cube that extends `metres` from its centre along each axis.
@@ -57,6 +60,8 @@ struct Zone {
 pub(super) struct Scenery {
     chunks: BTreeMap<ChunkKey, ChunkCollider>,
     zones: BTreeMap<ZoneKey, Zone>,
+    /// The tiles that have a state, each with where its collider was put.
+    moving: BTreeMap<TileId, (ColliderHandle, Solid)>,
 }
 
 impl Scenery {
@@ -69,8 +74,14 @@ impl Scenery {
     ) -> Change {
         let mut chunks = BTreeSet::new();
         let mut zones = BTreeSet::new();
+        let mut moving = BTreeMap::new();
         let grid = around.chunks.ground().grid();
         for Reach { centre, metres } in reaches {
+            for (id, tile) in around.tile_states.all() {
+                if tile.may_come_near(centre[0], centre[2], metres) {
+                    moving.extend(tile.solid_at(around.tick as f64).map(|solid| (*id, solid)));
+                }
+            }
             let low = centre.map(|part| part - metres);
             let high = centre.map(|part| part + metres);
             let first = grid.chunk_at(low[0], low[2]);
@@ -90,7 +101,33 @@ impl Scenery {
         }
         let of_chunks = self.update_chunks(rapier, around.chunks, &chunks);
         let of_zones = self.update_zones(rapier, around, &zones);
-        of_chunks.max(of_zones)
+        of_chunks.max(of_zones).max(self.update_moving(rapier, moving))
+    }
+
+    fn update_moving(
+        &mut self,
+        rapier: &mut PhysicsWorld,
+        wanted: BTreeMap<TileId, Solid>,
+    ) -> Change {
+        let mut change = Change::None;
+        let mut previous = std::mem::take(&mut self.moving);
+        for (id, solid) in wanted {
+            let before = previous.remove(&id);
+            let handle = match before {
+                Some((handle, _)) => handle,
+                None => insert(rapier, solid_shape(&solid), solid_pose(&solid)),
+            };
+            if before.is_none_or(|(_, before)| before != solid) {
+                rapier.colliders[handle].set_position(solid_pose(&solid));
+                change = Change::Updated;
+            }
+            self.moving.insert(id, (handle, solid));
+        }
+        for (handle, _) in previous.into_values() {
+            rapier.remove_collider(handle);
+            change = Change::Updated;
+        }
+        change
     }
 
     fn update_chunks(
@@ -115,9 +152,7 @@ impl Scenery {
         for &key in wanted {
             let Some(shape) = chunks.collider(key) else { continue };
             let Entry::Vacant(entry) = self.chunks.entry(key) else { continue };
-            let first_cell = grid.first_cell(key);
-            let [x, z] =
-                [0, 1].map(|axis| grid.origin[axis] + (first_cell[axis] + grid.side / 2) as f64);
+            let [x, z] = grid.centre_of(key);
             let handle = insert(rapier, shape.clone(), Pose::from_translation(vector([x, 0.0, z])));
             entry.insert(ChunkCollider { shape: shape.clone(), handle });
             change = change.max(Change::GroundLoaded);
@@ -139,6 +174,8 @@ impl Scenery {
         let mut change = Change::None;
         self.zones.retain(|key, zone| {
             let version = if wanted.contains(key) { around.board.zone_version(*key) } else { None };
+            // A tile that gets a state leaves its zone's colliders.
+            let version = version.map(|version| version + around.tile_states.version());
             if version == Some(zone.version) {
                 return true;
             }
@@ -147,11 +184,14 @@ impl Scenery {
             if let Some(version) = version {
                 zone.version = version;
                 for tile in around.board.zone_tiles(*key).take(ZONE_COLLIDERS_MAX) {
-                    let handle = previous.remove(&tile.id).unwrap_or_else(|| {
-                        let (shape, pose) = tile_shape(tile, around.place);
-                        insert(rapier, shape, pose)
+                    if around.tile_states.all().contains_key(&tile.id) {
+                        continue;
+                    }
+                    let handle = previous.remove(&tile.id).or_else(|| {
+                        let solid = Solid::of(tile, around.place, ColliderKind::Play)?;
+                        Some(insert(rapier, solid_shape(&solid), solid_pose(&solid)))
                     });
-                    zone.tiles.insert(tile.id, handle);
+                    zone.tiles.extend(handle.map(|handle| (tile.id, handle)));
                 }
             }
             for handle in previous.into_values() {

@@ -18,6 +18,8 @@ use crate::world::World;
 
 /// In chunks. Clients rely on it to know what they may forget.
 const RADIUS_MAX: u32 = 4;
+/// Terrain is loaded around this many more chunks, for objects with sight and characters without a player.
+const OTHER_ANCHORS_MAX: usize = 32;
 /// A tilemap of 1024 × 1024 cells stays loaded whole.
 const TILE_CHUNKS_MAX: usize = (1024 / TILE_CHUNK_CELLS).pow(2);
 
@@ -251,11 +253,19 @@ fn find_anchors(world: &World, characters: impl Iterator<Item = EntityId>) -> BT
     let [x, z] = world.place().spawn;
     // We insert one by one, because `collect` would sort them all first, and most are the same.
     let mut anchors = BTreeSet::from([grid.chunk_at(x, z)]);
-    for id in characters {
-        if let Some(character) = world.entities().get(id) {
-            let [x, _, z] = character.state.metres();
-            anchors.insert(grid.chunk_at(x, z));
+    let chunk_under = |id| {
+        let [x, _, z] = world.entities().get(id)?.state.metres();
+        Some(grid.chunk_at(x, z))
+    };
+    for key in characters.filter_map(chunk_under) {
+        anchors.insert(key);
+    }
+    let anchors_max = anchors.len() + OTHER_ANCHORS_MAX;
+    for key in world.eyes().chain(world.npcs()).filter_map(chunk_under) {
+        if anchors.len() == anchors_max {
+            break;
         }
+        anchors.insert(key);
     }
     anchors
 }

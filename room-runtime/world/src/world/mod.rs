@@ -1,13 +1,17 @@
 //! The world of one room: the only door to its parts.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use link::interest::{Audience, Keeper, Team};
 use link::mail::Address;
 use rules::{
-    Author, Board, Change, Character, Edit, Footing, Ground, History, Mover, Place, Refusal,
+    Author, Board, Change, Edit, Ground, History, MovingTile, MovingTiles, Place, Refusal, Scene,
 };
-use serde_json::{Value, json};
-use wire::{Chunk, ChunkKey, ComponentMap, EntityId, Input, PlayerId};
+use serde_json::Value;
+use wire::{
+    Chunk, ChunkKey, ComponentMap, EntityId, EntitySnapshot, Input, Motion, PlayerId, TileId,
+};
 
 use crate::agenda::{Agenda, FailedTimer, Scheduler, Sound, TIMERS_MAX, Timer};
 use crate::alarms::AlarmClock;
@@ -19,18 +23,23 @@ use crate::entity::Entity;
 use crate::entity_table::EntityTable;
 use crate::mailer::Mailer;
 use crate::overrides::{CellOverride, TileOverrides, check_cell};
+use crate::past::Past;
 use crate::patch::Patch;
 use crate::physics::{Physics, Surroundings};
 use crate::raycast::{self, Hit, Ray};
 use crate::saved::{Counters, Record, SavedWorld};
 use crate::shapes;
+use crate::sight::traits::RANGE_MAX;
+use crate::sight::{Explored, Figure, Sight, SightChanges, SightTick, View};
+use crate::steps::{Body, Moved, Stepper, Steps};
+use crate::tile_states::TileStates;
 
-/// A character this many metres under the ground has fallen through it, and is put back.
-const SINK_MAX: f64 = 0.5;
+/// A client may take moving tiles to be this many ticks further on than they are, which covers jitter.
+const STEP_TICKS_AHEAD: u64 = 3;
 
 /// Everything in a room that a game can read or write.
 ///
-/// - A tick calls `advance_clock` first, and `drain_changed` once all of its writes are done.
+/// - A tick calls `advance_clock` first, and `take_written` once all of its writes are done.
 /// - The writes between `stage` and `roll_back` leave no trace but their notes. Staging covers what a
 ///   game can write, so not the board or the loaded chunks, and it does not nest.
 /// - After any hook, the room takes the notes and the effects, until `is_settled`.
@@ -53,7 +62,13 @@ pub struct World {
     mailer: Mailer,
     editor: BoardEditor,
     chunks: Chunks,
+    tile_states: TileStates,
     physics: Physics,
+    steps: Steps,
+    /// The tick at which the present step meets moving tiles.
+    step_tick: u64,
+    past: Past,
+    sight: Sight,
     effects: Effects,
     notes: Notes,
 }
@@ -65,6 +80,7 @@ pub struct Checkpoint {
     is_locked: bool,
     entity_totals: Totals,
     overridden_cells: usize,
+    tile_states_version: u64,
     scheduler: Scheduler,
     alarm_clock: AlarmClock,
     mailer: Mailer,
@@ -72,12 +88,23 @@ pub struct Checkpoint {
     effect_count: usize,
 }
 
-/// What moves a character for one tick.
-#[derive(Debug, Clone, Copy)]
-pub enum Step<'a> {
-    Input(&'a Input),
-    /// Gravity alone. The client does not know of this step, so it counts as a push.
-    Idle,
+/// The entities that one tick has written.
+#[derive(Debug, Default)]
+pub struct Written {
+    pub changed: Vec<(EntityId, EntitySnapshot)>,
+    pub removed: Vec<EntityId>,
+}
+
+/// The scene at a tick. It borrows only the fields that it needs, so that others can be written meanwhile.
+macro_rules! scene {
+    ($world:ident, $tick:expr) => {
+        Scene {
+            ground: $world.chunks.ground(),
+            board: $world.editor.board(),
+            moving: $world.tile_states.all(),
+            tick: $tick as f64,
+        }
+    };
 }
 
 impl Default for World {
@@ -90,8 +117,17 @@ impl Default for World {
 impl World {
     /// Puts a saved world into `place`, which may be of another version of the game.
     pub fn new(place: Arc<Place>, saved: SavedWorld) -> Self {
-        let SavedWorld { counters, entities, overrides, mut board, agenda, alarms, listing } =
-            saved;
+        let SavedWorld {
+            counters,
+            entities,
+            overrides,
+            mut board,
+            tile_states,
+            explored,
+            agenda,
+            alarms,
+            listing,
+        } = saved;
         board.set_place(place.clone());
         let totals =
             Totals { last_id: counters.last_entity, component_bytes: counters.component_bytes };
@@ -110,14 +146,19 @@ impl World {
             scheduler: Scheduler::new(agenda, counters.last_sound),
             editor: BoardEditor::new(board, counters.last_tile),
             chunks: Chunks::new(place.clone()),
+            tile_states: TileStates::new(tile_states, &place, counters.tick),
             physics: Physics::default(),
+            steps: Steps::default(),
+            step_tick: counters.tick,
+            past: Past::default(),
+            sight: Sight::new(explored),
             effects: Effects::default(),
             notes: Notes::default(),
             place,
         }
     }
 
-    pub fn place(&self) -> &Place {
+    pub fn place(&self) -> &Arc<Place> {
         &self.place
     }
 
@@ -205,7 +246,20 @@ impl World {
     }
 
     pub fn spawn(&mut self, components: Patch) -> Result<EntityId, String> {
-        self.entities.spawn(components, &mut self.notes)
+        self.entities.spawn(None, components, &mut self.notes)
+    }
+
+    /// Makes a character that has no player. Without a position, it stands at the spawn.
+    pub fn spawn_npc(&mut self, mut components: Patch) -> Result<EntityId, String> {
+        if self.place.terrain.is_none() {
+            return Err(
+                "a character needs ground to stand on, and there is no place.terrain".into()
+            );
+        }
+        let [x, z] = self.place.spawn;
+        let y = self.ground().footing(x, z).height().unwrap_or(0.0);
+        components.entry("position").or_insert_with(|| [x, y, z].into());
+        self.entities.spawn(Some(Motion::default()), components, &mut self.notes)
     }
 
     /// Writes all of the patches, or none.
@@ -274,60 +328,109 @@ impl World {
         self.entities.despawn(id);
     }
 
-    /// The entities written since the last call, with `None` for those that are gone.
-    pub fn drain_changed(&mut self) -> impl ExactSizeIterator<Item = (EntityId, Option<&Entity>)> {
-        self.entities.drain_changed()
+    /// Gives the entities written since the last call, and adds them to the past that rays can be cast at.
+    pub fn take_written(&mut self) -> Written {
+        let rewind_ticks = self.place.rewind_ticks().ceil() as u64;
+        let oldest = self.tick.saturating_sub(rewind_ticks);
+        let entities = self.entities.drain_changed();
+        let mut written =
+            Written { changed: Vec::with_capacity(entities.len()), removed: Vec::new() };
+        for (id, entity) in entities {
+            let Some(entity) = entity else {
+                self.past.forget(id);
+                written.removed.push(id);
+                continue;
+            };
+            if rewind_ticks > 0
+                && (entity.is_character() || entity.state.components.contains("physics"))
+            {
+                self.past.record(id, entity, self.tick, oldest);
+            }
+            written.changed.push((id, entity.state.clone()));
+        }
+        written
     }
 
     // Motion.
 
-    /// Moves a character. If it fell through the ground it is put back, and the chunk is returned.
-    pub fn step_character(
+    /// A tick that a client claims to have seen, brought within `place.rewindMs`.
+    pub fn within_rewind(&self, claimed: Option<f64>) -> f64 {
+        let now = self.tick as f64;
+        claimed.map_or(now, |tick| tick.clamp((now - self.place.rewind_ticks()).max(0.0), now))
+    }
+
+    /// Moves a character by the built-in step.
+    pub fn step_character(&mut self, id: EntityId, input: &Input, stepper: Stepper) {
+        self.set_step_tick(input);
+        self.steps.step(&mut self.entities, scene!(self, self.step_tick), id, input, stepper);
+    }
+
+    /// Starts a step of the game's own, and gives what its `move` starts from.
+    pub fn begin_step(&mut self, id: EntityId, input: &Input) -> Option<Body> {
+        self.set_step_tick(input);
+        self.steps.begin(&self.entities, scene!(self, self.step_tick), id, input)
+    }
+
+    /// The collision for that step. It also says whether the body ends on a floor.
+    pub fn walk(
+        &mut self,
+        body: Body,
+        velocity: [f64; 3],
+        seconds: f64,
+    ) -> Result<(Body, bool), String> {
+        self.steps.walk(scene!(self, self.step_tick), body, velocity, seconds)
+    }
+
+    pub fn finish_step(
         &mut self,
         id: EntityId,
-        step: Step<'_>,
-        mover: &mut Mover,
-    ) -> Option<ChunkKey> {
-        let state = &self.entities.get(id)?.state;
-        let before = Character { position: state.position, motion: state.motion? };
-        let ground = self.chunks.ground();
-        let input = match step {
-            Step::Input(input) => input,
-            Step::Idle => &Input::default(),
-        };
-        let mut after = before;
-        mover.step(&mut after, input, ground, self.editor.board());
-        if after == before {
-            return None;
-        }
-        let [x, y, z] = after.metres();
-        let footing = ground.footing(x, z);
-        // A client has the ground whose collider is missing here, so it cannot foresee the fall.
-        let is_sinking = matches!(footing, Footing::Hollow(height) if y < height);
-        if matches!(step, Step::Idle) || is_sinking {
-            after.motion.pushes += 1;
-        }
+        moved: Moved,
+        stepper: Stepper,
+    ) -> Result<(), String> {
+        self.steps.finish(&mut self.entities, scene!(self, self.step_tick), id, moved, stepper)
+    }
 
-        if let Footing::Firm(height) | Footing::Hollow(height) = footing
-            && y < height - SINK_MAX
-        {
-            self.entities.move_character(id, after, Some([x, height, z]));
-            return Some(ground.grid().chunk_at(x, z));
-        }
-        self.entities.move_character(id, after, None);
-        None
+    /// A step meets moving tiles where its client did, or else it could never be predicted.
+    fn set_step_tick(&mut self, input: &Input) {
+        self.step_tick = input.step_tick.map_or(self.tick, |claimed| {
+            let oldest = self.within_rewind(Some(0.0)).ceil() as u64;
+            claimed.clamp(oldest, self.tick + STEP_TICKS_AHEAD)
+        });
+    }
+
+    /// The characters without a player, the oldest first.
+    pub fn npcs(&self) -> impl Iterator<Item = EntityId> {
+        self.entities.npcs()
+    }
+
+    /// Those of them that the game has not driven since the last call.
+    pub fn take_undriven(&mut self) -> Vec<EntityId> {
+        self.steps.take_undriven(&mut self.entities)
+    }
+
+    /// The chunks in which characters have been put back on the ground since the last call.
+    pub fn take_rescues(&mut self) -> Vec<ChunkKey> {
+        self.steps.take_rescues()
     }
 
     /// Runs one tick of the rigid bodies, and returns those that have come to rest.
     pub fn step_physics(&mut self, characters: impl Iterator<Item = EntityId>) -> Vec<EntityId> {
-        let around =
-            Surroundings { place: &self.place, chunks: &self.chunks, board: self.editor.board() };
+        let around = Surroundings {
+            place: &self.place,
+            chunks: &self.chunks,
+            board: self.editor.board(),
+            tile_states: &self.tile_states,
+            tick: self.tick,
+        };
+        let characters = characters.chain(self.npcs().collect::<Vec<_>>());
         self.physics.step(&mut self.entities, around, characters)
     }
 
     /// The first thing along a ray.
     pub fn raycast(&self, ray: &Ray) -> Result<Option<Hit>, String> {
-        raycast::cast(ray, &self.entities, self.ground(), self.board())
+        let tick = self.within_rewind(ray.at);
+        let earlier = |id| if tick < self.tick as f64 { self.past.at(id, tick) } else { None };
+        raycast::cast(ray, &self.entities, scene!(self, self.tick), earlier)
     }
 
     /// The face that points up, if the object is a die.
@@ -348,7 +451,83 @@ impl World {
         history: &History,
         author: Author,
     ) -> Result<Change, Refusal> {
-        self.editor.apply(edit, history, author)
+        let change = self.editor.apply(edit, history, author)?;
+        for placed in change.added.iter().chain(&change.removed) {
+            let [x, _, z] = placed.tile.position;
+            self.sight.handle_built([x, z], self.place.asset(&placed.tile.asset).reach_in_states());
+        }
+        change.removed.iter().for_each(|placed| self.tile_states.remove(placed.tile.id));
+        Ok(change)
+    }
+
+    /// The tiles that have a state.
+    pub fn moving_tiles(&self) -> &MovingTiles {
+        self.tile_states.all()
+    }
+
+    pub fn set_tile_state(&mut self, id: TileId, state: &str) -> Result<(), String> {
+        self.tile_states.set(self.editor.board(), id, state, self.tick)
+    }
+
+    /// The tiles whose states have been written since the last call, with `None` for those that have none.
+    pub fn drain_tile_states(&mut self) -> impl Iterator<Item = (TileId, Option<&MovingTile>)> {
+        self.tile_states.drain_changed()
+    }
+
+    // Sight.
+
+    /// Whether any entity has had a `sight` since the room was loaded.
+    pub fn has_had_sight(&self) -> bool {
+        self.entities.usage().sight
+    }
+
+    /// The same for `concealed`.
+    pub fn has_had_concealed(&self) -> bool {
+        self.entities.usage().concealed
+    }
+
+    /// Works out who sees what. From the first call on, each tick must make one, after `take_written`.
+    /// Only the teams that are `watching` look for concealed entities.
+    pub fn update_sight(&mut self, written: &Written, watching: &BTreeSet<Team>) -> SightChanges {
+        let changed = written.changed.iter().map(|(id, _)| *id);
+        self.sight.handle_tick(SightTick {
+            view: View { scene: scene!(self, self.tick), moves: self.tile_states.moves(self.tick) },
+            entities: self.entities.all(),
+            written: &changed.chain(written.removed.iter().copied()).collect::<Vec<_>>(),
+            watching,
+            notes: &mut self.notes,
+        })
+    }
+
+    /// Whether any part of the target is within `range` and in line of sight.
+    pub fn can_see(&mut self, looker: Figure, range: f64, target: &Figure) -> bool {
+        let view =
+            View { scene: scene!(self, self.tick), moves: self.tile_states.moves(self.tick) };
+        self.sight.can_see(view, looker, range.min(RANGE_MAX), target)
+    }
+
+    /// Who was sent an entity at the last `update_sight`, or until that found it removed.
+    pub fn audience_of(&self, id: EntityId) -> Option<(&Audience, &Keeper)> {
+        self.sight.audience_of(id)
+    }
+
+    /// The entities with `sight` that a player owned at the last `update_sight`, the oldest first.
+    pub fn sighted_of(&self, player: &PlayerId) -> impl Iterator<Item = EntityId> {
+        self.sight.sighted_of(player)
+    }
+
+    /// The entities that saw for a team then.
+    pub(crate) fn eyes(&self) -> impl Iterator<Item = EntityId> {
+        self.sight.eyes()
+    }
+
+    pub fn explored(&self) -> &Explored {
+        self.sight.fog().explored()
+    }
+
+    /// Makes a team forget what it has explored. This is not staged.
+    pub fn reset_fog(&mut self, team: &Team) {
+        self.sight.reset_fog(team);
     }
 
     // Terrain.
@@ -393,11 +572,13 @@ impl World {
     }
 
     pub(crate) fn load_chunk(&mut self, built: BuiltChunk, has_collider: bool) {
+        note_chunk(&mut self.sight, &self.chunks, built.key());
         let overrides = self.overrides.of_chunk(built.key());
         self.chunks.insert(built, overrides, has_collider);
     }
 
     pub(crate) fn unload_chunk(&mut self, key: ChunkKey) {
+        note_chunk(&mut self.sight, &self.chunks, key);
         self.chunks.remove(key);
     }
 
@@ -407,6 +588,7 @@ impl World {
 
     pub(crate) fn apply_changed_overrides(&mut self) {
         for (key, overrides) in self.overrides.drain_changed() {
+            note_chunk(&mut self.sight, &self.chunks, key);
             self.chunks.replace_overrides(key, overrides);
         }
     }
@@ -489,14 +671,14 @@ impl World {
     /// Tells the players to play a sound, and returns its id.
     pub fn play_sound(&mut self, sound: Sound) -> Result<u64, String> {
         let id = self.scheduler.next_sound_id();
-        self.announce(Sound::EVENT, sound.event_data(id))?;
+        self.effects.push(Effect::Sound(id, sound.clone()))?;
         self.scheduler.start_sound(id, sound);
         Ok(id)
     }
 
     pub fn stop_sound(&mut self, id: u64) -> Result<(), String> {
         self.scheduler.stop_sound(id);
-        self.announce("engine.soundStop", json!({"id": id}))
+        self.effects.push(Effect::SoundStop(id))
     }
 
     /// Takes a client's measure of a clip. The first report of a clip wins.
@@ -507,10 +689,6 @@ impl World {
     /// Removes one sound that has played to its end, and returns it with its id.
     pub fn take_ended_sound(&mut self) -> Option<(u64, Sound)> {
         self.scheduler.take_ended_sound(self.time_ms)
-    }
-
-    fn announce(&mut self, name: &str, data: Value) -> Result<(), String> {
-        self.effects.push(Effect::Event { to: None, name: name.into(), data, cosmetic: true })
     }
 
     // Mail.
@@ -564,6 +742,7 @@ impl World {
             is_locked: self.is_locked,
             entity_totals: self.entities.stage(),
             overridden_cells: self.overrides.stage(),
+            tile_states_version: self.tile_states.stage(),
             scheduler: self.scheduler.clone(),
             alarm_clock: self.alarm_clock.clone(),
             mailer: self.mailer.clone(),
@@ -576,6 +755,7 @@ impl World {
     pub fn commit(&mut self, _: Checkpoint) {
         self.entities.commit();
         self.overrides.commit();
+        self.tile_states.commit();
     }
 
     /// Takes the staged writes back.
@@ -584,6 +764,7 @@ impl World {
         self.is_locked = checkpoint.is_locked;
         self.entities.roll_back(checkpoint.entity_totals);
         self.overrides.roll_back(checkpoint.overridden_cells);
+        self.tile_states.roll_back(checkpoint.tile_states_version);
         self.scheduler = checkpoint.scheduler;
         self.alarm_clock = checkpoint.alarm_clock;
         self.mailer = checkpoint.mailer;
@@ -613,6 +794,8 @@ impl World {
         self.entities.has_unsaved()
             || self.overrides.has_unsaved()
             || self.editor.has_unsaved()
+            || self.tile_states.has_unsaved()
+            || self.sight.fog().has_unsaved()
             || self.scheduler.has_unsaved()
             || self.alarm_clock.has_unsaved()
             || self.listing != self.saved_listing
@@ -629,6 +812,12 @@ impl World {
         for (number, tiles) in self.editor.drain_unsaved() {
             save(Record::Page(number, tiles));
         }
+        for (id, tile) in self.tile_states.drain_unsaved(self.tick) {
+            save(Record::TileState(id, tile.map(MovingTile::record)));
+        }
+        for (team, key, square) in self.sight.fog_mut().drain_unsaved() {
+            save(Record::Explored(team, key, square));
+        }
         if let Some(agenda) = self.scheduler.take_unsaved() {
             save(Record::Agenda(agenda));
         }
@@ -640,6 +829,12 @@ impl World {
             save(Record::Listing(self.listing.as_deref()));
         }
     }
+}
+
+/// Tells sight that a chunk comes, goes or changes.
+fn note_chunk(sight: &mut Sight, chunks: &Chunks, key: ChunkKey) {
+    let grid = chunks.ground().grid();
+    sight.handle_built(grid.centre_of(key), grid.side as f64 / 2.0);
 }
 
 #[cfg(test)]
