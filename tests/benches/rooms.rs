@@ -83,6 +83,103 @@ fn tick_cost() {
     );
 }
 
+/// 16 players in two teams and `objects` more entities, all on the move in a dungeon of 10,000 tiles and 80 m a side.
+/// As many `far_objects` stand out of everyone's range.
+fn dungeon(sight: &str, fog: bool, objects: usize, far_objects: usize) -> Solo {
+    let mut solo = Solo::new(game(&format!("
+        export const place = {{ terrain: {{ kind: 'heightfield' }}, editBoard: 'anyone', fog: {fog},
+            assets: {{ floor: {{ size: [1, 0.25, 1] }}, wall: {{ size: [1, 1.25, 1] }} }} }};
+        const traits = (team) => ({sight});
+        const spot = (n) => [((n * 37) % 71) - 35.5, 0, ((n * 53) % 67) - 33.5];
+        export function onAction(player, name, args, room) {{
+            room.players.forEach(({{ character }}, n) => character.set({{ position: spot(300 + n), ...traits(n % 2) }}));
+            for (let n = 0; n < {objects}; n++) room.spawn({{ home: spot(n), ...traits(undefined) }});
+            for (let n = 0; n < {far_objects}; n++) room.spawn({{ position: [500 + n, 0, 0], ...traits(undefined) }});
+        }}
+        let homes;
+        export function onTick(room) {{
+            if (!homes?.length) homes = room.objects('home').map((object) => [object, object.get('home')]);
+            const [dx, dz] = [2 * Math.sin(room.time / 700), 2 * Math.cos(room.time / 700)];
+            for (const [object, [x, , z]] of homes) object.position = [x + dx, 0, z + dz];
+        }}")));
+    (0..16).for_each(|_| _ = solo.join());
+    // Halls of 8 m have a doorway of 2 m in each wall, and a wall is two tiles high.
+    let cells = || (-40..40_i32).flat_map(|x| (-40..40_i32).map(move |z| (x, z)));
+    let tile = |asset, (x, z), y| json!({"asset": asset, "position": [f64::from(x) + 0.5, y, f64::from(z) + 0.5]});
+    let is_wall = |a: i32, b: i32| a % 8 == 0 && !(3..5).contains(&b.rem_euclid(8));
+    let walls = cells().filter(|(x, z)| is_wall(*x, *z) || is_wall(*z, *x));
+    let walls = walls.flat_map(|cell| [0.0, 1.25].map(|y| tile("wall", cell, y)));
+    let floors =
+        [-0.25, -0.5].into_iter().flat_map(|y| cells().map(move |cell| tile("floor", cell, y)));
+    let tiles: Vec<_> = walls.chain(floors).take(10_000).collect();
+    for page in tiles.chunks(1000) {
+        solo.clients[0].session.act("engine.place", json!({"tiles": page})).unwrap();
+        solo.run_for(2);
+    }
+    solo.clients[0].session.act("start", Value::Null).unwrap();
+    solo.run_for(1);
+    assert_eq!(solo.clients[0].session.pending_actions(), 0);
+    solo
+}
+
+/// The mean of the whole tick, with the encoding for every player, and how many entities a player is sent.
+fn dungeon_tick(mut solo: Solo) -> (f64, usize) {
+    let mut walk = |ticks: u32| {
+        let step = |_| {
+            let seconds = solo.now.as_secs_f64();
+            for (client, number) in solo.clients.iter_mut().zip(0..) {
+                let angle = seconds / 2.0 + f64::from(number);
+                client.controls.movement = [angle.sin(), angle.cos()];
+            }
+            timed_tick(&mut solo)
+        };
+        micros((0..ticks).map(step).sum::<Duration>() / ticks)
+    };
+    // The least of several runs is the one that other processes have disturbed least.
+    let least = (0..7).map(|_| walk(600)).skip(1).fold(f64::INFINITY, f64::min);
+    (least, solo.clients[0].session.entities().len())
+}
+
+fn sight() {
+    let concealed =
+        "{ concealed: true, ...(team !== undefined && { sight: { team, range: 30 } }) }";
+    for (what, fog, objects, far_objects) in [
+        ("200 entities", false, 184, 0),
+        ("400 entities", false, 384, 0),
+        ("800 entities", false, 784, 0),
+        ("200 entities, and 8,000 out of range", false, 184, 8000),
+        ("200 entities, under fog", true, 184, 0),
+    ] {
+        let (plain, _) = dungeon_tick(dungeon("{}", false, objects, far_objects));
+        let (with_sight, sent) = dungeon_tick(dungeon(concealed, fog, objects, far_objects));
+        row(
+            &format!(
+                "A tick of 16 players among 10,000 tiles and {what}: without sight, with it; entities sent"
+            ),
+            format!("{plain:.0} µs, {with_sight:.0} µs; {sent}"),
+            if objects == 184 && !fog { "100 µs more" } else { "" },
+        );
+    }
+}
+
+fn own_move() {
+    let cost = |step: &str| {
+        let mut solo = Solo::new(game(&format!("{HILLS} {step}")));
+        (0..16).for_each(|_| solo.join().controls.movement = [0.1, 0.0]);
+        micros(median((0..3000).map(|_| timed_tick(&mut solo)).collect()))
+    };
+    let own = "export function move(body, input, world, dt) {
+        body.motion.stamina = ((body.motion.stamina ?? 0) + dt) % 5;
+        world.walk(body, [5 * input.move[0], 5 * input.move[1]], dt);
+    }";
+    let figure = [cost(""), cost(own)].map(|us| format!("{us:.0} µs"));
+    row(
+        "A tick of 16 walking characters: the built-in mover; a game's own `move`",
+        figure.join(", "),
+        "",
+    );
+}
+
 fn long_walk() {
     let mut solo = Solo::new(game(HILLS));
     solo.join().controls.movement = [0.8, 0.6];
@@ -218,6 +315,8 @@ fn main() {
         ("walk", &long_walk),
         ("tick", &tick_cost),
         ("hooks", &hooks),
+        ("move", &own_move),
+        ("sight", &sight),
         ("idle", &idle_rooms),
         ("reload", &reload),
         ("board", &large_board),

@@ -213,7 +213,11 @@ impl Player {
                     (message.clone(), number("commit"), number("lastAction"));
             }
             "board" => {
-                assert_eq!(self.progress, (false, false), "a board page out of order");
+                let is_explored = self.progress.1 && self.welcome["place"]["fog"] == true;
+                assert!(
+                    is_explored || self.progress == (false, false),
+                    "a board page out of order"
+                );
                 self.tiles.extend(
                     list(&message["tiles"]).iter().map(|tile| (text(&tile["id"]), tile.clone())),
                 );

@@ -140,3 +140,19 @@ fn a_replay_allocates_nothing() {
     });
     assert!(allocations[1].1 > 600 && allocations[1].0 <= allocations[0].0 + 10, "{allocations:?}");
 }
+
+#[test]
+fn with_a_games_own_move_the_client_follows_the_room_and_books_no_mismatch() {
+    let mut solo = Solo::new(game("
+        export const place = { terrain: { kind: 'heightfield' }, viewDistance: 32 };
+        export const move = (body, input, world, dt) => world.walk(body, [9 * input.move[0], 0], dt);"));
+    let client = solo.join();
+    client.round_trip = TICK * 4;
+    client.controls.movement = [1.0, 0.0];
+    solo.run_for(2);
+
+    let session = &solo.clients[0].session;
+    let drawn = session.position(session.welcome().unwrap().entity.unwrap(), solo.now).unwrap();
+    assert!((14.0..=solo.position(0)[0]).contains(&drawn[0]), "{drawn:?}");
+    assert_eq!(session.prediction().samples, 0);
+}

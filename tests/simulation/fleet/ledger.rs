@@ -16,7 +16,7 @@ pub(super) const VAULTS: [&str; 2] = ["vault.0", "vault.1"];
 /// Each action pays a coin into a vault, posts a webhook and sets an alarm. A vault refuses some coins,
 /// which go back. It passes others on to the second vault when an alarm wakes it. Each room keeps books.
 pub(super) const HOOKS: &str = "
-    const SENDS_MAIL = true;
+    const TRADES = true;
     const books = (room) => (room.state.books ??= { coins: 0, posted: [], asked: [], replied: [], set: [], rang: [] });
     function pay(room, vault, number) {
         books(room).coins -= 1;

@@ -45,7 +45,7 @@ const EDGES: usize = 2;
 const HOOKS: &str = "
     export function onAction(player, name, number, room) {
         (room.state[player.id] ??= []).push(number);
-        if (SENDS_MAIL) trade(room, number);
+        if (TRADES) trade(room, number);
         if (number % 5 === 0) room.reject('unlucky');
         return number;
     }
@@ -61,18 +61,36 @@ const TAGGED_HOOKS: &str = "
         return number;
     }
     export const view = (player, room) => Array.from(room.state.notes.get(player.id) ?? [], (note) => Number(note.number));";
+/// Under fog, with a step of its own. Each note takes its player to where tiles are being built, and works a door.
+const FOG_HOOKS: &str = "
+    export const onJoin = ({ character }) => character.set({ sight: { team: 'all', range: 4 }, concealed: true });
+    export function move(body, input, world, dt) {
+        body.motion.metres = (body.motion.metres ?? 0) + Math.abs(input.move[0]);
+        world.walk(body, input.move, dt);
+    }
+    const TRADES = true;
+    function trade(room, number) {
+        room.players[0].character.position = [20 + number, 0, 0];
+        const door = room.boardTile(String(1 + (number % 20)));
+        if (door) room.setTileState(door.id, number % 3 ? 'open' : 'shut');
+    }";
+const FOG_PLACE: &str =
+    "terrain: { kind: 'tilemap', size: [900, 8] }, viewDistance: 1000, fog: true,
+    assets: { a: { states: { open: { rotation: 90 }, shut: {} } } }";
 const WITH_MAIL: usize = 2;
 const TAGGED: usize = 3;
-/// A plain game; one with ground, which gives players characters to walk; one that sends mail; and one of
-/// `apiVersion` 2. Each has two versions.
-static GAMES: LazyLock<[[Arc<Game>; 2]; 4]> = LazyLock::new(|| {
+const FOGGED: usize = 4;
+/// A plain game; one with ground, which gives players characters to walk; one that sends mail; one of
+/// `apiVersion` 2; and one under fog. Each has two versions.
+static GAMES: LazyLock<[[Arc<Game>; 2]; 5]> = LazyLock::new(|| {
     let ground = "terrain: { kind: 'tilemap', size: [16, 16] }";
-    let no_mail = "const SENDS_MAIL = false;";
+    let no_mail = "const TRADES = false;";
     let games = [
         (1, "", no_mail, HOOKS),
         (1, ground, no_mail, HOOKS),
         (1, "", ledger::HOOKS, HOOKS),
         (2, "", "", TAGGED_HOOKS),
+        (1, FOG_PLACE, FOG_HOOKS, HOOKS),
     ];
     games.map(|(api_version, terrain, mail, hooks)| {
         let place = format!("{{ editBoard: 'anyone', tickRate: 10, {terrain} }}");
@@ -181,7 +199,7 @@ impl Fleet {
             rules.cut_off = Duration::MAX;
         }
         let mut rng = Rng::with_seed(seed);
-        let game = [1, WITH_MAIL, 0, TAGGED][rng.usize(..4)];
+        let game = [1, WITH_MAIL, 0, TAGGED, FOGGED][rng.usize(..5)];
         let versions = if rng.u8(..3) == 0 { 2 } else { 1 };
         Self {
             mail: (game == WITH_MAIL).then(|| Mail::new(&mut rng)),

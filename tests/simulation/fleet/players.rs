@@ -252,9 +252,12 @@ impl Players {
     }
 }
 
-/// The board, and where each entity is.
-fn world_of(device: &Device) -> (Vec<Tile>, BTreeMap<String, [f64; 3]>) {
+type TileWithState<'a> = (Tile, Option<&'a str>);
+
+/// The board with its tiles' states, and where each entity is.
+fn world_of(device: &Device) -> (Vec<TileWithState<'_>>, BTreeMap<String, [f64; 3]>) {
     let positions =
         device.session.entities().iter().map(|(id, entity)| (id.to_string(), entity.metres()));
-    (device.session.tiles().collect(), positions.collect())
+    let with_state = |tile: Tile| (tile.clone(), device.session.tile_state(tile.id));
+    (device.session.tiles().map(with_state).collect(), positions.collect())
 }

@@ -1,10 +1,13 @@
-//! The fixed colliders of the physics world: only the chunks and zones that are near a body.
+//! The terrain and the board in the physics world: only the chunks, zones and moving tiles that are near a body.
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use rapier3d::prelude::{ColliderBuilder, ColliderHandle, PhysicsWorld, Pose, SharedShape};
+use rapier3d::prelude::{
+    ColliderBuilder, ColliderHandle, PhysicsWorld, Pose, RigidBodyBuilder, RigidBodyHandle,
+    SharedShape,
+};
 use rules::{Board, ColliderKind, Place, Solid, ZoneKey, zone_of};
 use wire::{ChunkKey, TileId};
 
@@ -60,8 +63,8 @@ struct Zone {
 pub(super) struct Scenery {
     chunks: BTreeMap<ChunkKey, ChunkCollider>,
     zones: BTreeMap<ZoneKey, Zone>,
-    /// The tiles that have a state, each with where its collider was put.
-    moving: BTreeMap<TileId, (ColliderHandle, Solid)>,
+    /// The tiles that have a state, each with where it was put. They are kinematic bodies, so that they carry others.
+    moving: BTreeMap<TileId, (RigidBodyHandle, Solid)>,
 }
 
 impl Scenery {
@@ -115,16 +118,22 @@ impl Scenery {
             let before = previous.remove(&id);
             let handle = match before {
                 Some((handle, _)) => handle,
-                None => insert(rapier, solid_shape(&solid), solid_pose(&solid)),
+                None => {
+                    let body =
+                        RigidBodyBuilder::kinematic_position_based().pose(solid_pose(&solid));
+                    rapier
+                        .insert(body, ColliderBuilder::new(solid_shape(&solid)).friction(FRICTION))
+                        .0
+                }
             };
             if before.is_none_or(|(_, before)| before != solid) {
-                rapier.colliders[handle].set_position(solid_pose(&solid));
+                rapier.bodies[handle].set_next_kinematic_position(solid_pose(&solid));
                 change = Change::Updated;
             }
             self.moving.insert(id, (handle, solid));
         }
         for (handle, _) in previous.into_values() {
-            rapier.remove_collider(handle);
+            rapier.remove_body(handle);
             change = Change::Updated;
         }
         change
