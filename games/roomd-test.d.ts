@@ -82,6 +82,8 @@ declare module "roomd:test" {
     move?: [number, number];
     yaw?: number;
     jump?: boolean;
+    /** For `input.seenTick`. Without it, that is the present tick. */
+    seenTick?: number;
     data?: unknown;
   }
 

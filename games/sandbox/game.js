@@ -1,12 +1,14 @@
-// Rolling hills on which anyone may build, and throw dice.
+// Rolling hills on which anyone may build, work doors and lifts, and throw dice.
 
-/** @import { Hooks, Place } from "../roomd.js" */
+/** @import { Hooks, Place, Room, Vector } from "../roomd.js" */
 import { noise } from "./noise.js";
 
 export const apiVersion = 1;
 
 const DICE_MAX = 64;
 const DIE_SIDE = 0.6;
+/** How far from a door or a lift a player can work it, in metres. */
+const REACH = 4;
 
 /** @type {Place} */
 export const place = {
@@ -19,6 +21,15 @@ export const place = {
     floor: { size: [2, 0.25, 2], color: "#e4dcc8" },
     wall: { size: [2, 2, 0.25], color: "#6f8fb3" },
     pillar: { size: [0.5, 3, 0.5], color: "#f1ede4" },
+    door: {
+      size: [2, 2, 0.25],
+      color: "#8a5a3b",
+      // It is placed and picked as a piece of wall, and only its leaf swings.
+      colliders: { play: { size: [1.96, 2, 0.12] } },
+      pivot: [-1, 0],
+      states: { open: { rotation: 100, seconds: 0.8 }, shut: { seconds: 0.8 } },
+    },
+    lift: { size: [2, 0.25, 2], color: "#e0b341", states: { up: { offset: [0, 4, 0], seconds: 3 }, down: { seconds: 3 } } },
   },
 };
 
@@ -29,8 +40,18 @@ export function heightAt({ x, z }) {
   return wildness * (14 * noise(x / 48, z / 48) + 3 * noise(x / 13, z / 13));
 }
 
+/** Sends a door or a lift to the other of its two states. @type {(id: string, from: Vector, room: Room) => void} */
+function use(id, [x, , z], room) {
+  const tile = room.boardTile(id);
+  const [away, home] = Object.keys(place.assets?.[tile?.asset ?? ""]?.states ?? {});
+  if (!tile || !away) return room.reject("not_found", "there is no such door or lift");
+  if (Math.hypot(tile.position[0] - x, tile.position[2] - z) > REACH) room.reject("too_far", `that ${tile.asset} is too far away`);
+  room.setTileState(tile.id, tile.state === away ? home : away);
+}
+
 /** @type {Hooks["onAction"]} */
-export function onAction(player, name, _args, room) {
+export function onAction(player, name, args, room) {
+  if (name === "use") return use(String(args?.id), player.character?.position ?? [0, 0, 0], room);
   if (name !== "roll") room.reject("unknown_action", `there is no action \`${name}\``);
   const [oldest, ...others] = room.objects("die");
   if (others.length + 1 >= DICE_MAX) oldest.remove();

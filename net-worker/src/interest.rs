@@ -19,6 +19,14 @@ pub(crate) fn is_within(a: Point, b: Point, millimetres: f64) -> bool {
     x * x + y * y + z * z <= millimetres * millimetres
 }
 
+/// Who of one team may see an entity, beside game masters.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Admission {
+    Team,
+    Owner,
+    None,
+}
+
 /// One room's view distance, and the audiences and keepers of its entities.
 ///
 /// In each tick, call `start_tick`, then the `handle_*` methods, and only then ask questions.
@@ -68,11 +76,20 @@ impl Visibility {
         &self.changed
     }
 
-    /// Whether a team is in an entity's audience.
-    fn admits(&self, team: Option<&Team>, entity: EntityId) -> bool {
-        self.restricted
-            .get(&entity)
-            .is_none_or(|teams| team.is_some_and(|team| teams.contains(team)))
+    /// Whether any entity has an audience other than everyone.
+    pub(crate) fn restricts_any(&self) -> bool {
+        !self.restricted.is_empty()
+    }
+
+    pub(crate) fn admission(&self, team: Option<&Team>, entity: EntityId) -> Admission {
+        let Some(teams) = self.restricted.get(&entity) else { return Admission::Team };
+        if team.is_some_and(|team| teams.contains(team)) {
+            Admission::Team
+        } else if self.keepers.get(&entity).is_some_and(|keeper| keeper.owner.is_some()) {
+            Admission::Owner
+        } else {
+            Admission::None
+        }
     }
 
     /// The most private components that a viewer is sent of an entity.
@@ -80,21 +97,25 @@ impl Visibility {
         vantage.access_to(self.keepers.get(&entity).unwrap_or(&Keeper::default()))
     }
 
-    /// Whether a viewer sees the entity, which is at `position`.
+    /// Whether a viewer sees the entity, which is at `position` and has this admission for the viewer's team.
+    #[inline]
     pub(crate) fn sees(
         &self,
         viewpoint: &Viewpoint<'_>,
         entity: EntityId,
         position: Point,
+        admission: Admission,
     ) -> bool {
         // A client predicts its own character, and so cannot do without it.
         if viewpoint.character == Some(entity) {
             return true;
         }
-        let vantage = viewpoint.vantage;
-        self.is_in_range(viewpoint, position)
-            && (self.admits(vantage.team.as_ref(), entity)
-                || self.access(vantage, entity) == Visible::Owner)
+        let is_admitted = match admission {
+            Admission::Team => true,
+            Admission::Owner => self.access(viewpoint.vantage, entity) == Visible::Owner,
+            Admission::None => viewpoint.vantage.sees_all,
+        };
+        is_admitted && self.is_in_range(viewpoint, position)
     }
 
     /// Whether a point is within the view distance. Without an eye, every point is.

@@ -3,10 +3,13 @@
 //! An entity that comes into sight is sent whole, one that stays in sight is sent as a change, and
 //! one that leaves it is sent as removed. Viewers who see everything share one copy of the tick's changes.
 
-use link::interest::Vantage;
+use std::rc::Rc;
+
+use link::interest::{Team, Vantage};
+use rustc_hash::FxHashMap;
 use wire::{EntityId, Entries, Protocol, StateHeader, Visible};
 
-use crate::interest::{Point, Viewpoint, Visibility, is_within};
+use crate::interest::{Admission, Point, Viewpoint, Visibility, is_within};
 use crate::mirror::{Mirror, PerProtocol};
 use crate::secrets::Secrets;
 
@@ -35,11 +38,14 @@ pub(crate) struct Delta {
     are_gathered: PerProtocol<bool>,
     /// Which of those the viewer gets in place of its own.
     chosen: Option<usize>,
+    /// For each team, the admission of each entity that has changed, worked out when first needed.
+    admissions: FxHashMap<Option<Team>, Rc<[Admission]>>,
 }
 
 impl Delta {
     pub(crate) fn start_tick(&mut self) {
         self.are_gathered = PerProtocol::default();
+        self.admissions.clear();
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -58,6 +64,16 @@ impl Delta {
         self.own_entries.start(protocol);
         self.removed.clear();
         self.chosen = None;
+    }
+
+    /// `None` if every team may see every entity.
+    fn admissions(&mut self, scene: Scene<'_>, team: Option<&Team>) -> Option<Rc<[Admission]>> {
+        let Scene { mirror, visibility, .. } = scene;
+        let work_out =
+            || mirror.changed().iter().map(|one| visibility.admission(team, one.id)).collect();
+        visibility
+            .restricts_any()
+            .then(|| self.admissions.entry(team.cloned()).or_insert_with(work_out).clone())
     }
 
     fn choose_all_entries(&mut self, mirror: &Mirror, protocol: Protocol) {
@@ -133,9 +149,12 @@ impl Replica {
         for removed in mirror.removed() {
             holdings.set(removed.slot, removed.id, None, scene, delta);
         }
-        for changed in mirror.changed() {
-            let wanted = wanted(scene, &viewpoint, changed.id, changed.position);
+        let admissions = delta.admissions(scene, self.vantage.team.as_ref());
+        for (index, changed) in mirror.changed().iter().enumerate() {
+            let admission = admissions.as_ref().map_or(Admission::Team, |all| all[index]);
+            let wanted = wanted(scene, &viewpoint, changed.id, changed.position, admission);
             match (holdings.slots[changed.slot], wanted) {
+                (None, None) => {}
                 (Some(Visible::All), Some(Visible::All)) => {
                     let entry = mirror.entry(changed, protocol);
                     if !entry.is_empty() {
@@ -183,8 +202,9 @@ fn wanted(
     from: &Viewpoint<'_>,
     id: EntityId,
     position: Point,
+    admission: Admission,
 ) -> Option<Visible> {
-    if !scene.visibility.sees(from, id, position) {
+    if !scene.visibility.sees(from, id, position, admission) {
         return None;
     }
     Some(if scene.secrets.are_kept() {
@@ -204,7 +224,8 @@ impl Holdings {
         delta: &mut Delta,
     ) {
         let Some(entity) = scene.mirror.entity_in(slot) else { return };
-        let wanted = wanted(scene, from, entity.id, entity.state.position);
+        let admission = scene.visibility.admission(from.vantage.team.as_ref(), entity.id);
+        let wanted = wanted(scene, from, entity.id, entity.state.position, admission);
         if wanted != self.slots[slot] {
             self.set(slot, entity.id, wanted, scene, delta);
         }

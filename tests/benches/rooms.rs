@@ -122,44 +122,45 @@ fn dungeon(sight: &str, fog: bool, objects: usize, far_objects: usize) -> Solo {
     solo
 }
 
-/// The mean of the whole tick, with the encoding for every player, and how many entities a player is sent.
-fn dungeon_tick(mut solo: Solo) -> (f64, usize) {
-    let mut walk = |ticks: u32| {
-        let step = |_| {
-            let seconds = solo.now.as_secs_f64();
-            for (client, number) in solo.clients.iter_mut().zip(0..) {
-                let angle = seconds / 2.0 + f64::from(number);
-                client.controls.movement = [angle.sin(), angle.cos()];
-            }
-            timed_tick(&mut solo)
-        };
-        micros((0..ticks).map(step).sum::<Duration>() / ticks)
+/// Over one lap of the players' circles, in microseconds.
+fn mean_dungeon_tick(solo: &mut Solo) -> f64 {
+    const TICKS: u32 = 377;
+    let step = |_| {
+        let seconds = solo.now.as_secs_f64();
+        for (client, number) in solo.clients.iter_mut().zip(0..) {
+            let angle = seconds / 2.0 + f64::from(number);
+            client.controls.movement = [angle.sin(), angle.cos()];
+        }
+        timed_tick(solo)
     };
-    // The least of several runs is the one that other processes have disturbed least.
-    let least = (0..7).map(|_| walk(600)).skip(1).fold(f64::INFINITY, f64::min);
-    (least, solo.clients[0].session.entities().len())
+    micros((0..TICKS).map(step).sum::<Duration>() / TICKS)
+}
+
+/// The two rooms take turns, so that a busy spell of the machine slows both. Each figure is its least mean.
+fn compare_sight(what: &str, fog: bool, objects: usize, far_objects: usize, goal: &str) {
+    let concealed =
+        "{ concealed: true, ...(team !== undefined && { sight: { team, range: 30 } }) }";
+    let mut rooms =
+        [dungeon("{}", false, objects, far_objects), dungeon(concealed, fog, objects, far_objects)];
+    let mut least = [f64::INFINITY; 2];
+    for _ in 0..12 {
+        for (solo, least) in rooms.iter_mut().zip(&mut least) {
+            *least = least.min(mean_dungeon_tick(solo));
+        }
+    }
+    let sent = rooms[1].clients[0].session.entities().len();
+    row(
+        &format!("A tick among {what}: without sight, with it; entities sent"),
+        format!("{:.0} µs, {:.0} µs; {sent}", least[0], least[1]),
+        goal,
+    );
 }
 
 fn sight() {
-    let concealed =
-        "{ concealed: true, ...(team !== undefined && { sight: { team, range: 30 } }) }";
-    for (what, fog, objects, far_objects) in [
-        ("200 entities", false, 184, 0),
-        ("400 entities", false, 384, 0),
-        ("800 entities", false, 784, 0),
-        ("200 entities, and 8,000 out of range", false, 184, 8000),
-        ("200 entities, under fog", true, 184, 0),
-    ] {
-        let (plain, _) = dungeon_tick(dungeon("{}", false, objects, far_objects));
-        let (with_sight, sent) = dungeon_tick(dungeon(concealed, fog, objects, far_objects));
-        row(
-            &format!(
-                "A tick of 16 players among 10,000 tiles and {what}: without sight, with it; entities sent"
-            ),
-            format!("{plain:.0} µs, {with_sight:.0} µs; {sent}"),
-            if objects == 184 && !fog { "100 µs more" } else { "" },
-        );
-    }
+    compare_sight("200 entities", false, 184, 0, "100 µs more");
+    compare_sight("400", false, 384, 0, "");
+    compare_sight("800", false, 784, 0, "");
+    compare_sight("200, and 8,000 out of range", false, 184, 8000, "100 µs more");
 }
 
 fn own_move() {
@@ -317,6 +318,7 @@ fn main() {
         ("hooks", &hooks),
         ("move", &own_move),
         ("sight", &sight),
+        ("fog", &|| compare_sight("200, under fog", true, 184, 0, "")),
         ("idle", &idle_rooms),
         ("reload", &reload),
         ("board", &large_board),

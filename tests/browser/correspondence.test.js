@@ -1,14 +1,10 @@
 // The correspondence example: its page, and its backend, which verifies with `standardwebhooks`.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { startSite } from "./harness.js";
+import { startBackend, startSite } from "./harness.js";
 import { openStatus, order, screenshot } from "./status-page.js";
 
 const GAME = "examples/correspondence";
@@ -18,17 +14,8 @@ const SETTINGS = ["--config", `${GAME}/roomd.toml`, "--set", `endpoints.backend.
 const PHONE = { width: 390, height: 700 };
 const MARKUP = "<b>Zoë</b>";
 
-/** Gives a function that stops it. */
-async function startBackend(context, site, env = {}) {
-  const folder = mkdtempSync(join(tmpdir(), "roomd-backend-"));
-  const all = { ...process.env, PORT: BACKEND_PORT, ROOMD_ADMIN_URL: site.adminUrl, RESULTS_FILE: join(folder, "results"), ...env };
-  const child = spawn(process.execPath, [resolve(import.meta.dirname, "../..", GAME, "backend/server.js")], { env: all, stdio: ["ignore", "pipe", "inherit"] });
-  const closed = once(child, "close");
-  const stop = async () => void (child.kill(), await closed);
-  context.after(async () => void (await stop(), rmSync(folder, { recursive: true })));
-  await once(child.stdout, "data");
-  return stop;
-}
+const startOwnBackend = (context, site, env = {}) =>
+  startBackend(context, GAME, { PORT: BACKEND_PORT, ROOMD_ADMIN_URL: site.adminUrl, RESULTS_FILE: join(site.folder, "results"), ...env });
 
 async function eventually(ask) {
   for (let tries = 0; tries < 600; tries++) {
@@ -52,7 +39,7 @@ async function signIn(site, name, path = "") {
 
 test("two play from the lobby through a kill while a third watches, and the backend gets the result and the ratings", async (context) => {
   const site = await startSite(context, GAME, SETTINGS);
-  await startBackend(context, site);
+  await startOwnBackend(context, site);
   const ada = await signIn(site, "ada");
   await ada.getByRole("button", { name: "New game" }).click();
   await shows(ada, "Waiting for an opponent");
@@ -83,7 +70,7 @@ test("two play from the lobby through a kill while a third watches, and the back
 
 test("the clock of a game that the backend has arranged runs out while no one is there, and a player who comes back is told", async (context) => {
   const site = await startSite(context, GAME, SETTINGS);
-  await startBackend(context, site);
+  await startOwnBackend(context, site);
   const { roomId } = await askBackend("/games", { players: ["ada", "bob"], moveMs: 3000 });
   await shows(await signIn(site, "eve", `?room=${roomId}`), "This game is for two other players");
   await shows(await signIn(site, "eve", "?room=misspelt"), "there never was one");
@@ -103,7 +90,7 @@ test("the clock of a game that the backend has arranged runs out while no one is
 
 test("a resignation that a backend with the wrong secret refuses shows on the status page, and is sent again from there", async (context) => {
   const site = await startSite(context, GAME, [...SETTINGS, "--set", "mail.retry_ms=1000"]);
-  const stopBackend = await startBackend(context, site, { WEBHOOK_SECRET: "whsec_d3Jvbmc=" });
+  const stopBackend = await startOwnBackend(context, site, { WEBHOOK_SECRET: "whsec_d3Jvbmc=" });
   const ada = await signIn(site, "ada");
   await ada.getByRole("button", { name: "New game" }).click();
   ada.on("dialog", (dialog) => dialog.accept());
@@ -115,7 +102,7 @@ test("a resignation that a backend with the wrong secret refuses shows on the st
   await failed.getByText("it answered 401").waitFor();
   await screenshot(status, "mail");
   await stopBackend();
-  await startBackend(context, site);
+  await startOwnBackend(context, site);
   await order(failed, "Retry…");
 
   assert.equal((await firstResult()).how, "unplayed");

@@ -48,17 +48,3 @@ test("four pages of the card game meet by quick-match, and all see a card that o
   for (const page of pages) await page.locator("#table").getByText(card, { exact: true }).waitFor();
   assert.equal(await pages[0].locator("#hand").getByText(card, { exact: true }).count(), 0);
 });
-
-test("on the shooter's page, a click on another player costs them health", TIMEOUT, async (context) => {
-  const site = await startSite(context, "examples/shooter");
-  const ada = await site.open("?player=ada");
-  await ada.getByText("ada (100 hp)").waitFor();
-  const bo = await site.open("?player=bo");
-  await ada.getByText("bo (100 hp)").waitFor();
-  const [x, , z] = (await site.admin("/v1/rooms/main/inspect")).players[1].position;
-
-  const { width, height } = await ada.locator("canvas").boundingBox();
-  await ada.locator("canvas").click({ position: { x: (0.5 + x / 24) * width, y: (0.5 + z / 24) * height } });
-
-  await bo.getByText(/bo \((75|50|25) hp\)/).waitFor();
-});

@@ -10,7 +10,7 @@ import { createInterface } from "node:readline";
 import { chromium } from "playwright-core";
 
 const ROOT = resolve(import.meta.dirname, "../..");
-const ROOMD = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "debug/roomd");
+const ROOMD = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", process.env.ROOMD_TEST_PROFILE ?? "debug", "roomd");
 const PATIENCE_MS = 90_000;
 const POSTGRES_PORT = "24210";
 /** Software rendering can starve an instance, which must not count as a hang. */
@@ -102,6 +102,16 @@ export async function startSite(context, game, args = [], { onPostgres = false }
       process.kill(instances.find((instance) => instance.instanceId === instanceId).pid, "SIGKILL");
     },
   };
+}
+
+/** Starts the backend of an example, and gives a function that stops it. */
+export async function startBackend(context, game, env) {
+  const child = spawn(process.execPath, [join(ROOT, game, "backend/server.js")], { env: { ...process.env, ...env }, stdio: ["ignore", "pipe", "inherit"] });
+  const closed = once(child, "close");
+  const stop = async () => void (child.kill(), await closed);
+  context.after(stop);
+  await once(child.stdout, "data");
+  return stop;
 }
 
 /** Waits until `condition(argument)`, which runs in the page, gives something true, and gives that. */

@@ -63,7 +63,7 @@ test("two pages see each other move and build, and play on when their instance i
   for (const page of pages) assert.equal(await page.evaluate(() => window.isFirstLoad), true);
 });
 
-test("one page builds, erases, pastes and rolls, and quick-match gives a room", TIMEOUT, async (context) => {
+test("one page builds, erases, pastes, rolls and rides a lift, and quick-match gives a room", TIMEOUT, async (context) => {
   const page = await join(await startSite(context, "sandbox"), "ada");
   await until(page, () => document.querySelector("#labels span"));
   await page.mouse.click(250, 340);
@@ -89,6 +89,16 @@ test("one page builds, erases, pastes and rolls, and quick-match gives a room", 
 
   await page.keyboard.press("f");
   await until(page, () => /ada rolled a [1-6]/.test(window.toasted));
+
+  await page.evaluate(() => client.place([{ asset: "lift", position: client.pose().position }]));
+  const [, floor] = await page.evaluate(() => client.pose().position);
+  await until(page, () => document.querySelector("#tiles").textContent === "2");
+  while (!(await page.evaluate(() => client.board.tiles().some(({ id }) => client.tileState(id))))) {
+    await page.keyboard.press("e");
+    await until(page, () => client.stats.pendingActions === 0);
+  }
+  await until(page, (floor) => client.pose().position[1] > floor + 3.5, floor);
+
   const room = await page.evaluate(async () => (await import("roomd-client")).quickMatch({ queue: "duel", player: "ada" }));
   assert.match(room, /^[\w-]+$/);
 });

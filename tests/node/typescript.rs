@@ -133,3 +133,13 @@ fn the_typescript_starter_installs_tests_builds_and_plays_with_its_own_copy_of_t
     ada.act("dig", json!(0));
     assert_eq!(ada.try_act("dig", json!(0))["code"], "dug");
 }
+
+#[test]
+#[ignore = "needs Node"]
+fn the_shooter_passes_its_own_tests() {
+    // A debug build of QuickJS is several times slower.
+    assert_holds(
+        shell(&repository(), "roomd test examples/shooter --set script.time_ms=2000"),
+        "4 passed",
+    );
+}

@@ -4,14 +4,8 @@
 
 use crate::{Release, links, repository, stores, surface, wire};
 
-const GAMES: [&str; 6] = [
-    "examples/cards",
-    "examples/shooter",
-    "games/arena",
-    "games/sandbox",
-    "games/starter",
-    "games/tiles",
-];
+const GAMES: [&str; 5] =
+    ["examples/cards", "games/arena", "games/sandbox", "games/starter", "games/tiles"];
 
 #[test]
 #[ignore = "writes a release's recordings, and needs PostgreSQL"]

@@ -162,9 +162,8 @@ impl Client {
         }
         let may_have_marker =
             ["at-", "team-", "owner-", "nobody"].iter().any(|start| text.contains(start));
-        for (marker, is_allowed) in
-            may_have_marker.then(|| self.markers(has_fog)).unwrap_or_default()
-        {
+        let markers = if may_have_marker { self.markers(has_fog) } else { Vec::new() };
+        for (marker, is_allowed) in markers {
             if text.contains(&marker) {
                 let Join { player, protocol, .. } = &self.join;
                 assert!(

@@ -91,6 +91,14 @@ export class Builder {
     this.act("engine.place", { tiles: towerAt(this.#ahead(8)) });
   }
 
+  useNearest() {
+    const [x, , z] = this.#client.pose()?.position ?? [0, 0, 0];
+    const distance = (/** @type {Tile} */ { position }) => Math.hypot(position[0] - x, position[2] - z);
+    const [nearest] = this.#tiles.movers().sort((a, b) => distance(a) - distance(b));
+    if (nearest) this.act("use", { id: nearest.id });
+    else this.#complain("Build a door or a lift first");
+  }
+
   /** A grid point on the ground in front of the player. @type {(metres: number) => Vector} */
   #ahead(metres) {
     const [fromX, y, fromZ] = this.#client.pose()?.position ?? [0, 0, 0];

@@ -60,6 +60,7 @@ export class Hud {
       redo: ["y", () => builder.act("engine.redo")],
       tower: ["t", () => builder.buildTower()],
       roll: ["f", () => builder.act("roll")],
+      use: ["e", () => builder.useNearest()],
     };
     for (const [id, [, use]] of Object.entries(tools)) element(id).onclick = use;
     // A clicked button must not keep the focus, or each jump would press it again.

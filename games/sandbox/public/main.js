@@ -40,7 +40,7 @@ function start() {
     // While the room moves, the last picture of it stays.
     if (own && client.stats.isLive) {
       terrain.update(client.ground, own.position);
-      tiles.update(client.board, client.welcome?.place.assets ?? {});
+      tiles.update(client);
       rig.follow(own.position, client.ground, seconds);
       actors.update(client, seconds);
       builder.update();

@@ -1,6 +1,7 @@
-// The board, as a few instanced meshes for each of its zones.
+// The board, as a few instanced meshes for each of its zones. Doors and lifts are drawn where they are, and picked
+// where they were built.
 
-/** @import { Asset, Client, Tile } from "roomd-client" */
+/** @import { Client, Tile } from "roomd-client" */
 import * as THREE from "three";
 import { scatter } from "./stage.js";
 
@@ -32,18 +33,29 @@ function masonry(rows, columns) {
 }
 
 const PLAIN = masonry(1, 1);
-const MATERIALS = new Map(Object.entries({ stone: masonry(2, 2), brick: masonry(4, 2), wood: masonry(3, 1), wall: masonry(6, 3) }));
+const PLANKS = masonry(3, 1);
+const MATERIALS = new Map(Object.entries({ stone: masonry(2, 2), brick: masonry(4, 2), wood: PLANKS, wall: masonry(6, 3) }));
 
-/** @type {(tiles: Tile[], material: THREE.Material, board: Client["board"], assets: Record<string, Asset>) => THREE.InstancedMesh} */
-function instance(tiles, material, board, assets) {
-  const [mesh, pose] = [new THREE.InstancedMesh(UNIT_BOX, material, tiles.length), new THREE.Object3D()];
-  tiles.forEach(({ asset, position: [x, y, z], rotation }, at) => {
-    pose.position.set(x, y, z);
-    pose.rotation.y = THREE.MathUtils.degToRad(rotation);
-    pose.scale.fromArray(board.sizeOf(asset));
-    pose.updateMatrix();
-    mesh.setMatrixAt(at, pose.matrix);
-    const color = new THREE.Color(assets[asset]?.color ?? colorOfName(asset, 0.3, 0.62));
+/** Takes rays, and is not drawn. */
+const UNSEEN = new THREE.MeshBasicMaterial({ visible: false });
+const POSE = new THREE.Object3D();
+
+/** @type {(box: {position: number[], rotation: number, size: number[]}) => THREE.Matrix4} */
+function matrixOf({ position, rotation, size }) {
+  POSE.position.fromArray(position);
+  POSE.rotation.y = THREE.MathUtils.degToRad(rotation);
+  POSE.scale.fromArray(size);
+  POSE.updateMatrix();
+  return POSE.matrix;
+}
+
+/** @type {(tiles: Tile[], material: THREE.Material, client: Client) => THREE.InstancedMesh} */
+function instance(tiles, material, client) {
+  const mesh = new THREE.InstancedMesh(UNIT_BOX, material, tiles.length);
+  tiles.forEach((tile, at) => {
+    const { asset, position: [x, y, z] } = tile;
+    mesh.setMatrixAt(at, matrixOf(client.tileBox(tile, "build")));
+    const color = new THREE.Color(client.board.assetNamed(asset).color ?? colorOfName(asset, 0.3, 0.62));
     mesh.setColorAt(at, color.multiplyScalar(0.88 + 0.18 * scatter(x + y * 3.1, z)));
   });
   return Object.assign(mesh, { castShadow: true, receiveShadow: true, userData: { tiles } });
@@ -51,18 +63,33 @@ function instance(tiles, material, board, assets) {
 
 export class Tiles {
   #group = new THREE.Group();
+  #moving = new THREE.Group();
   /** @type {Map<string, {version: number, meshes: THREE.InstancedMesh[]}>} */
   #zones = new Map();
   #version = -1;
 
   /** @param {THREE.Scene} scene */
   constructor(scene) {
-    scene.add(this.#group);
+    scene.add(this.#group, this.#moving);
   }
 
-  /** @type {(board: Client["board"], assets: Record<string, Asset>) => void} */
-  update(board, assets) {
-    if (board.version === this.#version) return;
+  /** @param {Client} client */
+  update(client) {
+    if (client.board.version !== this.#version) this.#rebuild(client);
+    for (const mesh of /** @type {THREE.InstancedMesh[]} */ (this.#moving.children)) {
+      mesh.userData.tiles.forEach((/** @type {Tile} */ tile, /** @type {number} */ at) => mesh.setMatrixAt(at, matrixOf(client.tileBox(tile))));
+      mesh.instanceMatrix.needsUpdate = true;
+    }
+  }
+
+  /** The doors and lifts. @returns {Tile[]} */
+  movers() {
+    return this.#moving.children.flatMap((mesh) => mesh.userData.tiles);
+  }
+
+  /** @param {Client} client */
+  #rebuild(client) {
+    const { board } = client;
     this.#version = board.version;
     for (const [key, { version, meshes }] of this.#zones) {
       if (board.zones.get(key)?.version === version) continue;
@@ -71,10 +98,17 @@ export class Tiles {
     }
     for (const [key, zone] of board.zones) {
       if (this.#zones.has(key)) continue;
-      const byMaterial = Map.groupBy(zone.tiles(), (tile) => MATERIALS.get(tile.asset) ?? PLAIN);
-      const meshes = Array.from(byMaterial, ([material, tiles]) => instance(tiles, material, board, assets));
-      this.#zones.set(key, { version: zone.version, meshes });
+      const byMaterial = Map.groupBy(zone.tiles(), ({ asset }) => (board.assetNamed(asset).states ? UNSEEN : (MATERIALS.get(asset) ?? PLAIN)));
+      const meshes = Array.from(byMaterial, ([material, tiles]) => instance(tiles, material, client));
       this.#group.add(...meshes);
+      const movers = byMaterial.get(UNSEEN);
+      if (movers) {
+        // Its bounds change with every frame.
+        const mesh = Object.assign(instance(movers, PLANKS, client), { frustumCulled: false });
+        this.#moving.add(mesh);
+        meshes.push(mesh);
+      }
+      this.#zones.set(key, { version: zone.version, meshes });
     }
   }
 

@@ -149,11 +149,13 @@ fn message(mut json: Value) -> Result<ClientMessage, String> {
 }
 
 fn input_of(mut controls: serde_json::Map<String, Value>) -> Result<wire::Input, String> {
-    if let Some(key) =
-        controls.keys().find(|key| !["move", "yaw", "jump", "data"].contains(&key.as_str()))
+    if let Some(key) = controls
+        .keys()
+        .find(|key| !["move", "yaw", "jump", "data", "seenTick"].contains(&key.as_str()))
     {
-        return Err(format!("an input has move, yaw, jump and data, and no `{key}`"));
+        return Err(format!("an input has move, yaw, jump, data and seenTick, and no `{key}`"));
     }
+    controls.entry("move").or_insert_with(|| [0, 0].into());
     controls.extend([("type".into(), "input".into()), ("seq".into(), 1.into())]);
     match message(controls.into())? {
         ClientMessage::Input(input) => Ok(input),
