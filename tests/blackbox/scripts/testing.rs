@@ -104,7 +104,7 @@ fn a_failed_test_names_its_line_and_the_games_and_the_others_still_run() {
         "game.test.js:2: AssertionError: the value.price is 1, and should be 2",
         "| a hint",
         "game.test.js:3: Error: onAction failed at game.js:9",
-        "game.test.js:4: Error: an input has move, yaw, jump and data, and no `run`",
+        "game.test.js:4: Error: an input has move, yaw, jump, data and seenTick, and no `run`",
         "game.test.js:5: Error: tests cannot be nested",
         "game.test.js:6: TypeError: a join has claims and spectate, and no `spectator`",
         "1 passed, 5 failed",
