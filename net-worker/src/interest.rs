@@ -20,7 +20,7 @@ pub(crate) fn is_within(a: Point, b: Point, millimetres: f64) -> bool {
 }
 
 /// Who of one team may see an entity, beside game masters.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Admission {
     Team,
     Owner,

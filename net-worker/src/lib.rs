@@ -9,6 +9,7 @@
 
 mod board;
 mod buffers;
+mod delta;
 mod egress;
 mod gate;
 mod ingress;

@@ -1,94 +1,19 @@
 //! Which entities one client has, and so what it must be sent in each tick.
 //!
 //! An entity that comes into sight is sent whole, one that stays in sight is sent as a change, and
-//! one that leaves it is sent as removed. Viewers who see everything share one copy of the tick's changes.
+//! one that leaves it is sent as removed. Viewers who see everything share one copy of the tick's changes,
+//! and those who see all that their team does share most of theirs.
 
-use std::rc::Rc;
+use link::interest::Vantage;
+use wire::{EntityId, Protocol, Visible};
 
-use link::interest::{Team, Vantage};
-use rustc_hash::FxHashMap;
-use wire::{EntityId, Entries, Protocol, StateHeader, Visible};
-
-use crate::interest::{Admission, Point, Viewpoint, Visibility, is_within};
-use crate::mirror::{Mirror, PerProtocol};
-use crate::secrets::Secrets;
+use crate::delta::{Delta, Scene};
+use crate::interest::{Admission, Point, Viewpoint, is_within};
+use crate::mirror::Changed;
 
 /// A sweep looks at every entity, also at those at rest. To keep sweeps rare, a viewer's movement
 /// causes one only after this many millimetres.
 pub(crate) const SWEEP_STEP: f64 = 1000.0;
-
-/// A room's entities in one tick, and who may see them.
-#[derive(Clone, Copy)]
-pub(crate) struct Scene<'a> {
-    pub mirror: &'a Mirror,
-    pub secrets: &'a Secrets,
-    pub visibility: &'a Visibility,
-}
-
-/// What one viewer is sent in one tick. All viewers take turns with one, so a tick allocates nothing.
-///
-/// Call `start_tick` once for each tick of a room. Then, for each viewer, fill it with
-/// [`Replica::update`], and read it with `is_empty` and `write_message`.
-#[derive(Default)]
-pub(crate) struct Delta {
-    own_entries: Entries,
-    removed: Vec<EntityId>,
-    /// All of the tick's changes, gathered when first needed.
-    shared_entries: PerProtocol<Entries>,
-    are_gathered: PerProtocol<bool>,
-    /// Which of those the viewer gets in place of its own.
-    chosen: Option<usize>,
-    /// For each team, the admission of each entity that has changed, worked out when first needed.
-    admissions: FxHashMap<Option<Team>, Rc<[Admission]>>,
-}
-
-impl Delta {
-    pub(crate) fn start_tick(&mut self) {
-        self.are_gathered = PerProtocol::default();
-        self.admissions.clear();
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        self.entries().is_empty() && self.removed.is_empty()
-    }
-
-    pub(crate) fn write_message(&self, out: &mut Vec<u8>, header: StateHeader) {
-        self.entries().write_message(out, header, &self.removed);
-    }
-
-    fn entries(&self) -> &Entries {
-        self.chosen.map_or(&self.own_entries, |index| &self.shared_entries[index])
-    }
-
-    fn start_viewer(&mut self, protocol: Protocol) {
-        self.own_entries.start(protocol);
-        self.removed.clear();
-        self.chosen = None;
-    }
-
-    /// `None` if every team may see every entity.
-    fn admissions(&mut self, scene: Scene<'_>, team: Option<&Team>) -> Option<Rc<[Admission]>> {
-        let Scene { mirror, visibility, .. } = scene;
-        let work_out =
-            || mirror.changed().iter().map(|one| visibility.admission(team, one.id)).collect();
-        visibility
-            .restricts_any()
-            .then(|| self.admissions.entry(team.cloned()).or_insert_with(work_out).clone())
-    }
-
-    fn choose_all_entries(&mut self, mirror: &Mirror, protocol: Protocol) {
-        let index = protocol as usize;
-        self.chosen = Some(index);
-        if std::mem::replace(&mut self.are_gathered[index], true) {
-            return;
-        }
-        let entries = &mut self.shared_entries[index];
-        entries.start(protocol);
-        for changed in mirror.changed() {
-            entries.add_encoded(changed.id, mirror.entry(changed, protocol));
-        }
-    }
-}
 
 /// The egress thread's record of one client's entities.
 ///
@@ -98,6 +23,8 @@ pub(crate) struct Replica {
     vantage: Vantage,
     holdings: Holdings,
     needs_sweep: bool,
+    /// Whether the last update has left it with every entity that its team may see.
+    has_all_of_team: bool,
     /// Where the character stood at the last sweep.
     swept_from: Option<Point>,
 }
@@ -118,6 +45,7 @@ impl Replica {
             vantage: Vantage::default(),
             holdings: Holdings { protocol, slots: Vec::new(), count: 0 },
             needs_sweep: true,
+            has_all_of_team: false,
             swept_from: None,
         }
     }
@@ -125,6 +53,7 @@ impl Replica {
     pub(crate) fn set_vantage(&mut self, vantage: Vantage) {
         self.vantage = vantage;
         self.needs_sweep = true;
+        self.has_all_of_team = false;
     }
 
     /// Fills `delta` with what brings the client up to date.
@@ -137,56 +66,83 @@ impl Replica {
         let character = self.character;
         let eye = character.filter(|_| !self.vantage.sees_all).and_then(|id| mirror.position(id));
         let viewpoint = Viewpoint { vantage: &self.vantage, character, eye };
-        if self.keeps_all(scene, &viewpoint) {
+        let is_all_in_range =
+            eye.is_none_or(|eye| visibility.is_in_range(&viewpoint, mirror.far_corner(eye)));
+        if is_all_in_range && self.keeps_all(scene) {
             // Nothing is out of range, which is all that a sweep could find.
             self.swept_from = eye.or(self.swept_from);
             delta.choose_all_entries(mirror, protocol);
             return;
         }
 
-        let must_sweep = self.needs_sweep || self.has_moved_to(eye);
+        // Where all is in range, and stays there, a sweep could find nothing new.
+        let must_sweep = if is_all_in_range {
+            !self.has_all_of_team
+        } else {
+            self.needs_sweep || self.has_moved_to(eye)
+        };
         let holdings = &mut self.holdings;
         for removed in mirror.removed() {
             holdings.set(removed.slot, removed.id, None, scene, delta);
         }
-        let admissions = delta.admissions(scene, self.vantage.team.as_ref());
-        for (index, changed) in mirror.changed().iter().enumerate() {
-            let admission = admissions.as_ref().map_or(Admission::Team, |all| all[index]);
-            let wanted = wanted(scene, &viewpoint, changed.id, changed.position, admission);
-            match (holdings.slots[changed.slot], wanted) {
-                (None, None) => {}
-                (Some(Visible::All), Some(Visible::All)) => {
-                    let entry = mirror.entry(changed, protocol);
-                    if !entry.is_empty() {
-                        delta.own_entries.add_encoded(changed.id, entry);
-                    }
+        let team = self.vantage.team.as_ref();
+        let sees_beyond_team = || {
+            self.vantage.sees_all
+                || character.is_some_and(|id| visibility.admission(team, id) == Admission::None)
+        };
+        if visibility.restricts_any() && !sees_beyond_team() {
+            // If the client has any other, it or the vantage has changed, and it is removed below.
+            let changes = delta.of_team(scene, team, protocol);
+            if self.has_all_of_team && is_all_in_range && !scene.secrets.are_kept() {
+                delta.own_entries().copy_from(&changes.steady_entries);
+            } else {
+                for &index in &changes.steady {
+                    holdings.follow(
+                        &mirror.changed()[index],
+                        Admission::Team,
+                        scene,
+                        &viewpoint,
+                        delta,
+                    );
                 }
-                _ => holdings.set(changed.slot, changed.id, wanted, scene, delta),
+            }
+            for &(index, admission) in &changes.others {
+                holdings.follow(&mirror.changed()[index], admission, scene, &viewpoint, delta);
+            }
+        } else {
+            for changed in mirror.changed() {
+                holdings.follow(
+                    changed,
+                    visibility.admission(team, changed.id),
+                    scene,
+                    &viewpoint,
+                    delta,
+                );
             }
         }
         for id in visibility.changed() {
             let slot = mirror.slot_of(*id).expect("only an entity that exists gets an audience");
             holdings.reconcile(slot, scene, &viewpoint, delta);
         }
-        if must_sweep {
+        self.has_all_of_team = is_all_in_range;
+        if must_sweep || is_all_in_range {
             self.needs_sweep = false;
             self.swept_from = eye;
+        }
+        if must_sweep {
             for slot in 0..mirror.slot_count() {
                 holdings.reconcile(slot, scene, &viewpoint, delta);
             }
         }
     }
 
-    /// Whether the client has every entity whole, and keeps them all.
-    fn keeps_all(&self, scene: Scene<'_>, viewpoint: &Viewpoint<'_>) -> bool {
+    /// Whether the client has every entity whole, and this tick takes none from it but by distance.
+    fn keeps_all(&self, scene: Scene<'_>) -> bool {
         let Scene { mirror, secrets, visibility } = scene;
         if self.needs_sweep || secrets.are_kept() || self.holdings.count != mirror.entity_count() {
             return false;
         }
-        if !mirror.removed().is_empty() || !visibility.changed().is_empty() {
-            return false;
-        }
-        viewpoint.eye.is_none_or(|eye| visibility.is_in_range(viewpoint, mirror.far_corner(eye)))
+        mirror.removed().is_empty() && visibility.changed().is_empty()
     }
 
     fn has_moved_to(&self, eye: Option<Point>) -> bool {
@@ -215,6 +171,31 @@ fn wanted(
 }
 
 impl Holdings {
+    /// For an entity that this tick has written.
+    #[inline]
+    fn follow(
+        &mut self,
+        changed: &Changed,
+        admission: Admission,
+        scene: Scene<'_>,
+        from: &Viewpoint<'_>,
+        delta: &mut Delta,
+    ) {
+        match (
+            self.slots[changed.slot],
+            wanted(scene, from, changed.id, changed.position, admission),
+        ) {
+            (None, None) => {}
+            (Some(Visible::All), Some(Visible::All)) => {
+                let entry = scene.mirror.entry(changed, self.protocol);
+                if !entry.is_empty() {
+                    delta.own_entries().add_encoded(changed.id, entry);
+                }
+            }
+            (_, wanted) => self.set(changed.slot, changed.id, wanted, scene, delta),
+        }
+    }
+
     /// For an entity that this tick has not written, or whose change the client has been sent.
     fn reconcile(
         &mut self,
@@ -224,6 +205,10 @@ impl Holdings {
         delta: &mut Delta,
     ) {
         let Some(entity) = scene.mirror.entity_in(slot) else { return };
+        if self.slots[slot].is_none() && !scene.visibility.is_in_range(from, entity.state.position)
+        {
+            return;
+        }
         let admission = scene.visibility.admission(from.vantage.team.as_ref(), entity.id);
         let wanted = wanted(scene, from, entity.id, entity.state.position, admission);
         if wanted != self.slots[slot] {
@@ -244,16 +229,16 @@ impl Holdings {
         self.count = self.count + usize::from(wanted.is_some()) - usize::from(held.is_some());
         match (held, wanted) {
             (None, None) => {}
-            (Some(_), None) => delta.removed.push(id),
+            (Some(_), None) => delta.add_removed(id),
             (None, Some(Visible::All)) => {
                 let entity = scene.mirror.entity_in(slot).expect("only one that exists is wanted");
-                delta.own_entries.add_change(id, None, &entity.state);
+                delta.own_entries().add_change(id, None, &entity.state);
             }
             (_, Some(access)) => {
                 let old = held.map(|access| scene.secrets.before(id, access));
                 let new = scene.secrets.now(id, access);
                 if old.as_ref() != Some(&new) {
-                    delta.own_entries.add_change(id, old.as_ref(), &new);
+                    delta.own_entries().add_change(id, old.as_ref(), &new);
                 }
             }
         }

@@ -6,7 +6,8 @@ use wire::{Encoding, EntityId, Protocol, StateHeader};
 
 use crate::board::{BoardReader, Page};
 use crate::buffers::LinkBuffers;
-use crate::replica::{Delta, Replica, Scene};
+use crate::delta::{Delta, Scene};
+use crate::replica::Replica;
 
 /// Pages on their way to one socket. Two keep it busy.
 const PAGES_IN_FLIGHT: u8 = 2;

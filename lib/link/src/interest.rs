@@ -9,15 +9,22 @@ use crate::conn::Conn;
 
 /// Players who share their sight, by the name that the game gives them.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Team(Arc<str>);
+pub struct Team {
+    /// Of the name. It comes first, so that most comparisons need no look at the text.
+    checksum: u32,
+    name: Arc<str>,
+}
 
 impl Team {
     pub fn named(name: &str) -> Self {
-        Self(name.into())
+        Self {
+            checksum: name.bytes().fold(0, |sum: u32, byte| sum.rotate_left(5) ^ u32::from(byte)),
+            name: name.into(),
+        }
     }
 
     pub fn name(&self) -> &str {
-        &self.0
+        &self.name
     }
 }
 

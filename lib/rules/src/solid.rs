@@ -32,7 +32,9 @@ impl Solid {
             return None;
         }
         let [x, y, z] = tile.position;
-        let [dx, dz] = turn([offset[0], offset[2]], tile.rotation);
+        let is_centred = offset[0] == 0.0 && offset[2] == 0.0;
+        let [dx, dz] =
+            if is_centred { [0.0; 2] } else { turn([offset[0], offset[2]], tile.rotation) };
         let (sin, cos) = sin_cos_degrees(tile.rotation + degrees);
         let half = [size[0] / 2.0, size[2] / 2.0];
         let bottom = y + offset[1];

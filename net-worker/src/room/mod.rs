@@ -13,10 +13,10 @@ use wire::{ConnId, Encoded, Encoding, Protocol};
 
 use crate::board::{BoardReader, LatestBoard};
 use crate::buffers::LinkBuffers;
+use crate::delta::{Delta, Scene};
 use crate::gate::{Gate, Held, HeldBoard};
 use crate::interest::Visibility;
 use crate::mirror::Mirror;
-use crate::replica::{Delta, Scene};
 use crate::secrets::Secrets;
 use crate::viewer::{Tick, Viewer};
 

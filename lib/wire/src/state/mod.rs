@@ -65,6 +65,13 @@ impl Entries {
         self.shapes.clear();
     }
 
+    /// Starts with the entries of another, in place of none.
+    pub fn copy_from(&mut self, other: &Self) {
+        self.protocol = other.protocol;
+        self.bytes.clone_from(&other.bytes);
+        self.shapes.clone_from(&other.shapes);
+    }
+
     /// Takes what [`encode_change`] wrote in the same protocol.
     pub fn add_encoded(&mut self, id: EntityId, change: &[u8]) {
         match self.protocol {

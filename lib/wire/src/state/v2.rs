@@ -93,7 +93,7 @@ pub(super) fn write_change(out: &mut Vec<u8>, old: Option<&EntitySnapshot>, new:
 }
 
 /// What the entries of one message have said so far.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Shapes {
     /// Where each of the first shapes lies among the entries.
     known: Vec<Range<usize>>,

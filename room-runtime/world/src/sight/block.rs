@@ -102,6 +102,31 @@ impl Block {
     }
 }
 
+/// The lowest and the highest corner of a box along the axes.
+pub(super) type Bounds = [[f64; 3]; 2];
+
+/// Whether a block is sure to stop every line between two boxes. That is so if they all cross its middle within it.
+pub(super) fn separates(block: &Block, one: Bounds, other: Bounds) -> bool {
+    let blocks_along = |axis: usize| {
+        let middle = (block.low[axis] + block.high[axis]) / 2.0;
+        let [before, behind] = if one[0][axis] < middle { [one, other] } else { [other, one] };
+        if before[1][axis] >= middle || behind[0][axis] <= middle {
+            return false;
+        }
+        // The lines cross it between these two shares of their lengths.
+        let shares = [0, 1]
+            .map(|end| (middle - before[end][axis]) / (behind[end][axis] - before[end][axis]));
+        let is_within = |across: usize, share: f64| {
+            let at = |end: usize| {
+                before[end][across] + (behind[end][across] - before[end][across]) * share
+            };
+            block.low[across] <= at(0) && at(1) <= block.high[across]
+        };
+        shares.into_iter().all(|share| is_within(2 - axis, share) && is_within(1, share))
+    };
+    block.turned.is_none() && (blocks_along(0) || blocks_along(2))
+}
+
 /// Joins boxes that together fill a larger one. A floor or a wall of many tiles then takes one test.
 pub(super) fn merge(blocks: &mut Vec<Block>) {
     for [along, a, b] in [[1, 0, 2], [0, 1, 2], [2, 0, 1]] {

@@ -11,6 +11,8 @@ use crate::shapes::WALL_HEIGHT;
 
 /// The side of a patch, in metres. It divides the side of a heightfield's chunk.
 const SIDE: f64 = 8.0;
+/// A patch also joins its tiles with those this many metres beyond it, because a longer wall stops more lines.
+const MARGIN: f64 = 6.0;
 /// This is a square kilometre. Beyond it all are dropped, and those in use are built again.
 const PATCHES_MAX: usize = 16 * 1024;
 /// These bound the cost of a heap of tiles. Those beyond them block nothing.
@@ -58,6 +60,7 @@ impl Occluders {
         if self.patches.is_empty() {
             return;
         }
+        let metres = metres + MARGIN;
         let keys = |at: f64| wire::floor((at - metres) / SIDE)..=wire::floor((at + metres) / SIDE);
         for column in keys(x) {
             for row in keys(z) {
@@ -122,6 +125,13 @@ fn find_hill(line: &Line, first: f64, last: f64, ground: &Ground) -> Option<f64>
     (1..=steps as u32).find(is_under).map(|step| share_at(step - 1))
 }
 
+/// Whether a box comes within `metres` of the patch with this lowest corner, seen from above.
+fn is_near(corner: [f64; 2], low: [f64; 3], high: [f64; 3], metres: f64) -> bool {
+    let overlaps =
+        |start: f64, axis: usize| high[axis] + metres > start && low[axis] - metres < start + SIDE;
+    overlaps(corner[0], 0) && overlaps(corner[1], 2)
+}
+
 impl Patch {
     fn build(key: [i64; 2], scene: Scene<'_>) -> Self {
         let low = key.map(|part| part as f64 * SIDE);
@@ -139,6 +149,7 @@ impl Patch {
         }
         patch.add_tiles(low, scene);
         merge(&mut patch.blocks);
+        patch.blocks.retain(|block| is_near(low, block.low, block.high, 0.0));
         patch.blocks.truncate(BLOCKS_MAX);
         patch.blocks.shrink_to_fit();
         patch.still_count = patch.blocks.len();
@@ -159,8 +170,8 @@ impl Patch {
 
     fn add_cells(&mut self, [x, z]: [f64; 2], ground: &Ground) {
         let grid = ground.grid();
-        let first = grid.cell_at(x, z);
-        let last = grid.cell_at(x + SIDE - 1e-3, z + SIDE - 1e-3);
+        let first = grid.cell_at(x - MARGIN, z - MARGIN);
+        let last = grid.cell_at(x + SIDE + MARGIN - 1.0, z + SIDE + MARGIN - 1.0);
         for column in first[0]..=last[0] {
             for row in first[1]..=last[1] {
                 let corner = [grid.origin[0] + column as f64, grid.origin[1] + row as f64];
@@ -185,23 +196,17 @@ impl Patch {
         let place = scene.board.place();
         let high = low.map(|part| part + SIDE);
         let with_states = place.assets.values().filter(|asset| asset.states.is_some());
-        let travel = with_states.map(rules::Asset::reach_in_states).fold(0.0, f64::max);
-        let is_within = |[x, _, z]: [f64; 3], [far_x, _, far_z]: [f64; 3], metres: f64| {
-            far_x + metres > low[0]
-                && x - metres < high[0]
-                && far_z + metres > low[1]
-                && z - metres < high[1]
-        };
+        let travel = with_states.map(rules::Asset::reach_in_states).fold(MARGIN, f64::max);
         let mut visited = 0;
         let [search_low, search_high] = [low.map(|at| at - travel), high.map(|at| at + travel)];
         scene.board.visit_above(search_low, search_high, |tile| {
             let asset = place.asset(&tile.asset);
             if asset.states.is_some() {
-                if is_within(tile.position, tile.position, asset.reach_in_states()) {
+                if is_near(low, tile.position, tile.position, asset.reach_in_states()) {
                     self.movers.push(tile.clone());
                 }
             } else if let Some(block) = Solid::of(tile, place, ColliderKind::Play).map(Block::from)
-                && is_within(block.low, block.high, 0.0)
+                && is_near(low, block.low, block.high, MARGIN)
             {
                 self.blocks.push(block);
             }

@@ -11,8 +11,8 @@ use super::gaze::{Gaze, RANGE_MARGIN};
 use super::occluders::{Occluders, View};
 use super::roster::Roster;
 
-/// Each eye looks around this often, in seconds.
-const ROUND: f64 = 0.1;
+/// Each eye looks around this often, in seconds. It is rounded down to whole ticks.
+const ROUND: f64 = 0.14;
 /// A target stays revealed for this many rounds. A page draws it late, and it must not vanish while in view there.
 const HOLD_ROUNDS: u64 = 3;
 /// A tick ends its looks once it has considered this many targets. Rounds then take longer.
@@ -136,6 +136,9 @@ impl Spotter {
 
         for &id in targets {
             let target = looks.roster.get_mut(id).expect("the grid lists only members");
+            if !gaze.reaches_soon(&target.figure) {
+                continue;
+            }
             if !target.traits.is_concealed || target.traits.keeper.team.as_ref() == Some(&team) {
                 continue;
             }

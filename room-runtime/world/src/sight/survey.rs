@@ -1,6 +1,7 @@
 //! Finds the cells of the ground that an eye can see, for the fog.
 
-use rules::Terrain;
+use rules::{Ground, Terrain};
+use wire::{Chunk, ChunkKey, HEIGHT_CHUNK_METRES, HeightChunk};
 
 use super::area::{Area, Square, SquareKey, locate};
 use super::block::Line;
@@ -46,6 +47,29 @@ impl Marker {
     }
 }
 
+/// Reads a heightfield at the corners of cells. Cells in a row are mostly of one chunk, so that is looked up only once.
+struct Heights<'a> {
+    ground: &'a Ground,
+    open: Option<(ChunkKey, Option<&'a HeightChunk>)>,
+}
+
+impl Heights<'_> {
+    /// `None` where there is no heightfield.
+    #[inline]
+    fn at(&mut self, cell: [i64; 2]) -> Option<f64> {
+        let key = self.ground.grid().chunk_of(cell);
+        if self.open.is_none_or(|(open, _)| open != key) {
+            let chunk = match self.ground.chunk(key).map(|chunk| &**chunk) {
+                Some(Chunk::Heightfield(chunk)) => Some(chunk),
+                Some(Chunk::Tilemap(_)) | None => None,
+            };
+            self.open = Some((key, chunk));
+        }
+        let [column, row] = cell.map(|part| part.rem_euclid(HEIGHT_CHUNK_METRES as i64) as usize);
+        Some(self.open?.1?.heights[row * HeightChunk::SIDE + column])
+    }
+}
+
 /// A cell is seen if a line at the height of the eye reaches it, or is stopped in it or at its border.
 pub(super) fn survey(
     occluders: &mut Occluders,
@@ -61,6 +85,7 @@ pub(super) fn survey(
     let piece = range / pieces;
     let lines = (range * LINES_PER_METRE).ceil().max(LINES_PER_METRE);
 
+    let mut heights = Heights { ground, open: None };
     let mut marker = Marker { survey: Survey::default(), open: None };
     for number in 0..lines as u32 {
         let (sin, cos) = rules::sin_cos_degrees((f64::from(number) + 0.37) * 360.0 / lines);
@@ -74,10 +99,9 @@ pub(super) fn survey(
             let end = stop.unwrap_or(1.0);
             for (cell, enters, leaves) in line.squares(ground.grid().origin, 1.0) {
                 marker.survey.steps += 1;
-                let [x, _, z] = line.at(leaves);
                 let metres = ((f64::from(done) + leaves) * piece).max(1.0);
-                let rise = height_at(x, z).map(|height| height - eye[1]);
-                if rise.is_none_or(|rise| (rise + CREST_CLEARANCE) / metres >= steepest) {
+                let rise = heights.at(cell).map(|height| height - eye[1]);
+                if rise.is_none_or(|rise| (rise + CREST_CLEARANCE) >= steepest * metres) {
                     marker.mark(cell);
                 }
                 steepest = rise.map_or(steepest, |rise| steepest.max(rise / metres));

@@ -131,7 +131,7 @@ fn a_wall_hides_a_goblin_but_a_giant_a_low_wall_and_a_corner_that_covers_half_of
 #[test]
 fn no_one_pops_into_view_when_either_side_runs_round_a_corner() {
     for (is_scout_running, ticks_early) in [(true, 8), (false, 2)] {
-        for phase in 0..3 {
+        for phase in 0..4 {
             let mut world = world_with(false);
             for x in [-2.0, -6.0, -10.0, -14.0] {
                 build(&mut world, "wall", [x, 0.0, 2.0], 0.0);
