@@ -207,8 +207,8 @@ export interface Components {
   sight?: Sight;
   /** Send it only to its owner, its own team, game masters, and teams that have it in line of sight. */
   concealed?: boolean;
-  /** The player who is sent its private components. A player's character is always theirs. */
-  owner?: string | Player;
+  /** The player, or their id, who is sent it whole: also when it is concealed, and with its private components. A player's character is always theirs. */
+  owner?: unknown;
   /** On a character, the numbers of the game's own `move`. Writing them is a push. */
   motion?: any;
   /** Any other name is a component of the game's own, such as `health`, and holds any JSON. */
@@ -243,9 +243,9 @@ export interface Body {
   position: Vector;
   /** In radians. It has been set from the input already. */
   yaw: number;
-  /** In metres a second, upwards. `walk` keeps it. */
+  /** In metres a second, upwards, within ±100. `walk` keeps it. */
   verticalSpeed: number;
-  /** Up to 32 numbers and booleans of the game's own, at first none. They are saved, and replayed by prediction. The room has them as the component `motion`. */
+  /** Up to 32 booleans and numbers within ±10⁹ of the game's own, at first none. They are saved, and replayed by prediction. The room has them as the component `motion`. */
   motion: Record<string, any>;
 }
 

@@ -44,6 +44,8 @@ pub(crate) struct Viewer {
     phase: Phase,
     /// Link frames that must follow the first state.
     backlog: Vec<u8>,
+    /// Those of them that a later welcome would not make up for.
+    unsent_events: Vec<u8>,
     replica: Replica,
     /// The last input that the room has applied.
     ack: u64,
@@ -63,6 +65,7 @@ impl Viewer {
             protocol,
             phase: Phase::Waiting { terrain: Vec::new() },
             backlog: Vec::new(),
+            unsent_events: Vec::new(),
             replica: Replica::new(protocol, character),
             ack: 0,
             private_commits: 0,
@@ -75,6 +78,8 @@ impl Viewer {
     /// Takes the place of a viewer of the same connection, which is to be welcomed anew.
     pub(crate) fn succeed(&mut self, earlier: &Self) {
         self.stale_welcomes = earlier.stale_welcomes + u32::from(!earlier.is_welcomed());
+        self.backlog.clone_from(&earlier.unsent_events);
+        self.unsent_events.clone_from(&earlier.unsent_events);
         self.is_returning = earlier.is_returning || earlier.is_welcomed();
     }
 
@@ -82,6 +87,7 @@ impl Viewer {
     pub(crate) fn take_stale_welcome(&mut self) -> bool {
         let is_stale = self.stale_welcomes > 0;
         self.stale_welcomes -= u32::from(is_stale);
+        self.is_returning |= is_stale;
         is_stale
     }
 
@@ -124,6 +130,9 @@ impl Viewer {
 
     /// Sends a message, or keeps it until the first state has gone.
     pub(crate) fn send(&mut self, message: &[u8], links: &mut LinkBuffers) {
+        if !self.is_live() && wire::is_lasting_event(message) {
+            link::write_data(&mut self.unsent_events, &[self.conn.id], message, false);
+        }
         let out = if self.is_live() { links.buffer(self.conn.link) } else { &mut self.backlog };
         link::write_data(out, &[self.conn.id], message, false);
     }
@@ -205,6 +214,7 @@ impl Viewer {
         self.phase = Phase::Live;
         self.send(message, links);
         if is_first {
+            self.unsent_events = Vec::new();
             let backlog = std::mem::take(&mut self.backlog);
             links.buffer(self.conn.link).extend(backlog);
         }

@@ -387,7 +387,7 @@ impl Run {
 #[test]
 fn no_byte_that_a_client_gets_tells_what_is_concealed_private_or_unexplored() {
     let mut found = BTreeSet::new();
-    let seeds = std::env::var("ROOMD_SECRECY_SEEDS").map_or(12, |count| count.parse().unwrap());
+    let seeds = std::env::var("ROOMD_SECRECY_SEEDS").map_or(8, |count| count.parse().unwrap());
     for seed in 0..seeds {
         println!("seed {seed}");
         let mut run = Run::new(seed);

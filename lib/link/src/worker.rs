@@ -137,18 +137,23 @@ pub enum WelcomeBoard {
 }
 
 /// The tiles of a board as of one commit, read at the pace of the player who gets them.
-pub struct BoardPages(Peekable<Box<dyn Iterator<Item = Tile> + Send>>);
+pub struct BoardPages(Peekable<Box<dyn Iterator<Item = Option<Tile>> + Send>>);
 
 impl BoardPages {
     /// Wraps a snapshot of a board.
     pub fn new(tiles: impl Iterator<Item = Tile> + Send + 'static) -> Self {
-        let tiles: Box<dyn Iterator<Item = Tile> + Send> = Box::new(tiles);
+        Self::with_gaps(tiles.map(Some))
+    }
+
+    /// A tile that is withheld is a `None`. It counts towards its page, so that no page takes long.
+    pub fn with_gaps(tiles: impl Iterator<Item = Option<Tile>> + Send + 'static) -> Self {
+        let tiles: Box<dyn Iterator<Item = Option<Tile>> + Send> = Box::new(tiles);
         Self(tiles.peekable())
     }
 
     /// Takes the next tiles, at most `tiles_max` of them.
     pub fn next_page(&mut self, tiles_max: usize) -> Vec<Tile> {
-        self.0.by_ref().take(tiles_max).collect()
+        self.0.by_ref().take(tiles_max).flatten().collect()
     }
 
     /// Whether every tile has been taken.

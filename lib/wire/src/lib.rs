@@ -33,6 +33,7 @@ pub use ids::{
 };
 pub use server::{
     Commit, Encoded, Outcome, Received, ServerMessage, SessionSpan, Tile, TileState, Welcome,
+    is_lasting_event,
 };
 pub use state::{Entities, Entries, StateHeader, encode_change};
 pub use token_bucket::TokenBucket;

@@ -174,6 +174,13 @@ impl Encoded {
     }
 }
 
+/// Whether a message in either encoding is an event other than a sound, which a welcome would start afresh.
+pub fn is_lasting_event(message: &[u8]) -> bool {
+    let json = message.strip_prefix(&[tag::JSON]).unwrap_or(message);
+    let name = json.strip_prefix(br#"{"type":"event","name":""#);
+    name.is_some_and(|name| !name.starts_with(b"engine.sound"))
+}
+
 /// One decoded message from the server.
 #[derive(Debug)]
 pub enum Received {

@@ -12,7 +12,17 @@ const WALK_SPEED_MAX = 100;
 function snapped({ position, yaw, verticalSpeed }) {
   const [x, y, z] = position;
   if (![x, y, z, yaw, verticalSpeed].every(Number.isFinite)) throw new TypeError("a body's position, yaw and verticalSpeed must be numbers");
+  if (Math.abs(verticalSpeed) > WALK_SPEED_MAX) throw new RangeError(`body.verticalSpeed must be within ±${WALK_SPEED_MAX}`);
   return { position: [snap(x), snap(y), snap(z)], yaw: facing(yaw), verticalSpeed: snap(verticalSpeed) };
+}
+
+/** The room's log says in more detail what is wrong with one. @param {Body} body */
+function copyOfMotion({ motion }) {
+  const entries = Object.entries(motion).filter(([, value]) => value !== undefined);
+  const isSound = (/** @type {[string, unknown]} */ [key, value]) =>
+    /^[\w$]{1,32}$/.test(key) && (typeof value === "boolean" || (typeof value === "number" && Math.abs(value) <= 1e9));
+  if (Array.isArray(motion) || entries.length > 32 || !entries.every(isSound)) throw new TypeError("body.motion must hold at most 32 booleans and numbers within ±1e9");
+  return Object.fromEntries(entries);
 }
 
 export class OwnStep {
@@ -28,7 +38,7 @@ export class OwnStep {
   #world = {
     walk: (body, given, dt) => {
       const velocity = /** @type {Vector} */ (given.length === 2 ? [given[0], 0, given[1]] : given);
-      if (!velocity.every((part) => Math.abs(part) <= WALK_SPEED_MAX) || !(dt >= 0 && dt <= 1)) {
+      if (velocity.length !== 3 || !velocity.every((part) => typeof part === "number" && Math.abs(part) <= WALK_SPEED_MAX) || !(dt >= 0 && dt <= 1)) {
         throw new RangeError(`world.walk needs a velocity within ±${WALK_SPEED_MAX}, and a dt from 0 to 1`);
       }
       const { position, verticalSpeed, isGrounded } = this.#mover.walk(snapped(body), velocity, dt, this.#tick);
@@ -61,7 +71,7 @@ export class OwnStep {
     const data = input.dataJson === undefined ? undefined : JSON.parse(input.dataJson);
     try {
       this.#move(body, { move: clampToUnit(input.move), yaw: input.yaw, jump: Boolean(input.jump), data }, this.#world, this.#dt);
-      return { ...snapped(body), pushes: character.pushes, motion: { ...body.motion } };
+      return { ...snapped(body), pushes: character.pushes, motion: copyOfMotion(body) };
     } catch (error) {
       if (!this.#hasFailed) this.#report(error);
       this.#hasFailed = true;

@@ -13,7 +13,7 @@ use crate::effects::Notes;
 use crate::entity::{BodyState, Entity};
 use crate::entity_table::{EntityTable, Reader};
 use crate::patch::{self, Patch};
-use crate::sight::traits::{CONCEALED, SIGHT, Traits};
+use crate::sight::Usage;
 use crate::spatial::SpatialIndex;
 
 /// Raycasts and behaviours visit every entity.
@@ -46,23 +46,6 @@ pub(crate) struct Entities {
     usage: Usage,
 }
 
-/// Which of the components for sight any entity has had since the room was loaded.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Usage {
-    pub sight: bool,
-    pub concealed: bool,
-}
-
-impl Usage {
-    fn note(&mut self, components: &ComponentMap) {
-        if components.contains(SIGHT) || components.contains(CONCEALED) {
-            let traits = Traits::of(components);
-            self.sight |= traits.has_sight();
-            self.concealed |= traits.is_concealed;
-        }
-    }
-}
-
 fn removed_error(id: EntityId) -> String {
     format!("object {id} has been removed")
 }
@@ -72,13 +55,13 @@ impl Entities {
         let disturbed = rows.keys().copied().collect();
         let npcs = rows.iter().filter(|(_, entity)| entity.is_npc()).map(|(id, _)| *id).collect();
         let mut usage = Usage::default();
-        rows.values().for_each(|entity| usage.note(&entity.state.components));
+        rows.iter().for_each(|(id, entity)| usage.note(*id, &entity.state.components));
         let index = SpatialIndex::default();
         Self { table: EntityTable::new(rows), totals, disturbed, index, npcs, usage }
     }
 
-    pub(crate) fn usage(&self) -> Usage {
-        self.usage
+    pub(crate) fn usage(&self) -> &Usage {
+        &self.usage
     }
 
     /// The characters without a player, the oldest first.
@@ -87,7 +70,8 @@ impl Entities {
     }
 
     /// Must not be called while writes are staged, since a roll-back may bring one back.
-    pub(crate) fn drop_gone_npcs(&mut self) {
+    pub(crate) fn prune_lists(&mut self) {
+        self.usage.prune(&self.table);
         self.npcs.retain(|id| self.table.get(*id).is_some_and(Entity::is_npc));
     }
 
@@ -368,7 +352,7 @@ impl Entities {
         }
         self.totals.component_bytes = total;
         for (id, entity) in entities {
-            self.usage.note(&entity.state.components);
+            self.usage.note(id, &entity.state.components);
             self.disturbed.insert(id);
             self.table.set(id, Some(entity));
         }

@@ -44,7 +44,7 @@ pub use patch::{ENTITY_BYTES_MAX, Patch, SPEED_MAX, engine_components, json_dept
 pub use raycast::{Hit, Ray};
 pub use saved::{Counters, Record, SavedWorld};
 pub use sight::traits::{Traits, read_team};
-pub use sight::{Area, Explored, Figure, SightChanges, Square, SquareKey};
+pub use sight::{Area, Explored, Figure, SightChanges, Square, SquareKey, Usage};
 pub use steps::{Body, Moved, Stepper};
 pub use terrain::{
     BuildOrder, ChunkCache, ChunkGenerator, JobFailure, RescueConfig, TerrainFaults,

@@ -8,7 +8,7 @@ use wire::{Component, Components, to_thousandths};
 use crate::components::{check_component, checked_components};
 use crate::effects::Notes;
 use crate::entity::Entity;
-use crate::sight::traits::{self, CONCEALED, SIGHT};
+use crate::sight::traits::{self, CONCEALED, OWNER, SIGHT};
 
 /// Each patch measures the components, and each save of the entity writes them all.
 pub const ENTITY_BYTES_MAX: usize = 16 * 1024;
@@ -19,7 +19,7 @@ const RESERVED: [&str; 7] = ["id", "player", "yaw", "verticalSpeed", "pushes", "
 /// Names whose values lie beside the components.
 const POSE: [&str; 4] = ["position", "rotation", "velocity", "angularVelocity"];
 /// Names that may hold any JSON, but whose writes the engine must notice.
-const WATCHED: [&str; 3] = [MOTION, SIGHT, CONCEALED];
+const WATCHED: [&str; 4] = [MOTION, SIGHT, CONCEALED, OWNER];
 /// serde_json takes an object that starts with this key for something else, and cannot read it back.
 const PARSER_KEY: &str = "$serde_json::private::RawValue";
 

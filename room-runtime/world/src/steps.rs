@@ -1,7 +1,7 @@
 //! Characters' steps, by the built-in mover or by the game's own `move`, and the rescue of those who fall
 //! through the ground.
 
-use rules::{Character, Footing, MOTION, Mover, Scene};
+use rules::{Character, Footing, MOTION, Mover, Scene, WALK_SPEED_MAX};
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -43,6 +43,9 @@ impl Body {
             return Err(format!("a body's numbers must be within ±{WORLD_RADIUS}"));
         }
         let [x, y, z, yaw, vertical_speed] = self.0;
+        if vertical_speed.abs() > WALK_SPEED_MAX {
+            return Err(format!("body.verticalSpeed must be within ±{WALK_SPEED_MAX}"));
+        }
         let motion = Motion { vertical_speed: to_thousandths(vertical_speed), ..Motion::default() };
         let mut character = Character { position: [x, y, z].map(to_thousandths), motion };
         character.face(yaw);
@@ -111,10 +114,11 @@ impl Steps {
         velocity: [f64; 3],
         seconds: f64,
     ) -> Result<(Body, bool), String> {
-        let speed_max = rules::WALK_SPEED_MAX;
-        if !velocity.iter().all(|part| part.abs() <= speed_max) || !(0.0..=1.0).contains(&seconds) {
+        if !velocity.iter().all(|part| part.abs() <= WALK_SPEED_MAX)
+            || !(0.0..=1.0).contains(&seconds)
+        {
             return Err(format!(
-                "world.walk needs a velocity within ±{speed_max}, and a dt from 0 to 1"
+                "world.walk needs a velocity within ±{WALK_SPEED_MAX}, and a dt from 0 to 1"
             ));
         }
         let mut character = body.to_character()?;
@@ -146,7 +150,7 @@ impl Steps {
 
     /// The characters without a player that the game has not driven since the last call.
     pub(crate) fn take_undriven(&mut self, entities: &mut Entities) -> Vec<EntityId> {
-        entities.drop_gone_npcs();
+        entities.prune_lists();
         let undriven = entities.npcs().filter(|id| !self.driven.contains(id)).collect();
         self.driven.clear();
         undriven

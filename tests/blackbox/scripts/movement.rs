@@ -61,6 +61,10 @@ fn a_move_that_fails_leaves_the_character_as_it_was_and_says_why() {
 fn writing_motion_is_a_push_and_the_mismatches_of_a_client_without_the_module_are_not_counted() {
     let up = up_with(&format!("{GROUND}{DASH}"), "");
     let mut ada = up.join("r", "ada");
+    assert_holds(
+        ada.error_of("player.character.set('motion.until', room.now)"),
+        "motion.until must be",
+    );
     ada.eval("player.character.set('motion.dash', 3)");
     ada.await_that("the push", |ada| own(ada)["pushes"] == 1 && own(ada)["motion"]["dash"] == 3);
 

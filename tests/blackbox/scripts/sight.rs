@@ -113,3 +113,57 @@ fn mistakes_about_sight_and_states_are_named() {
         assert_holds(site.run("check bad").1.stderr(), cause);
     }
 }
+
+#[test]
+fn a_player_whose_team_is_their_tokens_gets_one_welcome_and_loses_no_event_or_input_to_a_second() {
+    let up = up_with_version(
+        2,
+        "export const place = { fog: true, editBoard: 'anyone' };
+         export function onJoin(player, room) {
+             room.spawn({ owner: player, sight: { team: 'heroes', range: 5 } });
+             player.emit('hand');
+             if (player.id === 'bo') room.setTimer('forget', 1);
+         }
+         export const onTimer = (name, data, room) => { room.resetFog('heroes'); room.emit('forgotten'); };",
+        "",
+    );
+    let mut ada = up.join("r", "ada");
+    ada.act("engine.place", place_at(1, 0, 1));
+    up.signal_owner("r", Signal::SIGKILL);
+    ada.await_move();
+    assert_eq!(assets(&ada), ["stone"]);
+    ada.walk([0.0, 0.0], 5);
+
+    let mut bo = up.connect("r", "bo");
+    bo.event("hand");
+    bo.event("forgotten");
+
+    ada.event("forgotten");
+    ada.send(json!({"type": "input", "seq": 1, "move": [0, 0]}));
+    ada.read_until("her new run of inputs", |_, message| message["ack"] == 1);
+}
+
+#[test]
+fn sounds_and_events_from_objects_reach_their_witnesses_once_even_as_the_room_closes() {
+    let up = up_with_version(2, "", "");
+    let mut ada = up.join("r", "ada");
+    ada.eval("room.playSound('hum', { loop: true, object: room.spawn({ boss: true }) })");
+    ada.eval("room.playSound('hiss', { loop: true, object: room.spawn({ snake: true }) })");
+
+    ada.eval("room.objects('snake')[0].set('concealed', true)");
+    assert_eq!(ada.event("engine.soundStop"), json!({"id": 2}));
+    ada.eval(
+        "const blast = room.spawn(); room.playSound('bang', { object: blast }); blast.remove()",
+    );
+    ada.await_that("the bang", |ada| ada.events.len() == 3);
+    ada.send_action("eval", json!("room.emit('died', null, { from: room.objects('boss')[0] }); room.playSound('victory'); room.close()"));
+    ada.closed();
+
+    let mut heard: Vec<_> = ada
+        .events
+        .iter()
+        .map(|event| event["data"]["clip"].as_str().or(event["name"].as_str()).unwrap())
+        .collect();
+    heard.sort_unstable();
+    assert_eq!(heard, ["bang", "died", "hiss", "hum", "victory"]);
+}

@@ -32,10 +32,11 @@ pub(super) struct Audience {
 /// A game of `apiVersion` 1 may have used `concealed` for its own data, so there that alone is not enough.
 fn hides_things(cx: &Context<'_>) -> bool {
     let place = cx.world.place();
+    let usage = cx.world.sight_usage();
     place.fog
         || place.private_components().next().is_some()
-        || cx.world.has_had_sight()
-        || (cx.world.has_had_concealed() && cx.room.game.api_version() >= 2)
+        || usage.has_had_sight()
+        || (usage.has_had_concealed() && cx.room.game.api_version() >= 2)
 }
 
 impl Audience {
@@ -65,6 +66,9 @@ impl Audience {
         self.tiles.send(cx, conn, &Extent::of(self.vantages.get(conn), cx.world), &tiles);
 
         let hides = hides_things(cx);
+        if !hides {
+            self.witnesses.handle_open_welcome(conn);
+        }
         let sounds = cx.world.agenda().sounds.iter();
         let loops = sounds.filter(|(_, sound)| sound.looping && !(hides && sound.object.is_some()));
         for event in loops.map(|(id, sound)| sound_event(*id, sound)).collect::<Vec<_>>() {
@@ -80,7 +84,19 @@ impl Audience {
     }
 
     pub(super) fn send_sign(&mut self, cx: &mut Context<'_>, sign: Sign) {
-        if hides_things(cx) { self.witnesses.add(sign) } else { sign.send_to_all(cx) }
+        let is_for_all = matches!(&sign, Sign::Sound(_, sound) if sound.object.is_none());
+        if hides_things(cx) && !is_for_all {
+            self.witnesses.add(sign)
+        } else {
+            sign.send_to_all(cx)
+        }
+    }
+
+    /// The room has closed, so no tick will send what waits for one.
+    pub(super) fn handle_closed(&mut self, cx: &mut Context<'_>) {
+        if hides_things(cx) {
+            self.witnesses.handle_tick(cx, &self.vantages);
+        }
     }
 
     /// The part of the board that a connection has.

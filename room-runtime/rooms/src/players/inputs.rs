@@ -29,6 +29,8 @@ pub(super) struct InputQueue {
     /// Inputs whose effects a move has taken back, or that it held up. Their ticks have passed.
     replay: VecDeque<Input>,
     last_seq: Option<u64>,
+    /// The numbers may start afresh once more.
+    may_restart: bool,
     /// How many inputs may be applied. Each tick adds one.
     credit: u8,
     /// Ticks of the present stall that did not fit in `credit`.
@@ -37,7 +39,8 @@ pub(super) struct InputQueue {
 
 impl InputQueue {
     pub(super) fn push(&mut self, input: Input) -> Queued {
-        if self.last_seq.is_some_and(|last| input.seq <= last) {
+        let is_old = self.last_seq.is_some_and(|last| input.seq <= last);
+        if is_old && !std::mem::take(&mut self.may_restart) {
             return Queued::No;
         }
         self.last_seq = Some(input.seq);
@@ -47,6 +50,11 @@ impl InputQueue {
         }
         self.queued.pop_front();
         Queued::InPlaceOfOldest
+    }
+
+    /// The client is welcomed again, and inputs of its old run may still be on their way.
+    pub(super) fn allow_restart(&mut self) {
+        self.may_restart = true;
     }
 
     /// Takes a socket's latest inputs, of which those up to `last_applied` are in the save.

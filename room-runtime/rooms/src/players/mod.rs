@@ -326,6 +326,7 @@ impl Players {
             self.actions.handle_detach(conn);
             self.latencies.handle_detach(conn);
             self.views.handle_detach(conn);
+            self.movement.handle_second_welcome(conn);
             cx.hooks.set_player(self.seats.seated(&join.player).info(), cx.now);
             self.welcome(cx, conn, &join, ticket, false);
         }
@@ -418,6 +419,7 @@ impl Players {
 
     /// The game has closed the room.
     pub(crate) fn handle_closed(&mut self, cx: &mut Context<'_>, result: Value) {
+        self.audience.handle_closed(cx);
         if cx.world.place().rejoin_ms.is_some() {
             let ending = self.ending.insert(Ending::new(result));
             cx.send_gated(Gated::Message(None, ending.event()));

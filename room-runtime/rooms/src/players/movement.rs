@@ -49,6 +49,10 @@ impl Movement {
         }
     }
 
+    pub(super) fn handle_second_welcome(&mut self, conn: Conn) {
+        self.sources.get_mut(&conn).expect("each connection has one").queue.allow_restart();
+    }
+
     /// Nothing is replayed for this socket until it has had another input applied.
     pub(super) fn forget_last_input(&mut self, ticket: u64) {
         self.last_inputs.remove(&ticket);

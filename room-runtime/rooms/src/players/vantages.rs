@@ -7,7 +7,7 @@ use link::Join;
 use link::interest::{Audience, Team, Vantage};
 use link::worker::{BoardPages, Conn, WelcomeBoard};
 use wire::{EntityId, Tile};
-use world::{Area, Traits, World};
+use world::{Area, World};
 
 /// A token with this claim makes a player or a spectator a game master.
 const GAME_MASTER_CLAIM: &str = "gameMaster";
@@ -51,8 +51,8 @@ impl Extent {
             Self::Within(Some(area)) => area,
         };
         let place = world.place().clone();
-        let tiles = board.snapshot().filter(move |tile| area.has_tile(tile, &place));
-        WelcomeBoard::Part(BoardPages::new(tiles))
+        let tiles = board.snapshot().map(move |tile| area.has_tile(&tile, &place).then_some(tile));
+        WelcomeBoard::Part(BoardPages::with_gaps(tiles))
     }
 }
 
@@ -74,11 +74,8 @@ fn find_vantage(world: &World, join: &Join, character: Option<EntityId>) -> Vant
     if join.is_spectator {
         return Vantage { sees_all, ..Vantage::default() };
     }
-    let owned = character.into_iter().chain(world.sighted_of(&join.player));
-    let mut traits =
-        owned.filter_map(|id| Some(Traits::of(&world.entities().get(id)?.state.components)));
-    let is_theirs = |traits: &Traits| traits.keeper.owner.as_ref() == Some(&join.player);
-    let first = traits.find(|traits| traits.has_sight() && is_theirs(traits)).unwrap_or_default();
+    let first =
+        world.sight_usage().sight_of(&join.player, character, world.entities()).unwrap_or_default();
     Vantage {
         team: first.keeper.team,
         player: Some(join.player.clone()),
@@ -169,8 +166,8 @@ impl Vantages {
     }
 }
 
-/// Whether a connection may learn of an entity, as of the last update of sight. One that came and went between
-/// two updates is known to game masters alone.
+/// Whether a connection may learn of an entity, as of the last update of sight. One that is newer than that is
+/// known to game masters alone.
 pub(super) fn is_witness(vantage: &Vantage, entity: EntityId, world: &World) -> bool {
     let unknown = (&Audience::Only(BTreeSet::new()), &Default::default());
     let (audience, keeper) = world.audience_of(entity).unwrap_or(unknown);

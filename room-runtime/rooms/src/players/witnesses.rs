@@ -49,6 +49,8 @@ impl Sign {
 struct Ears {
     loops: BTreeSet<u64>,
     latest: VecDeque<u64>,
+    /// It was welcomed while the room hid nothing, and so has every loop that was sent to all.
+    has_open_loops: bool,
 }
 
 #[derive(Default)]
@@ -73,6 +75,11 @@ impl Witnesses {
         }
     }
 
+    /// The connection has been welcomed, with all loops, by a room that hides nothing yet.
+    pub(super) fn handle_open_welcome(&mut self, conn: Conn) {
+        self.ears.entry(conn).or_default().has_open_loops = true;
+    }
+
     /// The connection has ended, or starts afresh.
     pub(super) fn forget(&mut self, conn: Conn) {
         self.ears.remove(&conn);
@@ -80,14 +87,21 @@ impl Witnesses {
 
     /// Call it once sight is up to date.
     pub(super) fn handle_tick(&mut self, cx: &mut Context<'_>, vantages: &Vantages) {
-        for sign in std::mem::take(&mut self.waiting) {
-            self.send(cx, vantages, sign);
-        }
         // A loop plays for as long as its object is seen.
         let sounds = cx.world.agenda().sounds.iter().filter(|(_, sound)| sound.looping);
         let loops: Vec<_> = sounds.filter_map(|(id, sound)| Some((*id, sound.object?))).collect();
+        for sign in std::mem::take(&mut self.waiting) {
+            self.send(cx, vantages, sign);
+        }
         for (conn, vantage) in vantages.iter() {
             let ears = self.ears.entry(conn).or_default();
+            if std::mem::take(&mut ears.has_open_loops) {
+                ears.loops = loops
+                    .iter()
+                    .map(|(id, _)| *id)
+                    .filter(|id| !self.withheld.contains(id))
+                    .collect();
+            }
             let heard = loops.iter().filter(|(_, object)| is_witness(vantage, *object, cx.world));
             let before = std::mem::replace(&mut ears.loops, heard.map(|(id, _)| *id).collect());
             for id in before.difference(&ears.loops) {

@@ -46,6 +46,15 @@ function checkMotion(motion) {
   }
 }
 
+/** Refuses a write to a character on which each later step would fail. @type {(changes: Record<string, any>) => void} */
+export function checkMotionWrites(changes) {
+  for (const [key, value] of Object.entries(changes ?? {})) {
+    if (value === null || value === undefined) continue;
+    if (key === "motion") checkMotion(value);
+    else if (key.startsWith("motion.")) checkMotion({ [key.slice("motion.".length)]: value });
+  }
+}
+
 /** @type {Api.MoveWorld} */
 const world = {
   walk(body, given, dt) {

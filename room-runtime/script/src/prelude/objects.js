@@ -3,6 +3,7 @@
 /** @import * as Api from "../../../../games/roomd.js" */
 
 import { native, request } from "./engine.js";
+import { checkMotionWrites, move } from "./moves.js";
 import { players } from "./players.js";
 
 /** The handles that have been made, by id. Both engines find them here faster than in a `Map`. @type {Record<number, GameObject>} */
@@ -68,6 +69,7 @@ function checkBehaviours(components) {
 /** @type {(how: "spawn" | "spawnCharacter", components?: Api.Components) => GameObject} */
 export function spawn(how, components = {}) {
   checkBehaviours(components);
+  if (move && how === "spawnCharacter") checkMotionWrites(components);
   const object = objectOf(Number(request(how, { components })));
   if (components.behaviours) runBehaviours(object, "onSpawn");
   return object;
@@ -75,7 +77,10 @@ export function spawn(how, components = {}) {
 
 /** @type {Api.Room["update"]} */
 export function update(changes) {
-  for (const [, components] of changes) checkBehaviours(components);
+  for (const [object, components] of changes) {
+    checkBehaviours(components);
+    if (move && object instanceof GameObject && object.get("yaw") !== undefined) checkMotionWrites(components);
+  }
   const hasChangedBehaviours = request("update", { changes });
   if (hasChangedBehaviours) castVersion++;
 }

@@ -127,8 +127,8 @@ fn set(
     if value.as_number().is_some_and(|number| world.borrow_mut().set_number(id, &key, number)) {
         return Ok(true);
     }
-    // The prelude must check these, and learn that they have changed.
-    if key.starts_with("behaviours") {
+    // The prelude must check these, and learn that behaviours have changed.
+    if matches!(key.split('.').next(), Some("behaviours" | rules::MOTION)) {
         return Ok(false);
     }
     let Some(json) = to_json(value)? else { return Ok(false) };

@@ -17,7 +17,7 @@ impl Line {
     #[inline]
     pub(super) fn new(from: [f64; 3], to: [f64; 3]) -> Self {
         // An infinite inverse would give NaN for a line that lies in a face.
-        let invert = |extent: f64| if extent == 0.0 { 1e30 } else { 1.0 / extent };
+        let invert = |extent: f64| if extent.abs() < 1e-30 { 1e30 } else { 1.0 / extent };
         Self { from, to, inverse: [0, 1, 2].map(|axis| invert(to[axis] - from[axis])) }
     }
 

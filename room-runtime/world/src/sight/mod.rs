@@ -2,7 +2,8 @@
 //!
 //! | File | Job |
 //! |---|---|
-//! | `traits.rs`, `roster.rs` | What components say about sight; the entities, and how they move |
+//! | `traits.rs`, `usage.rs` | What components say about sight; which entities use them |
+//! | `roster.rs` | The entities, and how they move |
 //! | `block.rs`, `occluders.rs` | A line against a box; all that blocks sight |
 //! | `gaze.rs`, `spotter.rs` | Whether one figure sees another; which eye looks when |
 //! | `survey.rs`, `scouts.rs` | The ground that one eye sees; which eye surveys when |
@@ -20,11 +21,12 @@ mod survey;
 #[cfg(test)]
 mod tests;
 pub(crate) mod traits;
+mod usage;
 
 use std::collections::BTreeSet;
 
 use link::interest::{Audience, Keeper, Team};
-use wire::{EntityId, PlayerId, Tile};
+use wire::{EntityId, Tile};
 
 pub use area::{Area, Square, SquareKey};
 pub use fog::Explored;
@@ -36,8 +38,10 @@ pub(crate) use occluders::View;
 use roster::{Member, Roster};
 use scouts::Scouts;
 use spotter::{Looks, Spotter};
+pub use usage::Usage;
 
 use crate::effects::Notes;
+use crate::entity::Entity;
 use crate::entity_table::EntityTable;
 
 /// What one tick has changed about who sees what.
@@ -73,6 +77,8 @@ pub(crate) struct Sight {
     doubtful: Vec<EntityId>,
     /// The last tick's. They stay for its length, because a sound may have been played on one.
     removed: Vec<EntityId>,
+    /// Those that have come and gone since the last tick.
+    strangers: Vec<EntityId>,
 }
 
 impl Sight {
@@ -86,6 +92,7 @@ impl Sight {
             last_moves: None,
             doubtful: Vec::new(),
             removed: Vec::new(),
+            strangers: Vec::new(),
         }
     }
 
@@ -101,6 +108,14 @@ impl Sight {
     pub(crate) fn handle_built(&mut self, at: [f64; 2], metres: f64) {
         self.occluders.forget(at, metres);
         self.scouts.start_over();
+    }
+
+    /// An entity is about to be removed. If no tick has seen it, it is read now, since a sound may have been played on it.
+    pub(crate) fn handle_despawn(&mut self, id: EntityId, entity: &Entity, tick: u64, dt: f64) {
+        if self.last_moves.is_some() && self.roster.get(id).is_none() {
+            self.roster.handle_written(id, entity, tick, dt);
+            self.strangers.push(id);
+        }
     }
 
     pub(crate) fn reset_fog(&mut self, team: &Team) {
@@ -122,11 +137,6 @@ impl Sight {
     /// As of the last tick.
     pub(crate) fn eyes(&self) -> impl Iterator<Item = EntityId> {
         self.roster.eyes()
-    }
-
-    /// The entities with `sight` that a player owned at the last tick, the oldest first.
-    pub(crate) fn sighted_of(&self, player: &PlayerId) -> impl Iterator<Item = EntityId> {
-        self.roster.sighted_of(player)
     }
 
     /// Who was sent an entity in the last tick, or until that removed it.
@@ -191,6 +201,13 @@ impl Sight {
         for id in self.removed.drain(..).filter(|id| !entities.contains(*id)) {
             self.roster.handle_removed(id);
             self.scouts.forget(id);
+        }
+        for id in self.strangers.drain(..) {
+            if entities.contains(id) {
+                self.roster.handle_removed(id);
+            } else {
+                self.doubtful.push(id);
+            }
         }
         let place = view.scene.board.place();
         let mut afresh = Vec::new();

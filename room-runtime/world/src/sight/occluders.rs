@@ -15,8 +15,8 @@ const SIDE: f64 = 8.0;
 const MARGIN: f64 = 6.0;
 /// This is a square kilometre. Beyond it all are dropped, and those in use are built again.
 const PATCHES_MAX: usize = 16 * 1024;
-/// These bound the cost of a heap of tiles. Those beyond them block nothing.
-const TILES_MAX: usize = 32 * 1024;
+/// These bound the cost of a heap of tiles. A patch with more blocks all sight, so that no heap can hide a wall from it.
+const TILES_MAX: usize = 64 * 1024;
 const BLOCKS_MAX: usize = 2048;
 /// A line that runs low over hills is compared with them this often, in metres.
 const HILL_STEP: f64 = 0.5;
@@ -147,10 +147,14 @@ impl Patch {
             Some(Terrain::Tilemap { .. }) => patch.add_cells(low, scene.ground),
             None => {}
         }
-        patch.add_tiles(low, scene);
+        let has_all_tiles = patch.add_tiles(low, scene);
         merge(&mut patch.blocks);
         patch.blocks.retain(|block| is_near(low, block.low, block.high, 0.0));
-        patch.blocks.truncate(BLOCKS_MAX);
+        if !has_all_tiles || patch.blocks.len() > BLOCKS_MAX {
+            patch.blocks.clear();
+            patch.movers.clear();
+            patch.add_column(low, SIDE, ENDLESS);
+        }
         patch.blocks.shrink_to_fit();
         patch.still_count = patch.blocks.len();
         patch
@@ -192,12 +196,14 @@ impl Patch {
         });
     }
 
-    fn add_tiles(&mut self, low: [f64; 2], scene: Scene<'_>) {
+    /// Says whether they were few enough.
+    fn add_tiles(&mut self, low: [f64; 2], scene: Scene<'_>) -> bool {
         let place = scene.board.place();
         let high = low.map(|part| part + SIDE);
         let with_states = place.assets.values().filter(|asset| asset.states.is_some());
         let travel = with_states.map(rules::Asset::reach_in_states).fold(MARGIN, f64::max);
         let mut visited = 0;
+        let mut has_all = true;
         let [search_low, search_high] = [low.map(|at| at - travel), high.map(|at| at + travel)];
         scene.board.visit_above(search_low, search_high, |tile| {
             let asset = place.asset(&tile.asset);
@@ -211,8 +217,10 @@ impl Patch {
                 self.blocks.push(block);
             }
             visited += 1;
-            visited < TILES_MAX && self.movers.len() < BLOCKS_MAX
+            has_all = visited <= TILES_MAX && self.movers.len() <= BLOCKS_MAX;
+            has_all
         });
+        has_all
     }
 
     fn place_movers(&mut self, View { scene, moves }: View<'_>) {

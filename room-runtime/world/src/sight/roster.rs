@@ -1,11 +1,11 @@
 //! The entities that sight is about: where each is, how it moves, and which are near a point.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use link::interest::{Audience, Keeper, Team};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use wire::{ComponentMap, EntityId, PlayerId};
+use wire::{ComponentMap, EntityId};
 
 use super::gaze::{Figure, distance};
 use super::traits::Traits;
@@ -59,8 +59,6 @@ pub(super) struct Roster {
     members: FxHashMap<EntityId, Member>,
     cells: FxHashMap<Cell, Vec<EntityId>>,
     eyes: BTreeSet<EntityId>,
-    /// The entities with `sight` that each player owns.
-    sighted: BTreeMap<PlayerId, BTreeSet<EntityId>>,
 }
 
 impl Roster {
@@ -79,11 +77,6 @@ impl Roster {
     /// Those that see for a team, the oldest first.
     pub(super) fn eyes(&self) -> impl Iterator<Item = EntityId> {
         self.eyes.iter().copied()
-    }
-
-    /// The oldest first.
-    pub(super) fn sighted_of(&self, player: &PlayerId) -> impl Iterator<Item = EntityId> {
-        self.sighted.get(player).into_iter().flatten().copied()
     }
 
     /// Adds to `found` all members within `metres` of a point seen from above, and some that lie further.
@@ -124,7 +117,6 @@ impl Roster {
         }
         let old_cell = std::mem::replace(&mut member.cell, cell_at(position[0], position[2]));
         let cell = member.cell;
-        let mut old_traits = None;
         if !member.components.is_alike(components) {
             member.components = components.clone();
             member.figure = Figure::of(entity);
@@ -132,12 +124,10 @@ impl Roster {
             if traits != member.traits {
                 update.is_afresh = true;
                 update.has_new_keeper = traits.keeper != member.traits.keeper;
-                old_traits = Some((std::mem::replace(&mut member.traits, traits.clone()), traits));
+                self.eyes.remove(&id);
+                self.eyes.extend(traits.as_eye().map(|_| id));
+                member.traits = traits;
             }
-        }
-        if let Some((old, new)) = old_traits {
-            self.unlist(id, &old);
-            self.list(id, &new);
         }
         if cell != old_cell {
             self.leave_cell(id, old_cell);
@@ -148,7 +138,7 @@ impl Roster {
 
     pub(super) fn handle_removed(&mut self, id: EntityId) {
         if let Some(member) = self.members.remove(&id) {
-            self.unlist(id, &member.traits);
+            self.eyes.remove(&id);
             self.leave_cell(id, member.cell);
         }
     }
@@ -165,28 +155,11 @@ impl Roster {
             seen_by: SmallVec::new(),
             audience: Audience::Everyone,
         };
-        self.list(id, &member.traits);
+        self.eyes.extend(member.traits.as_eye().map(|_| id));
         self.cells.entry(member.cell).or_default().push(id);
         let has_new_keeper = member.traits.keeper != Keeper::default();
         self.members.insert(id, member);
         Update { is_afresh: true, has_new_keeper }
-    }
-
-    fn list(&mut self, id: EntityId, traits: &Traits) {
-        if traits.as_eye().is_some() {
-            self.eyes.insert(id);
-        }
-        if let Some(owner) = traits.keeper.owner.as_ref().filter(|_| traits.has_sight()) {
-            self.sighted.entry(owner.clone()).or_default().insert(id);
-        }
-    }
-
-    fn unlist(&mut self, id: EntityId, traits: &Traits) {
-        self.eyes.remove(&id);
-        let Some(owner) = &traits.keeper.owner else { return };
-        if self.sighted.get_mut(owner).is_some_and(|owned| owned.remove(&id) && owned.is_empty()) {
-            self.sighted.remove(owner);
-        }
     }
 
     fn leave_cell(&mut self, id: EntityId, cell: Cell) {

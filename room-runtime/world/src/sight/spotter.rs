@@ -143,8 +143,9 @@ impl Spotter {
                 continue;
             }
             let entry = target.seen_by.iter().position(|(other, _)| *other == team);
-            // A reveal needs renewing only in its last round, in which each eye has its turn.
-            let is_recent = entry.is_some_and(|at| target.seen_by[at].1 >= tick + pace);
+            // What one eye of a team has seen in this round, the others need not look for.
+            let is_recent =
+                entry.is_some_and(|at| target.seen_by[at].1 > tick + (HOLD_ROUNDS - 1) * pace);
             if is_recent || !gaze.sees_soon(&target.figure, target.velocity(tick)) {
                 continue;
             }

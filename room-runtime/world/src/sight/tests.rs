@@ -216,3 +216,30 @@ fn a_closed_room_is_explored_up_to_its_walls_and_beyond_once_its_door_opens() {
     assert_eq!(run(&mut world, 20), [5]);
     assert!(is_sent(&world, chest));
 }
+
+#[test]
+fn neither_a_heap_of_tiles_nor_a_line_that_is_all_but_straight_gets_past_the_limits() {
+    let mut world = world_with(false);
+    let eye = Figure::point([0.0, 1.0, 0.0]);
+    assert!(world.can_see(eye, 20.0, &Figure::point([-5e-324, 1.0, 5.0])));
+
+    build(&mut world, "wall", [6.0, 0.0, 4.0], 90.0);
+    let heap = NewTile { asset: "block".into(), position: [0.5, 50.0, 4.0], rotation: 45.0 };
+    edit(&mut world, Edit::Place(vec![heap; 3000]));
+    assert!(!world.can_see(Figure::point([4.0, 1.0, 4.0]), 20.0, &Figure::point([7.5, 1.0, 4.0])));
+}
+
+#[test]
+fn a_goblin_that_leaves_the_view_is_sent_for_longer_than_pages_lag() {
+    for phase in 0..12 {
+        let mut world = world_with(false);
+        scout(&mut world, [0.0; 3]);
+        let goblin = goblin(&mut world, [0.0, 0.0, 9.0]);
+        run(&mut world, 20 + phase);
+        build(&mut world, "wall", [0.0, 0.0, 2.0], 0.0);
+        run(&mut world, 4);
+        assert!(is_sent(&world, goblin), "phase {phase}");
+        run(&mut world, 8);
+        assert!(!is_sent(&world, goblin), "phase {phase}");
+    }
+}

@@ -10,6 +10,7 @@ use wire::limits::NAME_BYTES;
 
 pub(crate) const SIGHT: &str = "sight";
 pub(crate) const CONCEALED: &str = "concealed";
+pub(crate) const OWNER: &str = "owner";
 /// In metres. It bounds the cost of one line, and of one look around.
 pub(crate) const RANGE_MAX: f64 = 128.0;
 
@@ -35,7 +36,7 @@ pub fn read_team(value: &Value) -> Option<Team> {
 impl Traits {
     pub fn of(components: &ComponentMap) -> Self {
         let sight = components.get_other(SIGHT).unwrap_or(&Value::Null);
-        let owner = components.get_other("player").or_else(|| components.get_other("owner"));
+        let owner = components.get_other("player").or_else(|| components.get_other(OWNER));
         Self {
             keeper: Keeper {
                 team: read_team(&sight["team"]),
@@ -48,7 +49,7 @@ impl Traits {
     }
 
     /// Whether its `sight` has the form that the engine knows.
-    pub fn has_sight(&self) -> bool {
+    pub(super) fn has_sight(&self) -> bool {
         self.keeper.team.is_some() || self.sees_all
     }
 

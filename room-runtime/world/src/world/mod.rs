@@ -30,7 +30,7 @@ use crate::raycast::{self, Hit, Ray};
 use crate::saved::{Counters, Record, SavedWorld};
 use crate::shapes;
 use crate::sight::traits::RANGE_MAX;
-use crate::sight::{Explored, Figure, Sight, SightChanges, SightTick, View};
+use crate::sight::{Explored, Figure, Sight, SightChanges, SightTick, Usage, View};
 use crate::steps::{Body, Moved, Stepper, Steps};
 use crate::tile_states::TileStates;
 
@@ -325,6 +325,9 @@ impl World {
     }
 
     pub fn despawn(&mut self, id: EntityId) {
+        if let Some(entity) = self.entities.get(id) {
+            self.sight.handle_despawn(id, entity, self.tick, self.place.dt());
+        }
         self.entities.despawn(id);
     }
 
@@ -476,14 +479,9 @@ impl World {
 
     // Sight.
 
-    /// Whether any entity has had a `sight` since the room was loaded.
-    pub fn has_had_sight(&self) -> bool {
-        self.entities.usage().sight
-    }
-
-    /// The same for `concealed`.
-    pub fn has_had_concealed(&self) -> bool {
-        self.entities.usage().concealed
+    /// Which entities use the components for sight.
+    pub fn sight_usage(&self) -> &Usage {
+        self.entities.usage()
     }
 
     /// Works out who sees what. From the first call on, each tick must make one, after `take_written`.
@@ -511,12 +509,7 @@ impl World {
         self.sight.audience_of(id)
     }
 
-    /// The entities with `sight` that a player owned at the last `update_sight`, the oldest first.
-    pub fn sighted_of(&self, player: &PlayerId) -> impl Iterator<Item = EntityId> {
-        self.sight.sighted_of(player)
-    }
-
-    /// The entities that saw for a team then.
+    /// The entities that saw for a team at the last `update_sight`.
     pub(crate) fn eyes(&self) -> impl Iterator<Item = EntityId> {
         self.sight.eyes()
     }
