@@ -15,4 +15,4 @@ for url in "$direct" "$pooled"; do
 done
 
 # Each of these starts a server of its own.
-cargo test --workspace --locked --test postgres -- --ignored --test-threads=2
+cargo test --workspace --locked --test postgres -- --ignored --test-threads=3

@@ -19,7 +19,7 @@ export const place: Place = {
   maxPlayers: 2 * TEAM_SIZE,
   terrain: { kind: "tilemap", size: [SIDE, SIDE], tiles: { floor: {}, wall: { solid: true } } },
   fog: true,
-  // This is fair to round trips of up to about 200 ms.
+  // This is fair to round trips of up to about 250 ms.
   rewindMs: 350,
   // It also makes the room tell its result to its players.
   rejoinMs: 10_000,

@@ -3,10 +3,9 @@
 //! The sim sends its decisions as a [`link::interest::Interest`] with each tick. Nothing here knows
 //! why an entity is concealed, and nothing here encodes.
 
-use std::collections::BTreeSet;
-
 use link::interest::{Audience, Keeper, Team, Vantage};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use wire::{EntityId, Visible};
 
 const MILLIMETRES_PER_METRE: f64 = 1000.0;
@@ -34,7 +33,7 @@ pub(crate) struct Visibility {
     /// In millimetres.
     view_distance: f64,
     /// The entities whose audience is not everyone, each with the teams that may see it.
-    restricted: FxHashMap<EntityId, BTreeSet<Team>>,
+    restricted: FxHashMap<EntityId, SmallVec<[Team; 2]>>,
     keepers: FxHashMap<EntityId, Keeper>,
     changed: Vec<EntityId>,
 }
@@ -55,7 +54,7 @@ impl Visibility {
 
     pub(crate) fn handle_audience(&mut self, entity: EntityId, audience: Audience) {
         match audience {
-            Audience::Only(teams) => self.restricted.insert(entity, teams),
+            Audience::Only(teams) => self.restricted.insert(entity, teams.into_iter().collect()),
             Audience::Everyone => self.restricted.remove(&entity),
         };
         self.changed.push(entity);

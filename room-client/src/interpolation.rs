@@ -4,8 +4,6 @@ use std::collections::{BTreeMap, VecDeque};
 
 use wire::{Entities, EntityId};
 
-/// This is enough to bridge one late state and ordinary jitter.
-pub(crate) const DELAY_TICKS: f64 = 3.0;
 /// This reaches back past the delay even when several states arrive at once.
 const SAMPLES_MAX: usize = 16;
 
@@ -42,9 +40,8 @@ impl Tracks {
         }
     }
 
-    pub(crate) fn position(&self, id: EntityId, server_tick: f64) -> Option<[f64; 3]> {
+    pub(crate) fn position(&self, id: EntityId, tick: f64) -> Option<[f64; 3]> {
         let track = self.0.get(&id)?;
-        let tick = server_tick - DELAY_TICKS;
         let next = track.partition_point(|sample| sample.tick <= tick);
         let from = track.get(next.saturating_sub(1))?;
         let to = track.get(next).or(track.back())?;
@@ -72,7 +69,7 @@ mod tests {
                 &[(EntityId(1), EntityState { position: [x, 0, 0], ..Default::default() })].into(),
             );
         }
-        let x_at = |tick: f64| tracks.position(EntityId(1), tick + DELAY_TICKS).unwrap()[0];
+        let x_at = |tick: f64| tracks.position(EntityId(1), tick).unwrap()[0];
         assert_eq!([0.0, 15.0, 19.5, 20.25, 99.0].map(x_at), [0.0, 0.0, 0.5, 1.5, 3.0]);
     }
 }

@@ -13,6 +13,12 @@ const WEIGHT: f64 = 0.05;
 const TICKS_LOST: f64 = 8.0;
 /// A client that was held up makes up for this many inputs. The room saves up no more for it.
 const CATCH_UP_TICKS: u32 = 6;
+/// Other entities are drawn this far in the past, which bridges one late state and ordinary jitter.
+const DRAW_DELAY_TICKS: f64 = 3.0;
+/// This bridges only the jitter.
+const DRAW_DELAY_TICKS_MIN: f64 = 2.0;
+/// Kept free of the room's rewind, for jitter and for an input's wait for its tick.
+const SPARE_TICKS: f64 = 1.5;
 
 /// The inputs sent, less the server's ticks. While the two are in step, this stays as it began.
 #[derive(Debug, Clone, Copy)]
@@ -31,6 +37,7 @@ pub(crate) struct Pacing {
     /// The server's tick, as it arrives here, less the local time in ticks.
     offset: f64,
     last_ack: u64,
+    draw_delay: f64,
     delay: Option<Delay>,
 }
 
@@ -44,7 +51,11 @@ struct Delay {
 
 impl Pacing {
     pub(crate) fn new(tick_rate: u32) -> Self {
-        Self { tick: Duration::from_secs(1) / tick_rate.max(1), ..Self::default() }
+        Self {
+            tick: Duration::from_secs(1) / tick_rate.max(1),
+            draw_delay: DRAW_DELAY_TICKS,
+            ..Self::default()
+        }
     }
 
     pub(crate) fn handle_state(&mut self, tick: u64, last_sent: u64, now: Time) {
@@ -106,9 +117,16 @@ impl Pacing {
         true
     }
 
-    /// The tick whose state is arriving now.
-    pub(crate) fn server_tick(&self, now: Time) -> f64 {
-        now.div_duration_f64(self.tick) + self.offset
+    /// Draws others less far in the past, if a shot would otherwise reach the room too late to be rewound.
+    pub(crate) fn fit_rewind(&mut self, rewind_ticks: f64, inputs_in_flight: u64) {
+        let left = rewind_ticks - inputs_in_flight as f64 - SPARE_TICKS;
+        self.draw_delay +=
+            (left.clamp(DRAW_DELAY_TICKS_MIN, DRAW_DELAY_TICKS) - self.draw_delay) * WEIGHT;
+    }
+
+    /// The tick as of which other entities are drawn.
+    pub(crate) fn draw_tick(&self, now: Time) -> f64 {
+        now.div_duration_f64(self.tick) + self.offset - self.draw_delay
     }
 }
 

@@ -17,7 +17,7 @@ use wire::{
 
 use crate::actions::{self, ActionError, ActionId, Actions, Answer, SendError};
 use crate::event::Event;
-use crate::interpolation::{DELAY_TICKS, Tracks};
+use crate::interpolation::Tracks;
 use crate::pacing::Pacing;
 use crate::prediction::{Controls, Misprediction, PredictionStats, Predictor, Surroundings};
 
@@ -46,6 +46,8 @@ pub struct Session {
     is_spectator: bool,
     last_commit: u64,
     last_input: u64,
+    /// Only a client that adds data to its inputs can be shooting with them.
+    has_sent_data: bool,
     entities: Entities,
     ground: Ground,
     board: DraftBoard,
@@ -106,6 +108,7 @@ impl Session {
             is_spectator: false,
             last_commit: 0,
             last_input: 0,
+            has_sent_data: false,
             entities: Entities::new(),
             tracks: Tracks::default(),
             predictor: Predictor::default(),
@@ -159,7 +162,7 @@ impl Session {
         if self.predicted_entity() == Some(id) {
             self.predictor.position()
         } else {
-            self.tracks.position(id, self.pacing.server_tick(now))
+            self.tracks.position(id, self.pacing.draw_tick(now))
         }
     }
 
@@ -183,7 +186,7 @@ impl Session {
 
     /// The tick at which [`Self::position`] shows other entities. Each input carries it.
     pub fn seen_tick(&self, now: Duration) -> f64 {
-        (self.pacing.server_tick(now) - DELAY_TICKS).clamp(0.0, self.newest_tick as f64)
+        self.pacing.draw_tick(now).clamp(0.0, self.newest_tick as f64)
     }
 
     /// What prediction has cost so far.
@@ -227,6 +230,7 @@ impl Session {
             return;
         }
         self.last_input += 1;
+        self.has_sent_data |= data.is_some();
         let data = data.and_then(|data| serde_json::value::to_raw_value(&data).ok());
         // A room of an older release takes no ticks, and has no `rewindMs`.
         let takes_ticks =
@@ -330,6 +334,10 @@ impl Session {
         self.newest_tick = header.tick;
         self.polled_at = now;
         self.pacing.handle_ack(header.tick, header.ack);
+        let rewind_ticks = self.board.board().place().rewind_ticks();
+        if self.has_sent_data && rewind_ticks > 0.0 && header.ack > 0 {
+            self.pacing.fit_rewind(rewind_ticks, self.last_input.saturating_sub(header.ack));
+        }
         self.pacing.handle_state(header.tick, self.last_input, now);
         self.tracks.handle_state(header.tick, &self.entities);
         if let Some(server) = self.own_character() {

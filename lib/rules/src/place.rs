@@ -52,7 +52,7 @@ pub struct Place {
     /// The `[x, z]` around which new characters appear.
     pub spawn: [f64; 2],
     /// How far into the past `input.seenTick` and a ray's `at` reach, up to 1,000. A player needs their round
-    /// trip and four ticks.
+    /// trip and three ticks.
     pub rewind_ms: f64,
     /// Who is sent each component, by its name. All others go to everyone who is sent their entity.
     pub components: BTreeMap<String, ComponentRule>,

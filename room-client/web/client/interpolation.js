@@ -3,8 +3,6 @@
 /** @import { Entity, Quaternion, Vector } from "./types.js" */
 import { clamp, dot, mix, yawToQuaternion } from "./numbers.js";
 
-/** This is enough to bridge one late state and ordinary jitter. */
-export const DELAY_TICKS = 3;
 /** This reaches back past the delay even when several states arrive at once. */
 const SAMPLES_MAX = 16;
 
@@ -43,10 +41,9 @@ export class Tracks {
     }
   }
 
-  /** @type {(id: string, serverTick: number) => Pose | undefined} */
-  pose(id, serverTick) {
+  /** @type {(id: string, tick: number) => Pose | undefined} */
+  pose(id, tick) {
     const track = this.#tracks.get(id);
-    const tick = serverTick - DELAY_TICKS;
     if (!track) return undefined;
     const at = track.findLastIndex((sample) => sample.tick <= tick);
     const from = track[Math.max(at, 0)];

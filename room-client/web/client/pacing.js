@@ -11,6 +11,12 @@ const WEIGHT = 0.05;
 const TICKS_LOST = 8;
 /** A client that was held up makes up for this many inputs. The room saves up no more for it. */
 const CATCH_UP_TICKS = 6;
+/** Other entities are drawn this far in the past, which bridges one late state and ordinary jitter. */
+const DRAW_DELAY_TICKS = 3;
+/** This bridges only the jitter. */
+const DRAW_DELAY_TICKS_MIN = 2;
+/** Kept free of the room's rewind, for jitter and for an input's wait for its tick. */
+const SPARE_TICKS = 1.5;
 
 /** Feed it every state. From the first one on, call `pollInput` until it is false, and again at `deadline`. */
 export class Pacing {
@@ -22,6 +28,7 @@ export class Pacing {
   /** The server's tick, as it arrives here, less the local time in ticks. */
   #offset = 0;
   #lastAck = 0;
+  #drawDelay = DRAW_DELAY_TICKS;
   /**
    * The tick in which the room applies an input, less the input's number. `steady` follows `recent` only in whole
    * ticks, so that inputs in a row mostly get ticks in a row. @type {{recent: number, steady: number} | undefined}
@@ -77,6 +84,20 @@ export class Pacing {
   /** How much of the time between two inputs has passed, from 0 to 1. @param {number} now */
   phase(now) {
     return clamp(1 - (this.deadline - now) / this.#tickMs, 0, 1);
+  }
+
+  /**
+   * Draws others less far in the past, if a shot would otherwise reach the room too late to be rewound.
+   * @type {(rewindTicks: number, inputsInFlight: number) => void}
+   */
+  fitRewind(rewindTicks, inputsInFlight) {
+    const wanted = clamp(rewindTicks - inputsInFlight - SPARE_TICKS, DRAW_DELAY_TICKS_MIN, DRAW_DELAY_TICKS);
+    this.#drawDelay += (wanted - this.#drawDelay) * WEIGHT;
+  }
+
+  /** The tick as of which other entities are drawn. @param {number} now */
+  drawTick(now) {
+    return this.serverTick(now) - this.#drawDelay;
   }
 
   /** The tick whose state is arriving now. @param {number} now */

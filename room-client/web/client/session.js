@@ -8,7 +8,7 @@ import { DraftBoard } from "./draft.js";
 import { isBoardAction, parseEdit } from "./edit.js";
 import { ClientError } from "./errors.js";
 import { Ground } from "./ground.js";
-import { DELAY_TICKS, Tracks } from "./interpolation.js";
+import { Tracks } from "./interpolation.js";
 import { Mover } from "./mover.js";
 import { MovingTile } from "./moving-tile.js";
 import { clamp } from "./numbers.js";
@@ -60,6 +60,8 @@ export class Session {
   #awaitsWelcome = false;
   #lastCommit = 0;
   #lastInput = 0;
+  /** Only a page that adds data to its inputs can be shooting with them. */
+  #hasSentData = false;
   /** @type {{seq: number, sentAt: number}[]} */
   #timedInputs = [];
   /** @type {Uint8Array<ArrayBuffer>[]} */
@@ -118,7 +120,7 @@ export class Session {
   pose(id, now) {
     if (id === this.#predictedId) return this.#predictor.pose(this.#pacing.phase(now));
     this.#drawn = { at: now, tick: this.#tickToDraw(now) };
-    return this.#tracks.pose(id, this.#pacing.serverTick(now));
+    return this.#tracks.pose(id, this.#pacing.drawTick(now));
   }
 
   /** The tick as of which the player is seeing other entities. Each input carries it. @param {number} now */
@@ -138,7 +140,7 @@ export class Session {
   tileBox(tile, kind, now) {
     const moving = kind === "play" ? this.#moving.get(tile.id ?? "") : undefined;
     const stepTick = this.#predictedId ? this.#pacing.stepTick(this.#lastInput) : undefined;
-    const tick = stepTick === undefined ? this.#pacing.serverTick(now) - DELAY_TICKS : stepTick - 1 + this.#pacing.phase(now);
+    const tick = stepTick === undefined ? this.#pacing.drawTick(now) : stepTick - 1 + this.#pacing.phase(now);
     const { position, rotation, size } = moving?.solidAt(tick) ?? new Solid(tile, colliderOf(this.board.assetNamed(tile.asset), kind));
     return { position, rotation, size };
   }
@@ -181,6 +183,7 @@ export class Session {
     // A room of an older release takes no ticks, and has no `rewindMs`.
     this.#outgoing.push(encodeInput({ ...input, data, seenTick: rewindMs === undefined ? undefined : this.seenTick(now) }));
     this.#lastInput = input.seq;
+    this.#hasSentData ||= data !== undefined;
     if (this.#timedInputs.length < TIMED_INPUTS_MAX) this.#timedInputs.push({ seq: input.seq, sentAt: now });
     this.#predictor.handleInput(input);
   }
@@ -283,7 +286,7 @@ export class Session {
 
   /** @param {number} now */
   #tickToDraw(now) {
-    return clamp(this.#pacing.serverTick(now) - DELAY_TICKS, 0, this.#newestTick);
+    return clamp(this.#pacing.drawTick(now), 0, this.#newestTick);
   }
 
   /** @param {{states: TileState[], removed: string[]}} message */
@@ -311,6 +314,8 @@ export class Session {
   #handleState(header, now) {
     this.#pacing.handleState(header.tick, this.#lastInput, now);
     this.#pacing.handleAck(header.tick, header.ack);
+    const { rewindMs = 0, tickRate = 0 } = this.welcome?.place ?? {};
+    if (this.#hasSentData && rewindMs > 0 && header.ack > 0) this.#pacing.fitRewind((rewindMs * tickRate) / 1000, this.#lastInput - header.ack);
     this.#newestTick = header.tick;
     this.#tracks.handleState(header.tick, this.entities);
     this.#timeRoundTrip(header.ack, now);

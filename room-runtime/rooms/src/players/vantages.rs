@@ -6,8 +6,8 @@ use std::sync::Arc;
 use link::Join;
 use link::interest::{Audience, Team, Vantage};
 use link::worker::{BoardPages, Conn, WelcomeBoard};
-use wire::{EntityId, Tile};
-use world::{Area, World};
+use wire::{ComponentMap, EntityId, Tile};
+use world::{Area, Traits, World};
 
 /// A token with this claim makes a player or a spectator a game master.
 const GAME_MASTER_CLAIM: &str = "gameMaster";
@@ -62,6 +62,8 @@ struct Viewer {
     vantage: Vantage,
     /// Whether the egress thread has `vantage`.
     is_told: bool,
+    /// Its character's components when `vantage` was last read, if those have a `sight` and so decide it.
+    read_from: Option<ComponentMap>,
 }
 
 /// A connection is here from its welcome on.
@@ -92,7 +94,10 @@ impl Vantages {
         character: Option<EntityId>,
     ) -> &Vantage {
         let vantage = find_vantage(world, join, character);
-        self.0.insert(conn, Viewer { join: join.clone(), character, vantage, is_told: false });
+        self.0.insert(
+            conn,
+            Viewer { join: join.clone(), character, vantage, is_told: false, read_from: None },
+        );
         &self.0[&conn].vantage
     }
 
@@ -145,6 +150,14 @@ impl Vantages {
     pub(super) fn refresh(&mut self, world: &World) -> Vec<Conn> {
         let mut changed = Vec::new();
         for (conn, viewer) in &mut self.0 {
+            let character = viewer.character.and_then(|id| world.entities().get(id));
+            let components = character.map(|character| &character.state.components);
+            if viewer.read_from.as_ref().zip(components).is_some_and(|(old, new)| old.is_alike(new))
+            {
+                continue;
+            }
+            viewer.read_from =
+                components.filter(|components| Traits::of(components).has_sight()).cloned();
             let vantage = find_vantage(world, &viewer.join, viewer.character);
             if vantage != viewer.vantage {
                 viewer.vantage = vantage;

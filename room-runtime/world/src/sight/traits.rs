@@ -49,7 +49,7 @@ impl Traits {
     }
 
     /// Whether its `sight` has the form that the engine knows.
-    pub(super) fn has_sight(&self) -> bool {
+    pub fn has_sight(&self) -> bool {
         self.keeper.team.is_some() || self.sees_all
     }
 
