@@ -111,8 +111,8 @@ export interface Room<State = any> {
   resetFog(team: string | number): void;
   /** The board's tile with this id. */
   boardTile(id: string): BoardTile | null;
-  /** Sends a tile's play collider from where it is to one of its asset's `states`. It is saved. At most 4,096 tiles have a state. */
-  setTileState(id: string, state: string): void;
+  /** Sends a tile's play collider from where it is to one of its asset's `states`, or with `null` back to rest in a second. It is saved. At most 4,096 tiles have a state. */
+  setTileState(id: string, state: string | null): void;
   /** The terrain's height; `null` in a solid cell, and where no terrain is loaded. */
   groundAt(x: number, z: number): number | null;
   /** The name of a tilemap's cell; `null` if it is empty, off the map, or neither overridden nor loaded. */
@@ -277,7 +277,7 @@ export interface BoardTile {
   position: Vector;
   /** About the vertical axis, in degrees. */
   rotation: number;
-  /** What `room.setTileState` last gave it, whether it has arrived there or not. */
+  /** What `room.setTileState` last gave it, whether it has arrived there or not, if its asset still has that state. */
   state: string | null;
 }
 
@@ -391,7 +391,7 @@ export interface Place {
   gravity?: number;
   /** The `[x, z]` around which new characters appear. Default: `[0,0]`. */
   spawn?: [number, number];
-  /** How far into the past `input.seenTick` and a ray's `at` reach, up to 1,000. A player needs their round trip and four ticks. Default: `250`. */
+  /** How far into the past `input.seenTick` and a ray's `at` reach, up to 1,000. A player needs their round trip and three ticks. Default: `250`. */
   rewindMs?: number;
   /** Who is sent each component, by its name. All others go to everyone who is sent their entity. */
   components?: Record<string, ComponentRule>;

@@ -173,7 +173,7 @@ impl Session {
 
     /// The state that a tile has been given, such as `open`.
     pub fn tile_state(&self, id: TileId) -> Option<&str> {
-        Some(&self.moving.get(&id)?.record().state)
+        self.moving.get(&id)?.state()
     }
 
     /// Where to draw a tile that has a state: its offset from rest along its own axes, and its turn about its

@@ -8,9 +8,9 @@ import { startSite, until } from "../browser/harness.js";
 
 const SOURCE = process.env.ROOMD_RELEASED_SOURCE;
 
-test("a released client predicts, builds and loses nothing when its instance is killed", { timeout: 400_000 }, async (context) => {
+/** Gives a page whose `client` is the release's, and walks along x. */
+async function joinAsReleased(site) {
   assert.ok(SOURCE, "ROOMD_RELEASED_SOURCE is not set");
-  const site = await startSite(context, "tests/releases/game");
   // Any address of the edge will do: the client needs only a page of its origin.
   const page = await site.open("v1/client.js");
   await page.route("**/released/**", (route) => {
@@ -22,6 +22,12 @@ test("a released client predicts, builds and loses nothing when its instance is 
     globalThis.client = connect({ url: location.origin, room: "r", player: "ada", controls: () => ({ move: [1, 0] }) });
     await client.ready;
   });
+  return page;
+}
+
+test("a released client predicts, builds and loses nothing when its instance is killed", { timeout: 400_000 }, async (context) => {
+  const site = await startSite(context, "tests/releases/game");
+  const page = await joinAsReleased(site);
   const placeTwenty = () => {
     const place = (_, x) => client.place([{ asset: "stone", position: [x, 20, 0] }]);
     return Promise.all(Array.from({ length: 20 }, place));
@@ -36,4 +42,14 @@ test("a released client predicts, builds and loses nothing when its instance is 
   assert.equal(await page.evaluate(() => client.board.size), 40);
   assert.equal(await page.evaluate(() => client.act("eval", "(room.state.shown = 7)")), 7);
   await until(page, () => client.view === 7);
+});
+
+test("a released client follows a game's own step, never runs ahead of it, and explores under fog", { timeout: 400_000 }, async (context) => {
+  const page = await joinAsReleased(await startSite(context, "examples/shooter"));
+  const start = await page.evaluate(() => client.pose().position[0]);
+
+  await until(page, (start) => client.pose().position[0] > start + 1 && client.ground.chunks.size > 0, start);
+
+  const { drawn, own } = await page.evaluate(() => ({ drawn: client.pose().position, own: client.entities.get(client.welcome.entity) }));
+  assert.ok(drawn[0] <= own.position[0] + 0.001 && own.ammo.rounds === 12, JSON.stringify([drawn, own]));
 });

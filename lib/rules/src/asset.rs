@@ -162,6 +162,9 @@ impl Asset {
             check_range(&format!("{key}.colliders.{name}.offset"), offset, -SIDE_MAX, SIDE_MAX)?;
         }
         for (name, state) in self.states.iter().flatten() {
+            if name.is_empty() {
+                return Err(format!("place.{key}.states has a state without a name"));
+            }
             let key = format!("{key}.states.{name}");
             check_range(&format!("{key}.offset"), state.offset, -TRAVEL_MAX, TRAVEL_MAX)?;
             check_range(&format!("{key}.rotation"), [state.rotation], -360.0, 360.0)?;

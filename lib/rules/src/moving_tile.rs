@@ -18,6 +18,7 @@ pub struct MovingTile {
     collider: TileBox,
     pivot: [f64; 2],
     goal: AssetState,
+    is_known: bool,
     ticks: f64,
     reach: f64,
 }
@@ -26,13 +27,15 @@ impl MovingTile {
     /// A state that the place no longer has leads back to rest.
     pub fn new(record: TileState, place: &Place) -> Self {
         let asset = place.asset(&record.tile.asset);
-        let goal = asset.state(&record.state).cloned().unwrap_or_default();
+        let known = asset.state(&record.state);
+        let goal = known.cloned().unwrap_or_default();
         let travel = goal.offset[0].hypot(goal.offset[2]).max(record.from[0].hypot(record.from[2]));
         Self {
             collider: asset.collider(ColliderKind::Play),
             pivot: asset.pivot.unwrap_or_default(),
             ticks: goal.seconds * f64::from(place.tick_rate),
             reach: asset.reach_after(travel),
+            is_known: known.is_some(),
             goal,
             record,
         }
@@ -40,6 +43,11 @@ impl MovingTile {
 
     pub fn record(&self) -> &TileState {
         &self.record
+    }
+
+    /// The name of its state, unless it is on its way to rest.
+    pub fn state(&self) -> Option<&str> {
+        self.is_known.then_some(&self.record.state)
     }
 
     /// The first tick at which it has arrived.

@@ -63,7 +63,7 @@ pub struct Place {
 /// What a place says about one component.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
-#[serde(default)]
+#[serde(default, expecting = "an object such as {visible: \"owner\"}")]
 #[cfg_attr(feature = "schemars", schemars(deny_unknown_fields))]
 pub struct ComponentRule {
     /// Who is sent it.

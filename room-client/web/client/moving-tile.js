@@ -40,6 +40,8 @@ export class MovingTile {
     this.#collider = colliderOf(asset, "play");
     this.#pivot = asset.pivot ?? [0, 0];
     this.#goal = asset.states && Object.hasOwn(asset.states, record.state) ? asset.states[record.state] : REST;
+    /** The name of its state, unless it is on its way to rest. */
+    this.state = this.#goal === REST ? undefined : record.state;
     this.#ticks = this.#goal.seconds * tickRate;
     const travel = Math.max(...[this.#goal.offset, record.from].map(([x, , z]) => Math.hypot(x, z)));
     this.#reach = reachOf(this.#collider) + 2 * Math.hypot(...this.#pivot) + travel;

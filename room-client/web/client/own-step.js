@@ -39,7 +39,7 @@ export class OwnStep {
     walk: (body, given, dt) => {
       const velocity = /** @type {Vector} */ (given.length === 2 ? [given[0], 0, given[1]] : given);
       if (velocity.length !== 3 || !velocity.every((part) => typeof part === "number" && Math.abs(part) <= WALK_SPEED_MAX) || !(dt >= 0 && dt <= 1)) {
-        throw new RangeError(`world.walk needs a velocity within ±${WALK_SPEED_MAX}, and a dt from 0 to 1`);
+        throw new RangeError(`world.walk needs a velocity within ±${WALK_SPEED_MAX}, and a dt from 0 to 1, and was given [${given}] and ${dt}`);
       }
       const { position, verticalSpeed, isGrounded } = this.#mover.walk(snapped(body), velocity, dt, this.#tick);
       Object.assign(body, { position, verticalSpeed });

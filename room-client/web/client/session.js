@@ -130,7 +130,7 @@ export class Session {
 
   /** The state that a tile has been given, such as `open`. @param {string} id */
   tileState(id) {
-    return this.#moving.get(id)?.record.state;
+    return this.#moving.get(id)?.state;
   }
 
   /**

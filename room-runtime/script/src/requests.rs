@@ -60,7 +60,7 @@ enum Request {
     },
     SetTileState {
         id: String,
-        state: String,
+        state: Option<String>,
     },
     Update {
         changes: Vec<(EntityId, Patch)>,
@@ -265,7 +265,7 @@ fn apply(world: &mut World, request: Request) -> Result<Value, String> {
         Request::BoardTile { id } => describe_tile(world, &id).unwrap_or_default(),
         Request::SetTileState { id, state } => {
             let id = id.parse().map_err(|_| format!("tile {id} is not on the board"))?;
-            world.set_tile_state(id, &state)?;
+            world.set_tile_state(id, state.as_deref())?;
             Value::Null
         }
         Request::Update { changes } => {
@@ -411,7 +411,7 @@ fn describe_tile(world: &World, id: &str) -> Option<Value> {
     let tile = &world.board().get(id.parse().ok()?)?.tile;
     let mut described = json!(tile);
     described["state"] =
-        json!(world.moving_tiles().get(&tile.id).map(|moving| &moving.record().state));
+        json!(world.moving_tiles().get(&tile.id).and_then(rules::MovingTile::state));
     Some(described)
 }
 

@@ -45,12 +45,14 @@ impl TileStates {
         &mut self,
         board: &Board,
         id: TileId,
-        state: &str,
+        state: Option<&str>,
         tick: u64,
     ) -> Result<(), String> {
         let tile = &board.get(id).ok_or_else(|| format!("tile {id} is not on the board"))?.tile;
         let asset = board.place().asset(&tile.asset);
-        if asset.state(state).is_none() {
+        if let Some(state) = state
+            && asset.state(state).is_none()
+        {
             let names: Vec<_> =
                 asset.states.iter().flatten().map(|(name, _)| name.as_str()).collect();
             let known = if names.is_empty() { "none".into() } else { names.join(", ") };
@@ -60,7 +62,9 @@ impl TileStates {
             ));
         }
         let before = self.table.get(id);
-        if before.is_some_and(|before| *before.record().state == *state) {
+        // No asset has a state without a name, so that one leads to rest.
+        let state = state.unwrap_or_default();
+        if before.map_or("", |before| &before.record().state) == state {
             return Ok(());
         }
         if before.is_none() && self.all().len() >= STATES_MAX {

@@ -8,6 +8,7 @@ const DASH: &str = "
     export function move(body, input, world, dt) {
         if (input.data === 'throw') throw new Error('a bad step');
         if (input.data === 'text') body.motion.name = 'dash';
+        if (input.data === 'async') return Promise.resolve();
         if (input.data === 'dash') body.motion.dash = 20;
         const isDashing = body.motion.dash > 0 && input.move[0] > 0;
         if (isDashing) body.motion.dash--;
@@ -49,6 +50,8 @@ fn a_move_that_fails_leaves_the_character_as_it_was_and_says_why() {
 
     send_data(&mut ada, "throw");
     assert_eq!(logged(&up, "r", "script_error", "a bad step")["hook"], "move");
+    send_data(&mut ada, "async");
+    logged(&up, "r", "script_error", "move cannot be async");
     send_data(&mut ada, "text");
     logged(&up, "r", "script_error", "body.motion.name must be a boolean or a number");
 

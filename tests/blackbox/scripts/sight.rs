@@ -88,6 +88,9 @@ fn mistakes_about_sight_and_states_are_named() {
         ),
         json!(["open", null])
     );
+    assert_eq!(ada.eval("room.setTileState('1', null); room.boardTile('1').state"), Value::Null);
+    ada.eval("room.raycast([0, 0, 0], [1, 0, 0], { tick: 3 })");
+    logged(&up, "r", "script_warning", "and no `tick`");
     ada.eval("room.spawn({ sight: { teem: 'red', range: 5 } })");
     logged(&up, "r", "script_warning", "sight must be {team, range}");
 

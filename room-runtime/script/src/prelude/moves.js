@@ -78,7 +78,8 @@ Object.freeze(world);
 function step([x, y, z, yaw, verticalSpeed], motionJson, input, dt) {
   /** @type {Api.Body} */
   const body = { position: [x, y, z], yaw, verticalSpeed, motion: parse(motionJson) };
-  move?.(body, input, world, dt);
+  const result = /** @type {unknown} */ (move?.(body, input, world, dt));
+  if (result instanceof Promise) throw new TypeError("move cannot be async: a step must end at once");
   checkMotion(body.motion);
   return { body: numbersOf(body), motion: stringify(body.motion) === motionJson ? null : body.motion };
 }

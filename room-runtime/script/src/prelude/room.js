@@ -2,10 +2,10 @@
 
 /** @import * as Api from "../../../../games/roomd.js" */
 
-import { native, request, toJson } from "./engine.js";
+import { native, request, toJson, warn } from "./engine.js";
 import { drive } from "./moves.js";
 import { objectOf, objectsOf, objectsWith, spawn, update } from "./objects.js";
-import { emit, players, spectators } from "./players.js";
+import { Player, emit, players, spectators } from "./players.js";
 import { holder } from "./state/keeper.js";
 
 let roomId = "";
@@ -28,6 +28,18 @@ function near(position, radius, component) {
   if (!isVector) throw new TypeError("room.near needs a position of 3 numbers");
   if (typeof radius !== "number" || !(radius >= 0)) throw new RangeError(`room.near needs a radius of 0 or more, and was given ${radius}`);
   return objectsOf(native.near(position[0], position[1], position[2], radius, componentName(component)));
+}
+
+/** @type {Api.Room["raycast"]} */
+function raycast(origin, direction, options = {}) {
+  const { distance = 100, ignore, at, collider, ...others } = options;
+  // A mistake here would only show as shots that miss on a slow line.
+  for (const key in others) warn(`raycast.${key}`, `room.raycast has the options distance, ignore, at and collider, and no \`${key}\``);
+  if ("at" in options && at === undefined) warn("raycast.at", "room.raycast's `at` is undefined, so the ray is not rewound; pass input.seenTick");
+  if (ignore instanceof Player) warn("raycast.ignore", "room.raycast's `ignore` needs an object, such as player.character");
+  const hit = request("raycast", { origin, direction, distance, ignore, at, collider });
+  if (hit === null) return null;
+  return { ...hit, object: hit.object === null ? null : objectOf(Number(hit.object)) };
 }
 
 /** @type {Api.Room["setTimer"]} */
@@ -78,15 +90,11 @@ export const room = {
   setTimer,
   clearTimer: (name) => void request("clearTimer", { name }),
   random: () => native.random(),
-  raycast(origin, direction, { distance = 100, ignore, at, collider } = {}) {
-    const hit = request("raycast", { origin, direction, distance, ignore, at, collider });
-    if (hit === null) return null;
-    return { ...hit, object: hit.object === null ? null : objectOf(Number(hit.object)) };
-  },
+  raycast,
   canSee: (from, to) => request("canSee", { from: from ?? null, to: to ?? null }),
   resetFog: (team) => void request("resetFog", { team: team ?? null }),
   boardTile: (id) => request("boardTile", { id: String(id) }),
-  setTileState: (id, state) => void request("setTileState", { id: String(id), state: String(state) }),
+  setTileState: (id, state) => void request("setTileState", { id: String(id), state: state === null ? null : String(state) }),
   groundAt: (x, z) => request("groundAt", { x, z }),
   getTile: (x, y) => request("getTile", { x, y }),
   setTile: (x, y, tile) => void request("setTile", { x, y, tile: String(tile) }),

@@ -79,7 +79,7 @@ fn a_line_is_blocked_exactly_when_a_ray_along_it_meets_a_tile() {
         if round % 3 == 0 {
             edit(&mut world, Edit::Delete(vec![TileId(round - 1)]));
         }
-        let _ = world.set_tile_state(TileId(rng.u64(1..=round)), "open");
+        let _ = world.set_tile_state(TileId(rng.u64(1..=round)), Some("open"));
         world.advance_clock();
 
         for _ in 0..20 {
@@ -212,7 +212,7 @@ fn a_closed_room_is_explored_up_to_its_walls_and_beyond_once_its_door_opens() {
     assert_eq!(run(&mut world, 5), [1, 2, 3, 4]);
     assert!(!is_sent(&world, chest));
 
-    world.set_tile_state(TileId(1), "open").unwrap();
+    world.set_tile_state(TileId(1), Some("open")).unwrap();
     assert_eq!(run(&mut world, 20), [5]);
     assert!(is_sent(&world, chest));
 }

@@ -468,7 +468,7 @@ impl World {
         self.tile_states.all()
     }
 
-    pub fn set_tile_state(&mut self, id: TileId, state: &str) -> Result<(), String> {
+    pub fn set_tile_state(&mut self, id: TileId, state: Option<&str>) -> Result<(), String> {
         self.tile_states.set(self.editor.board(), id, state, self.tick)
     }
 
