@@ -66,7 +66,8 @@ fn inputs_commands_ticks_and_the_console_reach_their_places() {
          console.log('loading');
          export const heightAt = ({ x, z }) => 3 + x / 10;
          export const onTick = (room, dt) => void (room.state.dt = dt);
-         export const onInput = (player, input) => player.emit('input', input);
+         export const onInput = (player, input, room) =>
+           player.emit('input', { ...input, seenTick: input.seenTick - room.tick });
          export function onCommand(player, name, args, room) {
            if (name === 'rude') room.reject('manners', 'say please');
            console.warn(name, args, new Set([1]));
@@ -77,7 +78,9 @@ fn inputs_commands_ticks_and_the_console_reach_their_places() {
     let (mut ada, mut bob) = (up.join("r", "ada"), up.join("r", "bob"));
 
     ada.send_input(json!({"move": [0, 9], "yaw": 0.5, "jump": true, "data": {"fire": 1}}));
-    let input = json!({"seq": 1, "move": [0, 1], "yaw": 0.5, "jump": true, "data": {"fire": 1}});
+    let input = json!({
+        "seq": 1, "move": [0, 1], "yaw": 0.5, "jump": true, "data": {"fire": 1}, "seenTick": 0,
+    });
     assert_eq!(ada.event("input"), input);
     ada.send(json!({"type": "command", "name": "wave", "args": {"at": "bob"}}));
     assert_eq!(bob.event("heard"), json!(["ada", "wave", {"at": "bob"}]));
