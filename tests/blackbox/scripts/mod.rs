@@ -61,6 +61,11 @@ impl Player {
     }
 }
 
+/// Waits until the room has loaded the four chunks that meet at the origin.
+fn await_ground(player: &mut Player) {
+    player.await_true("[-1, 1].every((x) => [-1, 1].every((z) => room.groundAt(x, z) !== null))");
+}
+
 /// Waits for a line in a room's own log whose message holds `text`.
 #[track_caller]
 fn logged(up: &Edge, room: &str, event: &str, text: &str) -> Value {

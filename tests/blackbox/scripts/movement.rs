@@ -20,6 +20,15 @@ fn own(player: &Player) -> &Value {
     &player.entities[player.welcome["entity"].as_str().unwrap()]
 }
 
+/// A player stands at the origin, on loaded ground. Where a room puts her depends on how soon that loads.
+fn join_at_origin(up: &Up) -> Player {
+    let mut ada = up.join("r", "ada");
+    await_ground(&mut ada);
+    ada.eval("player.character.position = [0, 0, 0]");
+    ada.await_that("the origin", |ada| ada.position() == [0.0; 3]);
+    ada
+}
+
 fn send_data(player: &mut Player, data: &str) {
     let seq = player.send_input(json!({"move": [1, 0], "data": data}));
     player.read_until("an ack", |_, message| message["ack"] == seq);
@@ -28,24 +37,25 @@ fn send_data(player: &mut Player, data: &str) {
 #[test]
 fn a_dash_goes_on_after_a_kill_and_ends_where_it_would_have() {
     let up = up_with_version(2, &format!("{GROUND}{DASH}"), "");
-    let mut ada = up.join("r", "ada");
+    let mut ada = join_at_origin(&up);
     assert_eq!(ada.welcome["place"]["ownMove"], true);
     send_data(&mut ada, "dash");
     ada.walk([1.0, 0.0], 7);
-    assert_eq!((ada.position()[0], &own(&ada)["motion"]), (4.5, &json!({"dash": 12})));
+    assert_eq!((ada.position()[0], &own(&ada)["motion"]), (4.0, &json!({"dash": 12})));
 
     up.signal_owner("r", Signal::SIGKILL);
     ada.await_move();
+    await_ground(&mut ada);
     ada.walk([1.0, 0.0], 14);
 
-    assert_eq!((ada.position()[0], &own(&ada)["motion"]), (10.7, &json!({"dash": 0})));
+    assert_eq!((ada.position()[0], &own(&ada)["motion"]), (10.2, &json!({"dash": 0})));
     up.assert_no_events(&["script_error", "script_warning"]);
 }
 
 #[test]
 fn a_move_that_fails_leaves_the_character_as_it_was_and_says_why() {
     let up = up_with(&format!("{GROUND}{DASH}"), "");
-    let mut ada = up.join("r", "ada");
+    let mut ada = join_at_origin(&up);
     let start = ada.position();
 
     send_data(&mut ada, "throw");
@@ -85,7 +95,7 @@ fn writing_motion_is_a_push_and_the_mismatches_of_a_client_without_the_module_ar
 fn a_character_without_a_player_takes_the_same_steps_falls_and_outlives_a_kill() {
     for (step, metres) in [(DASH, 1.1), ("", 1.837)] {
         let up = up_with(&format!("{GROUND}{step}"), "");
-        let mut ada = up.join("r", "ada");
+        let mut ada = join_at_origin(&up);
         ada.eval("room.spawnCharacter({ bot: true, position: [0, 2, 5] })");
         ada.await_true("room.objects('bot')[0].position[1] === 0");
 
@@ -141,9 +151,9 @@ fn a_released_games_own_move_sight_and_concealed_stay_its_own() {
          export const onCreate = (room) => void room.spawn({{ sight: 12, concealed: true, motion: 'idle', owner: 3 }});"),
         "",
     );
-    let mut ada = up.join("r", "ada");
+    let mut ada = join_at_origin(&up);
     ada.walk([1.0, 0.0], 6);
 
-    assert_eq!((ada.position()[0], &ada.welcome["place"]["ownMove"]), (1.502, &Value::Null));
+    assert_eq!((ada.position()[0], &ada.welcome["place"]["ownMove"]), (1.002, &Value::Null));
     assert_eq!(ada.entities["1"]["concealed"], true);
 }

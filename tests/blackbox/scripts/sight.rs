@@ -21,7 +21,7 @@ fn a_ridge_hides_a_goblin_until_a_teammate_has_it_in_sight() {
     let up = up_with_version(2, &format!("{place}{RIDGE}"), "");
     let [mut ada, mut al, mut bo] = ["ada", "al", "bo"].map(|name| up.join("r", name));
     // Ground that is still loading would hide the goblin too.
-    ada.await_that("the ground", |ada| ada.chunks.len() == 4);
+    await_ground(&mut ada);
     ada.eval("room.spawn({ label: 'goblin', concealed: true, position: [20, 0, 0] }); room.spawn({ label: 'rock', position: [20, 0, 1] })");
     ada.await_that("the rock", |ada| labels(ada) == ["rock"]);
     let sees = "room.canSee(player.character, room.objects('concealed')[0])";
