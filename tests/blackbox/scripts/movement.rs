@@ -4,16 +4,21 @@ use super::*;
 
 const GROUND: &str = "export const place = { terrain: { kind: 'heightfield' }, viewDistance: 32 };";
 /// A dash lasts 20 inputs, at half a metre each.
+/// It needs no ground, for which a restored room waits only briefly before it replays inputs.
 const DASH: &str = "
     export function move(body, input, world, dt) {
         if (input.data === 'throw') throw new Error('a bad step');
         if (input.data === 'text') body.motion.name = 'dash';
         if (input.data === 'async') return Promise.resolve();
         if (input.data === 'dash') body.motion.dash = 20;
-        const isDashing = body.motion.dash > 0 && input.move[0] > 0;
-        if (isDashing) body.motion.dash--;
+        if (body.motion.dash > 0 && input.move[0] > 0) {
+            const [x, y, z] = body.position;
+            body.position = [x + 0.5, y, z];
+            body.motion.dash--;
+            return;
+        }
         const rise = input.jump && world.isGrounded(body) ? 6 : 0;
-        world.walk(body, [(isDashing ? 15 : 3) * input.move[0], rise, 0], dt);
+        world.walk(body, [3 * input.move[0], rise, 0], dt);
     }";
 
 fn own(player: &Player) -> &Value {
