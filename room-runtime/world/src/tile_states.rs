@@ -102,8 +102,8 @@ impl TileStates {
         self.version += u64::from(self.version != version);
     }
 
-    pub(crate) fn drain_changed(&mut self) -> impl Iterator<Item = (TileId, Option<&MovingTile>)> {
-        self.table.drain_changed()
+    pub(crate) fn drain_changed(&mut self) -> impl Iterator<Item = TileId> {
+        self.table.drain_changed().map(|(id, _)| id)
     }
 
     /// While a tile moves, the room's tick is part of where it is.

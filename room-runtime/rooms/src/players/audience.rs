@@ -2,7 +2,7 @@
 
 use link::Join;
 use link::interest::{Interest, Team};
-use link::worker::{Conn, Gated, WelcomeBoard};
+use link::worker::{Conn, Gated};
 use wire::{Commit, EntityId, Tile, TileId};
 use world::{World, Written};
 
@@ -48,22 +48,22 @@ impl Audience {
         self.vantages.join_of(conn)
     }
 
-    /// Starts a connection afresh, and gives the board that it may have.
+    /// Starts a connection afresh, and gives the part of the board that it may have.
     pub(super) fn prepare_welcome(
         &mut self,
         world: &World,
         conn: Conn,
         join: &Join,
         character: Option<EntityId>,
-    ) -> WelcomeBoard {
+    ) -> Extent {
         self.handle_detach(conn);
-        Extent::of(self.vantages.handle_welcome(world, conn, join, character), world).board(world)
+        Extent::of(self.vantages.handle_welcome(world, conn, join, character), world)
     }
 
     /// Sends the states of tiles, and the loops that are playing.
     pub(super) fn follow_welcome(&mut self, cx: &mut Context<'_>, conn: Conn) {
         let tiles: Vec<_> = cx.world.moving_tiles().keys().copied().collect();
-        self.tiles.send(cx, conn, &Extent::of(self.vantages.get(conn), cx.world), &tiles);
+        self.tiles.send(cx, conn, &self.extent_of(conn, cx.world), &tiles);
 
         let hides = hides_things(cx);
         if !hides {
@@ -151,7 +151,7 @@ impl Audience {
 
     /// Sends what goes beside the entities, and gives what the egress thread must know to send those.
     pub(super) fn handle_tick(&mut self, cx: &mut Context<'_>, written: &Written) -> Interest {
-        let tiles: Vec<TileId> = cx.world.drain_tile_states().map(|(id, _)| id).collect();
+        let tiles: Vec<TileId> = cx.world.drain_tile_states().collect();
         if !tiles.is_empty() {
             for (conn, vantage) in self.vantages.iter() {
                 self.tiles.send(cx, conn, &Extent::of(vantage, cx.world), &tiles);

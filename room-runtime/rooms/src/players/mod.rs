@@ -268,7 +268,7 @@ impl Players {
         self.spectators.admit(cx, conn, join, &self.seats)?;
         let commit = self.actions.last_commit();
         let resume = Resume { commit, ..Resume::default() };
-        let board = self.audience.prepare_welcome(cx.world, conn, join, None);
+        let board = self.audience.prepare_welcome(cx.world, conn, join, None).board(cx.world);
         let greeting = Greeting { entity: None, ticket: 0, resume, board, covered_by: None };
         admission::send_welcome(cx, conn, join, greeting);
         self.audience.follow_welcome(cx, conn);
@@ -306,13 +306,16 @@ impl Players {
             self.actions.handle_welcomed(conn);
         }
         let entity = self.seats.seated(&join.player).character();
-        let mut board = self.audience.prepare_welcome(cx.world, conn, join, entity);
+        let extent = self.audience.prepare_welcome(cx.world, conn, join, entity);
         // The journal does not say what a team has explored since.
-        if is_returning && join.resumes && cx.room.is_same_game && !cx.world.place().fog {
+        let board = if is_returning && join.resumes && cx.room.is_same_game && !cx.world.place().fog
+        {
             self.resuming.insert(conn, join.clone());
             self.audience.chunks().pause(conn);
-            board = WelcomeBoard::Changes(self.journal.changes(cx.world.board()));
-        }
+            WelcomeBoard::Changes(self.journal.changes(cx.world.board()))
+        } else {
+            extent.board(cx.world)
+        };
         let greeting = Greeting { entity, ticket, resume, board, covered_by };
         admission::send_welcome(cx, conn, join, greeting);
         self.audience.follow_welcome(cx, conn);

@@ -472,8 +472,8 @@ impl World {
         self.tile_states.set(self.editor.board(), id, state, self.tick)
     }
 
-    /// The tiles whose states have been written since the last call, with `None` for those that have none.
-    pub fn drain_tile_states(&mut self) -> impl Iterator<Item = (TileId, Option<&MovingTile>)> {
+    /// The tiles whose states have been written since the last call.
+    pub fn drain_tile_states(&mut self) -> impl Iterator<Item = TileId> {
         self.tile_states.drain_changed()
     }
 
