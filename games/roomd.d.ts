@@ -127,6 +127,8 @@ export interface Room<State = any> {
   playSound(clip: string, options?: SoundOptions): number;
   /** Ends a sound, and sends pages the event `engine.soundStop`. */
   stopSound(id: number): void;
+  /** Tells the pages that use the kit's `Quality` to measure their frame rate afresh, as after a scene that was costly to draw. It is the event `engine.measureQuality`. */
+  measureQuality(): void;
   /** Throws a refusal of the action, command, call or join. The sender is told the code and the message, and no error is logged. */
   reject(code: string, message?: string): never;
   /** Posts a webhook with up to 64 KiB of JSON to one of the operator's endpoints, once it is saved. Gives its id. Throws if there is no such endpoint, or the room's outbox is full. */
@@ -163,6 +165,8 @@ export interface Player {
   readonly character: GameObject | null;
   /** Sends an `event` to this player alone. */
   emit(name: string, data?: unknown, options?: Omit<EventOptions, "to" | "from">): void;
+  /** Tints the edges of this player's page with a CSS colour, black unless given. `intensity` is clamped to 0 to 1. It is one event, `engine.vignette`, which the kit eases. It is not saved. */
+  vignette(intensity: number, color?: string, options?: VignetteOptions): void;
 }
 
 /** An object or a character. Players within `place.viewDistance` are sent it, unless it is `concealed` or under fog. In JSON it is its id. */
@@ -349,6 +353,12 @@ export interface SoundOptions {
   loop?: boolean;
   /** Where it comes from. That object's behaviours get `onSoundEnd`. */
   object?: GameObject;
+}
+
+/** For `player.vignette`. */
+export interface VignetteOptions {
+  /** How long it takes to fade, up to 60. Without it, it stays until the next one. */
+  decaySeconds?: number;
 }
 
 /** A sound that has ended. */

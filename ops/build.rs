@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
 /// Everything that goes into the binary, from the repository's root.
-const SOURCES: [&str; 11] = [
+const SOURCES: [&str; 13] = [
     "Cargo.lock",
     "edge-probe",
     "games",
@@ -14,6 +14,8 @@ const SOURCES: [&str; 11] = [
     "room-client/src",
     "room-client/web/client",
     "room-client/web/client.js",
+    "room-client/web/kit",
+    "room-client/web/kit.js",
     "room-runtime",
     "supervisor",
 ];

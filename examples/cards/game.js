@@ -81,6 +81,12 @@ export function onJoin(player, room) {
   if (room.state.seats.length === SEATS) deal(room);
 }
 
+/** @type {Hooks<State>["onDisconnect"]} */
+export function onDisconnect(player, room) {
+  // The table waits for four who are there. One who only reloads the page sits down again.
+  if (room.state.turn === null) room.kick(player, "the page was closed before the deal");
+}
+
 /** @type {Hooks<State>["onLeave"]} */
 export function onLeave(player, { state }) {
   // After the deal the seat stays, and the timer plays its cards.

@@ -42,6 +42,7 @@ export function hurt(target: GameObject, damage: number, shooter: GameObject, ro
   const team = teamOf(shooter)!;
   if (teamOf(target) === team || room.time < target.get("shieldedUntil")) return;
   const left = target.get("health") - damage;
+  target.player?.vignette(1 - left / HEALTH, "#d3202a", { decaySeconds: left > 0 ? 0.6 : 1.5 });
   if (left > 0) return target.set("health", left);
 
   const { score, kills, killsToWin } = room.state;

@@ -1,7 +1,8 @@
-// Rolling hills on which anyone may build, work doors and lifts, and throw dice.
+// Rolling hills on which anyone may build, work doors and lifts, put up props, and throw dice.
 
 /** @import { Hooks, Place, Room, Vector } from "../roomd.js" */
 import { noise } from "./noise.js";
+import { addProp, removeProp } from "./props.js";
 
 export const apiVersion = 1;
 
@@ -49,21 +50,19 @@ function use(id, [x, , z], room) {
   room.setTileState(tile.id, tile.state === away ? home : away);
 }
 
-/** @type {Hooks["onAction"]} */
-export function onAction(player, name, args, room) {
-  if (name === "use") return use(String(args?.id), player.character?.position ?? [0, 0, 0], room);
-  if (name !== "roll") room.reject("unknown_action", `there is no action \`${name}\``);
+/** @type {(playerId: string, from: Vector, yaw: number, room: Room) => {die: string}} */
+function roll(playerId, [x, y, z], yaw, room) {
   const [oldest, ...others] = room.objects("die");
   if (others.length + 1 >= DICE_MAX) oldest.remove();
 
-  const [x, y, z] = player.character?.position ?? [0, 0, 0];
-  const yaw = player.character?.get("yaw") ?? 0;
   const [aheadX, aheadZ] = [Math.sin(yaw), Math.cos(yaw)];
+  // Before a wall or a steep hill the die starts overhead, or it would start inside.
+  const isBlocked = room.raycast([x + 0.5 * aheadX, y + 1.1, z + 0.5 * aheadZ], [aheadX, 0, aheadZ], { distance: 1 }) !== null;
   const spread = (size = 1) => (room.random() * 2 - 1) * size;
   const die = room.spawn({
-    die: { playerId: player.id },
+    die: { playerId },
     physics: { collider: { shape: "die", size: [DIE_SIDE, DIE_SIDE, DIE_SIDE] }, angularDamping: 1 },
-    position: [x + aheadX, y + 1.6, z + aheadZ],
+    position: isBlocked ? [x, y + 2.4, z] : [x + aheadX, y + 1.6, z + aheadZ],
     rotation: [spread(), spread(), spread(), spread()],
     velocity: [3 * aheadX + spread(), 4, 3 * aheadZ + spread()],
     angularVelocity: [spread(15), spread(15), spread(15)],
@@ -71,12 +70,24 @@ export function onAction(player, name, args, room) {
   return { die: die.id };
 }
 
+/** @type {Hooks["onAction"]} */
+export function onAction(player, name, args, room) {
+  const position = player.character?.position ?? [0, 0, 0];
+  // The page says where its camera looks, which is not always where the character faces.
+  const yaw = Number.isFinite(args?.yaw) ? args.yaw : (player.character?.get("yaw") ?? 0);
+  if (name === "roll") return roll(player.id, position, yaw, room);
+  if (name === "use") return use(String(args?.id), position, room);
+  if (name === "addProp") return addProp(position, yaw, room);
+  if (name === "removeProp") return removeProp(String(args?.id), room);
+  room.reject("unknown_action", `there is no action \`${name}\``);
+}
+
 /** @type {Hooks["onRest"]} */
 export function onRest(die, room) {
-  // A die that is kicked later has been rolled already.
-  if (die.get("die.face")) return;
+  // A die that is knocked over shows its new face, but has been rolled already.
+  const isFirstRest = !die.get("die.face");
   die.set("die.face", die.face);
-  room.emit("rolled", { die: die.id, playerId: die.get("die.playerId"), face: die.face });
+  if (isFirstRest) room.emit("rolled", { die: die.id, playerId: die.get("die.playerId"), face: die.face });
 }
 
 /** @type {Hooks["onErase"]} */

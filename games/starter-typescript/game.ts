@@ -29,8 +29,9 @@ export const onAction: Hooks<State>["onAction"] = (player, name, args: unknown, 
   const found = field.dig(args) ?? room.reject("dug", "there is no such plot, or it has been dug");
   gold.set(player.id, (gold.get(player.id) ?? 0) + found);
   if (field.isEmpty) {
-    const [[richest]] = [...gold].sort(([, a], [, b]) => b - a);
-    startRound(room, richest);
+    const [[richest, most], second] = [...gold].sort(([, a], [, b]) => b - a);
+    // A tie has no winner.
+    startRound(room, most === second?.[1] ? null : richest);
   }
   return found;
 };

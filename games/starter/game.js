@@ -57,11 +57,14 @@ export function onJoin(player) {
 }
 
 /** @type {Hooks<State>["onInput"]} */
-export function onInput({ character }, _input, room) {
+export function onInput(player, _input, room) {
+  const { character } = player;
   if (!character) return;
   const [x, , z] = character.position;
   for (const coin of room.near([x, 0, z], REACH, "coin")) {
     character.set("score", character.get("score") + coin.get("coin"));
+    room.playSound("coin", { object: character });
+    if (coin.get("coin") > 1) player.vignette(0.6, "gold", { decaySeconds: 0.6 });
     coin.remove();
     dropCoin(room);
   }
@@ -69,8 +72,11 @@ export function onInput({ character }, _input, room) {
 
 /** @type {Hooks<State>["onTimer"]} */
 export function onTimer(_name, _data, room) {
-  const [best] = room.objects("score").sort((a, b) => b.get("score") - a.get("score"));
-  startRound(room, best?.get("score") > 0 ? best.get("player") : null);
+  const [best, second] = room.objects("score").sort((a, b) => b.get("score") - a.get("score"));
+  // A tie has no winner.
+  const winner = best?.get("score") > (second?.get("score") ?? 0) ? best.get("player") : null;
+  room.emit("roundEnded", { winner });
+  startRound(room, winner);
 }
 
 /** @type {Hooks<State>["onErase"]} */

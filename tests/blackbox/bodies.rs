@@ -26,6 +26,7 @@ fn a_die_tells_its_face_once_and_lies_the_same_after_a_kill() {
     let site = Site::new();
     site.write("game/game.js", sandbox);
     site.write("game/noise.js", include_str!("../../games/sandbox/noise.js"));
+    site.write("game/props.js", include_str!("../../games/sandbox/props.js"));
     let up = site.into_up("game");
     let mut ada = up.join("r", "ada");
 

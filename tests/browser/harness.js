@@ -3,9 +3,9 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { chmodSync, existsSync, mkdtempSync, rmSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { delimiter, join, resolve } from "node:path";
+import { delimiter, dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { chromium } from "playwright-core";
 
@@ -23,8 +23,8 @@ function findChromium() {
 }
 
 /** Starts one process of roomd, and waits for its `readyEvent`. */
-async function startRoomd(cleanups, words, readyEvent) {
-  const common = ["--listen", "127.0.0.1:0", "--admin-listen", "127.0.0.1:0", "--log-format", "json"];
+async function startRoomd(cleanups, words, readyEvent, listen = "127.0.0.1:0") {
+  const common = ["--listen", listen, "--admin-listen", "127.0.0.1:0", "--log-format", "json"];
   const child = spawn(ROOMD, [...words, ...common], { cwd: ROOT, stdio: ["ignore", "pipe", "inherit"] });
   // Its instances write to the same pipe, so that closes only when they have ended too.
   const closed = once(child, "close");
@@ -41,7 +41,7 @@ async function startRoomd(cleanups, words, readyEvent) {
     });
   });
   const event = await Promise.race([ready, closed.then(([code]) => assert.fail(`roomd exited with ${code}`))]);
-  return { ...event, events, child };
+  return { ...event, events, child, closed };
 }
 
 /** Gives a function that runs a command of `tests/testbed/postgres.sh`, for a server of this test's own. */
@@ -67,12 +67,22 @@ export async function startSite(context, game, args = [], { onPostgres = false }
   });
   const postgres = onPostgres ? postgresIn(folder, cleanups) : undefined;
   const shared = ["--store", postgres?.("up") ?? join(folder, "roomd.db"), ...CALM, ...args];
-  const { playUrl, adminUrl, events, child } = await startRoomd(cleanups, ["up", game, ...shared], "edge_ready");
+  const { playUrl, adminUrl, events, child, closed } = await startRoomd(cleanups, ["up", game, ...shared], "edge_ready");
   const errors = [];
   context.after(() => assert.deepEqual(errors, []));
   const admin = async (path) => (await fetch(new URL(path, adminUrl))).json();
 
+  /** Makes an error that a page does not catch, or a request that leaves the site, fail the test. */
+  function watch(page) {
+    page.setDefaultTimeout(PATIENCE_MS);
+    page.on("pageerror", (error) => errors.push(error.stack));
+    page.on("request", (request) => [playUrl, adminUrl].some((own) => request.url().startsWith(own)) || errors.push(`not offline: ${request.url()}`));
+    page.on("popup", watch);
+    return page;
+  }
+
   return {
+    errors,
     playUrl,
     adminUrl,
     events,
@@ -83,15 +93,20 @@ export async function startSite(context, game, args = [], { onPostgres = false }
     /** Sends a signal to the edge. */
     signal: (name) => child.kill(name),
 
+    /** Stops the server, and gives a function that starts it again, on the same store and for the same pages. */
+    async stop() {
+      child.kill();
+      await closed;
+      return () => startRoomd(cleanups, ["up", game, ...shared], "edge_ready", new URL(playUrl).host);
+    },
+
     /** Starts one more instance, of the game in `path`. The site's `args` must give a cluster secret. */
     startInstance: (path) => startRoomd(cleanups, ["supervise", path, ...shared], "instance_ready"),
 
-    /** A Playwright page, in a browser context of its own. `path` is relative to the game's page. */
-    async open(path, viewport = { width: 800, height: 500 }) {
-      const page = await browser.newPage({ viewport });
-      page.setDefaultTimeout(PATIENCE_MS);
-      page.on("pageerror", (error) => errors.push(error.stack));
-      page.on("request", (request) => [playUrl, adminUrl].some((own) => request.url().startsWith(own)) || errors.push(`not offline: ${request.url()}`));
+    /** A Playwright page, in a browser context of its own. `path` is relative to the game's page, and `prepare` runs before that loads. */
+    async open(path, viewport = { width: 800, height: 500 }, { prepare, ...options } = {}) {
+      const page = watch(await (await browser.newContext({ viewport, ...options })).newPage());
+      await prepare?.(page);
       await page.goto(new URL(path, playUrl).href);
       return page;
     },
@@ -102,6 +117,25 @@ export async function startSite(context, game, args = [], { onPostgres = false }
       process.kill(instances.find((instance) => instance.instanceId === instanceId).pid, "SIGKILL");
     },
   };
+}
+
+/** Writes a game into a temporary folder, from a copy of the one in `from` if that is given. A file may be a function of its old text. */
+export function writeGame(files, from) {
+  const game = mkdtempSync(join(tmpdir(), "roomd-game-"));
+  process.once("exit", () => rmSync(game, { recursive: true }));
+  if (from) cpSync(join(ROOT, from), game, { recursive: true });
+  for (const [path, contents] of Object.entries(files)) {
+    const file = join(game, path);
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, typeof contents === "function" ? contents(readFileSync(file, "utf8")) : contents);
+  }
+  return game;
+}
+
+/** Saves a picture of a page, if `ROOMD_SCREENSHOTS` names a folder. */
+export async function screenshot(page, name, options = {}) {
+  const folder = process.env.ROOMD_SCREENSHOTS;
+  if (folder) await page.screenshot({ path: join(folder, `${name}.png`), ...options });
 }
 
 /** Starts the backend of an example, and gives a function that stops it. */

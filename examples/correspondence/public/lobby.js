@@ -1,8 +1,9 @@
 // The list of games: the player's own, those that wait for an opponent, and those to watch.
 
 import { lobby } from "roomd-client";
-import { byId, element, say } from "./dom.js";
+import { byId, element, invitationUrl, showNotice } from "roomd-client/kit";
 import { showMatch } from "./match.js";
+import { showStatus } from "./status.js";
 
 /** @import { ListedRoom } from "roomd-client" */
 
@@ -36,16 +37,17 @@ export function showLobby(player) {
   byId("new-game").onclick = () => {
     const room = Array.from(crypto.getRandomValues(new Uint32Array(2)), (part) => part.toString(36)).join("");
     section.hidden = true;
-    history.pushState(null, "", `?room=${room}`);
+    history.pushState(null, "", invitationUrl(room));
     window.onpopstate = () => location.reload();
-    showMatch({ room, player });
+    showMatch({ player });
   };
 
   let shown = "";
   const refresh = async () => {
     const games = await lobby({ player }).catch(() => null);
     if (section.hidden) return;
-    say(games ? `Hello, ${player}. You have a day for each move.` : "The lobby cannot be reached. Trying again…");
+    showStatus(`Hello, ${player}. You have a day for each move.`);
+    showNotice(games ? undefined : { text: "The lobby cannot be reached. Trying again…" });
     // A list that is replaced under a finger loses the tap.
     if (games && JSON.stringify(games) !== shown) {
       shown = JSON.stringify(games);

@@ -1,17 +1,16 @@
 // Asks who the player is, and then shows the lobby or the match that the address names.
 
-import { byId } from "./dom.js";
+import { byId } from "roomd-client/kit";
 import { showLobby } from "./lobby.js";
 import { showMatch } from "./match.js";
 
-// The name is kept out of the address, so that a link to a match does not give the seat away.
+// A match lasts for days, so the name is the browser's, and not the tab's as the kit would have it.
 const NAME_KEY = "correspondence.player";
 
 /** @param {string} player */
 function start(player) {
   const query = new URLSearchParams(location.search);
-  const room = query.get("room");
-  if (room) showMatch({ room, player, create: false, spectate: query.has("watch") });
+  if (query.get("room")) showMatch({ player, create: false, spectate: query.has("watch") });
   else showLobby(player);
 }
 

@@ -1,15 +1,19 @@
 // One match, for a player or a spectator.
 
-import { connect } from "roomd-client";
-import { byId, element, say } from "./dom.js";
+import { byId, element, invitationUrl, join, say } from "roomd-client/kit";
+import { showStatus } from "./status.js";
 
-/** @import { Client, Options } from "roomd-client" */
+/** @import { Client, Events, Options } from "roomd-client" */
 
 const ROWS = 6;
 /** @type {Record<string, string>} */
 const WAYS_TO_WIN = { four: "with four in a row", time: "on time", left: "by resignation" };
 /** @type {Record<number, string>} */
-const REFUSALS = { 4002: "This game has its two players. You can watch it from the lobby.", 4004: "You have opened this game elsewhere.", 4005: "This game is over, or there never was one." };
+const REFUSALS = {
+  4002: "This game has its two players. You can watch it from the lobby.",
+  4005: "This game is over, or there never was one.",
+  4007: "You have left this game.",
+};
 
 /** @type {(result: { winner: string | null, how: string }) => string} */
 function describeResult({ winner, how }) {
@@ -32,7 +36,7 @@ function draw(client, view) {
   const isOwnTurn = view.turn !== null && view.turn === view.seat;
   const columns = board.map((discs, column) => {
     const cells = Array.from({ length: ROWS }, (_, row) => element("span", { className: row < discs.length ? `seat-${discs[row]}` : "" }));
-    const onclick = () => client.act("drop", { column }).catch((error) => say(error.message));
+    const onclick = () => client.act("drop", { column }).catch(say);
     return element("button", { ariaLabel: `Column ${column + 1}`, disabled: !isOwnTurn || discs.length === ROWS, onclick }, ...cells);
   });
   byId("board").replaceChildren(...columns);
@@ -41,28 +45,25 @@ function draw(client, view) {
   byId("invitation").hidden = seats.length === 2 || view.result !== null;
   byId("resign").hidden = view.seat === null || view.result !== null;
   byId("match").hidden = false;
-  say(describe(view));
+  showStatus(describe(view));
 }
 
-/** @param {Options} options */
-export function showMatch(options) {
+/** A result stands in the status line, and needs no notice. @param {Events["closed"]} closed */
+function describeEnding({ code, refusal, result }) {
+  if (result) return "";
+  return refusal === "not_invited" ? "This game is for two other players." : REFUSALS[code];
+}
+
+/** The room is the one in the address. @param {Omit<Options, "room">} options */
+export async function showMatch(options) {
   const link = /** @type {HTMLInputElement} */ (byId("link"));
-  link.value = new URL(`?room=${encodeURIComponent(options.room)}`, location.href).href;
+  link.value = invitationUrl();
   link.onfocus = () => link.select();
-  /** @type {Client} */
-  let client;
-  try {
-    client = connect(options);
-  } catch {
-    return say("This link is broken.");
-  }
+  const client = await join({ ...options, describeEnding });
   client.on("view", (view) => draw(client, view));
-  client.on("disconnected", () => say("Connecting again…"));
-  client.on("closed", ({ code, reason, refusal, result }) => {
+  client.on("closed", ({ result }) => {
     for (const button of byId("match").querySelectorAll("button")) button.disabled = true;
-    if (result) say(describeResult(result));
-    else if (refusal === "not_invited") say("This game is for two other players.");
-    else say(code === 4007 ? "You have left this game." : (REFUSALS[code] ?? `Closed: ${reason}`));
+    if (result) showStatus(describeResult(result));
   });
   byId("resign").onclick = () => {
     if (confirm("Give this game up?")) client.leave();

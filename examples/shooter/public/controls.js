@@ -1,46 +1,28 @@
-// Turns the keys and the mouse into one tick's controls.
+// Turns what the player does into one tick's controls.
 
 /** @import { Controls as TickControls, Vector } from "roomd-client" */
+import { Controls } from "roomd-client/kit";
 
-export class Controls {
-  /** @type {Set<string>} */
-  #held = new Set();
-  /** What has been pressed since the last tick. A press may begin and end between two. @type {Set<string>} */
-  #pressed = new Set();
-  /** From the canvas's middle, as shares of its side. */
-  #pointer = [0, 0];
+/** `side` is the map's, in metres. @type {(canvas: HTMLCanvasElement) => (position: Vector, side: number) => TickControls} */
+export function makeControls(canvas) {
+  const controls = new Controls(canvas, {
+    fire: ["Press", "PadRT"],
+    sprint: ["ShiftLeft", "ShiftRight", "PadLT", "Touch:Sprint"],
+    dash: ["Space", "PadA", "Touch:Dash"],
+  });
+  let yaw = 0;
 
-  /** @param {HTMLCanvasElement} canvas */
-  constructor(canvas) {
-    addEventListener("keydown", (event) => {
-      if (event.code === "Space") event.preventDefault();
-      if (!event.repeat) this.#press(event.code);
-    });
-    addEventListener("keyup", ({ code }) => this.#held.delete(code));
-    addEventListener("blur", () => this.#held.clear());
-    addEventListener("pointerup", () => this.#held.delete("Fire"));
-    canvas.onpointermove = canvas.onpointerdown = (/** @type {PointerEvent} */ { type, offsetX, offsetY }) => {
-      this.#pointer = [offsetX, offsetY].map((pixels) => pixels / canvas.clientWidth - 0.5);
-      if (type === "pointerdown") this.#press("Fire");
-    };
-  }
+  return ([x, , z], side) => {
+    const move = controls.takeMove();
+    const isFiring = controls.take("fire");
+    const [aimX, aimZ] = (controls.aim ?? [0, 0]).map((share) => share * side);
+    const isPointing = controls.device === "mouse" || (controls.device === "touch" && isFiring);
+    // With nothing to aim with, a fighter faces where they walk.
+    const way = [isPointing ? [aimX - x, aimZ - z] : controls.rightStick, move].find(([right, down]) => right || down);
+    if (way) yaw = Math.atan2(way[0], way[1]);
 
-  /** `side` is the map's, in metres. @type {(position: Vector, side: number) => TickControls} */
-  read([x, , z], side) {
-    const [aimX, aimZ] = this.#pointer.map((share) => share * side);
-    const isHeld = (/** @type {string} */ code) => Number(this.#held.has(code));
-    const data = {
-      sprint: this.#held.has("ShiftLeft") || this.#held.has("ShiftRight") || undefined,
-      dash: this.#pressed.has("Space") || undefined,
-      fireAt: this.#held.has("Fire") || this.#pressed.has("Fire") ? [aimX, aimZ] : undefined,
-    };
-    this.#pressed.clear();
-    return { move: [isHeld("KeyD") - isHeld("KeyA"), isHeld("KeyS") - isHeld("KeyW")], yaw: Math.atan2(aimX - x, aimZ - z), data };
-  }
-
-  /** @param {string} code */
-  #press(code) {
-    this.#held.add(code);
-    this.#pressed.add(code);
-  }
+    const target = isPointing ? [aimX, aimZ] : [x + Math.sin(yaw), z + Math.cos(yaw)];
+    const data = { sprint: controls.take("sprint") || undefined, dash: controls.takePress("dash") || undefined, fireAt: isFiring ? target : undefined };
+    return { move, yaw, data };
+  };
 }

@@ -1,79 +1,80 @@
-// Walking, and the camera that follows.
+// The camera that follows the player, and walking as that camera sees it.
 
-/** @import { Client, Controls, Vector } from "roomd-client" */
+/** @import { Controls as TickControls, Vector } from "roomd-client" */
+/** @import { Controls } from "roomd-client/kit" */
 /** @import { Stage } from "./stage.js" */
+/** @import { Surroundings } from "./surroundings.js" */
 import * as THREE from "three";
 
-/** A press that moves further than this is a drag and not a click. */
-const CLICK_PIXELS_MAX = 5;
+const RADIANS_PER_PIXEL = 0.005;
+/** The camera keeps this far from tiles, so that its near plane does not cut into one. */
+const CLEARANCE = 0.3;
+/** Less than a clearance, so that no thin wall is stepped over. */
+const MARCH_STEP = 0.2;
+const EYE_HEIGHT = 1.45;
 const { clamp, damp } = THREE.MathUtils;
 
-/** Keys belong to the dialog while it is open. */
-export const isTyping = () => document.querySelector("dialog[open]") !== null;
-
 export class Rig {
-  /** Whether the latest press has turned the camera. */
-  hasDragged = false;
   /** Where the camera looks, as a character's yaw. */
   heading = 0;
   #stage;
+  #controls;
+  #surroundings;
   #pitch = 0.24;
   #distance = 9;
+  /** How far from the character's eyes the camera may be, for the tiles in between. */
+  #freeDistance = 9;
   /** @type {THREE.Vector3 | undefined} */
   #focus;
-  /** @type {Set<string>} */
-  #held = new Set();
-  /** Keys since the last tick, so that a short tap is not missed. @type {Set<string>} */
-  #tapped = new Set();
 
-  /** @param {Stage} stage */
-  constructor(stage) {
+  /**
+   * @param {Stage} stage
+   * @param {Controls<"jump">} controls
+   * @param {Surroundings} surroundings
+   */
+  constructor(stage, controls, surroundings) {
     this.#stage = stage;
-    addEventListener("keydown", (event) => {
-      if (isTyping() || event.ctrlKey || event.metaKey) return;
-      [this.#held, this.#tapped].forEach((keys) => keys.add(event.code));
-    });
-    addEventListener("keyup", ({ code }) => this.#held.delete(code));
-    addEventListener("blur", () => this.#held.clear());
-
-    const { canvas } = stage;
-    let dragged = 0;
-    canvas.addEventListener("pointerdown", ({ pointerId }) => {
-      canvas.setPointerCapture(pointerId);
-      [dragged, this.hasDragged] = [0, false];
-    });
-    canvas.addEventListener("pointermove", ({ buttons, movementX, movementY }) => {
-      if (!buttons || (dragged += Math.hypot(movementX, movementY)) <= CLICK_PIXELS_MAX) return;
-      this.hasDragged = true;
-      this.heading -= movementX * 0.005;
-      this.#pitch = clamp(this.#pitch + movementY * 0.005, -0.3, 1.45);
-    });
-    const zoom = (/** @type {WheelEvent} */ { deltaY }) => (this.#distance = clamp(this.#distance * Math.exp(deltaY / 1000), 3, 40));
-    canvas.addEventListener("wheel", zoom, { passive: true });
+    this.#controls = controls;
+    this.#surroundings = surroundings;
   }
 
-  /** @returns {Controls} */
-  controls() {
-    const down = (/** @type {string[]} */ ...codes) => Number(codes.some((code) => this.#held.has(code) || this.#tapped.has(code)));
-    const ahead = down("KeyW", "ArrowUp") - down("KeyS", "ArrowDown");
-    const left = down("KeyA", "ArrowLeft") - down("KeyD", "ArrowRight");
-    const jump = down("Space") > 0;
-    this.#tapped.clear();
-    if (!ahead && !left) return { jump };
-    const yaw = this.heading + Math.atan2(left, ahead);
-    return { move: [Math.sin(yaw), Math.cos(yaw)], yaw, jump };
+  /** @returns {TickControls} */
+  takeControls() {
+    const [right, down] = this.#controls.takeMove();
+    const jump = this.#controls.take("jump");
+    const pace = Math.hypot(right, down);
+    if (pace === 0) return { jump };
+    const yaw = this.heading + Math.atan2(-right, -down);
+    return { move: [pace * Math.sin(yaw), pace * Math.cos(yaw)], yaw, jump };
   }
 
-  /** @type {(position: Vector, ground: Client["ground"], seconds: number) => void} */
-  follow([x, y, z], ground, seconds) {
+  /** @type {(position: Vector, seconds: number) => void} */
+  follow([x, y, z], seconds) {
+    const [right, down] = this.#controls.takeLook(seconds);
+    this.heading -= right * RADIANS_PER_PIXEL;
+    this.#pitch = clamp(this.#pitch + down * RADIANS_PER_PIXEL, -0.3, 1.45);
+    this.#distance = clamp(this.#distance * this.#controls.takeZoom(), 3, 40);
+
     // Height lags a little, which softens stairs and jumps.
     this.#focus = new THREE.Vector3(x, damp(this.#focus?.y ?? y + 2, y + 2, 9, seconds), z);
     const { camera } = this.#stage;
     camera.position.setFromSphericalCoords(this.#distance, Math.PI / 2 - this.#pitch, this.heading + Math.PI).add(this.#focus);
-    const below = ground.footing(camera.position.x, camera.position.z);
-    if (typeof below === "number") camera.position.y = Math.max(camera.position.y, below + 0.6);
+    camera.position.y = Math.max(camera.position.y, this.#surroundings.groundAt(camera.position.x, camera.position.z) + 0.6);
     camera.lookAt(this.#focus);
+    this.#stayOutsideTiles(new THREE.Vector3(x, y + EYE_HEIGHT, z), seconds);
     camera.updateMatrixWorld();
     this.#stage.castShadowsAround(this.#focus);
+  }
+
+  /** Pulls the camera towards the eyes at once, and lets it go back slowly. @type {(eyes: THREE.Vector3, seconds: number) => void} */
+  #stayOutsideTiles(eyes, seconds) {
+    const { position } = this.#stage.camera;
+    const wanted = eyes.distanceTo(position);
+    const ray = new THREE.Ray(eyes, position.clone().sub(eyes).normalize());
+    const point = new THREE.Vector3();
+    let free = 0;
+    while (free < wanted && !this.#surroundings.isNearTile(ray.at(free + MARCH_STEP, point).toArray(), CLEARANCE)) free += MARCH_STEP;
+    this.#freeDistance = Math.min(free, damp(this.#freeDistance, free, 6, seconds));
+    if (this.#freeDistance < wanted) ray.at(this.#freeDistance, position);
   }
 }

@@ -9,6 +9,14 @@ const SHADOW_METRES = 36;
 const SHADOW_PIXELS = 2048;
 const SKY_METRES = 500;
 
+/** From the plainest to the best. The fog closes at `sightMetres`; the longest is about where a room's terrain ends. */
+export const LEVELS = [
+  { pixelRatio: 0.5, sightMetres: 32, hasSky: false, hasShadows: false, particlesMax: 150 },
+  { pixelRatio: 1, sightMetres: 64, hasSky: true, hasShadows: false, particlesMax: 500 },
+  { pixelRatio: 1, sightMetres: 105, hasSky: true, hasShadows: true, particlesMax: 2000 },
+  { pixelRatio: 2, sightMetres: 105, hasSky: true, hasShadows: true, particlesMax: 2000 },
+];
+
 /** From 0 to 1, and the same for every player. @type {(a: number, b: number) => number} */
 export const scatter = (a, b) => Math.abs(Math.sin(a * 12.9898 + b * 78.233) * 43758.5453) % 1;
 
@@ -57,40 +65,56 @@ function makeClouds() {
 export class Stage {
   scene = new THREE.Scene();
   camera = new THREE.PerspectiveCamera(55, 1, 0.2, SKY_METRES + 50);
+  level = LEVELS[0];
   #renderer;
+  #fog = new THREE.Fog(HORIZON);
   #sky = new THREE.Group().add(makeDome(), makeClouds());
   #sun = new THREE.DirectionalLight("#fff2da", 2.7);
 
   /**
    * @param {HTMLCanvasElement} canvas
-   * @param {boolean} isLowQuality
+   * @param {boolean} antialias It cannot be changed later.
    */
-  constructor(canvas, isLowQuality) {
+  constructor(canvas, antialias) {
     this.canvas = canvas;
-    this.#renderer = new THREE.WebGLRenderer({ canvas, antialias: !isLowQuality });
-    this.#renderer.setPixelRatio(isLowQuality ? 0.5 : Math.min(devicePixelRatio, 2));
-    this.#renderer.shadowMap.enabled = !isLowQuality;
+    this.#renderer = new THREE.WebGLRenderer({ canvas, antialias });
+    this.#renderer.shadowMap.enabled = true;
     this.#renderer.shadowMap.type = THREE.PCFSoftShadowMap;
 
     const { shadow } = this.#sun;
-    this.#sun.castShadow = true;
     shadow.mapSize.setScalar(SHADOW_PIXELS);
     shadow.normalBias = 0.04;
     Object.assign(shadow.camera, { left: -SHADOW_METRES, right: SHADOW_METRES, top: SHADOW_METRES, bottom: -SHADOW_METRES, far: 200 });
 
-    /** The fog closes about where the terrain that a room sends ends. */
-    this.sightMetres = isLowQuality ? 32 : 105;
-    this.scene.fog = new THREE.Fog(HORIZON, 0.3 * this.sightMetres, this.sightMetres);
-    this.#sky.visible = !isLowQuality;
+    this.scene.fog = this.#fog;
     this.scene.background = HORIZON;
     this.scene.add(this.#sky, this.#sun, this.#sun.target, new THREE.HemisphereLight("#d3e5ff", "#b0a888", 1.9));
-    const fit = () => {
-      this.#renderer.setSize(innerWidth, innerHeight, false);
-      this.camera.aspect = innerWidth / innerHeight;
-      this.camera.updateProjectionMatrix();
-    };
-    addEventListener("resize", fit);
-    fit();
+    addEventListener("resize", () => this.#fit());
+    this.#fit();
+  }
+
+  /** How many pixels a metre covers at a distance of one metre. */
+  get focalPixels() {
+    return (this.canvas.height * this.camera.projectionMatrix.elements[5]) / 2;
+  }
+
+  /** @param {(typeof LEVELS)[number]} level */
+  setLevel(level) {
+    if (level === this.level) return;
+    this.level = level;
+    this.#fit();
+  }
+
+  #fit() {
+    const { pixelRatio, sightMetres, hasSky, hasShadows } = this.level;
+    this.#renderer.setDrawingBufferSize(innerWidth, innerHeight, Math.min(pixelRatio, devicePixelRatio));
+    this.#sun.castShadow = hasShadows;
+    this.#sky.visible = hasSky;
+    Object.assign(this.#fog, { near: 0.3 * sightMetres, far: sightMetres });
+    this.camera.aspect = innerWidth / innerHeight;
+    // An upright phone would otherwise show only a narrow strip.
+    this.camera.fov = this.camera.aspect < 1 ? 72 : 55;
+    this.camera.updateProjectionMatrix();
   }
 
   /** Shadows are drawn around one point. It moves in whole texels, or their edges would shimmer. @param {THREE.Vector3} focus */

@@ -71,22 +71,20 @@ function build({ chunk: [chunkX, chunkZ], heights }) {
 }
 
 export class Terrain {
-  #scene;
-  /** In chunks. */
-  #reach;
+  #stage;
   /** @type {Map<string, {chunk: Chunk & {kind: "heightfield"}, mesh: THREE.Mesh}>} */
   #shown = new Map();
 
   /** @param {Stage} stage */
-  constructor({ scene, sightMetres }) {
-    this.#scene = scene;
-    this.#reach = Math.ceil(sightMetres / SIDE);
+  constructor(stage) {
+    this.#stage = stage;
   }
 
   /** @type {(ground: Client["ground"], centre: Vector) => void} */
   update(ground, [x, , z]) {
+    const reach = Math.ceil(this.#stage.level.sightMetres / SIDE);
     const isNear = (/** @type {Chunk} */ { chunk }) =>
-      Math.max(Math.abs(chunk[0] - Math.floor(x / SIDE)), Math.abs(chunk[1] - Math.floor(z / SIDE))) <= this.#reach;
+      Math.max(Math.abs(chunk[0] - Math.floor(x / SIDE)), Math.abs(chunk[1] - Math.floor(z / SIDE))) <= reach;
     for (const [key, { chunk }] of this.#shown) if (!isNear(chunk)) this.#remove(key);
     for (const [key, chunk] of ground.chunks) {
       const shown = this.#shown.get(key);
@@ -96,7 +94,7 @@ export class Terrain {
       if (!isSame) this.#remove(key);
       const mesh = shown && isSame ? shown.mesh : build(chunk);
       this.#shown.set(key, { chunk, mesh });
-      this.#scene.add(mesh);
+      this.#stage.scene.add(mesh);
     }
   }
 

@@ -1,60 +1,50 @@
 // The board, as a few instanced meshes for each of its zones. Doors and lifts are drawn where they are, and picked
-// where they were built.
+// where they were built. A tile that is not saved yet shows through.
 
 /** @import { Client, Tile } from "roomd-client" */
 import * as THREE from "three";
+import { PATTERNS, colorOfName } from "./paint.js";
 import { scatter } from "./stage.js";
 
 /** A tile's position is the centre of its base. */
 export const UNIT_BOX = new THREE.BoxGeometry().translate(0, 0.5, 0);
-const TEXTURE_PIXELS = 128;
+/** The client numbers the tiles that the room has not saved yet from here. */
+const FIRST_PENDING_ID = 2 ** 52;
 
-/** A steady colour for a name. @type {(name: string, saturation: number, lightness: number) => THREE.Color} */
-export function colorOfName(name, saturation, lightness) {
-  const hash = [...name].reduce((sum, letter) => (sum * 31 + (letter.codePointAt(0) ?? 0)) % 9973, 7);
-  return new THREE.Color().setHSL((hash * 0.618) % 1, saturation, lightness, THREE.SRGBColorSpace);
-}
-
-/** Grey courses of blocks, which a tile's colour tints. @type {(rows: number, columns: number) => THREE.Material} */
-function masonry(rows, columns) {
-  const canvas = Object.assign(document.createElement("canvas"), { width: TEXTURE_PIXELS, height: TEXTURE_PIXELS });
-  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-  const [width, height] = [TEXTURE_PIXELS / columns, TEXTURE_PIXELS / rows];
-  pen.fillStyle = "#bbb";
-  pen.fillRect(0, 0, TEXTURE_PIXELS, TEXTURE_PIXELS);
-  for (let row = 0; row < rows; row++) {
-    for (let column = columns > 1 ? -(row % 2) / 2 : 0; column < columns; column++) {
-      pen.fillStyle = `hsl(0 0% ${90 + 10 * scatter(row + 1, (column + columns) % columns)}%)`;
-      pen.fillRect(column * width + 1.5, row * height + 1.5, width - 3, height - 3);
-    }
-  }
-  const map = Object.assign(new THREE.CanvasTexture(canvas), { colorSpace: THREE.SRGBColorSpace, anisotropy: 4 });
-  return new THREE.MeshLambertMaterial({ map });
-}
-
-const PLAIN = masonry(1, 1);
-const PLANKS = masonry(3, 1);
-const MATERIALS = new Map(Object.entries({ stone: masonry(2, 2), brick: masonry(4, 2), wood: PLANKS, wall: masonry(6, 3) }));
-
+const MATERIALS = new Map(Array.from(PATTERNS, ([name, map]) => [name, new THREE.MeshLambertMaterial({ map })]));
+const PLAIN = /** @type {THREE.Material} */ (MATERIALS.get("plain"));
+const PLANKS = /** @type {THREE.Material} */ (MATERIALS.get("wood"));
+const PENDING = new THREE.MeshLambertMaterial({ map: PATTERNS.get("plain"), transparent: true, opacity: 0.7 });
 /** Takes rays, and is not drawn. */
 const UNSEEN = new THREE.MeshBasicMaterial({ visible: false });
 const POSE = new THREE.Object3D();
 
-/** @type {(box: {position: number[], rotation: number, size: number[]}) => THREE.Matrix4} */
-function matrixOf({ position, rotation, size }) {
-  POSE.position.fromArray(position);
+/**
+ * An instance's matrix has 32 bits, so it is taken from its mesh's position, and not from the world's origin.
+ * @type {(box: {position: number[], rotation: number, size: number[]}, mesh: THREE.Object3D) => THREE.Matrix4}
+ */
+function matrixOf({ position, rotation, size }, mesh) {
+  POSE.position.fromArray(position).sub(mesh.position);
   POSE.rotation.y = THREE.MathUtils.degToRad(rotation);
   POSE.scale.fromArray(size);
   POSE.updateMatrix();
   return POSE.matrix;
 }
 
+/** @type {(tile: Tile, board: Client["board"]) => THREE.Material} */
+function materialOf({ id, asset }, board) {
+  if (Number(id) >= FIRST_PENDING_ID) return PENDING;
+  return board.assetNamed(asset).states ? UNSEEN : (MATERIALS.get(asset) ?? PLAIN);
+}
+
 /** @type {(tiles: Tile[], material: THREE.Material, client: Client) => THREE.InstancedMesh} */
 function instance(tiles, material, client) {
   const mesh = new THREE.InstancedMesh(UNIT_BOX, material, tiles.length);
+  mesh.position.fromArray(tiles[0].position);
+  mesh.updateMatrixWorld();
   tiles.forEach((tile, at) => {
     const { asset, position: [x, y, z] } = tile;
-    mesh.setMatrixAt(at, matrixOf(client.tileBox(tile, "build")));
+    mesh.setMatrixAt(at, matrixOf(client.tileBox(tile, "build"), mesh));
     const color = new THREE.Color(client.board.assetNamed(asset).color ?? colorOfName(asset, 0.3, 0.62));
     mesh.setColorAt(at, color.multiplyScalar(0.88 + 0.18 * scatter(x + y * 3.1, z)));
   });
@@ -77,7 +67,9 @@ export class Tiles {
   update(client) {
     if (client.board.version !== this.#version) this.#rebuild(client);
     for (const mesh of /** @type {THREE.InstancedMesh[]} */ (this.#moving.children)) {
-      mesh.userData.tiles.forEach((/** @type {Tile} */ tile, /** @type {number} */ at) => mesh.setMatrixAt(at, matrixOf(client.tileBox(tile))));
+      /** @type {Tile[]} */
+      const tiles = mesh.userData.tiles;
+      tiles.forEach((tile, at) => mesh.setMatrixAt(at, matrixOf(client.tileBox(tile), mesh)));
       mesh.instanceMatrix.needsUpdate = true;
     }
   }
@@ -98,7 +90,7 @@ export class Tiles {
     }
     for (const [key, zone] of board.zones) {
       if (this.#zones.has(key)) continue;
-      const byMaterial = Map.groupBy(zone.tiles(), ({ asset }) => (board.assetNamed(asset).states ? UNSEEN : (MATERIALS.get(asset) ?? PLAIN)));
+      const byMaterial = Map.groupBy(zone.tiles(), (tile) => materialOf(tile, board));
       const meshes = Array.from(byMaterial, ([material, tiles]) => instance(tiles, material, client));
       this.#group.add(...meshes);
       const movers = byMaterial.get(UNSEEN);

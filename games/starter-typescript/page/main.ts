@@ -1,31 +1,20 @@
-import { connect } from "roomd-client";
+import { Sound, byId, element, inviteFrom, join, reloadOnChange, say } from "roomd-client/kit";
 import type { View } from "../field.ts";
 
-const field = document.querySelector("#field")!;
-const status = document.querySelector("#status")!;
-
-const query = new URLSearchParams(location.search);
-// A tab keeps its name, so that it gets its seat back when it reloads.
-sessionStorage.player ??= `guest-${Math.floor(Math.random() * 10_000)}`;
-const client = connect({
-  room: query.get("room") ?? "main",
-  player: query.get("player") ?? sessionStorage.player,
-  token: query.get("token") ?? undefined,
-});
+reloadOnChange();
+// This picks a name for the tab, connects, and tells the player whenever something is wrong.
+const client = await join({ room: "main" });
+inviteFrom(byId("invite"));
+const sound = new Sound(client, { dig: { seconds: 0.15, hertz: [500, 700] } });
 
 function plotButton(gold: number | null, plot: number) {
-  const button = document.createElement("button");
-  button.ariaLabel = `Plot ${plot + 1}`;
-  button.disabled = gold !== null;
-  button.textContent = gold === null ? "" : String(gold);
-  button.onclick = () => client.act("dig", plot).catch((error: Error) => (status.textContent = error.message));
-  return button;
+  const onclick = () => client.act("dig", plot).then((found: number) => sound.play("dig", { pitch: 0.5 + found / 4 }), say);
+  return element("button", { ariaLabel: `Plot ${plot + 1}`, disabled: gold !== null, onclick }, gold === null ? "" : String(gold));
 }
 
 client.on("view", ({ plots, gold, winner }: View) => {
-  field.replaceChildren(...plots.map(plotButton));
+  byId("field").replaceChildren(...plots.map(plotButton));
   const scores = gold.map(([player, amount]) => `${player}: ${amount}`).join(" · ");
-  status.textContent = scores || (winner ? `${winner} won the last round. Dig!` : "Dig!");
+  byId("status").textContent = scores || (winner ? `${winner} won the last round. Dig!` : "Dig!");
+  sound.update();
 });
-client.on("disconnected", () => (status.textContent = "Connecting again…"));
-client.on("closed", ({ reason }) => (status.textContent = `Closed: ${reason}`));

@@ -1,39 +1,25 @@
-import { connect } from "roomd-client";
+import { Controls, Sound, byId, inviteFrom, join, say } from "roomd-client/kit";
 
 /** Pixels to the metre. */
 const SCALE = 48;
 
 const canvas = /** @type {HTMLCanvasElement} */ (document.querySelector("canvas"));
 const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-const [status, scores] = document.querySelectorAll("#status, #scores");
 
-const query = new URLSearchParams(location.search);
-// A tab keeps its name, so that it gets its seat back when it reloads.
-sessionStorage.player ??= `guest-${Math.floor(Math.random() * 10_000)}`;
-const client = connect({
-  room: query.get("room") ?? "main",
-  player: query.get("player") ?? sessionStorage.player,
-  token: query.get("token") ?? undefined,
-  controls: () => ({ move: steer() }),
-});
+// This picks a name for the tab, connects, and tells the player whenever something is wrong.
+const client = await join({ room: "main" });
+inviteFrom(byId("invite"));
+const sound = new Sound(client, { coin: { seconds: 0.15, hertz: [900, 1500] } });
+const controls = new Controls(canvas, { steer: ["Press"] });
 
-const keys = new Set();
-/** Where a finger or the mouse is pressed, as a share of the canvas from its middle. @type {number[] | null} */
-let pressed = null;
-addEventListener("keydown", (event) => keys.add(event.code));
-addEventListener("keyup", (event) => keys.delete(event.code));
-addEventListener("blur", () => keys.clear());
-canvas.onpointerdown = canvas.onpointermove = canvas.onpointerup = (/** @type {PointerEvent} */ { buttons, offsetX, offsetY }) => {
-  pressed = buttons ? [offsetX / canvas.clientWidth - 0.5, offsetY / canvas.clientHeight - 0.5] : null;
-};
+client.controls = () => ({ move: steer() });
 
 /** @returns {[number, number]} */
 function steer() {
   const at = client.pose()?.position;
-  if (pressed && at) return [(pressed[0] * canvas.width) / SCALE - at[0], (pressed[1] * canvas.height) / SCALE - at[2]];
-  /** @type {(...codes: string[]) => number} */
-  const held = (...codes) => Number(codes.some((code) => keys.has(code)));
-  return [held("ArrowRight", "KeyD") - held("ArrowLeft", "KeyA"), held("ArrowDown", "KeyS") - held("ArrowUp", "KeyW")];
+  if (!controls.take("steer") || !controls.aim || !at) return controls.takeMove();
+  const [right, down] = controls.aim;
+  return [(right * canvas.width) / SCALE - at[0], (down * canvas.height) / SCALE - at[2]];
 }
 
 /** @type {(x: number, z: number, radius: number, color: string, label: string) => void} */
@@ -44,14 +30,17 @@ function drawDisc(x, z, radius, color, label) {
   pen.fillStyle = color;
   pen.fill();
   pen.stroke();
-  Object.assign(pen, { fillStyle: "#14201a", font: "600 17px system-ui", textAlign: "center" });
+  // Labels are 13 px high on the screen, however small the canvas is shown.
+  Object.assign(pen, { fillStyle: "#14201a", font: `600 ${(13 * canvas.width) / canvas.clientWidth}px system-ui`, textAlign: "center" });
   pen.fillText(label, left, top - radius * SCALE - 6);
 }
 
 function draw() {
   requestAnimationFrame(draw);
   const terrain = client.welcome?.place.terrain;
-  if (!terrain?.size) return;
+  // While the room moves there are no entities, and the last picture stays.
+  if (!terrain?.size || client.entities.size === 0) return;
+  sound.update();
   const [width, height] = terrain.size;
   [canvas.width, canvas.height] = [width * SCALE, height * SCALE];
   for (let y = 0; y < height; y++) {
@@ -72,16 +61,10 @@ client.on("state", ({ tick }) => {
   if (!client.view || !client.welcome) return;
   const { round, endTick, winner } = client.view;
   const seconds = Math.max(0, Math.ceil((endTick - tick) / client.welcome.tickRate));
-  status.textContent = `Round ${round} · ${seconds} s${winner ? ` · ${winner} won the last` : ""}`;
+  byId("status").textContent = `Round ${round} · ${seconds} s${winner ? ` · ${winner} won the last` : ""}`;
   const players = [...client.entities.values()].filter((entity) => entity.player).sort((a, b) => b.score - a.score);
-  scores.textContent = players.map(({ player, score }) => `${player}: ${score}`).join(" · ");
+  byId("scores").textContent = players.map(({ player, score }) => `${player}: ${score}`).join(" · ");
 });
-client.on("disconnected", () => (status.textContent = "Connecting again…"));
-client.on("closed", ({ reason }) => (status.textContent = `Closed: ${reason}`));
-
-// The version covers this page too, so a saved edit of it shows at once.
-let version = "";
-client.on("welcome", ({ gameVersion }) => {
-  if (version && version !== gameVersion) location.reload();
-  version = gameVersion;
+client.on("event", ({ name, data }) => {
+  if (name === "roundEnded") say(data.winner ? `${data.winner} has won the round` : "No one has won that round");
 });

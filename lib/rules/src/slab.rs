@@ -29,14 +29,14 @@ const TRAILER_BYTES: usize = 2;
 /// Why a text is not a slab that can be pasted.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum BadSlab {
-    #[error("the slab is not base64: {0}")]
-    Base64(String),
+    #[error("this is not a slab, which is a long line of base64")]
+    Base64,
     #[error("the slab is too big: {0} bytes of gzip, and the limit is {GZIP_BYTES_MAX}")]
     TooBig(usize),
     #[error("the slab is too big: it inflates past the limit of {INFLATED_BYTES_MAX} bytes")]
     InflatesTooFar,
-    #[error("the slab's gzip is broken or truncated: {0}")]
-    Gzip(String),
+    #[error("the slab is damaged or truncated: its gzip cannot be read")]
+    Gzip,
     #[error("this is not a slab: its magic number is wrong")]
     Magic,
     #[error("this is a version {0} slab, and only version 2 can be pasted")]
@@ -64,7 +64,7 @@ pub fn decode(text: &str) -> Result<Vec<NewTile>, BadSlab> {
         GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);
     let gzip = GeneralPurpose::new(&base64::alphabet::STANDARD, padding)
         .decode(text.trim_matches('`'))
-        .map_err(|error| BadSlab::Base64(error.to_string()))?;
+        .map_err(|_| BadSlab::Base64)?;
     read_layouts(&inflate(&gzip)?)
 }
 
@@ -77,7 +77,7 @@ fn inflate(gzip: &[u8]) -> Result<Vec<u8>, BadSlab> {
     flate2::read::GzDecoder::new(gzip)
         .take(INFLATED_BYTES_MAX as u64 + 1)
         .read_to_end(&mut bytes)
-        .map_err(|error| BadSlab::Gzip(error.to_string()))?;
+        .map_err(|_| BadSlab::Gzip)?;
     if bytes.len() > INFLATED_BYTES_MAX { Err(BadSlab::InflatesTooFar) } else { Ok(bytes) }
 }
 

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use edge::{Auth, Config, Handle, Running};
 use fleet::PoolConfig;
-use include_dir::File;
 use launcher::{Launcher, ProcessLauncher};
 use link::exit;
 use telemetry::Log;
@@ -14,12 +13,11 @@ use telemetry::events::EdgeDeath;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::early_exit::EarlyExit;
-use super::init::{CLIENT_ENTRY, CLIENT_MODULES};
 use super::server::Address;
 use super::{block_on, containers, reload, server};
 use crate::cli::{Server, Up};
 use crate::failure::{Failure, Result};
-use crate::games::GameSource;
+use crate::games::{GameSource, web_package};
 use crate::settings::{self, Settings};
 
 /// Players come to this port, and admins to the next.
@@ -123,7 +121,7 @@ fn configure(
         checkpoint_retention: settings.checkpoints.retention_ms.get(),
         history_retention: settings.history.retention_ms.get(),
         reload_auth: Arc::new(move || reload_auth().map_err(|failure| failure.to_string())),
-        client_module,
+        client_module: web_package::module,
         app_id,
         log,
         player_listener,
@@ -144,15 +142,6 @@ fn checked_auth(settings: &Settings, players: Address, admins: Address) -> Resul
     )?;
     admins.require_auth(!auth.admin_tokens.is_empty(), "auth.admin_token")?;
     Ok(auth)
-}
-
-/// A file of the browser client, which is built into the binary.
-fn client_module(path: &str) -> Option<&'static [u8]> {
-    if path == "client.js" {
-        return Some(CLIENT_ENTRY);
-    }
-    let name = path.strip_prefix("client/")?;
-    CLIENT_MODULES.get_file(name).map(File::contents)
 }
 
 /// An edge with a dead task would look healthy and strand its players, so a panic ends it.

@@ -2,16 +2,10 @@
 
 use std::path::Path;
 
-use include_dir::{Dir, include_dir};
-
 use crate::cli::Init;
 use crate::failure::{Failure, Result, print};
-use crate::games::{self, Files, GAMES, embedded_files};
+use crate::games::{self, Files, GAMES, embedded_files, web_package};
 
-pub(super) const CLIENT_ENTRY: &[u8] = include_bytes!("../../../room-client/web/client.js");
-pub(super) static CLIENT_MODULES: Dir<'_> =
-    include_dir!("$CARGO_MANIFEST_DIR/../room-client/web/client");
-const CLIENT_MANIFEST: &[u8] = include_bytes!("../../../room-client/web/package.json");
 /// Every new game gets the types of the script API and of its tests.
 const TYPINGS: [&str; 2] = ["roomd.d.ts", "roomd-test.d.ts"];
 /// The package is on no registry, so a TypeScript game gets a copy, which its `package.json` names.
@@ -57,13 +51,7 @@ fn typings() -> Files {
 
 fn typescript_game(folder: &Path) -> Files {
     let mut package = typings();
-    package.insert("package.json".into(), CLIENT_MANIFEST.into());
-    package.insert("client.js".into(), CLIENT_ENTRY.into());
-    package.extend(
-        embedded_files(&CLIENT_MODULES)
-            .into_iter()
-            .map(|(name, file)| (format!("client/{name}"), file)),
-    );
+    package.extend(web_package::files());
 
     let mut files = template("starter-typescript");
     files

@@ -3,6 +3,7 @@
 mod bundler;
 mod folder;
 mod snapshot;
+pub(crate) mod web_package;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

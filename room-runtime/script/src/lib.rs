@@ -18,6 +18,7 @@ mod limits;
 mod logic;
 mod node;
 mod output;
+mod page_effects;
 mod prelude;
 mod program;
 mod quickjs;

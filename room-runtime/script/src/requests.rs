@@ -17,6 +17,7 @@ use world::{
 };
 
 use crate::output::read_output;
+use crate::page_effects::{self, Vignette};
 use crate::urls;
 
 /// An event is copied to every player's queue.
@@ -82,6 +83,8 @@ enum Request {
         from: Option<EntityId>,
         cosmetic: bool,
     },
+    Vignette(Vignette),
+    MeasureQuality {},
     SetTimer {
         name: String,
         ms: f64,
@@ -292,6 +295,14 @@ fn apply(world: &mut World, request: Request) -> Result<Value, String> {
                 }
             };
             world.add_effect(Effect::Event { to, name, data, cosmetic })?;
+            Value::Null
+        }
+        Request::Vignette(vignette) => {
+            world.add_effect(vignette.into_effect()?)?;
+            Value::Null
+        }
+        Request::MeasureQuality {} => {
+            world.add_effect(page_effects::measure_quality())?;
             Value::Null
         }
         Request::SetTimer { name, ms, repeat, wall, data } => {

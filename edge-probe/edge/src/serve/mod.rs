@@ -45,6 +45,8 @@ pub(crate) async fn serve(listener: TcpListener, context: Context) -> Infallible
         .route("/v1/lobby", get(lobby::list).options(cors::preflight))
         .route("/v1/client.js", get(page::client_module))
         .route("/v1/client/{module}", get(page::client_module))
+        .route("/v1/kit.js", get(page::client_module))
+        .route("/v1/kit/{module}", get(page::client_module))
         .route("/v1/{*rest}", any(async || ApiError::not_found("there is no such route")))
         .route("/", get(page::public_file))
         .route("/{*path}", get(page::public_file));

@@ -34,6 +34,13 @@ export class Player {
   emit(name, data, options) {
     emit(name, data, { ...options, to: this });
   }
+  /** @type {Api.Player["vignette"]} */
+  vignette(intensity, color = "black", { decaySeconds } = {}) {
+    if (!Number.isFinite(intensity)) throw new TypeError(`a vignette's intensity must be a number, and is ${intensity}`);
+    if (typeof color !== "string") throw new TypeError(`a vignette's color must be a string, such as "red", and is ${typeof color}`);
+    if (decaySeconds !== undefined && !Number.isFinite(decaySeconds)) throw new TypeError(`decaySeconds must be a number, and is ${decaySeconds}`);
+    request("vignette", { player: this, intensity, color, decaySeconds });
+  }
   toJSON() {
     return this.id;
   }

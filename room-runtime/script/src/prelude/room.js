@@ -102,6 +102,7 @@ export const room = {
   resetTile: (x, y) => void request("resetTile", { x, y }),
   playSound: (clip, { pitch = 1, volume = 1, loop = false, object } = {}) => request("playSound", { clip, pitch, volume, loop, object }),
   stopSound: (id) => void request("stopSound", { id }),
+  measureQuality: () => void request("measureQuality", {}),
   reject(code, message = code) {
     throw Object.assign(new Error(String(message)), { refusalCode: String(code) });
   },
