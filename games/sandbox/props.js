@@ -5,7 +5,7 @@
 const PROPS_MAX = 28;
 /** Props stand in an arc before the player, so that one of each kind fits. */
 const DISTANCE = 5;
-const ARC_STEP = 0.36;
+const ARC_STEP = 0.33;
 
 /** @type {(x: number, y: number, z: number) => Physics} */
 const box = (x, y, z) => ({ kind: "fixed", collider: { shape: "box", size: [x, y, z] } });
@@ -72,8 +72,8 @@ export function addProp([fromX, fromY, fromZ], yaw, room) {
   if (props.length >= PROPS_MAX) removeProp(props[0].id, room);
 
   const { name, rise, loop, components } = KINDS[at];
-  // The first is straight ahead, and the others are to either side in turn.
-  const bearing = yaw + ARC_STEP * Math.ceil(at / 2) * (-1) ** at;
+  // They go to either side in turn, since the player's own figure would hide one that is straight ahead.
+  const bearing = yaw + ARC_STEP * (Math.floor(at / 2) + 0.8) * (-1) ** at;
   const x = fromX + DISTANCE * Math.sin(bearing);
   const z = fromZ + DISTANCE * Math.cos(bearing);
   const above = Math.max(fromY, room.groundAt(x, z) ?? fromY) + 2;

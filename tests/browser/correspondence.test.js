@@ -4,14 +4,14 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { startBackend, startSite } from "./harness.js";
-import { openStatus, order, screenshot } from "./status-page.js";
+import { openOnPhone } from "./devices.js";
+import { screenshot, startBackend, startSite } from "./harness.js";
+import { openStatus, order } from "./status-page.js";
 
 const GAME = "examples/correspondence";
 const BACKEND_PORT = "24220";
 const BACKEND = `http://127.0.0.1:${BACKEND_PORT}`;
 const SETTINGS = ["--config", `${GAME}/roomd.toml`, "--set", `endpoints.backend.url=${BACKEND}/webhooks`, "--set", "room.idle_ms=0"];
-const PHONE = { width: 390, height: 700 };
 const MARKUP = "<b>Zoë</b>";
 
 const startOwnBackend = (context, site, env = {}) =>
@@ -31,7 +31,7 @@ const firstResult = () => eventually(async () => (await askBackend("/results")).
 const shows = (page, text) => page.getByRole("status").getByText(text).waitFor();
 
 async function signIn(site, name, path = "") {
-  const page = await site.open(path, PHONE);
+  const page = await openOnPhone(site, path);
   await page.getByLabel("Your name").fill(name);
   await page.keyboard.press("Enter");
   return page;
@@ -57,7 +57,7 @@ test("two play from the lobby through a kill while a third watches, and the back
     if (turn === 3) await site.killOwnerOf(room);
     if (turn === 5) await zoe.reload();
     if (turn === 6) await screenshot(ada, "correspondence-match");
-    await [ada, zoe][turn % 2].getByRole("button", { name: `Column ${column}` }).click();
+    await [ada, zoe][turn % 2].getByRole("button", { name: `Column ${column}` }).tap();
   }
 
   for (const page of [ada, zoe, cy]) await shows(page, "ada has won with four in a row");

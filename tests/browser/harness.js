@@ -11,7 +11,7 @@ import { chromium } from "playwright-core";
 
 const ROOT = resolve(import.meta.dirname, "../..");
 const ROOMD = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", process.env.ROOMD_TEST_PROFILE ?? "debug", "roomd");
-const PATIENCE_MS = 90_000;
+const PATIENCE_MS = 25_000;
 const POSTGRES_PORT = "24210";
 /** Software rendering can starve an instance, which must not count as a hang. */
 const CALM = ["heartbeat.stall_ms=30000", "lease.ttl_ms=30000"].flatMap((setting) => ["--set", setting]);
@@ -133,9 +133,10 @@ export function writeGame(files, from) {
 }
 
 /** Saves a picture of a page, if `ROOMD_SCREENSHOTS` names a folder. */
-export async function screenshot(page, name, options = {}) {
-  const folder = process.env.ROOMD_SCREENSHOTS;
-  if (folder) await page.screenshot({ path: join(folder, `${name}.png`), ...options });
+export async function screenshot(page, name) {
+  if (!process.env.ROOMD_SCREENSHOTS) return;
+  await page.evaluate(() => scrollTo(0, 0));
+  await page.screenshot({ path: join(process.env.ROOMD_SCREENSHOTS, `${name}.png`) });
 }
 
 /** Starts the backend of an example, and gives a function that stops it. */

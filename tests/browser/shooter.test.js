@@ -1,7 +1,8 @@
 /* global client */
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { startBackend, startSite, until } from "./harness.js";
+import { assertLaidOut, middleOf, openOnPhone, tiltStick } from "./devices.js";
+import { screenshot, startBackend, startSite, until } from "./harness.js";
 import { playOnRange } from "./range.js";
 
 const TIMEOUT = { timeout: 400_000 };
@@ -59,4 +60,25 @@ test("in the shooter two players find each other in the fog, one wins, and the b
   while (standings.matches === 0);
   assert.deepEqual(standings, { matches: 1, kills: [["ada", 1]] });
   assert.deepEqual(site.events.filter(({ event }) => event.startsWith("script_")), []);
+});
+
+test("on a phone a fighter walks, dashes and fires at once, and is the same after a reload", TIMEOUT, async (context) => {
+  const site = await startSite(context, GAME);
+  await fetch(new URL("/v1/rooms/alone", site.adminUrl), { method: "PUT", body: JSON.stringify({ options: { teamSize: 0 } }) });
+  const page = await openOnPhone(site, "?room=alone");
+  const ownFighter = () => until(page, () => window.client?.entities.get(client.welcome?.entity));
+  const { id, position } = await ownFighter();
+  await assertLaidOut(page, "canvas, aside, .roomd-stick, .roomd-button");
+
+  const thumb = await tiltStick(page, [0, 1]);
+  await until(page, (z) => client.pose().position[2] > z + 0.3, position[2]);
+  await page.fingers.down(thumb, await middleOf(page.getByRole("button", { name: "Dash" })), await middleOf(page.locator("canvas")));
+  await until(page, () => client.motion.dashZ === 1 && client.entities.get(client.welcome.entity).ammo.rounds < 12);
+  await screenshot(page, "shooter-phone");
+  await page.fingers.up();
+
+  await page.reload();
+  assert.equal((await ownFighter()).id, id);
+  await site.stop();
+  await page.getByText("The connection is lost").waitFor();
 });

@@ -3,8 +3,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { WebSocket } from "ws";
-import { startSite, until } from "./harness.js";
-import { isInView, openStatus, order, roomRow, screenshot, seat, untilListed } from "./status-page.js";
+import { screenshot, startSite, until } from "./harness.js";
+import { isInView, openStatus, order, roomRow, seat, untilListed } from "./status-page.js";
 
 const GAME = "tests/browser/chatty";
 

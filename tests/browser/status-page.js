@@ -1,6 +1,5 @@
 // What the status page's tests share.
 
-import { join } from "node:path";
 import { until } from "./harness.js";
 
 const VIEWPORT = { width: 1280, height: 1000 };
@@ -48,11 +47,4 @@ export function isInView(locator) {
     const isInside = left >= 0 && top >= 0 && right <= innerWidth && bottom <= innerHeight;
     return isInside && element.contains(document.elementFromPoint((left + right) / 2, (top + bottom) / 2));
   });
-}
-
-/** Saves a picture of the page, if `ROOMD_SCREENSHOTS` names a folder. */
-export async function screenshot(page, name) {
-  if (!process.env.ROOMD_SCREENSHOTS) return;
-  await page.evaluate(() => scrollTo(0, 0));
-  await page.screenshot({ path: join(process.env.ROOMD_SCREENSHOTS, `${name}.png`) });
 }

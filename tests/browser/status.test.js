@@ -5,8 +5,8 @@ import { appendFileSync, cpSync, mkdtempSync, rmSync, writeFileSync } from "node
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
-import { startSite, until } from "./harness.js";
-import { openStatus, order, roomRow, screenshot, seat, signIn, untilListed } from "./status-page.js";
+import { screenshot, startSite, until } from "./harness.js";
+import { openStatus, order, roomRow, seat, signIn, untilListed } from "./status-page.js";
 
 const GAME = "tests/browser/chatty";
 const MARKUP = "<img src=x onerror=alert(1)>";

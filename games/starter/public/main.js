@@ -46,17 +46,21 @@ function draw() {
   for (let y = 0; y < height; y++) {
     for (let x = 0; x < width; x++) {
       pen.fillStyle = terrain.tiles?.[client.ground.tileAt(x, y) ?? ""]?.color ?? "#1c2620";
-      pen.fillRect(x * SCALE, y * SCALE, SCALE - 1, SCALE - 1);
+      pen.fillRect(x * SCALE, y * SCALE, SCALE, SCALE);
+      pen.fillStyle = "#0000000c";
+      if ((x + y) % 2) pen.fillRect(x * SCALE, y * SCALE, SCALE, SCALE);
     }
   }
   for (const { id, coin, player, position } of client.entities.values()) {
     const [x, , z] = client.pose(id)?.position ?? position;
     if (coin) drawDisc(x, z, coin > 1 ? 0.36 : 0.22, coin > 1 ? "#ff9f43" : "#ffd45c", coin > 1 ? `${coin}` : "");
-    if (player) drawDisc(x, z, 0.4, id === client.welcome?.entity ? "#ffffff" : "#e0607e", player);
+    if (id === client.welcome?.entity) drawDisc(x, z, 0.4, "#ffffff", "");
+    else if (player) drawDisc(x, z, 0.4, "#e0607e", player);
   }
 }
 draw();
 
+client.on("welcome", ({ playerId }) => (byId("name").textContent = playerId));
 client.on("state", ({ tick }) => {
   if (!client.view || !client.welcome) return;
   const { round, endTick, winner } = client.view;

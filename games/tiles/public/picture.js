@@ -85,9 +85,11 @@ export class Picture {
       const facesLeft = Math.abs(x - last.x) > 0.002 ? x < last.x : last.facesLeft;
       this.#walkers.set(id, { x, z, movedAt, facesLeft });
 
-      const name = `${id === client.welcome?.entity ? "own" : "other"} ${seconds - movedAt < WALK_SECONDS ? "walking" : "standing"}`;
+      const isOwn = id === client.welcome?.entity;
+      const name = `${isOwn ? "own" : "other"} ${seconds - movedAt < WALK_SECONDS ? "walking" : "standing"}`;
       const [left, top] = toPixels(x, z);
-      pen.fillText(player, left, top - 0.8 * side);
+      // The player's own name is below, where it is not in the way of a neighbour's.
+      pen.fillText(player, left, top + (isOwn ? 0.75 : -0.8) * side);
       pen.setTransform(facesLeft ? -1 : 1, 0, 0, 1, left, top);
       sprites.draw(pen, name, seconds, [-side / 2, Math.round(-0.7 * side), side, side]);
       pen.resetTransform();

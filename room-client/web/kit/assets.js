@@ -24,6 +24,7 @@ function sleep(ms, signal) {
     };
     const timer = setTimeout(end, ms);
     signal.addEventListener("abort", end);
+    if (signal.aborted) end();
   });
 }
 

@@ -1,7 +1,7 @@
 // Which of a game's actions are held, from the inputs that are. It knows nothing of devices.
 
 /** A typing mistake in an input's name would otherwise be a key that does nothing. */
-const INPUT_NAME = /^(Ctrl\+(Shift\+)?[A-Z]|Key[A-Z]|[A-Z][a-z]+([A-Z]+[a-z]*|\d+)*|F\d+|Touch:.+)$/;
+const INPUT_NAME = /^(Ctrl\+(Shift\+)?[A-Z]|Key[A-Z]|(?!Key)[A-Z][a-z]+([A-Z]+[a-z]*|\d+)*|F\d+|Touch:.+)$/;
 
 export class Bindings {
   /** The action of each input. @type {Map<string, string>} */

@@ -9,6 +9,7 @@ mod games;
 mod globals;
 mod hooks;
 mod movement;
+mod pages;
 mod privacy;
 mod quick_match;
 mod reload;
