@@ -42,6 +42,7 @@ mod secure;
 mod sessions;
 mod shards;
 mod startup;
+mod static_files;
 mod supervision;
 mod terrain;
 mod tokens;

@@ -126,6 +126,11 @@ impl Control {
         placement::representative(&self.fleet, &self.versions)
     }
 
+    /// The instances to ask for a file of the game's page, in order. All are of one version.
+    pub fn page_sources(&self) -> Vec<&Member> {
+        placement::page_sources(&self.fleet, &self.versions)
+    }
+
     /// The seats in a new room of one kind, unless no ready instance has that kind.
     pub fn seats(&self, kind: &str) -> Option<usize> {
         let others = self.fleet.members().filter(|member| member.takes_rooms());

@@ -178,6 +178,19 @@ pub(crate) fn representative<'a>(fleet: &'a Fleet, versions: &Versions) -> Optio
     })
 }
 
+/// The instances that can give the representative's page. Those that answer their probes come first.
+pub(crate) fn page_sources<'a>(fleet: &'a Fleet, versions: &Versions) -> Vec<&'a Member> {
+    let Some(first) = representative(fleet, versions) else { return Vec::new() };
+    let others = fleet.members().filter(|member| {
+        member.id() != first.id()
+            && member.takes_rooms()
+            && member.game_version() == first.game_version()
+    });
+    let mut sources: Vec<_> = std::iter::once(first).chain(others).collect();
+    sources.sort_by_key(|member| member.is_unresponsive());
+    sources
+}
+
 fn own_load(situation: &Situation<'_>, member: &Member) -> InstanceLoad {
     situation.load.by_instance.get(member.id()).copied().unwrap_or_default()
 }

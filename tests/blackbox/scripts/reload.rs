@@ -107,7 +107,7 @@ fn an_edited_page_is_served_at_once() {
         until("the page", || up.play.get("/").body == text);
     }
     let page = up.play.get("/");
-    let etag = page.head.lines().find_map(|line| line.strip_prefix("etag: ")).unwrap();
+    let etag = page.header("etag").unwrap();
     assert_eq!(up.play.with("If-None-Match", etag).get("/").status, 304);
 }
 

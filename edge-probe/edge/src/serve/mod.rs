@@ -10,7 +10,9 @@ mod lobby_cache;
 mod matcher;
 mod page;
 mod page_cache;
+mod page_fetch;
 mod quick_match;
+mod static_file;
 
 use std::convert::Infallible;
 use std::sync::Arc;

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode, Uri, header};
+use axum::http::{HeaderMap, Method, Uri, header};
 use axum::response::{IntoResponse, Response};
+use percent_encoding::percent_decode_str;
 use roomd_http::ApiError;
 
 use super::context::Context;
-use super::page_cache::File;
+use super::page_fetch::no_such_file;
+use super::static_file;
 
 pub(super) async fn client_module(
     State(context): State<Arc<Context>>,
@@ -27,24 +29,16 @@ pub(super) async fn client_module(
 
 pub(super) async fn public_file(
     State(context): State<Arc<Context>>,
+    method: Method,
     uri: Uri,
     headers: HeaderMap,
 ) -> Result<Response, ApiError> {
-    let mut path = uri.path().to_owned();
-    if path.ends_with('/') {
-        path.push_str("index.html");
+    let mut url_path = uri.path().to_owned();
+    if url_path.ends_with('/') {
+        url_path.push_str("index.html");
     }
-    let File { etag, bytes } = context.pages.get(&path).await?;
-    if headers.get(header::IF_NONE_MATCH).is_some_and(|known| *known == etag) {
-        return Ok((StatusCode::NOT_MODIFIED, [(header::ETAG, etag)]).into_response());
-    }
-    let kind = mime_guess::from_path(&path).first_or_octet_stream();
-    let charset = if kind.type_() == "text" { "; charset=utf-8" } else { "" };
-    let headers = [
-        (header::CONTENT_TYPE, format!("{kind}{charset}")),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff".into()),
-        (header::CACHE_CONTROL, "no-cache".into()),
-        (header::ETAG, etag),
-    ];
-    Ok((headers, bytes).into_response())
+    // One file has many spellings in a URL, and all of them must share one entry of the cache.
+    let path = percent_decode_str(&url_path).decode_utf8().map_err(|_| no_such_file())?;
+    let file = context.pages.get(&path, &url_path).await?;
+    Ok(static_file::answer(&method, &headers, &path, &file))
 }

@@ -73,6 +73,8 @@ fn a_room_outside_the_share_waits_for_its_own_side_and_only_then_gets_the_canary
     let [inside, outside] = [true, false].map(|is_in| rooms(&bench, is_in).next().unwrap());
     assert_eq!([&inside, &outside].map(|room| place(&mut bench, room)), ["canary", "stable"]);
     assert_eq!(bench.control.representative().unwrap().id(), &id("stable"));
+    let sources: Vec<_> = bench.control.page_sources().iter().map(|member| member.id()).collect();
+    assert_eq!(sources, [&id("stable")]);
 
     bench.hear("stable", dying());
     run(&mut bench, 4);
