@@ -61,6 +61,9 @@ macro_rules! events {
             }
         )+
 
+        /// Every event's name.
+        pub(crate) const NAMES: &[&str] = &[$($name),+];
+
         /// Each event's name, its description, and its fields with their attributes.
         #[cfg(test)]
         pub(crate) const CATALOG: &[(&str, &str, &[(&str, &str)])] = &[$(

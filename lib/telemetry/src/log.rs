@@ -52,6 +52,10 @@ impl Log {
         let registry = Registry::new();
         let options = Opts::new("roomd_events_total", "Events written, by name.");
         let events = IntCounterVec::new(options, &["event"]).expect("a valid name");
+        // Each series exists from the start, because a query cannot see the rise of one born at 1.
+        for name in crate::events::NAMES {
+            events.with_label_values(&[name]);
+        }
         crate::metrics::register(&registry, events.clone());
         crate::metrics::register(&registry, sink.dropped_lines());
         let options =
@@ -268,5 +272,12 @@ mod tests {
         }
         assert_eq!(line["epoch"], 4);
         assert_eq!(room_log.take(), [line.to_string()]);
+    }
+
+    #[test]
+    fn an_event_has_its_series_before_it_first_occurs() {
+        let log = Log::new(Sink::memory(), "game", "abc");
+        let page = crate::metrics::render(log.registry());
+        assert!(page.contains("roomd_events_total{event=\"instance_overloaded\"} 0\n"));
     }
 }
