@@ -13,7 +13,7 @@ use wire::clock::Time;
 use wire::health::HealthReport;
 use wire::{PlayerId, TokenBucket, limits};
 
-use super::resim::{Dropped, HealthMirror, REPORT_BYTES_MAX};
+use super::resim::{Dropped, HealthMirror};
 use crate::config::ResimConfig;
 use crate::context::Context;
 
@@ -50,12 +50,8 @@ impl Reports {
     }
 
     pub(super) fn handle_health(&mut self, cx: &Context<'_>, player: &PlayerId, json: &str) {
-        let is_without_move = cx.room.game.program().has_move() && !claims_own_move(json);
-        let result = if is_without_move {
-            Err(Dropped::WithoutMove)
-        } else {
-            self.health.handle_report(player, json, cx.now)
-        };
+        let has_move = cx.room.game.program().has_move();
+        let result = self.health.handle_report(player, json, has_move, cx.now);
         count_report(cx.metrics(), &result);
         if let Ok(report) = result {
             count_health(cx.metrics(), &report);
@@ -108,12 +104,6 @@ impl Reports {
         let has_length = (1.0..=CLIP_MS_MAX).contains(&report.duration_ms);
         if has_name && has_length { Ok(report) } else { Err(Dropped::Invalid) }
     }
-}
-
-/// A report that cannot be read is left for the usual checks to name.
-fn claims_own_move(json: &str) -> bool {
-    json.len() > REPORT_BYTES_MAX
-        || serde_json::from_str::<HealthReport>(json).ok().is_none_or(|report| report.own_move)
 }
 
 fn count_report<T>(metrics: &InstanceMetrics, result: &Result<T, Dropped>) {

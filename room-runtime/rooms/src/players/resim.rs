@@ -10,7 +10,7 @@ use wire::health::{ComponentReport, HealthReport};
 use crate::config::ResimConfig;
 
 // A client may send anything, so these bound what its report can put into memory and the log.
-pub(super) const REPORT_BYTES_MAX: usize = 8 * 1024;
+const REPORT_BYTES_MAX: usize = 8 * 1024;
 const WINDOW_MS_MAX: f64 = 600_000.0;
 const COMPONENTS_MAX: usize = 16;
 const NAME_BYTES_MAX: usize = 64;
@@ -71,10 +71,12 @@ impl HealthMirror {
         }
     }
 
+    /// `has_move` says whether the game has a `move` of its own.
     pub(super) fn handle_report(
         &mut self,
         player: &PlayerId,
         json: &str,
+        has_move: bool,
         now: Time,
     ) -> Result<HealthReport, Dropped> {
         if json.len() > REPORT_BYTES_MAX {
@@ -88,7 +90,10 @@ impl HealthMirror {
         if is_early || is_full {
             return Err(Dropped::TooMany);
         }
-        let report = serde_json::from_str(json).map_err(|_| Dropped::Invalid)?;
+        let report: HealthReport = serde_json::from_str(json).map_err(|_| Dropped::Invalid)?;
+        if has_move && !report.own_move {
+            return Err(Dropped::WithoutMove);
+        }
         if !is_plausible(&report) {
             return Err(Dropped::Invalid);
         }
