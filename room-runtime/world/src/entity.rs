@@ -10,6 +10,11 @@ use crate::components::PhysicsSpec;
 /// The quaternion that does not turn, in thousandths.
 const NO_ROTATION: [i64; 4] = [0, 0, 0, 1000];
 
+/// Decodes a rotation that is kept in thousandths.
+pub(crate) fn quaternion_of(rotation: Option<[i64; 4]>) -> [f64; 4] {
+    rotation.unwrap_or(NO_ROTATION).map(from_thousandths)
+}
+
 /// A character or an object.
 #[derive(Debug, Clone, Default)]
 pub struct Entity {
@@ -79,7 +84,7 @@ impl Entity {
 
     /// The quaternion `[x, y, z, w]`.
     pub fn rotation(&self) -> [f64; 4] {
-        self.state.rotation.unwrap_or(NO_ROTATION).map(from_thousandths)
+        quaternion_of(self.state.rotation)
     }
 
     /// Its `physics` component.

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 use wire::{EntityId, from_thousandths};
 
-use crate::entity::Entity;
+use crate::entity::{Entity, quaternion_of};
 
 /// Where an entity is, and how it is turned.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -42,11 +42,8 @@ struct Sample {
 
 impl Sample {
     fn placement(&self) -> Placement {
-        let rotation = self.rotation.unwrap_or([0, 0, 0, 1000]);
-        Placement {
-            position: self.position.map(from_thousandths),
-            rotation: rotation.map(|part| from_thousandths(part.into())),
-        }
+        let rotation = quaternion_of(self.rotation.map(|parts| parts.map(i64::from)));
+        Placement { position: self.position.map(from_thousandths), rotation }
     }
 }
 
