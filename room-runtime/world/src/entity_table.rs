@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::ops::Index;
 
-use wire::EntityId;
+use wire::{ComponentMap, EntityId};
 
 use crate::entity::Entity;
 
@@ -91,6 +91,24 @@ impl EntityTable {
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = (EntityId, &Entity)> {
         self.ids.iter().zip(&self.rows).filter_map(|(id, row)| Some((*id, row.as_ref()?)))
+    }
+
+    /// The entities that have a component, the oldest first.
+    pub(crate) fn with_component(&self, name: &str) -> Vec<EntityId> {
+        let mut ids = Vec::new();
+        // Like objects share their components, so most need no look at theirs.
+        let mut last: Option<&ComponentMap> = None;
+        let mut has_it = false;
+        for (id, entity) in self.iter() {
+            let components = &entity.state.components;
+            if !last.replace(components).is_some_and(|last| last.is_alike(components)) {
+                has_it = components.contains(name);
+            }
+            if has_it {
+                ids.push(id);
+            }
+        }
+        ids
     }
 
     /// The index of an id, or else where it belongs.

@@ -1,6 +1,6 @@
 //! What is in a room: entities and their components, the board, rigid bodies, terrain and timers.
 //!
-//! [`World`] holds all of it, and every write goes through one of its methods. This crate knows
+//! [`World`] holds all of it, and every write goes through it. This crate knows
 //! neither scripts nor connections. Terrain comes from a [`ChunkGenerator`], and what a game asks of
 //! its room waits as an [`Effect`] until the room takes it.
 //!
@@ -15,13 +15,16 @@ mod effects;
 mod entities;
 mod entity;
 mod entity_table;
+mod listing;
 mod mailer;
 mod overrides;
 mod past;
 mod patch;
 mod physics;
+mod random;
 mod raycast;
 mod saved;
+mod scheduler;
 mod shapes;
 mod sight;
 mod spatial;
@@ -43,6 +46,7 @@ pub use overrides::{CellOverride, Overrides};
 pub use patch::{ENTITY_BYTES_MAX, Patch, SPEED_MAX, engine_components, json_depth};
 pub use raycast::{Hit, Ray};
 pub use saved::{Counters, Record, SavedWorld};
+pub use scheduler::Scheduler;
 pub use sight::traits::{Traits, read_team};
 pub use sight::{Area, Explored, Figure, SightChanges, Square, SquareKey, Usage};
 pub use steps::{Body, Moved, Stepper};

@@ -80,7 +80,7 @@ impl Hooks {
             world.add_note(note);
         }
         if logic.exports_any(HookKind::SoundEnd) || logic.exports_any(HookKind::BehaviourSoundEnd) {
-            world.track_sound_ends();
+            world.scheduler().track_sound_ends();
         }
         Self {
             logic,

@@ -62,7 +62,7 @@ impl Reports {
         let result = self.read_clip_report(conn, json, cx.now);
         count_report(cx.metrics(), &result);
         if let Ok(report) = result {
-            cx.world.learn_clip_length(report.clip, report.duration_ms);
+            cx.world.scheduler().learn_clip_length(report.clip, report.duration_ms);
         }
     }
 

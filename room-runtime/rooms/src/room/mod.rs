@@ -124,7 +124,7 @@ impl Room {
         let meta = saved.meta.unwrap_or_default();
         let mut world = Box::new(World::new(game.place().clone(), saved.world));
         world.set_unix_ms(shared.unix_ms(now));
-        world.retry_failed_timers(game.version());
+        world.scheduler().retry_failed(game.version());
         *world.mailer() = Mailer::new(MailRules {
             id_prefix: format!("msg_{}_", wire::random_token()),
             capacity: config.outbox,
@@ -678,7 +678,9 @@ impl Room {
         let result = self.lend(now).1.run_hook(Hook::Timer { name, data });
         if matches!(result, HookResult::Failed(refusal) if refusal.code == SCRIPT_ERROR) {
             let game_version = self.info.game.version().into();
-            self.world.keep_failed_timer(name, FailedTimer { data: data.clone(), game_version });
+            self.world
+                .scheduler()
+                .keep_failed(name, FailedTimer { data: data.clone(), game_version });
         }
     }
 
@@ -846,7 +848,7 @@ impl Room {
         let is_open = self.hooks.lifecycle().is_open();
         let meta = self.world.listing().filter(|_| is_open);
         let listing = self.listing.take_change(meta, &self.info);
-        let next_alarm = self.world.next_alarm().filter(|_| is_open);
+        let next_alarm = self.world.scheduler().next_alarm().filter(|_| is_open);
         let cut = self.saver.handle_cut(now);
         let release = !self.is_running();
         let mut log = self.room_log.take();

@@ -9,25 +9,25 @@ use rules::{
     Author, Board, Change, Edit, Ground, History, MovingTile, MovingTiles, Place, Refusal, Scene,
 };
 use serde_json::Value;
-use wire::{
-    Chunk, ChunkKey, ComponentMap, EntityId, EntitySnapshot, Input, Motion, PlayerId, TileId,
-};
+use wire::{Chunk, ChunkKey, EntityId, EntitySnapshot, Input, Motion, PlayerId, TileId};
 
-use crate::agenda::{Agenda, FailedTimer, Scheduler, Sound, TIMERS_MAX, Timer};
-use crate::alarms::AlarmClock;
+use crate::agenda::{Agenda, Sound, Timer};
 use crate::board::BoardEditor;
 use crate::chunks::{BuiltChunk, Chunks};
 use crate::effects::{Effect, Effects, Note, Notes};
 use crate::entities::{Entities, ScriptFeed, Totals};
 use crate::entity::Entity;
 use crate::entity_table::EntityTable;
+use crate::listing::Listing;
 use crate::mailer::Mailer;
 use crate::overrides::{CellOverride, TileOverrides, check_cell};
 use crate::past::Past;
 use crate::patch::Patch;
 use crate::physics::{Physics, Surroundings};
+use crate::random::Random;
 use crate::raycast::{self, Hit, Ray};
 use crate::saved::{Counters, Record, SavedWorld};
+use crate::scheduler::Scheduler;
 use crate::shapes;
 use crate::sight::traits::RANGE_MAX;
 use crate::sight::{Explored, Figure, Sight, SightChanges, SightTick, Usage, View};
@@ -51,14 +51,12 @@ pub struct World {
     tick: u64,
     time_ms: f64,
     unix_ms: u64,
-    random: u64,
+    random: Random,
     is_locked: bool,
-    listing: Option<Arc<str>>,
-    saved_listing: Option<Arc<str>>,
+    listing: Listing,
     entities: Entities,
     overrides: TileOverrides,
     scheduler: Scheduler,
-    alarm_clock: AlarmClock,
     mailer: Mailer,
     editor: BoardEditor,
     chunks: Chunks,
@@ -76,15 +74,14 @@ pub struct World {
 /// The way back to where staging began.
 #[must_use = "staging ends with `commit` or `roll_back`"]
 pub struct Checkpoint {
-    random: u64,
+    random: Random,
     is_locked: bool,
     entity_totals: Totals,
     overridden_cells: usize,
     tile_states_version: u64,
     scheduler: Scheduler,
-    alarm_clock: AlarmClock,
     mailer: Mailer,
-    listing: Option<Arc<str>>,
+    listing: Listing,
     effect_count: usize,
 }
 
@@ -135,15 +132,13 @@ impl World {
             tick: counters.tick,
             time_ms: counters.time_ms,
             unix_ms: 0,
-            random: counters.random,
-            saved_listing: listing.clone(),
-            listing,
-            alarm_clock: AlarmClock::new(alarms),
+            random: Random(counters.random),
+            listing: Listing::new(listing),
             mailer: Mailer::default(),
             is_locked: counters.locked,
             entities: Entities::new(entities, totals),
             overrides: TileOverrides::new(overrides, counters.overridden_cells),
-            scheduler: Scheduler::new(agenda, counters.last_sound),
+            scheduler: Scheduler::new(agenda, alarms, counters.last_sound),
             editor: BoardEditor::new(board, counters.last_tile),
             chunks: Chunks::new(place.clone()),
             tile_states: TileStates::new(tile_states, &place, counters.tick),
@@ -188,23 +183,18 @@ impl World {
         self.time_ms += self.place.dt() * 1000.0;
     }
 
-    /// A number from 0 up to 1. This is SplitMix64, written out because its state is saved.
+    /// A number from 0 up to 1.
     pub fn random(&mut self) -> f64 {
-        self.random = self.random.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mut bits = self.random;
-        bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        bits ^= bits >> 31;
-        (bits >> 11) as f64 / (1_u64 << 53) as f64
+        self.random.draw()
     }
 
     /// The state of `random`, for an engine that draws in another process.
     pub fn random_source(&self) -> u64 {
-        self.random
+        self.random.0
     }
 
     pub fn set_random_source(&mut self, source: u64) {
-        self.random = source;
+        self.random = Random(source);
     }
 
     /// Whether the game lets no one new take a seat.
@@ -222,11 +212,11 @@ impl World {
 
     /// What the lobby shows of the room, as JSON, if it is listed.
     pub fn listing(&self) -> Option<&Arc<str>> {
-        self.listing.as_ref()
+        self.listing.meta()
     }
 
     pub fn set_listing(&mut self, meta: Option<Arc<str>>) {
-        self.listing = meta;
+        self.listing.set(meta);
     }
 
     // Entities.
@@ -290,22 +280,10 @@ impl World {
 
     /// Every entity, or those that have a component, the oldest first.
     pub fn objects(&self, component: Option<&str>) -> Vec<EntityId> {
-        let all = self.entities().iter();
-        let Some(name) = component else { return all.map(|(id, _)| id).collect() };
-        let mut ids = Vec::new();
-        // Like objects share their components, so most need no look at theirs.
-        let mut last: Option<&ComponentMap> = None;
-        let mut has_it = false;
-        for (id, entity) in all {
-            let components = &entity.state.components;
-            if !last.replace(components).is_some_and(|last| last.is_alike(components)) {
-                has_it = components.contains(name);
-            }
-            if has_it {
-                ids.push(id);
-            }
+        match component {
+            Some(name) => self.entities().with_component(name),
+            None => self.entities().iter().map(|(id, _)| id).collect(),
         }
-        ids
     }
 
     /// Those of them within `radius` of `centre`, the nearest first.
@@ -592,44 +570,25 @@ impl World {
         self.scheduler.agenda()
     }
 
-    pub fn set_timer(&mut self, name: String, timer: Timer) -> Result<(), String> {
-        self.check_space_for_timer(&name)?;
-        self.alarm_clock.clear(&name);
-        self.scheduler.set_timer(name, timer);
-        Ok(())
+    pub fn scheduler(&mut self) -> &mut Scheduler {
+        &mut self.scheduler
     }
 
-    /// Alarms and timers share their names and their limit.
+    pub fn set_timer(&mut self, name: String, timer: Timer) -> Result<(), String> {
+        self.scheduler.set_timer(name, timer)
+    }
+
     pub fn set_alarm(&mut self, name: String, alarm: Timer) -> Result<(), String> {
-        self.check_space_for_timer(&name)?;
-        self.scheduler.clear_timer(&name);
-        self.alarm_clock.set(name, alarm);
-        Ok(())
+        self.scheduler.set_alarm(name, alarm)
     }
 
     pub fn clear_timer(&mut self, name: &str) {
-        self.scheduler.clear_timer(name);
-        self.alarm_clock.clear(name);
-    }
-
-    fn check_space_for_timer(&self, name: &str) -> Result<(), String> {
-        let timers = &self.agenda().timers;
-        let alarms = self.alarm_clock.alarms();
-        let is_new = !timers.contains_key(name) && !alarms.contains_key(name);
-        if is_new && timers.len() + alarms.len() >= TIMERS_MAX {
-            return Err(format!("a room holds at most {TIMERS_MAX} timers"));
-        }
-        Ok(())
-    }
-
-    /// When the next alarm is due, in Unix milliseconds.
-    pub fn next_alarm(&self) -> Option<u64> {
-        self.alarm_clock.next().map(|(_, alarm)| alarm.due_ms.ceil() as u64)
+        self.scheduler.clear(name);
     }
 
     /// Removes or rewinds the first alarm that is due, and returns its name and its data.
     pub fn fire_alarm(&mut self) -> Option<(String, Arc<str>)> {
-        self.alarm_clock.fire(self.unix_ms as f64)
+        self.scheduler.fire_alarm(self.unix_ms)
     }
 
     /// The names of the timers that are due, the earliest first.
@@ -640,25 +599,6 @@ impl World {
     /// Removes or rewinds a timer and returns its data, unless it is no longer due.
     pub fn fire_timer(&mut self, name: &str) -> Option<Arc<str>> {
         self.scheduler.fire_timer(name, self.time_ms)
-    }
-
-    /// Keeps a timer or an alarm that has fired, and whose hook failed, for another version of the game.
-    /// One that repeats, or that the hook has set again, will fire anyway.
-    pub fn keep_failed_timer(&mut self, name: &str, failed: FailedTimer) {
-        if !self.agenda().timers.contains_key(name) && !self.alarm_clock.alarms().contains_key(name)
-        {
-            self.scheduler.keep_failed(name, failed);
-        }
-    }
-
-    /// Makes the timers that have failed under other versions of the game due, before any other.
-    pub fn retry_failed_timers(&mut self, game_version: &str) {
-        self.scheduler.retry_failed(game_version);
-    }
-
-    /// Keeps each sound until it ends, for a game that wants to know when it does.
-    pub fn track_sound_ends(&mut self) {
-        self.scheduler.track_sound_ends();
     }
 
     /// Tells the players to play a sound, and returns its id.
@@ -672,11 +612,6 @@ impl World {
     pub fn stop_sound(&mut self, id: u64) -> Result<(), String> {
         self.scheduler.stop_sound(id);
         self.effects.push(Effect::SoundStop(id))
-    }
-
-    /// Takes a client's measure of a clip. The first report of a clip wins.
-    pub fn learn_clip_length(&mut self, clip: String, ms: f64) {
-        self.scheduler.learn_clip_length(clip, ms);
     }
 
     /// Removes one sound that has played to its end, and returns it with its id.
@@ -737,7 +672,6 @@ impl World {
             overridden_cells: self.overrides.stage(),
             tile_states_version: self.tile_states.stage(),
             scheduler: self.scheduler.clone(),
-            alarm_clock: self.alarm_clock.clone(),
             mailer: self.mailer.clone(),
             listing: self.listing.clone(),
             effect_count: self.effects.len(),
@@ -759,7 +693,6 @@ impl World {
         self.overrides.roll_back(checkpoint.overridden_cells);
         self.tile_states.roll_back(checkpoint.tile_states_version);
         self.scheduler = checkpoint.scheduler;
-        self.alarm_clock = checkpoint.alarm_clock;
         self.mailer = checkpoint.mailer;
         self.listing = checkpoint.listing;
         self.effects.truncate(checkpoint.effect_count);
@@ -775,7 +708,7 @@ impl World {
             last_entity: totals.last_id,
             last_sound: self.scheduler.last_sound(),
             last_tile: self.editor.last_tile(),
-            random: self.random,
+            random: self.random.0,
             locked: self.is_locked,
             component_bytes: totals.component_bytes,
             overridden_cells: self.overrides.cell_count(),
@@ -790,8 +723,7 @@ impl World {
             || self.tile_states.has_unsaved()
             || self.sight.fog().has_unsaved()
             || self.scheduler.has_unsaved()
-            || self.alarm_clock.has_unsaved()
-            || self.listing != self.saved_listing
+            || self.listing.has_unsaved()
     }
 
     /// Hands each record that has changed since the last call to `save`.
@@ -811,15 +743,15 @@ impl World {
         for (team, key, square) in self.sight.fog_mut().drain_unsaved() {
             save(Record::Explored(team, key, square));
         }
-        if let Some(agenda) = self.scheduler.take_unsaved() {
+        if let Some(agenda) = self.scheduler.take_unsaved_agenda() {
             save(Record::Agenda(agenda));
         }
-        if let Some(alarms) = self.alarm_clock.take_unsaved() {
+        if let Some(alarms) = self.scheduler.take_unsaved_alarms() {
             save(Record::Alarms(alarms));
         }
-        if self.listing != self.saved_listing {
-            self.saved_listing = self.listing.clone();
-            save(Record::Listing(self.listing.as_deref()));
+        if self.listing.has_unsaved() {
+            self.listing.mark_saved();
+            save(Record::Listing(self.listing.meta().map(AsRef::as_ref)));
         }
     }
 }
