@@ -102,6 +102,11 @@ impl Phase {
     pub(crate) fn is_running(self) -> bool {
         matches!(self, Self::Running { .. })
     }
+
+    /// Whether a save is still to be cut. Without one, nothing more gets through the gate.
+    pub(crate) fn has_saves_left(self) -> bool {
+        !matches!(self, Self::Releasing(_))
+    }
 }
 
 #[cfg(test)]

@@ -1,10 +1,12 @@
 //! One running room. It owns the parts and decides the order of their work; the rules are in them.
 
+mod effects;
 mod join_queue;
 pub(crate) mod reports;
 mod scripts;
 mod snapshot;
 mod standing;
+mod timers;
 
 use std::hash::BuildHasher;
 use std::rc::Rc;
@@ -18,31 +20,25 @@ use link::mail::{Answer, Delivery, OutboxStatus, Seen};
 use link::save::{Claim, MoveOrder, Orders, RoomFault, Save};
 use link::worker::{Conn, Gated, Outbound, RoomOutput};
 use rustc_hash::FxBuildHasher;
-use script::{Failure, GameLogic, Hook, HookKind};
-use serde_json::Value;
-use telemetry::RoomLog;
+use script::{Failure, GameLogic, HookKind};
 use telemetry::by_version::GameSeries;
-use telemetry::events::{RoomClosed, RoomLoaded, RoomThrottled, RoomUnloaded};
+use telemetry::events::{RoomLoaded, RoomThrottled, RoomUnloaded};
 use telemetry::metrics::observe_stall;
 use wire::clock::Time;
-use wire::{ClientMessage, Command, Input, RoomId, ServerMessage, resume};
-use world::{
-    Effect, FailedTimer, MailRules, Mailer, Recipients, TerrainFaults, TerrainStreamer, World,
-};
+use wire::{ClientMessage, Command, Input, RoomId, resume};
+use world::{MailRules, Mailer, TerrainFaults, TerrainStreamer, World};
 
+use effects::Parts;
 use join_queue::JoinQueue;
-use snapshot::StoredListing;
+use snapshot::Snapshots;
 use standing::Standing;
 
 use crate::activity::Work;
 use crate::after_save::AfterSave;
 use crate::budget::Budget;
 use crate::context::{Context, RoomInfo, Shared};
-use crate::format::write;
 use crate::game::Game;
-use crate::hooks::{
-    EngineLoss, GameState, HookResult, Hooks, Lifecycle, Parking, SCRIPT_ERROR, ScriptLogger,
-};
+use crate::hooks::{EngineLoss, GameState, Hooks, Lifecycle, Parking, ScriptLogger};
 use crate::jobs::{Job, JobResult};
 use crate::load::{Condition, Sample};
 use crate::mail::{Mailbox, creation_answer};
@@ -50,7 +46,7 @@ use crate::messages::{Outputs, Receipt, StoreRequest, WaitingErrand, WaitingJoin
 use crate::outbox::Outbox;
 use crate::pacer::Pacer;
 use crate::phase::{Departure, Phase, PhaseEvent};
-use crate::players::{Players, Sign, Turns, move_undriven};
+use crate::players::{Players, Turns, move_undriven};
 use crate::saved::SavedRoom;
 use crate::saver::{Saver, Urgency};
 use crate::system::System;
@@ -73,8 +69,6 @@ pub(crate) struct Room {
     phase: Phase,
     /// Mail has woken it on a crowded instance, and no one has joined since.
     sleeps_soon: bool,
-    /// The format of the room's records, but for those of `room.state`.
-    format: u32,
     pacer: Pacer,
     /// The first tick waits until then for the ground on which inputs will be replayed.
     ground_deadline: Option<Time>,
@@ -92,10 +86,8 @@ pub(crate) struct Room {
     players: Players,
     saver: Saver,
     mailbox: Mailbox,
-    listing: StoredListing,
+    snapshots: Snapshots,
     receipts: AfterSave<(Receipt, ErrandDone)>,
-    /// The lines of the room's own log that wait for the next save.
-    room_log: RoomLog,
     outbox: Outbox,
 }
 
@@ -152,7 +144,6 @@ impl Room {
             orders: Orders::default(),
             phase: Phase::START,
             sleeps_soon: false,
-            format: saved.format,
             pacer: Pacer::new(game.place().tick_rate, now),
             ground_deadline: has_seats.then_some(now + GROUND_WAIT_MAX),
             last_tick: now,
@@ -173,9 +164,8 @@ impl Room {
             players,
             saver: Saver::new(claim.save_seq, config.save_interval, now),
             mailbox: Mailbox::new(&claim),
-            listing: StoredListing::new(claim.format),
+            snapshots: Snapshots::new(saved.format, &claim, room_log),
             receipts: AfterSave::default(),
-            room_log,
             outbox: Outbox::new(id.clone(), opened),
             info: RoomInfo {
                 id,
@@ -383,7 +373,7 @@ impl Room {
             Errand::Open => answers.push(creation_answer(cx.hooks)),
             Errand::Wake { at } => {
                 self.mailbox.handle_wake(at);
-                self.fire_alarms(now);
+                timers::fire_alarms(&mut self.lend_all(now));
             }
             Errand::Deliver { seen, deliveries } => match self.deliver(seen, deliveries, now) {
                 Some(given) => answers = given,
@@ -465,7 +455,10 @@ impl Room {
         // Beyond the budget, views are refreshed only once a tick.
         if !self.are_views_fresh || !self.is_running() || !self.budget.is_spent() {
             self.are_views_fresh = true;
-            self.refresh_views(now);
+            if self.phase.has_saves_left() {
+                let (players, mut cx) = self.lend(now);
+                players.refresh_views(&mut cx);
+            }
         }
         let (_, mut cx) = self.lend(now);
         for hook in cx.hooks.poll_newly_parked() {
@@ -487,11 +480,15 @@ impl Room {
     }
 
     fn lend(&mut self, now: Time) -> (&mut Players, Context<'_>) {
-        let (players, _, cx) = self.lend_all(now);
+        let Parts { players, cx, .. } = self.lend_all(now);
         (players, cx)
     }
 
-    fn lend_all(&mut self, now: Time) -> (&mut Players, &mut Mailbox, Context<'_>) {
+    fn lend_all(&mut self, now: Time) -> Parts<'_> {
+        self.lend_with_snapshots(now).1
+    }
+
+    fn lend_with_snapshots(&mut self, now: Time) -> (&mut Snapshots, Parts<'_>) {
         self.world.set_unix_ms(self.info.shared.unix_ms(now));
         let cx = Context {
             now,
@@ -504,7 +501,13 @@ impl Room {
             saver: &mut self.saver,
             outbox: &mut self.outbox,
         };
-        (&mut self.players, &mut self.mailbox, cx)
+        let parts = Parts {
+            cx,
+            players: &mut self.players,
+            mailbox: &mut self.mailbox,
+            phase: &mut self.phase,
+        };
+        (&mut self.snapshots, parts)
     }
 
     fn run_system(&mut self, system: System, now: Time) {
@@ -515,7 +518,12 @@ impl Room {
             System::Movement => players.move_characters(&mut cx),
             System::Commands => self.run_commands(now),
             System::Actions => self.apply_actions(now),
-            System::Timers => self.fire_timers(now),
+            System::Timers => {
+                let mut parts = self.lend_all(now);
+                timers::fire_timers(&mut parts);
+                timers::fire_alarms(&mut parts);
+                scripts::run_sound_end_hooks(&mut parts.cx);
+            }
             System::Scripts => scripts::run_tick_hooks(&mut cx),
             System::Npcs => move_undriven(&mut cx),
             System::Physics => {
@@ -633,7 +641,7 @@ impl Room {
     fn run_command(&mut self, conn: Conn, command: &Command, now: Time) {
         let (players, mut cx) = self.lend(now);
         players.run_command(&mut cx, conn, command);
-        self.settle_for(conn, now);
+        effects::settle_for(&mut self.lend_all(now), conn);
     }
 
     /// Actions get what is left of the budget, and at least half of it.
@@ -644,7 +652,7 @@ impl Room {
             let slice = *slice.get_or_insert_with(|| self.budget.start_slice());
             let (players, mut cx) = self.lend(now);
             players.apply_action(&mut cx, conn, action);
-            self.settle_for(conn, now);
+            effects::settle_for(&mut self.lend_all(now), conn);
             if self.budget.is_over(slice) && self.budget.is_spent() {
                 return self.note_backlog();
             }
@@ -654,45 +662,6 @@ impl Room {
     fn note_backlog(&mut self) {
         if self.players.has_queued() {
             self.budget.handle_held_back();
-        }
-    }
-
-    fn fire_timers(&mut self, now: Time) {
-        for name in &self.world.due_timers() {
-            // Timers wait for a parked hook, so that they fire once the game is mended.
-            if self.hooks.must_wait(HookKind::Timer, now) {
-                break;
-            }
-            if let Some(data) = &self.world.fire_timer(name) {
-                self.run_timer(name, data, now);
-                self.settle(now);
-            }
-        }
-        self.fire_alarms(now);
-        let (_, mut cx) = self.lend(now);
-        scripts::run_sound_end_hooks(&mut cx);
-    }
-
-    /// A hook that has failed may have done half of its work, so the same code does not get the timer again.
-    fn run_timer(&mut self, name: &str, data: &Arc<str>, now: Time) {
-        let result = self.lend(now).1.run_hook(Hook::Timer { name, data });
-        if matches!(result, HookResult::Failed(refusal) if refusal.code == SCRIPT_ERROR) {
-            let game_version = self.info.game.version().into();
-            self.world
-                .scheduler()
-                .keep_failed(name, FailedTimer { data: data.clone(), game_version });
-        }
-    }
-
-    /// An alarm leaves the room in the save that has its effects, so it fires once.
-    fn fire_alarms(&mut self, now: Time) {
-        while self.hooks.lifecycle().is_open()
-            && !self.hooks.must_wait(HookKind::Timer, now)
-            && let Some((name, data)) = &self.world.fire_alarm()
-        {
-            self.run_timer(name, data, now);
-            self.saver.demand();
-            self.settle(now);
         }
     }
 
@@ -708,7 +677,7 @@ impl Room {
             if !has_time || !self.mailbox.is_new(&delivery, seen) {
                 break;
             }
-            let (_, mailbox, mut cx) = self.lend_all(now);
+            let Parts { mailbox, mut cx, .. } = self.lend_all(now);
             match mailbox.deliver(&mut cx, delivery) {
                 Some(answer) => answers.push(answer),
                 None if answers.is_empty() => return None,
@@ -719,90 +688,9 @@ impl Room {
         Some(answers)
     }
 
-    /// Settles what one connection's message has caused, and makes its player pay for the events.
-    fn settle_for(&mut self, conn: Conn, now: Time) {
-        let effects = self.world.take_effects();
-        let bytes_of = |effect: &Effect| match effect {
-            Effect::Event { to: Recipients::Player(_), .. } => 0,
-            Effect::Event { data, .. } => data.to_string().len(),
-            Effect::Sound(id, sound) => sound.event_data(*id).to_string().len(),
-            Effect::SoundStop(_)
-            | Effect::ResetFog(_)
-            | Effect::Kick { .. }
-            | Effect::Mail(_)
-            | Effect::Close(_) => 0,
-        };
-        self.players.charge_traffic(conn, effects.iter().map(bytes_of).sum(), now);
-        self.hooks.log_notes(&mut self.world, now);
-        for effect in effects {
-            self.apply_effect(effect, now);
-        }
-        self.settle(now);
-    }
-
-    /// Does what hooks have asked for. A kick runs more hooks, but it frees a seat, so this ends.
+    /// Does what hooks have asked for.
     fn settle(&mut self, now: Time) {
-        while !self.world.is_settled() {
-            self.hooks.log_notes(&mut self.world, now);
-            for effect in self.world.take_effects() {
-                self.apply_effect(effect, now);
-            }
-        }
-    }
-
-    fn apply_effect(&mut self, effect: Effect, now: Time) {
-        let (players, mut cx) = self.lend(now);
-        match effect {
-            Effect::Event { to, name, data, cosmetic } => {
-                let event = ServerMessage::Event { name, data };
-                match to {
-                    Recipients::Everyone => cx.send_event(None, event, cosmetic),
-                    Recipients::Player(player) => {
-                        for conn in players.conns_of(&player) {
-                            cx.send_event(Some(conn), event.clone(), cosmetic);
-                        }
-                    }
-                    Recipients::Witnesses(from) => {
-                        players
-                            .send_sign(&mut cx, Sign::Event { from, event, is_cosmetic: cosmetic });
-                    }
-                }
-            }
-            Effect::Sound(id, sound) => players.send_sign(&mut cx, Sign::Sound(id, sound)),
-            Effect::SoundStop(id) => players.send_sign(&mut cx, Sign::SoundStop(id)),
-            Effect::ResetFog(team) => players.reset_fog(&mut cx, &team),
-            Effect::Mail(message) => {
-                self.mailbox.add_sent(message);
-                self.saver.demand();
-            }
-            Effect::Kick { player, reason } => players.kick(&mut cx, &player, reason),
-            Effect::Close(result) => self.close(result, now),
-        }
-    }
-
-    fn close(&mut self, result: Value, now: Time) {
-        if self.hooks.lifecycle().is_closed() {
-            return;
-        }
-        self.hooks.close();
-        self.saver.add_fact(self.info.log.draft(RoomClosed { result: result.clone() }));
-        let unix_ms = self.world.unix_ms();
-        for message in self.world.mailer().compose_results(&result.to_string(), unix_ms) {
-            self.mailbox.add_sent(message);
-        }
-        // Players see how it ended before their sockets close.
-        self.refresh_views(now);
-        let (players, mut cx) = self.lend(now);
-        players.handle_closed(&mut cx, result);
-        self.leave(Departure::Closed);
-    }
-
-    fn refresh_views(&mut self, now: Time) {
-        // After the last save, no other would let a view through the gate.
-        if !matches!(self.phase, Phase::Releasing(_)) {
-            let (players, mut cx) = self.lend(now);
-            players.refresh_views(&mut cx);
-        }
+        effects::settle(&mut self.lend_all(now));
     }
 
     fn save_urgency(&self, now: Time) -> Urgency {
@@ -820,7 +708,7 @@ impl Room {
         self.world.has_unsaved()
             || self.players.has_unsaved()
             || self.hooks.has_unsaved()
-            || !self.room_log.is_empty()
+            || self.snapshots.has_unsaved_log()
     }
 
     /// Says whether the room may be saved. Without its engine, its state may lag behind its world.
@@ -839,32 +727,9 @@ impl Room {
             self.saver.add_fact(self.info.log.draft(RoomUnloaded { reason: departure.reason() }));
         }
         self.phase.handle(PhaseEvent::SaveCut);
-
-        let mut format = self.format;
-        let (players, mut cx) = self.lend(now);
-        let writes = snapshot::take_writes(&mut cx, players, &mut format);
-        let summary = snapshot::summary(&cx, players);
-        self.format = format;
-        let is_open = self.hooks.lifecycle().is_open();
-        let meta = self.world.listing().filter(|_| is_open);
-        let listing = self.listing.take_change(meta, &self.info);
-        let next_alarm = self.world.scheduler().next_alarm().filter(|_| is_open);
-        let cut = self.saver.handle_cut(now);
         let release = !self.is_running();
-        let mut log = self.room_log.take();
-        log.extend(cut.fact_lines);
-        Save {
-            room: self.info.id.clone(),
-            epoch: self.info.epoch,
-            seq: cut.seq,
-            format: format.max(write::format_of_state(self.hooks.state_form())),
-            writes,
-            log,
-            summary,
-            mail: self.mailbox.handle_cut(cut.seq, next_alarm, release),
-            listing,
-            release,
-        }
+        let (snapshots, parts) = self.lend_with_snapshots(now);
+        snapshots.cut(parts, release)
     }
 }
 

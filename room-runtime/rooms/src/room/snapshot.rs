@@ -2,20 +2,63 @@
 
 use std::sync::Arc;
 
-use link::save::{FORMAT_WITH_ALARMS, Listing, Summary, Write};
+use link::save::{Claim, FORMAT_WITH_ALARMS, Listing, Save, Summary, Write};
+use telemetry::RoomLog;
 
+use super::effects::Parts;
 use crate::context::{Context, RoomInfo};
 use crate::format::write;
 use crate::players::Players;
 use crate::saved::Meta;
 
+/// What one save of a room must know of the earlier ones.
+pub(super) struct Snapshots {
+    /// The format of the room's records, but for those of `room.state`.
+    format: u32,
+    listing: StoredListing,
+    /// The lines of the room's own log that wait for the next save.
+    room_log: RoomLog,
+}
+
+impl Snapshots {
+    pub(super) fn new(format: u32, claim: &Claim, room_log: RoomLog) -> Self {
+        Self { format, listing: StoredListing::new(claim.format), room_log }
+    }
+
+    pub(super) fn has_unsaved_log(&self) -> bool {
+        !self.room_log.is_empty()
+    }
+
+    /// Makes the next save. With `release`, it is the last, and gives the room up.
+    pub(super) fn cut(&mut self, parts: Parts<'_>, release: bool) -> Save {
+        let Parts { mut cx, players, mailbox, .. } = parts;
+        let writes = take_writes(&mut cx, players, &mut self.format);
+        let summary = summary(&cx, players);
+        let is_open = cx.hooks.lifecycle().is_open();
+        let meta = cx.world.listing().filter(|_| is_open);
+        let listing = self.listing.take_change(meta, cx.room);
+        let next_alarm = cx.world.scheduler().next_alarm().filter(|_| is_open);
+        let cut = cx.saver.handle_cut(cx.now);
+        let mut log = self.room_log.take();
+        log.extend(cut.fact_lines);
+        Save {
+            room: cx.room.id.clone(),
+            epoch: cx.room.epoch,
+            seq: cut.seq,
+            format: self.format.max(write::format_of_state(cx.hooks.state_form())),
+            writes,
+            log,
+            summary,
+            mail: mailbox.handle_cut(cut.seq, next_alarm, release),
+            listing,
+            release,
+        }
+    }
+}
+
 /// Every part hands over its changes at this one moment, so an action's id is always saved with its
 /// effects. `format` is raised if a record needs a newer one.
-pub(super) fn take_writes(
-    cx: &mut Context<'_>,
-    players: &mut Players,
-    format: &mut u32,
-) -> Vec<Write> {
+fn take_writes(cx: &mut Context<'_>, players: &mut Players, format: &mut u32) -> Vec<Write> {
     let lifecycle = cx.hooks.lifecycle();
     let meta = Meta {
         commit: players.last_commit(),
@@ -39,20 +82,16 @@ pub(super) fn take_writes(
 }
 
 /// The room's entry in the lobby, as the store has it.
-pub(super) struct StoredListing(Option<Option<Listing>>);
+struct StoredListing(Option<Option<Listing>>);
 
 impl StoredListing {
     /// What the store has is known only for a room whose format has no listing.
-    pub(super) fn new(format: u32) -> Self {
+    fn new(format: u32) -> Self {
         Self((format < FORMAT_WITH_ALARMS).then_some(None))
     }
 
     /// The entry to store, if the store does not have it.
-    pub(super) fn take_change(
-        &mut self,
-        meta: Option<&Arc<str>>,
-        room: &RoomInfo,
-    ) -> Option<Option<Listing>> {
+    fn take_change(&mut self, meta: Option<&Arc<str>>, room: &RoomInfo) -> Option<Option<Listing>> {
         let max_players = room.game.seats(room.shared.config.max_players) as u64;
         let wanted = Some(meta.map(|meta| Listing { max_players, meta: meta.to_string() }));
         if self.0 == wanted {
@@ -63,7 +102,7 @@ impl StoredListing {
     }
 }
 
-pub(super) fn summary(cx: &Context<'_>, players: &Players) -> Summary {
+fn summary(cx: &Context<'_>, players: &Players) -> Summary {
     let locked = cx.world.is_locked() || !cx.hooks.lifecycle().is_open();
     let mut summary = Summary {
         locked,
