@@ -21,7 +21,6 @@ mod jobs;
 mod load;
 mod mail;
 mod messages;
-mod offenders;
 mod outbox;
 mod pacer;
 mod phase;
@@ -29,9 +28,7 @@ mod players;
 mod room;
 mod saved;
 mod saver;
-mod standby;
 mod system;
-mod warm_up;
 
 pub use activity::{Activity, CurrentWork};
 pub use config::{Config, ResimConfig};

@@ -1,5 +1,10 @@
 //! An instance's rooms: claiming them, running them and giving them up.
 
+mod offenders;
+mod slots;
+mod standby;
+mod warm_up;
+
 use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -21,6 +26,11 @@ use wire::clock::Time;
 use wire::close::{self, Close};
 use wire::{ClientMessage, Input, RoomId};
 
+use offenders::Offenders;
+use slots::Slots;
+use standby::Standby;
+use warm_up::WarmUp;
+
 use crate::activity::{Activity, Work};
 use crate::config::Config;
 use crate::context::Shared;
@@ -29,13 +39,10 @@ use crate::hooks::EngineLoss;
 use crate::jobs::{Job, JobResult};
 use crate::load::{self, DueRoom, OverloadWatch};
 use crate::messages::{Outputs, Receipt, StoreReply, StoreRequest, WaitingErrand, WaitingJoin};
-use crate::offenders::Offenders;
 use crate::phase::Departure;
 use crate::room::{ERRANDS_MAX, Room, reports};
 use crate::saved::SavedRoom;
-use crate::standby::Standby;
 use crate::system::System;
-use crate::warm_up::WarmUp;
 
 /// Connections that may wait for one room to load. It is far more than any room seats.
 const WAITING_MAX: usize = 4096;
@@ -65,25 +72,6 @@ impl Intake {
     }
 }
 
-/// A room that is loading, running or leaving.
-#[derive(Default)]
-struct Slot {
-    /// This is `None` while the room is loading.
-    room: Option<Box<Room>>,
-    /// Joins that came while the room was loading or leaving.
-    waiting: Vec<WaitingJoin>,
-    /// The same, of errands.
-    errands: Vec<WaitingErrand>,
-}
-
-impl Slot {
-    fn keep_inputs(&mut self, conn: Conn, inputs: impl IntoIterator<Item = Input>) {
-        if let Some(waiting) = self.waiting.iter_mut().rfind(|waiting| waiting.conn == conn) {
-            waiting.add_inputs(inputs);
-        }
-    }
-}
-
 /// Every room of one instance. Its thread goes round this loop:
 ///
 /// 1. Wait for a message, or until `poll_deadline`.
@@ -101,8 +89,7 @@ pub struct Host {
     series: GameSeries,
     intake: Intake,
     is_store_up: bool,
-    slots: FxHashMap<RoomId, Slot>,
-    conns: FxHashMap<Conn, RoomId>,
+    slots: Slots,
     /// The rooms that have been called in this batch.
     touched: FxHashSet<RoomId>,
     overload: OverloadWatch,
@@ -140,8 +127,7 @@ impl Host {
             game,
             intake: Intake::Open,
             is_store_up: true,
-            slots: FxHashMap::default(),
-            conns: FxHashMap::default(),
+            slots: Slots::default(),
             touched: FxHashSet::default(),
             overload: OverloadWatch::default(),
             standby: Standby::default(),
@@ -153,22 +139,22 @@ impl Host {
 
     /// Rooms that are loading, running or leaving.
     pub fn rooms(&self) -> impl ExactSizeIterator<Item = &RoomId> {
-        self.slots.keys()
+        self.slots.ids()
     }
 
     /// Connections that have a seat.
     pub fn players(&self) -> usize {
-        self.loaded().map(Room::connection_count).sum()
+        self.slots.loaded().map(Room::connection_count).sum()
     }
 
     /// A running room's inner figures.
     pub fn inspect(&self, id: &RoomId) -> Option<RoomReport> {
-        Some(reports::inspect(self.room(id)?))
+        Some(reports::inspect(self.slots.room(id)?))
     }
 
     /// The facts from which an edge derives a running room's troubles.
     pub fn health(&self, id: &RoomId) -> Option<RoomHealth> {
-        Some(reports::health(self.room(id)?))
+        Some(reports::health(self.slots.room(id)?))
     }
 
     /// Sets the wall clock, on which `room.now` and alarms run. Until then it is the host's own time.
@@ -178,11 +164,9 @@ impl Host {
 
     /// Has every running room cut a save at the end of this batch, changed or not.
     pub fn save_all(&mut self) {
-        for (id, slot) in &mut self.slots {
-            if let Some(room) = slot.room.as_deref_mut().filter(|room| room.is_running()) {
-                room.demand_save();
-                self.touched.insert(id.clone());
-            }
+        for room in self.slots.running_mut() {
+            room.demand_save();
+            self.touched.insert(room.info().id.clone());
         }
     }
 
@@ -205,12 +189,12 @@ impl Host {
 
     /// When the next room is due to tick.
     pub fn poll_deadline(&self) -> Option<Time> {
-        self.running().map(Room::next_tick).min()
+        self.slots.running().map(Room::next_tick).min()
     }
 
     /// The rooms whose turn it is to tick. Others may be due too, and come in a later call.
     pub fn due_rooms(&self, now: Time) -> Vec<RoomId> {
-        let due = self.running().filter(|room| room.next_tick() <= now);
+        let due = self.slots.running().filter(|room| room.next_tick() <= now);
         let due = due.map(|room| DueRoom {
             id: &room.info().id,
             is_overrunning: room.budget().is_overrunning(),
@@ -221,19 +205,17 @@ impl Host {
 
     /// Ends a window of measurement, in which the thread was `busy` for this share of the time.
     pub fn end_window(&mut self, busy: f64, now: Time) -> LoadReport {
-        let rooms = self.slots.values_mut().filter_map(|slot| slot.room.as_deref_mut());
-        let running = rooms.filter(|room| room.is_running());
-        let samples: Vec<_> = running.map(|room| room.end_window(now)).collect();
+        let samples: Vec<_> = self.slots.running_mut().map(|room| room.end_window(now)).collect();
         for id in load::rooms_giving_way(&samples, busy) {
-            find_room(&mut self.slots, &id).expect("the room was just sampled").give_way();
+            self.slots.room_mut(&id).expect("the room was just sampled").give_way();
         }
-        let loading = self.slots.values().filter(|slot| slot.room.is_none()).count();
+        let loading = self.slots.len() - self.slots.loaded().count();
         let mut report = load::report(samples, loading, busy);
 
         let Shared { metrics, log, .. } = &*self.shared;
         report.vitals.script_errors = metrics.script_errors_total.get();
         self.series.parked_hooks.set(report.vitals.parked_hooks as i64);
-        let throttled = self.running().filter(|room| room.budget().is_throttled());
+        let throttled = self.slots.running().filter(|room| room.budget().is_throttled());
         metrics.rooms_throttled.set(throttled.count() as i64);
         metrics.sim_demand_ratio.set(report.demand);
         if self.overload.handle_report(&report, now) {
@@ -271,7 +253,7 @@ impl Host {
     /// Records the time that a tick took, which only the caller can measure.
     pub fn note_tick_cost(&mut self, id: &RoomId, cost: Duration) {
         self.shared.metrics.tick_duration_seconds.observe(cost.as_secs_f64());
-        if let Some(room) = find_room(&mut self.slots, id) {
+        if let Some(room) = self.slots.room_mut(id) {
             room.handle_tick_cost(cost);
         }
     }
@@ -299,7 +281,7 @@ impl Host {
             }
             StoreReply::NotLoaded { room, why } => self.remove(&room, &why, now),
             StoreReply::Missing { room } => self.answer_missing(&room, now),
-            StoreReply::Saved { room, epoch } if self.holds(&room, epoch) => {
+            StoreReply::Saved { room, epoch } if self.slots.holds(&room, epoch) => {
                 let mut outputs = std::mem::take(&mut self.outputs);
                 let saved = |room: &mut Room| room.handle_saved(&mut outputs, now);
                 let departure = self.with_room(&room, Work::Save, saved).flatten();
@@ -308,10 +290,10 @@ impl Host {
                     self.remove(&room, &why, now);
                 }
             }
-            StoreReply::Fenced { room, epoch } if self.holds(&room, epoch) => {
+            StoreReply::Fenced { room, epoch } if self.slots.holds(&room, epoch) => {
                 self.fence(&room, epoch, now)
             }
-            StoreReply::Unsavable { room, epoch } if self.holds(&room, epoch) => {
+            StoreReply::Unsavable { room, epoch } if self.slots.holds(&room, epoch) => {
                 // Nothing since its last save was acknowledged, so the next owner loses nothing.
                 self.abandon(&room, epoch, &declined("unsavable"), now);
             }
@@ -327,13 +309,13 @@ impl Host {
         let may_load = self.intake == Intake::Open
             && self.slots.len() < self.shared.config.capacity
             && self.game.for_room(id).is_some();
-        if may_load && !self.slots.contains_key(id) {
+        if may_load && !self.slots.contains(id) {
             self.outputs.ask_store(StoreRequest::Claim { room: id.clone(), create: false });
-            self.slots.insert(id.clone(), Slot::default());
+            self.slots.open(id);
         }
         let Some(slot) = self.slots.get_mut(id) else { return };
         let waiting = WaitingErrand { errand, receipt };
-        if slot.room.as_deref().is_some_and(Room::is_running) {
+        if slot.is_running() {
             self.run_errand(id, waiting, now);
         } else if slot.errands.len() < ERRANDS_MAX {
             slot.errands.push(waiting);
@@ -345,7 +327,7 @@ impl Host {
         let Some(id) = result.room().cloned() else {
             return self.warm_up.handle_result(result.into_chunk().is_ok());
         };
-        if self.holds(&id, result.epoch()) {
+        if self.slots.holds(&id, result.epoch()) {
             self.with_room(&id, Work::System(System::Terrain), |room| room.handle_job(result, now));
         }
     }
@@ -354,7 +336,7 @@ impl Host {
     /// and moves what it has to say to the outputs.
     pub fn handle_batch_end(&mut self, now: Time) {
         for id in self.touched.drain() {
-            if let Some(room) = find_room(&mut self.slots, &id) {
+            if let Some(room) = self.slots.room_mut(&id) {
                 let _in_room = self.shared.activity.enter(&id, Work::Views);
                 room.metered(|room| room.handle_batch_end(&mut self.outputs, now));
             }
@@ -376,23 +358,6 @@ impl Host {
         std::mem::take(&mut self.outputs)
     }
 
-    /// Rooms that are running or leaving.
-    fn loaded(&self) -> impl Iterator<Item = &Room> {
-        self.slots.values().filter_map(|slot| slot.room.as_deref())
-    }
-
-    fn running(&self) -> impl Iterator<Item = &Room> {
-        self.loaded().filter(|room| room.is_running())
-    }
-
-    fn room(&self, id: &RoomId) -> Option<&Room> {
-        self.slots.get(id)?.room.as_deref()
-    }
-
-    fn holds(&self, id: &RoomId, epoch: u64) -> bool {
-        self.room(id).is_some_and(|room| room.info().epoch == epoch)
-    }
-
     /// Calls a room, if it is loaded, so that it pays for the time, a stall is blamed on it, and the
     /// batch's end visits it.
     fn with_room<T>(
@@ -401,7 +366,7 @@ impl Host {
         work: Work,
         call: impl FnOnce(&mut Room) -> T,
     ) -> Option<T> {
-        let room = find_room(&mut self.slots, id)?;
+        let room = self.slots.room_mut(id)?;
         let _in_room = self.shared.activity.enter(id, work);
         self.touched.insert(id.clone());
         Some(room.metered(call))
@@ -410,8 +375,7 @@ impl Host {
     /// Inputs and actions only join a queue, and what a command does goes out with the next tick. So
     /// this path, which every input takes, leaves the room out of the batch.
     fn deliver(&mut self, conn: Conn, message: ClientMessage, now: Time) {
-        let Some(id) = self.conns.get(&conn) else { return };
-        let Some(slot) = self.slots.get_mut(id) else { return };
+        let Some((id, slot)) = self.slots.find_by_conn(conn) else { return };
         match (slot.room.as_deref_mut(), message) {
             (Some(room), message @ ClientMessage::Command(_)) => {
                 let _in_room = self.shared.activity.enter(id, Work::System(System::Commands));
@@ -428,7 +392,7 @@ impl Host {
     }
 
     fn replay(&mut self, conn: Conn, inputs: Vec<Input>) {
-        let Some(slot) = self.conns.get(&conn).and_then(|id| self.slots.get_mut(id)) else {
+        let Some((_, slot)) = self.slots.find_by_conn(conn) else {
             return;
         };
         match slot.room.as_deref_mut().filter(|room| room.is_running()) {
@@ -443,7 +407,7 @@ impl Host {
         if let Err(why) = self.check_kind(&waiting.join) {
             return self.turn_away(conn, why);
         }
-        if !self.slots.contains_key(&id) {
+        if !self.slots.contains(&id) {
             if let Some(departure) = self.intake.departure() {
                 return self.turn_away(conn, departure.detach());
             }
@@ -453,9 +417,8 @@ impl Host {
             let create = waiting.join.creates_room();
             self.outputs.ask_store(StoreRequest::Claim { room: id.clone(), create });
         }
-        self.conns.insert(conn, id.clone());
-        let slot = self.slots.entry(id.clone()).or_default();
-        if slot.room.as_deref().is_some_and(Room::is_running) {
+        let slot = self.slots.connect(conn, &id);
+        if slot.is_running() {
             self.with_room(&id, Work::System(System::Seats), |room| {
                 room.handle_attach(waiting, now)
             });
@@ -480,12 +443,12 @@ impl Host {
     }
 
     fn turn_away(&mut self, conn: Conn, why: Detach) {
-        self.conns.remove(&conn);
+        self.slots.disconnect(conn);
         self.outputs.send(Outbound::Detach(conn, why));
     }
 
     fn detach(&mut self, conn: Conn, for_egress: Outbound, now: Time) {
-        if let Some(id) = self.conns.remove(&conn) {
+        if let Some(id) = self.slots.disconnect(conn) {
             if let Some(slot) = self.slots.get_mut(&id) {
                 slot.waiting.retain(|waiting| waiting.conn != conn);
             }
@@ -497,8 +460,7 @@ impl Host {
     }
 
     fn detach_link(&mut self, link: LinkId, now: Time) {
-        let conns: Vec<_> = self.conns.keys().filter(|conn| conn.link == link).copied().collect();
-        for conn in conns {
+        for conn in self.slots.conns_on(link) {
             self.detach(conn, Outbound::Forget(conn), now);
         }
     }
@@ -549,7 +511,7 @@ impl Host {
             Err(failure) => return self.handle_failed_start(id, epoch, &failure, now),
         };
         self.touched.insert(id.clone());
-        let slot = self.slots.entry(id.clone()).or_default();
+        let slot = self.slots.open(id);
         slot.room = Some(room);
         let joins = std::mem::take(&mut slot.waiting);
         let errands = std::mem::take(&mut slot.errands);
@@ -582,7 +544,7 @@ impl Host {
     fn reload_lost_rooms(&mut self, now: Time) {
         let mut ready = Vec::new();
         let mut is_done = true;
-        for room in self.loaded() {
+        for room in self.slots.loaded() {
             match room.engine_loss() {
                 Some(_) if room.is_saving() => is_done = false,
                 Some(loss) => ready.push((room.info().id.clone(), room.info().epoch, loss)),
@@ -604,7 +566,7 @@ impl Host {
     fn is_crowded(&self) -> bool {
         let capacity = self.shared.config.capacity;
         let share = capacity / PLACES_PER_EMPTY_ROOM;
-        let empty = self.running().filter(|room| room.is_empty()).count();
+        let empty = self.slots.running().filter(|room| room.is_empty()).count();
         empty > share || self.slots.len() >= capacity - share
     }
 
@@ -625,7 +587,6 @@ impl Host {
 
     fn remove(&mut self, id: &RoomId, why: &Detach, now: Time) {
         let Some(slot) = self.slots.remove(id) else { return };
-        self.conns.retain(|_, room| room != id);
         // A join that met an idle room on its way out brings the room straight back.
         let tries_again = slot.room.is_some() && *why == Detach::Retry;
         let mut unanswered = match slot.room {
@@ -654,13 +615,13 @@ impl Host {
             pins.into_iter().map(|pin| ((pin.room, pin.epoch), (pin.orders, pin.outbox))).collect();
         // A leaving room's last save may have unpinned it already. Its reply will tell.
         let running: Vec<_> =
-            self.running().map(|room| (room.info().id.clone(), room.info().epoch)).collect();
+            self.slots.running().map(|room| (room.info().id.clone(), room.info().epoch)).collect();
         for (id, epoch) in running {
             let Some((orders, outbox)) = pins.remove(&(id.clone(), epoch)) else {
                 self.fence(&id, epoch, now);
                 continue;
             };
-            let room = find_room(&mut self.slots, &id).expect("the room is running");
+            let room = self.slots.room_mut(&id).expect("the room is running");
             room.handle_outbox(outbox);
             // If they cannot be read, the room plays on under the orders that it has.
             if let Ok(orders) = orders
@@ -671,7 +632,7 @@ impl Host {
         }
         // A pin outlives its room when a load fails, or when the reply to a claim is lost.
         for (room, epoch) in pins.into_keys() {
-            if !self.slots.contains_key(&room) {
+            if !self.slots.contains(&room) {
                 self.outputs.ask_store(StoreRequest::Abandon { room, epoch });
             }
         }
@@ -683,23 +644,18 @@ impl Host {
         if !self.is_store_up {
             return;
         }
-        for (id, slot) in &mut self.slots {
-            let Some(room) = &mut slot.room else { continue };
+        for room in self.slots.loaded_mut() {
+            let info = room.info();
             let runs_old_game =
-                !self.game.for_room(id).is_some_and(|game| Arc::ptr_eq(game, &room.info().game));
+                !self.game.for_room(&info.id).is_some_and(|game| Arc::ptr_eq(game, &info.game));
             match self.intake.departure() {
                 Some(departure) => room.leave(departure),
                 None if runs_old_game => room.leave(Departure::Reload),
                 None => continue,
             }
-            self.touched.insert(id.clone());
+            self.touched.insert(room.info().id.clone());
         }
     }
-}
-
-/// This takes the map and not the host, so that the caller can go on using its other fields.
-fn find_room<'a>(slots: &'a mut FxHashMap<RoomId, Slot>, id: &RoomId) -> Option<&'a mut Room> {
-    slots.get_mut(id)?.room.as_deref_mut()
 }
 
 fn declined(reason: &str) -> Detach {

@@ -18,7 +18,7 @@ const PAUSE: Duration = Duration::from_secs(1);
 const SURPLUS_KEPT: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
-pub(crate) struct Standby {
+pub(super) struct Standby {
     wanted: usize,
     engines: Vec<GameLogic>,
     heap_bytes_each: i64,
@@ -27,16 +27,16 @@ pub(crate) struct Standby {
 }
 
 impl Standby {
-    pub(crate) fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         self.engines.len()
     }
 
     /// Whether edges want this instance to be ready for any room.
-    pub(crate) fn is_wanted(&self) -> bool {
+    pub(super) fn is_wanted(&self) -> bool {
         self.wanted > 0
     }
 
-    pub(crate) fn handle_wanted(&mut self, rooms: usize, now: Time) {
+    pub(super) fn handle_wanted(&mut self, rooms: usize, now: Time) {
         if rooms < self.wanted {
             self.surplus_kept_until = now + SURPLUS_KEPT;
         }
@@ -44,17 +44,17 @@ impl Standby {
     }
 
     /// The engines have ended, or have loaded a game that is no longer the current one.
-    pub(crate) fn clear(&mut self) {
+    pub(super) fn clear(&mut self) {
         *self = Self { wanted: self.wanted, ..Self::default() };
     }
 
-    pub(crate) fn take(&mut self, now: Time) -> Option<GameLogic> {
+    pub(super) fn take(&mut self, now: Time) -> Option<GameLogic> {
         self.paused_until = now + PAUSE;
         self.engines.pop()
     }
 
     /// Whether `step` has anything to do.
-    pub(crate) fn has_work(&self, now: Time) -> bool {
+    pub(super) fn has_work(&self, now: Time) -> bool {
         let is_short = self.len() < self.target();
         let has_surplus = self.len() > self.target() && now >= self.surplus_kept_until;
         now >= self.paused_until && (is_short || has_surplus)
@@ -66,7 +66,7 @@ impl Standby {
     }
 
     /// Starts one engine, or drops one.
-    pub(crate) fn step(&mut self, game: &Game, runtime: &Runtime) {
+    pub(super) fn step(&mut self, game: &Game, runtime: &Runtime) {
         if self.len() > self.target() {
             self.engines.pop();
             return;

@@ -8,19 +8,19 @@ use std::collections::VecDeque;
 use rules::Place;
 use world::BuildOrder;
 
-pub(crate) struct WarmUp {
+pub(super) struct WarmUp {
     /// The nearest to the spawn comes first.
     orders: VecDeque<BuildOrder>,
     is_job_out: bool,
 }
 
 impl WarmUp {
-    pub(crate) fn new(place: &Place) -> Self {
+    pub(super) fn new(place: &Place) -> Self {
         Self { orders: world::spawn_area_orders(place).into(), is_job_out: false }
     }
 
     /// The next job to start.
-    pub(crate) fn poll_order(&mut self) -> Option<BuildOrder> {
+    pub(super) fn poll_order(&mut self) -> Option<BuildOrder> {
         if self.is_job_out {
             return None;
         }
@@ -29,7 +29,7 @@ impl WarmUp {
         Some(order)
     }
 
-    pub(crate) fn handle_result(&mut self, is_built: bool) {
+    pub(super) fn handle_result(&mut self, is_built: bool) {
         self.is_job_out = false;
         // A generator that keeps getting stuck would end an instance that has no room to blame.
         if !is_built {

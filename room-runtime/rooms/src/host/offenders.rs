@@ -21,11 +21,11 @@ struct Offender {
 }
 
 #[derive(Default)]
-pub(crate) struct Offenders(FxHashMap<RoomId, Offender>);
+pub(super) struct Offenders(FxHashMap<RoomId, Offender>);
 
 impl Offenders {
     /// A room has lost its engine. Only the parked hooks of an offender are kept.
-    pub(crate) fn handle_lost(
+    pub(super) fn handle_lost(
         &mut self,
         room: &RoomId,
         is_guilty: bool,
@@ -42,7 +42,7 @@ impl Offenders {
     }
 
     /// The parked hooks with which a room starts, or `None` if it may not.
-    pub(crate) fn admit(&self, room: &RoomId, now: Time) -> Option<Parking> {
+    pub(super) fn admit(&self, room: &RoomId, now: Time) -> Option<Parking> {
         match self.0.get(room).filter(|offender| now < offender.forgotten_at) {
             Some(offender) if offender.offences >= OFFENCES_MAX => None,
             Some(offender) => Some(offender.parking.clone()),
