@@ -8,14 +8,15 @@
 //! | [`Seats`] | Who is here, connected or not | Seated players |
 //! | [`Spectators`] | Who watches | Connections without a seat |
 //! | [`Ending`] | How a closed room ended | Players who come back to it |
-//! | [`Traffic`] | What each owes for the bytes that it has caused | Seated players |
+//! | [`Backlog`] | Commands that wait; what each owes for the bytes that it has caused | Seated players |
 //! | [`Journal`], [`Refusals`] | The latest edits of the board; whom the game has refused | Players who come back |
-//! | [`Movement`], [`CommandQueues`], [`Views`], [`Audience`], [`Reports`], [`Latencies`] | Inputs; commands; views; what of the world each is sent; reports; when actions came | Connections |
+//! | [`Movement`], [`Views`], [`Audience`], [`Reports`], [`Latencies`] | Inputs; views; what of the world each is sent; reports; when actions came | Connections |
 
 mod action_log;
 mod actions;
 mod admission;
 mod audience;
+mod backlog;
 mod chunk_feeds;
 mod commands;
 mod ending;
@@ -59,7 +60,7 @@ use action_log::{ActionLog, Reply, Resume};
 use admission::Greeting;
 pub(crate) use admission::is_spawn_area_loaded;
 use audience::Audience;
-use commands::{CommandQueues, QueueFull};
+use backlog::Backlog;
 use ending::{Ending, room_closed};
 use histories::Histories;
 use journal::Journal;
@@ -72,7 +73,6 @@ use reports::Reports;
 pub(crate) use seats::Turns;
 use seats::{Connection, Expiry, Seat, Seats};
 use spectators::Spectators;
-use traffic::Traffic;
 use views::Views;
 pub(crate) use witnesses::Sign;
 
@@ -99,8 +99,7 @@ pub(crate) struct Players {
     views: Views,
     audience: Audience,
     reports: Reports,
-    commands: CommandQueues,
-    traffic: Traffic,
+    backlog: Backlog,
     journal: Journal,
     refusals: Refusals,
     /// The joins whose welcomes resumed. An answer to an earlier welcome may come first, so each
@@ -131,8 +130,7 @@ impl Players {
             views: Views::default(),
             audience: Audience::default(),
             reports: Reports::new(config.resim, now),
-            commands: CommandQueues::default(),
-            traffic: Traffic::default(),
+            backlog: Backlog::default(),
             journal: Journal::restore(meta.journal.clone(), room_time_ms),
             refusals: Refusals::default(),
             resuming: FxHashMap::default(),
@@ -365,7 +363,7 @@ impl Players {
         self.views.handle_detach(conn);
         self.audience.handle_detach(conn);
         self.reports.handle_detach(conn);
-        self.commands.handle_detach(conn);
+        self.backlog.handle_detach(conn);
         self.resuming.remove(&conn);
         Some(player)
     }
@@ -463,7 +461,7 @@ impl Players {
 
     fn unseat(&mut self, cx: &mut Context<'_>, player: &PlayerId) {
         let seat = self.seats.remove(player);
-        self.traffic.forget(player);
+        self.backlog.forget(player);
         cx.hooks.remove_player(player, cx.now);
         if let Some(character) = seat.character() {
             cx.world.despawn(character);
@@ -525,17 +523,7 @@ impl Players {
             self.dismiss_spectators(cx, vec![conn], &Close::new(close::KICKED, LEFT));
         }
         let player = self.seats.find_by_conn(conn)?.player();
-        let must_wait = self.commands.has_queued(conn)
-            || self.traffic.is_in_debt(player, cx.now)
-            || cx.budget.is_spent();
-        if !must_wait {
-            return Some(command);
-        }
-        if let Err(QueueFull) = self.commands.push(conn, command, self.actions.last_received(conn))
-        {
-            cx.send_error(conn, "busy", "too many commands are waiting, so one is dropped".into());
-        }
-        None
+        self.backlog.admit(cx, conn, player, command, &self.actions)
     }
 
     /// Unlike an action, a command gets no place in the room's order.
@@ -591,29 +579,16 @@ impl Players {
 
     /// Whether any command or action waits for its turn.
     pub(crate) fn has_queued(&self) -> bool {
-        !self.commands.is_empty() || self.actions.has_queued()
+        self.backlog.has_commands() || self.actions.has_queued()
     }
 
     pub(crate) fn poll_command(&mut self, turns: &mut Turns, now: Time) -> Option<(Conn, Command)> {
-        if self.commands.is_empty() {
-            return None;
-        }
-        let may_go = |seat: &Seat| !self.traffic.is_in_debt(seat.player(), now);
-        turns.next(&self.seats, may_go, |conn| Some((conn, self.commands.pop(conn)?)))
+        self.backlog.poll_command(&self.seats, turns, now)
     }
 
     /// The next action, which must go to `apply_action` before anything else happens.
     pub(crate) fn poll_action(&mut self, turns: &mut Turns, now: Time) -> Option<(Conn, Action)> {
-        if !self.actions.has_queued() {
-            return None;
-        }
-        let may_go = |seat: &Seat| !self.traffic.is_in_debt(seat.player(), now);
-        turns.next(&self.seats, may_go, |conn| {
-            if self.commands.has_one_before(conn, self.actions.next_to_apply(conn)) {
-                return None;
-            }
-            Some((conn, self.actions.poll_action(conn)?))
-        })
+        self.backlog.poll_action(&self.seats, &mut self.actions, turns, now)
     }
 
     pub(crate) fn apply_action(&mut self, cx: &mut Context<'_>, conn: Conn, action: Action) {
@@ -632,14 +607,9 @@ impl Players {
         actions::send_answer(cx, &self.audience, conn, answer, &removed);
     }
 
-    /// A connection has caused `bytes` to be sent to the others. A player who is alone harms no one.
+    /// A connection has caused `bytes` to be sent to the others.
     pub(crate) fn charge_traffic(&mut self, conn: Conn, bytes: usize, now: Time) {
-        if bytes > 0
-            && self.seats.connection_count() > 1
-            && let Some(seat) = self.seats.find_by_conn(conn)
-        {
-            self.traffic.charge(seat.player(), bytes, now);
-        }
+        self.backlog.charge(&self.seats, conn, bytes, now);
     }
 
     pub(crate) fn send_chunks(&mut self, cx: &mut Context<'_>) {
@@ -720,35 +690,4 @@ impl Players {
 }
 
 #[cfg(test)]
-mod tests {
-    use link::worker::LinkId;
-    use wire::{ConnId, Protocol};
-
-    use super::action_log::Applied;
-    use super::*;
-
-    #[test]
-    fn passers_by_are_forgotten_and_those_who_acted_keep_their_last_action() {
-        let config = Config::for_tests();
-        let mut players =
-            Players::restore([].into(), &Meta::default(), &config, &World::default(), Time::ZERO);
-        let id = |ticket: u64| format!("p{ticket}").parse::<PlayerId>().unwrap();
-        let conn = Conn { link: LinkId(1), id: ConnId(1) };
-        for ticket in 1..=2561 {
-            let join = Join::anonymous("r".parse().unwrap(), id(ticket), Protocol::Json);
-            players.known.handle_seated(&join, ticket);
-            players.actions.handle_attach(conn, &join.player);
-            if ticket <= 10 {
-                let action = Action { id: 1, name: "act".into(), args: None, session: None };
-                players.actions.handle_result(conn, action, Ok(Applied::default()));
-            }
-            players.actions.handle_detach(conn);
-            players.forget_old_players();
-        }
-
-        let remembered = (1..=2561).filter(|ticket| players.record_of(&id(*ticket)).is_some());
-        assert_eq!(remembered.count(), 256 + 10);
-        assert_eq!(players.actions.last_action(&id(1)), 1);
-        assert!(players.actions.answer(&id(1), 1).is_none());
-    }
-}
+mod tests;
