@@ -33,7 +33,7 @@ pub enum DeathReason {
 impl DeathReason {
     /// The name in events, metrics and the store. The store keeps it as text and no one parses it,
     /// so a later release may add reasons.
-    pub fn as_str(self) -> &'static str {
+    pub(crate) fn as_str(self) -> &'static str {
         match self {
             Self::Reported => "reported",
             Self::Stalled => "stalled",

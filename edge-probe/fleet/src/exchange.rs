@@ -41,7 +41,7 @@ pub enum Phase {
 
 impl Phase {
     /// Whether the instance may still be running rooms.
-    pub fn is_alive(self) -> bool {
+    pub(crate) fn is_alive(self) -> bool {
         match self {
             Self::Unheard | Self::Ready | Self::Draining => true,
             Self::Drained { .. } | Self::Condemned | Self::Dead { .. } => false,

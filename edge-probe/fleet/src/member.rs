@@ -113,7 +113,7 @@ impl Member {
     }
 
     /// The seats in a room of one kind, unless its game lacks that. The main kind has an empty name.
-    pub fn seats(&self, kind: &str) -> Option<usize> {
+    pub(crate) fn seats(&self, kind: &str) -> Option<usize> {
         let status = &self.row().status;
         if kind.is_empty() { Some(status.seats) } else { status.kinds.get(kind).copied() }
     }
@@ -177,7 +177,7 @@ impl Member {
     }
 
     /// Whether any shard has a link to it.
-    pub fn is_linked(&self) -> bool {
+    pub(crate) fn is_linked(&self) -> bool {
         self.link_version().is_some()
     }
 
@@ -187,7 +187,7 @@ impl Member {
     }
 
     /// Whether it takes rooms, and is neither cordoned nor of a blocked version.
-    pub fn is_open(&self) -> bool {
+    pub(crate) fn is_open(&self) -> bool {
         self.takes_rooms() && !self.row.is_cordoned && !self.is_blocked
     }
 

@@ -66,11 +66,11 @@ impl Versions {
         &self.rules
     }
 
-    pub fn rule(&self, version: &str) -> Option<&VersionRule> {
+    pub(crate) fn rule(&self, version: &str) -> Option<&VersionRule> {
         self.rules.iter().find(|row| row.version == version).map(|row| &row.rule)
     }
 
-    pub fn is_blocked(&self, version: &str) -> bool {
+    pub(crate) fn is_blocked(&self, version: &str) -> bool {
         self.standing(version) == Fit::Blocked
     }
 

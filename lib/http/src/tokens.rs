@@ -24,7 +24,7 @@ pub enum Role {
 impl Role {
     const ALL: [Self; 3] = [Self::Viewer, Self::Backend, Self::Operator];
 
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Viewer => "viewer",
             Self::Backend => "backend",

@@ -127,7 +127,7 @@ impl Default for AssetState {
 
 impl Asset {
     /// One of its shapes, as it rests.
-    pub fn collider(&self, kind: ColliderKind) -> TileBox {
+    pub(crate) fn collider(&self, kind: ColliderKind) -> TileBox {
         let given = self.colliders.as_ref().and_then(|colliders| match kind {
             ColliderKind::Build => colliders.build,
             ColliderKind::Play => colliders.play,

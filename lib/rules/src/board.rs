@@ -14,7 +14,7 @@ use crate::asset::{ColliderKind, UNKNOWN_ASSET};
 use crate::place::Place;
 
 /// The side of a zone.
-pub const ZONE_METRES: i64 = 16;
+const ZONE_METRES: i64 = 16;
 /// Part of the saved format: a page is one record.
 const PAGE_TILES: u64 = 64;
 
@@ -41,7 +41,7 @@ pub struct Change {
 
 impl Change {
     /// The change that takes this one back.
-    pub fn inverse(self) -> Self {
+    pub(crate) fn inverse(self) -> Self {
         Self { added: self.removed, removed: self.added }
     }
 }
@@ -195,7 +195,7 @@ impl Board {
     }
 
     /// Removes a tile, if it is there.
-    pub fn remove(&mut self, id: TileId) -> Option<PlacedTile> {
+    pub(crate) fn remove(&mut self, id: TileId) -> Option<PlacedTile> {
         let number = Self::page_of(id);
         let at = self.page(number).binary_search_by_key(&id, |placed| placed.tile.id).ok()?;
         let pages = Arc::make_mut(&mut self.pages);

@@ -68,7 +68,7 @@ impl Component {
     }
 
     /// Whether two samples agree in this component. `q` and `-q` are the same rotation.
-    pub fn is_equal(self, a: &Sample, b: &Sample) -> bool {
+    pub(crate) fn is_equal(self, a: &Sample, b: &Sample) -> bool {
         let mut pairs = self.of(a).iter().zip(self.of(b));
         match self {
             Self::Position => pairs.all(|(a, b)| (a - b).abs() <= POSITION_EPSILON),

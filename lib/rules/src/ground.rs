@@ -151,17 +151,6 @@ impl Ground {
         self.chunks.get(&key).map(|loaded| &loaded.chunk)
     }
 
-    /// A chunk that bears weight.
-    pub fn collider(&self, key: ChunkKey) -> Option<&Arc<Chunk>> {
-        let loaded = self.chunks.get(&key)?;
-        loaded.has_collider.then_some(&loaded.chunk)
-    }
-
-    /// Every chunk, in no order.
-    pub fn chunks(&self) -> impl Iterator<Item = &Arc<Chunk>> {
-        self.chunks.values().map(|loaded| &loaded.chunk)
-    }
-
     /// The terrain at a point.
     pub fn footing(&self, x: f64, z: f64) -> Footing {
         let cell = self.grid.cell_at(x, z);

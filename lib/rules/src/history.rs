@@ -46,7 +46,7 @@ pub struct History {
 
 impl History {
     /// The step that an undo or a redo would take.
-    pub fn top(&self, stack: Stack) -> Option<&Step> {
+    pub(crate) fn top(&self, stack: Stack) -> Option<&Step> {
         self.stacks[stack as usize].last_key_value().map(|(_, step)| &**step)
     }
 

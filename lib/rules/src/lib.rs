@@ -22,7 +22,7 @@ mod solid;
 mod tile;
 
 pub use asset::{Asset, ColliderKind};
-pub use board::{Author, Board, Change, PlacedTile, ZONE_METRES, ZoneKey, zone_of};
+pub use board::{Author, Board, Change, PlacedTile, ZoneKey, zone_of};
 pub use draft::DraftBoard;
 pub use edit::{Edit, Refusal};
 pub use ground::{Footing, Grid, Ground};

@@ -19,7 +19,7 @@ pub struct Scene<'a> {
 impl Scene<'_> {
     /// Shows `visit` the play collider of each tile without a state that may reach into a small box, until it
     /// returns `false`.
-    pub fn visit_still(
+    pub(crate) fn visit_still(
         &self,
         low: [f64; 3],
         high: [f64; 3],

@@ -41,7 +41,7 @@ pub use queries::claims::{ClaimOutcome, ClaimRequest};
 pub use queries::deaths::Death;
 pub use queries::erasures::{Erasure, ErasureProgress, PlayerRow};
 pub use queries::leases::{Durability, Registration, Renewal, Status};
-pub use queries::lobby::{LOBBY_ROOMS_MAX, ListedRoom};
+pub use queries::lobby::ListedRoom;
 pub use queries::mail::claiming::{Claimed, ClaimedLane, LaneRequest, Letter};
 pub use queries::mail::inbox::Prepared;
 pub use queries::mail::lanes::{Destination, Lane};

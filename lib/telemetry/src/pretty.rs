@@ -25,7 +25,7 @@ const NOT_LISTED: [&str; 12] = [
 ];
 
 /// Renders one event on one line, with its stack below it.
-pub fn pretty(event: &Value, colour: bool) -> String {
+pub(crate) fn pretty(event: &Value, colour: bool) -> String {
     render(event, colour, TIME_OF_DAY)
 }
 

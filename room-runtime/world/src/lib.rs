@@ -1,8 +1,8 @@
 //! What is in a room: entities and their components, the board, rigid bodies, terrain and timers.
 //!
-//! [`World`] holds all of it, and every write goes through it. This crate knows
-//! neither scripts nor connections. Terrain comes from a [`ChunkGenerator`], and what a game asks of
-//! its room waits as an [`Effect`] until the room takes it.
+//! [`World`] holds all of it, and every write goes through it. This crate knows neither scripts nor
+//! connections. Terrain comes from a [`ChunkGenerator`], and what a game asks of its room waits as an
+//! [`Effect`] until the room takes it.
 //!
 //! Internal to roomd: nothing here is a stable Rust API.
 

@@ -61,7 +61,7 @@ impl Batch {
     }
 
     /// The rooms that it writes to.
-    pub fn rooms(&self) -> Vec<&RoomId> {
+    pub(crate) fn rooms(&self) -> Vec<&RoomId> {
         match self {
             Self::Saves(saves) => saves.iter().map(|save| &save.room).collect(),
             Self::Claims(claims) => claims.iter().map(|claim| &claim.room).collect(),

@@ -33,7 +33,7 @@ pub struct Write {
 
 impl Write {
     /// What it writes.
-    pub fn batch(&self) -> &Batch {
+    pub(crate) fn batch(&self) -> &Batch {
         &self.batch
     }
 }

@@ -27,7 +27,7 @@ fn mischief() -> Vec<(&'static str, &'static str, &'static str)> {
 #[test]
 fn a_hook_that_keeps_failing_is_named_and_parked_while_every_room_plays_on() {
     let mut cases = mischief();
-    // On Node a room has no heap of its own. `node.rs` has what a hog does there.
+    // On Node a room has no heap of its own. `tests/node/engine.rs` has what a hog does there.
     cases.retain(|(room, ..)| !is_on_node() || !["full", "hog"].contains(room));
     let lines: String = cases
         .iter()

@@ -95,7 +95,7 @@ impl Router {
     }
 
     /// Where a socket's messages go.
-    pub fn attachment(&self, socket: SocketId) -> Option<&Attachment> {
+    pub(crate) fn attachment(&self, socket: SocketId) -> Option<&Attachment> {
         self.sockets.get(socket)?.attachment()
     }
 

@@ -7,7 +7,7 @@ use crate::database::{Pipeline, Row, Transaction, params};
 use crate::error::StoreError;
 
 /// The lobby shows only this many rooms, those that were listed last.
-pub const LOBBY_ROOMS_MAX: u64 = 1000;
+const LOBBY_ROOMS_MAX: u64 = 1000;
 
 /// One room of the lobby.
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -1,4 +1,3 @@
-
 use link::worker::LinkId;
 use wire::{ConnId, Protocol};
 

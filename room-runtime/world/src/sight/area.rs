@@ -58,7 +58,7 @@ pub(super) fn cells_under(
 }
 
 impl Area {
-    pub fn contains(&self, cell: [i64; 2]) -> bool {
+    pub(crate) fn contains(&self, cell: [i64; 2]) -> bool {
         let (key, row, bit) = locate(cell);
         self.0.get(&key).is_some_and(|square| square[row] & bit != 0)
     }
@@ -88,11 +88,11 @@ impl Area {
         Some(Arc::new(Chunk::Tilemap(part)))
     }
 
-    pub fn square(&self, key: SquareKey) -> Option<&Square> {
+    pub(crate) fn square(&self, key: SquareKey) -> Option<&Square> {
         self.0.get(&key)
     }
 
-    pub fn squares(&self) -> impl ExactSizeIterator<Item = (SquareKey, &Square)> {
+    pub(crate) fn squares(&self) -> impl ExactSizeIterator<Item = (SquareKey, &Square)> {
         self.0.iter().map(|(key, square)| (*key, square))
     }
 

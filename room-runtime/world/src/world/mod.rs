@@ -380,7 +380,7 @@ impl World {
     }
 
     /// The characters without a player, the oldest first.
-    pub fn npcs(&self) -> impl Iterator<Item = EntityId> {
+    pub(crate) fn npcs(&self) -> impl Iterator<Item = EntityId> {
         self.entities.npcs()
     }
 

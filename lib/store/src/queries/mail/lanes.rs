@@ -87,10 +87,6 @@ impl Lane {
         Self { room, name }
     }
 
-    pub fn alarm(room: RoomId) -> Self {
-        Self { room, name: ALARM.into() }
-    }
-
     /// A reply is a message from a room to itself.
     pub(super) fn for_replies(room: &RoomId) -> Self {
         Self::new(room.clone(), &Address::Room(room.clone()))
