@@ -6,8 +6,6 @@ use std::rc::Rc;
 use link::worker::BoardPages;
 use wire::{Encoded, ServerMessage};
 
-/// A page of this many tiles is about 100 kB, so it holds up a link's other players only briefly.
-const PAGE_TILES: usize = 1000;
 /// Shared pages stay until their slowest reader has finished, so a larger board is not shared.
 const SHARED_TILES_MAX: usize = 50_000;
 
@@ -18,7 +16,7 @@ pub(crate) struct Page {
 }
 
 fn encode_next(source: &mut BoardPages) -> Page {
-    let tiles = source.next_page(PAGE_TILES);
+    let tiles = source.next_page();
     let last = source.is_finished();
     Page { message: Rc::new(ServerMessage::Board { tiles, last }.encode()), is_last: last }
 }

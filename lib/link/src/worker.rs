@@ -136,6 +136,9 @@ pub enum WelcomeBoard {
     Changes(BoardChanges),
 }
 
+/// A page of this many tiles is about 100 kB, so it holds up a link's other players only briefly.
+pub const PAGE_TILES: usize = 1000;
+
 /// The tiles of a board as of one commit, read at the pace of the player who gets them.
 pub struct BoardPages(Peekable<Box<dyn Iterator<Item = Option<Tile>> + Send>>);
 
@@ -151,9 +154,9 @@ impl BoardPages {
         Self(tiles.peekable())
     }
 
-    /// Takes the next tiles, at most `tiles_max` of them.
-    pub fn next_page(&mut self, tiles_max: usize) -> Vec<Tile> {
-        self.0.by_ref().take(tiles_max).flatten().collect()
+    /// Takes the next tiles, at most [`PAGE_TILES`] of them.
+    pub fn next_page(&mut self) -> Vec<Tile> {
+        self.0.by_ref().take(PAGE_TILES).flatten().collect()
     }
 
     /// Whether every tile has been taken.

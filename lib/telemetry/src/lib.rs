@@ -16,7 +16,7 @@ mod sink;
 
 pub use diagnostics::capture_diagnostics;
 pub use log::{Draft, Event, Level, Log, RoomLog};
-pub use pretty::pretty_with_date;
+pub use pretty::{pretty_with_date, printable};
 pub use sink::{Format, Sink};
 
 /// The version of roomd.

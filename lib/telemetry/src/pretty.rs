@@ -66,7 +66,7 @@ fn render(event: &Value, colour: bool, shown_time: Range<usize>) -> String {
 }
 
 /// Players choose some of this text, and must not be able to steer a terminal.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 

@@ -11,7 +11,7 @@ use wire::{PlayerId, RoomId};
 use super::client_address::client_address;
 use super::context::Context;
 use crate::config::Auth;
-use crate::token::{is_from_login, verify, verify_with_login};
+use crate::token::{is_from_login, refused, verify, verify_with_login};
 
 /// A browser cannot set a header on a WebSocket, so it offers its token as a subprotocol with this prefix.
 pub(super) const BEARER_PROTOCOL: &str = "bearer.";
@@ -141,8 +141,4 @@ pub(super) fn query_value(request: &Parts, key: &str) -> Option<String> {
     let (_, value) = pairs.find(|(name, _)| *name == key)?;
     let value = value.replace('+', " ");
     Some(percent_decode_str(&value).decode_utf8().unwrap_or_default().into())
-}
-
-fn refused(reason: &str) -> Close {
-    Close::new(close::REFUSED, reason)
 }

@@ -121,7 +121,7 @@ fn read_claims(json: &RawValue) -> Result<Value, Close> {
     }
 }
 
-fn refused(reason: &str) -> Close {
+pub(crate) fn refused(reason: &str) -> Close {
     Close::new(close::REFUSED, reason)
 }
 

@@ -1,6 +1,7 @@
 //! Lays values out in columns, for a terminal.
 
 use serde_json::Value;
+use telemetry::printable;
 
 /// Of a longer list, the rest is only counted.
 const LISTED_MAX: usize = 5;
@@ -33,11 +34,6 @@ pub(super) fn cell(value: &Value) -> String {
         }
         other => other.to_string(),
     }
-}
-
-/// Players choose some of this text, and must not be able to steer a terminal.
-pub(super) fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }
 
 /// Pads each cell to the width of its column. All lines have the same number of cells.

@@ -6,9 +6,10 @@ use admin::answers::{
 use hyper::Method;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use telemetry::printable;
 
 use super::api::{Api, escaped};
-use super::grid::{self, Column, printable};
+use super::grid::{self, Column};
 use crate::cli::{Admin, CallArgs, MailCommand, OneRoom};
 use crate::failure::{Failure, Result};
 

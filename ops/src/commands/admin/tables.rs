@@ -5,8 +5,9 @@ use admin::answers::{
 };
 use link::inspection::PlayerReport;
 use serde_json::{Value, json};
+use telemetry::printable;
 
-use super::grid::{Column, align, cell, printable, table};
+use super::grid::{Column, align, cell, table};
 
 const INSTANCE_COLUMNS: &[Column<Instance>] = &[
     ("INSTANCE", |instance| json!(instance.instance_id)),

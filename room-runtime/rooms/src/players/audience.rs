@@ -2,7 +2,7 @@
 
 use link::Join;
 use link::interest::{Interest, Team};
-use link::worker::{Conn, Gated};
+use link::worker::{Conn, Gated, PAGE_TILES};
 use wire::{Commit, EntityId, Tile, TileId};
 use world::{World, Written};
 
@@ -13,9 +13,6 @@ use super::tile_feeds::TileFeeds;
 use super::vantages::{Extent, Vantages};
 use super::witnesses::{Sign, Witnesses, sound_event};
 use crate::context::Context;
-
-/// Tiles that a team finds go out in pages of this many, as a welcome's do.
-const PAGE_TILES: usize = 1000;
 
 /// A welcome is `prepare_welcome`, the welcome itself, and `follow_welcome`. Each tick ends with `find_turncoats`,
 /// new welcomes for those, and `handle_tick`.
