@@ -5,7 +5,24 @@ use serde::Serialize;
 use wire::health::ComponentReport;
 use wire::{ChunkKey, InstanceId, PlayerId, RoomId};
 
-use crate::{Event, Level};
+/// How much an event matters.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Level {
+    Debug,
+    Info,
+    Warn,
+    Error,
+}
+
+/// Something that happened. Its serialised fields become the line's own keys.
+pub trait Event: Serialize {
+    /// The line's `event`.
+    const NAME: &'static str;
+    /// The line's `level`.
+    fn level(&self) -> Level;
+    /// The line's `message`.
+    fn message(&self) -> String;
+}
 
 /// One figure over a room's clients.
 #[derive(Debug, Clone, Copy, Serialize)]

@@ -15,7 +15,8 @@ mod reference;
 mod sink;
 
 pub use diagnostics::capture_diagnostics;
-pub use log::{Draft, Event, Level, Log, RoomLog};
+pub use events::{Event, Level};
+pub use log::{Draft, Log, RoomLog};
 pub use pretty::{pretty_with_date, printable};
 pub use sink::{Format, Sink};
 

@@ -7,34 +7,15 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use prometheus::{IntCounterVec, IntGaugeVec, Opts, Registry};
-use serde::Serialize;
 use serde_json::{Map, Value};
 use slog::{Drain, KV, Logger, OwnedKV, OwnedKVList, Record};
 use wire::{InstanceId, RoomId};
 
+use crate::events::{self, Event, Level};
 use crate::{ENGINE_VERSION, Sink};
 
 /// Lines of a room's log that may wait for the next save.
 const UNSAVED_LINES_MAX: usize = 200;
-
-/// How much an event matters.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Level {
-    Debug,
-    Info,
-    Warn,
-    Error,
-}
-
-/// Something that happened. Its serialised fields become the line's own keys.
-pub trait Event: Serialize {
-    /// The line's `event`.
-    const NAME: &'static str;
-    /// The line's `level`.
-    fn level(&self) -> Level;
-    /// The line's `message`.
-    fn message(&self) -> String;
-}
 
 /// Writes events, and counts them in `roomd_events_total`.
 #[derive(Clone)]
@@ -53,7 +34,7 @@ impl Log {
         let options = Opts::new("roomd_events_total", "Events written, by name.");
         let events = IntCounterVec::new(options, &["event"]).expect("a valid name");
         // Each series exists from the start, because a query cannot see the rise of one born at 1.
-        for name in crate::events::NAMES {
+        for name in events::NAMES {
             events.with_label_values(&[name]);
         }
         crate::metrics::register(&registry, events.clone());
