@@ -25,7 +25,7 @@ const NOT_LISTED: [&str; 12] = [
 ];
 
 /// Renders one event on one line, with its stack below it.
-pub fn pretty(event: &Value, colour: bool) -> String {
+pub(crate) fn pretty(event: &Value, colour: bool) -> String {
     render(event, colour, TIME_OF_DAY)
 }
 
@@ -66,7 +66,7 @@ fn render(event: &Value, colour: bool, shown_time: Range<usize>) -> String {
 }
 
 /// Players choose some of this text, and must not be able to steer a terminal.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
