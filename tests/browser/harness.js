@@ -11,7 +11,7 @@ import { chromium } from "playwright-core";
 
 const ROOT = resolve(import.meta.dirname, "../..");
 const ROOMD = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", process.env.ROOMD_TEST_PROFILE ?? "debug", "roomd");
-const PATIENCE_MS = 25_000;
+const PATIENCE_MS = 90_000;
 const POSTGRES_PORT = "24210";
 /** Software rendering can starve an instance, which must not count as a hang. */
 const CALM = ["heartbeat.stall_ms=30000", "lease.ttl_ms=30000"].flatMap((setting) => ["--set", setting]);

@@ -174,11 +174,11 @@ events! {
     } => |e| if e.outcome == "done" { Level::Info } else { Level::Warn },
         format!("{}: {} ({})", e.actor, e.route, e.outcome);
 
-    /// An edge has read its secrets and its certificate again, after a SIGHUP.
+    /// An edge has read its secrets and its certificate again, after a SIGHUP or `reload-secrets`.
     "secrets_reloaded" SecretsReloaded {}
     => |e| Level::Info, "secrets and certificate reloaded";
 
-    /// After a SIGHUP, the settings do not load, so the old secrets and certificate stay.
+    /// The settings do not load again, so the old secrets and certificate stay.
     "secrets_reload_failed" SecretsReloadFailed { reason: String }
     => |e| Level::Error, format!("the old secrets stay: {}", e.reason);
 
