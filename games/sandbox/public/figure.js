@@ -15,8 +15,8 @@ const STATUE_POSE = { hipDrop: -0.05, feet: [{ ahead: 0.24, height: 0 }, { ahead
 
 const SHAPES = {
   body: new THREE.CapsuleGeometry(0.26, 0.2, 6, 14).translate(0, 1.02, 0),
-  head: new THREE.SphereGeometry(0.26, 16, 12).translate(0, 1.56, 0),
-  visor: new THREE.SphereGeometry(0.19, 14, 10).scale(1.05, 0.62, 0.8).translate(0, 1.58, 0.14),
+  head: new THREE.SphereGeometry(0.26, 24, 16).translate(0, 1.56, 0),
+  visor: new THREE.SphereGeometry(0.19, 20, 14).scale(1.05, 0.62, 0.8).translate(0, 1.58, 0.17),
   pack: new THREE.BoxGeometry(0.36, 0.42, 0.18).translate(0, 1.08, -0.29),
   arm: new THREE.CapsuleGeometry(0.08, 0.38, 4, 8).translate(0, -0.22, 0),
   bone: new THREE.CapsuleGeometry(0.085, BONE, 4, 8).translate(0, -BONE / 2, 0),
@@ -44,7 +44,7 @@ export class Figure extends THREE.Group {
     const suit = material ? makeMaterial(material) : new THREE.MeshLambertMaterial({ color: colorOfName(name, 0.78, 0.58) });
     const [dark, light] = isStatue ? [suit, suit] : [DARK, LIGHT];
     this.#suit = suit;
-    this.#arms = [-1, 1].map((side) => solid(SHAPES.arm, suit).translateX(side * 0.34).translateY(1.24));
+    this.#arms = [-1, 1].map((side) => solid(SHAPES.arm, suit).translateX(side * 0.31).translateY(1.2));
     this.#trunk.add(solid(SHAPES.body, suit), solid(SHAPES.head, light), solid(SHAPES.visor, dark), solid(SHAPES.pack, light), ...this.#arms);
     this.#legs = [-1, 1].map((side) => {
       const shin = solid(SHAPES.bone, dark).translateY(-BONE);

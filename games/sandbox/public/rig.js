@@ -55,8 +55,10 @@ export class Rig {
     this.#pitch = clamp(this.#pitch + down * RADIANS_PER_PIXEL, -0.3, 1.45);
     this.#distance = clamp(this.#distance * this.#controls.takeZoom(), 3, 40);
 
+    // From afar the camera looks over the character's head. From close by it looks lower, to show the feet.
+    const height = y + Math.min(this.#distance / 4.5, 2);
     // Height lags a little, which softens stairs and jumps.
-    this.#focus = new THREE.Vector3(x, damp(this.#focus?.y ?? y + 2, y + 2, 9, seconds), z);
+    this.#focus = new THREE.Vector3(x, damp(this.#focus?.y ?? height, height, 9, seconds), z);
     const { camera } = this.#stage;
     camera.position.setFromSphericalCoords(this.#distance, Math.PI / 2 - this.#pitch, this.heading + Math.PI).add(this.#focus);
     camera.position.y = Math.max(camera.position.y, this.#surroundings.groundAt(camera.position.x, camera.position.z) + 0.6);
