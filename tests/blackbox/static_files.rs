@@ -223,3 +223,16 @@ fn a_file_comes_from_another_instance_while_one_is_frozen_and_with_none_left_the
     pids.iter().for_each(|pid| kill(*pid, Signal::SIGCONT));
     until("the file", || up.play.get("/2").body == DIGITS);
 }
+
+#[test]
+fn a_module_of_the_client_that_has_not_changed_gets_304() {
+    let up = up_with(&[]);
+    let client = up.play.get("/v1/client.js");
+    assert_eq!(client.header("content-type"), Some("text/javascript; charset=utf-8"));
+
+    let again = up.play.with("If-None-Match", &etag_of(&client));
+    let unchanged = again.get("/v1/client.js");
+    assert_eq!(unchanged.status, 304);
+    assert_eq!(unchanged.header("access-control-allow-origin"), Some("*"));
+    assert_eq!(again.get("/v1/kit.js").status, 200);
+}

@@ -153,3 +153,12 @@ export async function startBackend(context, game, env) {
 export async function until(page, condition, argument) {
   return (await page.waitForFunction(condition, argument, { polling: 100 })).jsonValue();
 }
+
+/** Messages fade, and a busy machine could miss one. So this collects them all, in `window.said`. */
+export function recordMessages(page) {
+  return page.evaluate(() => {
+    const messages = document.querySelector(".roomd-messages");
+    window.said = "";
+    new MutationObserver(() => (window.said += messages.textContent)).observe(messages, { childList: true });
+  });
+}

@@ -20,7 +20,7 @@ const GAME = writeGame({
       import * as kit from "./v1/kit.js";
       const client = await kit.join({ room: "main" });
       kit.inviteFrom(kit.byId("invite"));
-      const controls = new kit.Controls(document.querySelector("canvas"), { fire: ["Press", "PadRT"] });
+      const controls = new kit.Controls(document.querySelector("canvas"), { fire: ["Press", "PadRT"], zoom: ["RightPress"] });
       controls.on(["KeyC"], () => (controls.wantsMouseLook = true));
       controls.on(["KeyM"], () => document.querySelector("dialog").showModal());
       Object.assign(window, { kit, client, controls });
@@ -69,6 +69,24 @@ test("a reload keeps the player, and a duplicated tab and a shared link each get
   await notice(elsewhere, "You are now playing in another tab");
 });
 
+test("a tab gets over a name that is refused, and plays where storage and gamepads are forbidden", TIMEOUT, async (context) => {
+  const site = await startSite(context, GAME);
+  const page = await site.open(`?player=${"a".repeat(300)}`);
+  await notice(page, "a player id is 1 to 64 characters");
+  await page.getByRole("link", { name: "Try again" }).click();
+  assert.match(await playerOf(page), /^[a-z]+-\d{4}$/);
+
+  const forbid = () => {
+    const get = () => {
+      throw new DOMException("forbidden", "SecurityError");
+    };
+    Object.defineProperty(window, "sessionStorage", { get });
+    navigator.getGamepads = get;
+  };
+  const strict = await site.open("?player=ada", undefined, { prepare: (page) => page.addInitScript(forbid) });
+  assert.equal(await playerOf(strict), "ada");
+});
+
 test("a page says in words that it is refused, that its room's name is wrong, and that its server hangs or is gone", TIMEOUT, async (context) => {
   const site = await startSite(context, GAME);
   await notice(await site.open("?player=eve"), "<b>Not</b> today");
@@ -90,8 +108,10 @@ test("a page says in words that it is refused, that its room's name is wrong, an
 
 test("the pointer is locked while the camera wants it, also after a dialog, and no press stays held", TIMEOUT, async (context) => {
   const page = await (await startSite(context, GAME)).open("");
-  const isLocked = (expected) => until(page, (expected) => Boolean(document.pointerLockElement) === expected, expected);
+  const isLocked = (expected) => until(page, (expected) => window.isLocked === expected, expected);
   await playerOf(page);
+  // The event comes with a frame, by which time a closed dialog has given up the focus too.
+  await page.evaluate(() => document.addEventListener("pointerlockchange", () => (window.isLocked = Boolean(document.pointerLockElement))));
 
   await page.mouse.move(100, 100);
   await page.mouse.down();
@@ -99,6 +119,13 @@ test("the pointer is locked while the camera wants it, also after a dialog, and 
   await page.mouse.move(700, 450);
   await page.mouse.up();
   assert.equal(await page.evaluate(() => controls.isHeld("fire")), false);
+
+  await page.mouse.move(100, 100);
+  const chord = [["down", "right", [false, true]], ["down", "left", [true, true]], ["up", "right", [true, false]], ["up", "left", [false, false]]];
+  for (const [change, button, held] of chord) {
+    await page.mouse[change]({ button });
+    await until(page, ([fire, zoom]) => controls.isHeld("fire") === fire && controls.isHeld("zoom") === zoom, held);
+  }
 
   await page.keyboard.press("c");
   await isLocked(true);

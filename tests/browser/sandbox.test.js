@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { assertLaidOut, azerty, openOnPhone, tiltStick } from "./devices.js";
-import { screenshot, startSite, until, writeGame } from "./harness.js";
+import { recordMessages, screenshot, startSite, until, writeGame } from "./harness.js";
 
 const TIMEOUT = { timeout: 400_000 };
 const MARKUP = "<b>bo</b>";
@@ -12,15 +12,6 @@ async function join(site, player) {
   const page = await site.open(`?room=r&quality=low&player=${encodeURIComponent(player)}`);
   await until(page, () => window.client?.stats.isLive && client.ground.chunks.size >= 9);
   return page;
-}
-
-/** Messages fade, and a busy machine could miss one. So this collects them all, in `window.said`. */
-function recordMessages(page) {
-  return page.evaluate(() => {
-    const messages = document.querySelector(".roomd-messages");
-    window.said = "";
-    new MutationObserver(() => (window.said += messages.textContent)).observe(messages, { childList: true });
-  });
 }
 
 /** Holds a key on one page until the other has seen the character go two metres. */
@@ -212,15 +203,23 @@ test("the sandbox draws every material and emitter, keeps a statue's pose, a die
     };
   });
   await until(page, () => [...client.entities.values()].find((entity) => entity.die)?.die.face);
-  const poses = () => page.evaluate(() => [window.poseOf(1.25), window.poseOf(1 / 3)]);
-  const before = await poses();
+  const statue = () => page.evaluate(() => window.poseOf(1.25));
+  const before = await statue();
   for (const [rotation, face] of [[[1, 0, 0, 0], "6"], [[0, 0, 0, 1], "1"]]) {
     await page.evaluate((rotation) => client.command("knock", rotation), rotation);
     await until(page, (face) => [...document.querySelectorAll("#labels span:not([hidden])")].some((label) => label.textContent === face), face);
   }
-  assert.equal((await poses())[0], before[0]);
+  assert.equal(await statue(), before);
 
   const [x, y, z] = await page.evaluate(() => client.pose().position);
   await page.evaluate((tiles) => client.place(tiles), [0, 2, 4].map((up) => ({ asset: "wall", position: [x, y + up, z - 3] })));
   await until(page, (z) => stage.camera.position.z > z - 2.7, z);
+});
+
+test("the sandbox draws at its best quality without an error", TIMEOUT, async (context) => {
+  const errors = [];
+  const prepare = (page) => page.on("console", (message) => message.type() === "error" && message.text().includes("THREE") && errors.push(message.text()));
+  const page = await (await startSite(context, "sandbox")).open("?quality=high", { width: 240, height: 160 }, { prepare });
+  await until(page, () => window.stage?.scene.getObjectByProperty("isDirectionalLight", true).shadow.map && document.querySelector("#labels span") !== null);
+  assert.deepEqual(errors, []);
 });

@@ -49,18 +49,20 @@ async function openRoom(site, room, options) {
   return page;
 }
 
-/** Gives a page whose `sound` plays into two seconds that are rendered offline. It counts the sounds that have `started`. */
+/** Gives a page whose `sound` plays into two seconds that are rendered offline. It counts the sounds that have `started` and `stopped`. */
 async function openOffline(site, room, options) {
   const page = await openRoom(site, room, options);
   await page.evaluate((rate) => {
     window.context = new OfflineAudioContext(2, 2 * rate, rate);
     window.sound = new kit.Sound(client, { "level.wav": "level.wav" }, context);
-    window.started = 0;
-    const { start } = AudioBufferSourceNode.prototype;
-    AudioBufferSourceNode.prototype.start = function () {
-      window.started++;
-      start.call(this);
-    };
+    for (const [method, count] of [["start", "started"], ["stop", "stopped"]]) {
+      const original = AudioBufferSourceNode.prototype[method];
+      window[count] = 0;
+      AudioBufferSourceNode.prototype[method] = function (...args) {
+        window[count]++;
+        original.apply(this, args);
+      };
+    }
   }, RATE);
   return page;
 }
@@ -78,7 +80,6 @@ test("a loop that is still being made starts when the scene shows, and has no ga
   let asked = 0;
   const prepare = (page) => page.route("**/hum.wav", (route) => (++asked < 3 ? route.fulfill({ status: 202, headers: { "retry-after": "0" } }) : route.fallback()));
   const page = await openOffline(await startSite(context, GAME), "r", { prepare });
-  await page.mouse.click(10, 10);
   await page.evaluate(() => Promise.all([client.act("level.wav", {}), client.act("hum.wav", { loop: true })]));
   assert.equal(await until(page, () => window.ended), "level.wav", "the room learns the length of a clip that is not played");
   assert.equal(await page.evaluate(() => window.started), 0);
@@ -99,7 +100,6 @@ test("a sound beside a 2D character plays at full gain on its side, and in 3D th
   const site = await startSite(context, GAME);
   const hear = async (room, aside, camera) => {
     const page = await openOffline(site, room);
-    await page.mouse.click(10, 10);
     await page.evaluate((aside) => client.act("level.wav", { aside, loop: true }), aside);
     // The middle of the loop's first turn is clear of both its fade-in and its crossfade.
     const [left, right] = (await render(page, 1, camera)).map((channel) => channel[0.3 * RATE] / 0.5);
@@ -111,7 +111,7 @@ test("a sound beside a 2D character plays at full gain on its side, and in 3D th
   assert.deepEqual(await hear("d", 20, { position: [19, 0, 0], rotation: [0, 1, 0, 0] }), { gain: 1, side: -1 });
 });
 
-test("sound starts with the first tap, and a loop plays on through a move", TIMEOUT, async (context) => {
+test("sound starts with the first tap, a loop plays on through a move, and nothing piles up while audio is suspended", TIMEOUT, async (context) => {
   const site = await startSite(context, GAME);
   const page = await openOffline(site, "r");
   await page.evaluate(async () => {
@@ -129,9 +129,20 @@ test("sound starts with the first tap, and a loop plays on through a move", TIME
 
   await site.killOwnerOf("r");
   await until(page, () => client.stats.epoch === 2 && client.stats.isLive);
+  // A loop that the new owner had not named would be stopped after a second.
+  await page.waitForTimeout(1500);
   await page.evaluate(() => client.act("level.wav", {}));
   await until(page, () => window.started > 1);
-  assert.equal(await page.evaluate(() => window.started), 2);
+  assert.deepEqual(await page.evaluate(() => [window.started, window.stopped]), [2, 0]);
+
+  await page.evaluate(async () => {
+    await sound.output.context.suspend();
+    sound.play("level.wav");
+    await sound.output.context.resume();
+    sound.play("level.wav");
+  });
+  await until(page, () => window.started > 2);
+  assert.equal(await page.evaluate(() => window.started), 3);
 });
 
 test("the client's own `playSounds` reports a clip's length, so that the room can end the sound", TIMEOUT, async (context) => {

@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { assertLaidOut, openOnPhone, tiltStick } from "./devices.js";
-import { screenshot, startSite, until, writeGame } from "./harness.js";
+import { recordMessages, screenshot, startSite, until, writeGame } from "./harness.js";
 
 test("the starter plays by touch and keys, takes the tutorial's edits while it is open, and outlives a broken one", { timeout: 400_000 }, async (context) => {
   // Neither a coin underfoot nor the round's end may change the score.
@@ -25,7 +25,7 @@ test("the starter plays by touch and keys, takes the tutorial's edits while it i
   edit("game.js", (source) => `${source}${action}\nexport const onCommand = (player) => player.character.set("score", 3);`);
   edit("public/main.js", (source) => `${source.slice(0, -1)}${key}\nwindow.client = client;`);
   await until(page, () => window.client?.act("plant").catch(({ code }) => code === "too_poor"));
-  site.errors.length = 0;
+  for (const error of site.errors.splice(0)) assert.match(error || "SyntaxError", /SyntaxError/);
 
   await until(page, () => window.client?.command("cheat") || document.querySelector("#scores").textContent === "ada: 3");
   await page.getByRole("button", { name: "Plant" }).tap();
@@ -33,8 +33,9 @@ test("the starter plays by touch and keys, takes the tutorial's edits while it i
   await assertLaidOut(page, "h1, #status, canvas, #scores, small, .roomd-stick, .roomd-button");
   await screenshot(page, "starter-phone");
   const [startX] = await page.evaluate(() => client.pose().position);
+  await recordMessages(page);
   await page.keyboard.press("Space");
-  await page.getByText("A hedge grows there already").waitFor();
+  await until(page, () => window.said.includes("A hedge grows there already"));
   await page.getByText("ada: 2").waitFor();
 
   // A key has put the stick away, and a touch brings it back.

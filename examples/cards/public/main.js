@@ -84,5 +84,6 @@ byId("new-table").onclick = async (event) => {
   await client.leave().catch(() => {});
   const address = new URL(invitationUrl());
   address.searchParams.delete("room");
-  location.assign(address);
+  // Back would show a table that the player has left.
+  location.replace(address);
 };

@@ -1,7 +1,7 @@
 // The list of games: the player's own, those that wait for an opponent, and those to watch.
 
 import { lobby } from "roomd-client";
-import { byId, element, invitationUrl, showNotice } from "roomd-client/kit";
+import { byId, element, showNotice } from "roomd-client/kit";
 import { showMatch } from "./match.js";
 import { showStatus } from "./status.js";
 
@@ -37,7 +37,7 @@ export function showLobby(player) {
   byId("new-game").onclick = () => {
     const room = Array.from(crypto.getRandomValues(new Uint32Array(2)), (part) => part.toString(36)).join("");
     section.hidden = true;
-    history.pushState(null, "", invitationUrl(room));
+    history.pushState(null, "", `?room=${room}`);
     window.onpopstate = () => location.reload();
     showMatch({ player });
   };

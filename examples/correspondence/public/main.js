@@ -14,7 +14,17 @@ function start(player) {
   else showLobby(player);
 }
 
-const known = localStorage.getItem(NAME_KEY);
+/** A browser that blocks cookies refuses storage, and the page then asks for the name each time. */
+function openStorage() {
+  try {
+    return localStorage;
+  } catch {
+    return undefined;
+  }
+}
+
+const storage = openStorage();
+const known = storage?.getItem(NAME_KEY);
 if (known) start(known);
 const form = /** @type {HTMLFormElement} */ (byId("sign-in"));
 form.hidden = Boolean(known);
@@ -22,7 +32,7 @@ form.addEventListener("submit", (event) => {
   event.preventDefault();
   const player = String(new FormData(form).get("player")).trim();
   if (!player) return;
-  localStorage.setItem(NAME_KEY, player);
+  storage?.setItem(NAME_KEY, player);
   form.hidden = true;
   start(player);
 });

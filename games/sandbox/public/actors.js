@@ -34,6 +34,8 @@ export class Actors {
   #surroundings;
   /** @type {Map<string, Actor>} */
   #shown = new Map();
+  /** Models that were replaced in the last frame. Freed any sooner, they would take the shaders that their successors need. @type {(Figure | Body)[]} */
+  #replaced = [];
 
   /**
    * @param {Stage} stage
@@ -46,6 +48,7 @@ export class Actors {
 
   /** @type {(client: Client, seconds: number) => void} */
   update(client, seconds) {
+    for (const model of this.#replaced.splice(0)) model.dispose();
     for (const [id, { model, label, emitter }] of this.#shown) {
       if (client.entities.has(id)) continue;
       model?.removeFromParent().dispose();
@@ -85,7 +88,7 @@ export class Actors {
     const look = lookOf(entity);
     const isNew = look !== actor.look;
     if (isNew) {
-      actor.model?.removeFromParent().dispose();
+      if (actor.model) this.#replaced.push(actor.model.removeFromParent());
       Object.assign(actor, { look, model: makeModel(entity) });
       if (actor.model) this.#stage.scene.add(actor.model);
     }

@@ -61,10 +61,17 @@ async function play(stage) {
     if (own) update(own.position, (now - before) / 1000);
     before = now;
     stage.render();
-    if (asked === "low") setTimeout(() => requestAnimationFrame(frame), LOW_QUALITY_REST_MS);
-    else requestAnimationFrame(frame);
   }
-  frame();
+  function run() {
+    // One error must not stop the picture.
+    try {
+      frame();
+    } finally {
+      if (asked === "low") setTimeout(() => requestAnimationFrame(run), LOW_QUALITY_REST_MS);
+      else requestAnimationFrame(run);
+    }
+  }
+  run();
 }
 
 function makeStage() {

@@ -37,7 +37,9 @@ export async function fetchAsset(url, { signal, timeoutMs = TIMEOUT_MS, onWait }
   const timeout = AbortSignal.timeout(timeoutMs);
   const stop = signal ? AbortSignal.any([signal, timeout]) : timeout;
   for (;;) {
-    const response = await fetch(url, { signal: stop });
+    const response = await fetch(url, { signal: stop }).catch((error) => {
+      throw timeout.aborted ? new Error(`${url} was not ready after ${timeoutMs / 1000} s`) : error;
+    });
     if (!response.ok) throw new Error(`${url} cannot be loaded: its server answered ${response.status}`);
     if (response.status !== ACCEPTED) return response;
 
@@ -45,6 +47,5 @@ export async function fetchAsset(url, { signal, timeoutMs = TIMEOUT_MS, onWait }
     const waitMs = Math.min(waitMsOf(response.headers.get("retry-after"), Date.now()), timeoutMs);
     onWait?.(waitMs);
     await sleep(waitMs, stop);
-    if (timeout.aborted) throw new Error(`${url} was still being made after ${timeoutMs / 1000} s`);
   }
 }

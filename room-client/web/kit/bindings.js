@@ -1,7 +1,6 @@
 // Which of a game's actions are held, from the inputs that are. It knows nothing of devices.
 
-/** A typing mistake in an input's name would otherwise be a key that does nothing. */
-const INPUT_NAME = /^(Ctrl\+(Shift\+)?[A-Z]|Key[A-Z]|(?!Key)[A-Z][a-z]+([A-Z]+[a-z]*|\d+)*|F\d+|Touch:.+)$/;
+import { requireInput } from "./inputs.js";
 
 export class Bindings {
   /** The action of each input. @type {Map<string, string>} */
@@ -16,7 +15,7 @@ export class Bindings {
   /** @type {(action: string, inputs: string[], listener?: () => void) => void} */
   add(action, inputs, listener) {
     for (const input of inputs) {
-      if (!INPUT_NAME.test(input)) throw new TypeError(`\`${input}\` is no input; keys have names such as KeyE and Space`);
+      requireInput(input);
       const other = this.#actions.get(input);
       if (other !== undefined) throw new TypeError(`\`${input}\` cannot have two meanings, and is bound already, to \`${other}\``);
     }

@@ -1,11 +1,19 @@
 // Gamepads. A browser sends no events for their buttons, so they are read with each frame.
 
 /** @import { Bindings } from "./bindings.js" */
+import { GAMEPAD_BUTTONS } from "./inputs.js";
 import { isDialogOpen } from "./keyboard.js";
 import { withDeadZone } from "./stick.js";
 
-/** In the order of the standard mapping, and named as on an Xbox pad: A is the bottom one of the four. */
-const BUTTONS = "A B X Y LB RB LT RT Back Start LS RS Up Down Left Right".split(" ").map((name) => `Pad${name}`);
+/** Without the standard mapping, an axis may be a pedal that rests at -1, so other pads are left out. */
+function connectedPads() {
+  try {
+    return navigator.getGamepads().flatMap((pad) => (pad?.mapping === "standard" ? [pad] : []));
+  } catch {
+    // A page that is served without HTTPS, or in a frame, may not be allowed to ask.
+    return [];
+  }
+}
 
 export class Gamepads {
   /** Each is `[right, down]`, up to length 1. @type {[number, number]} */
@@ -33,8 +41,7 @@ export class Gamepads {
 
   #read() {
     const isPlaying = !document.hidden && !isDialogOpen();
-    // Without the standard mapping, an axis may be a pedal that rests at -1.
-    const pads = isPlaying ? (navigator.getGamepads?.() ?? []).flatMap((pad) => (pad?.mapping === "standard" ? [pad] : [])) : [];
+    const pads = isPlaying ? connectedPads() : [];
     const stickAt = (/** @type {number} */ axis) =>
       pads.map(({ axes }) => withDeadZone(axes[axis], axes[axis + 1])).find(([x, y]) => x || y);
     const left = stickAt(0);
@@ -42,8 +49,8 @@ export class Gamepads {
     this.leftStick = left ?? [0, 0];
     this.rightStick = right ?? [0, 0];
 
-    const pressed = BUTTONS.map((_, at) => pads.some(({ buttons }) => buttons[at]?.pressed));
+    const pressed = GAMEPAD_BUTTONS.map((_, at) => pads.some(({ buttons }) => buttons[at]?.pressed));
     if (left || right || pressed.includes(true)) this.#onUse();
-    BUTTONS.forEach((input, at) => (pressed[at] ? this.#bindings.handlePress(input) : this.#bindings.handleRelease(input)));
+    GAMEPAD_BUTTONS.forEach((input, at) => (pressed[at] ? this.#bindings.handlePress(input) : this.#bindings.handleRelease(input)));
   }
 }

@@ -6,7 +6,7 @@ export const PRIVATE_KEYS = /** @type {const} */ (["player", "token"]);
 const IDENTITY_KEY = "roomd.identity";
 /** It is set while a page is open. A duplicated tab gets a copy of the storage, and so finds it set. */
 const IN_USE_KEY = "roomd.identityInUse";
-/** Only a tab that has crashed or was discarded waits this long, since no other tab answers it. */
+/** Without an answer by then, this is no duplicate, but a tab that has crashed or was discarded. */
 const ANSWER_TIMEOUT_MS = 1500;
 const ANIMALS = "badger beaver bison crane falcon gecko heron ibex lemur lynx marten otter puffin raven stoat wren".split(" ");
 
@@ -21,15 +21,30 @@ let identity;
  */
 export const identify = () => (identity ??= settleIdentity());
 
+/** The next load of this tab is a new player. */
+export const forgetIdentity = () => withStorage((storage) => storage.removeItem(IDENTITY_KEY));
+
+/**
+ * A browser that blocks cookies refuses storage too. The player then lasts until a reload.
+ * @type {<T>(use: (storage: Storage) => T) => T | undefined}
+ */
+function withStorage(use) {
+  try {
+    return use(sessionStorage);
+  } catch {
+    return undefined;
+  }
+}
+
 async function settleIdentity() {
   const tabs = new BroadcastChannel(IDENTITY_KEY);
   const own = takeFromAddress() ?? (await takeFromStorage(tabs)) ?? { player: inventName() };
-  sessionStorage.setItem(IDENTITY_KEY, JSON.stringify(own));
+  withStorage((storage) => storage.setItem(IDENTITY_KEY, JSON.stringify(own)));
 
-  const markInUse = () => sessionStorage.setItem(IN_USE_KEY, "yes");
+  const markInUse = () => withStorage((storage) => storage.setItem(IN_USE_KEY, "yes"));
   markInUse();
   addEventListener("pageshow", markInUse);
-  addEventListener("pagehide", () => sessionStorage.removeItem(IN_USE_KEY));
+  addEventListener("pagehide", () => withStorage((storage) => storage.removeItem(IN_USE_KEY)));
   tabs.onmessage = ({ data }) => {
     if (own.player && data.whoHas === own.player) tabs.postMessage({ iHave: own.player });
   };
@@ -50,7 +65,7 @@ function takeFromAddress() {
 /** @type {(tabs: BroadcastChannel) => Promise<Identity | undefined>} */
 async function takeFromStorage(tabs) {
   /** @type {Identity | undefined} */
-  const stored = JSON.parse(sessionStorage.getItem(IDENTITY_KEY) ?? "null") ?? undefined;
+  const stored = withStorage((storage) => JSON.parse(storage.getItem(IDENTITY_KEY) ?? "null")) ?? undefined;
   // A page cannot make a token, so a duplicated tab keeps it, and takes the seat over.
   if (!stored?.player || stored.token) return stored;
   const isDuplicate = sessionStorage.getItem(IN_USE_KEY) !== null && (await isInAnotherTab(stored.player, tabs));

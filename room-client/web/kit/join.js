@@ -3,12 +3,14 @@
 /** @import { Client, Events, Options } from "../client.js" */
 /** @import { Ending } from "./status.js" */
 import { ClientError, connect, quickMatch } from "../client.js";
-import { identify } from "./identity.js";
+import { forgetIdentity, identify } from "./identity.js";
 import { showNotice } from "./notice.js";
 import { followVersionOf } from "./reload.js";
 import { describeEnding, describeWait } from "./status.js";
 import { showVignettes } from "./vignette.js";
 
+/** The close codes for a name that cannot be one, and for a token or name that is not let in. */
+const IDENTITY_REFUSALS = [1008, 4001];
 const REFRESH_MS = 200;
 /** Quick-match is asked for about five minutes. After that, it is up to the player. */
 const MATCH_RETRY_MS = 2000;
@@ -51,6 +53,11 @@ export async function join({ room, match, describeEnding: ownWords, ...options }
   // A reload must come back to this room, which quick-match may no longer offer.
   if (match) history.replaceState(history.state, "", addressWithRoom(roomId));
   keepPlayerTold(client, { hasOtherRooms: Boolean(match) || (named !== undefined && named !== room), ownWords });
+  client.on("closed", ({ code, refusal }) => {
+    // A bad name or token is no longer in the address, so the player could not get rid of it.
+    const isIdentityRefused = IDENTITY_REFUSALS.includes(code) && refusal === undefined && client.welcome === undefined;
+    if (isIdentityRefused) forgetIdentity();
+  });
   showVignettes(client);
   followVersionOf(client);
   return client;

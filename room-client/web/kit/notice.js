@@ -47,8 +47,10 @@ export function showNotice(next) {
   if (next?.link) notice.append(element("a", { href: next.link.href }, next.link.label));
 }
 
-/** Shows a text, or an error's message, for a few seconds. @param {string | {message: string}} what */
+/** Shows a text, or an error's message, for a few seconds. @param {string | {message: string, code?: string}} what */
 export function say(what) {
+  // The notice says so already, in plain words.
+  if (typeof what !== "string" && what.code === "closed") return;
   const { messages } = (parts ??= mount());
   // An error's message usually starts in lower case.
   const text = typeof what === "string" ? what : what.message.replace(/^./, (letter) => letter.toUpperCase());

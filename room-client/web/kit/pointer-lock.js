@@ -16,8 +16,8 @@ export class PointerLock {
   #isWanted = false;
   /** A browser ends a lock that is taken while Escape is still down, as when that has closed a dialog. */
   #isEscapeDown = false;
-  /** This has given the lock up, and the browser has not confirmed that yet. */
-  #isReleasing = false;
+  /** What the browser has not answered yet. Its answers come late and look alike, so it is asked one thing at a time. @type {"lock" | "release" | undefined} */
+  #asked;
 
   /** @param {HTMLElement} surface */
   constructor(surface) {
@@ -25,6 +25,7 @@ export class PointerLock {
     new MutationObserver(() => this.#update()).observe(document.body, { subtree: true, childList: true, attributeFilter: ["open"] });
     document.addEventListener("visibilitychange", () => this.#update());
     document.addEventListener("pointerlockchange", () => this.#handleChange());
+    document.addEventListener("pointerlockerror", () => (this.#asked = undefined));
     // A browser refuses the lock at some times, so the player's next gesture asks again.
     surface.addEventListener("pointerup", () => this.#apply());
     addEventListener("keydown", ({ code }) => (this.#isEscapeDown = code === "Escape"), { capture: true });
@@ -62,18 +63,21 @@ export class PointerLock {
   }
 
   #apply() {
-    if (this.#isWanted === this.isLocked || this.#isReleasing) return;
+    if (this.#isWanted === this.isLocked || this.#asked) return;
+    // An iPad with a mouse has no pointer lock.
+    const canLock = "requestPointerLock" in this.#surface && !this.#isEscapeDown;
     if (this.isLocked) {
-      this.#isReleasing = true;
+      this.#asked = "release";
       document.exitPointerLock();
-    } else if (!this.#isEscapeDown) {
+    } else if (canLock) {
+      this.#asked = "lock";
       Promise.resolve(this.#surface.requestPointerLock()).catch(() => {});
     }
   }
 
   #handleChange() {
-    const wasTakenAway = !this.isLocked && !this.#isReleasing;
-    this.#isReleasing = false;
+    const wasTakenAway = !this.isLocked && this.#asked !== "release";
+    this.#asked = undefined;
     // What is wanted may have changed while the browser was at it.
     if (!wasTakenAway) return this.#apply();
     // The player has pressed Escape to get the pointer back. Going to another window is no such wish.

@@ -4,11 +4,11 @@
 
 /** A press that moves further than this is a drag, and not a click. */
 const CLICK_PIXELS_MAX = { mouse: 5, touch: 12 };
-/** By a pointer event's `button`. A finger is the first. */
-const PREFIXES = ["", "Middle", "Right"];
+/** In the order of the bits of a pointer event's `buttons`. A finger is the first. */
+const PREFIXES = ["", "Right", "Middle"];
 const WHEEL_PIXELS_PER_ZOOM = 1000;
 
-/** @typedef {{x: number, y: number, prefix: string | undefined, travel: number}} Press */
+/** It lasts while any button of a pointer is down. @typedef {{x: number, y: number, travel: number, held: Set<string>}} Press */
 
 export class Pointer {
   /** Where it last was, in CSS pixels from the surface's top left corner. @type {[number, number] | undefined} */
@@ -39,6 +39,8 @@ export class Pointer {
     // A press may end anywhere.
     addEventListener("pointerup", (event) => this.#handleEnd(event));
     addEventListener("pointercancel", (event) => this.#handleEnd(event));
+    // Its release may go to the other window.
+    addEventListener("blur", () => this.#presses.clear());
   }
 
   /** How many pixels it has been dragged since this was last asked. */
@@ -71,18 +73,20 @@ export class Pointer {
     this.#track(event);
     // Capture brings the moves and the release here even from outside the window. A locked pointer cannot be captured.
     if (!this.#isLocked) this.#surface.setPointerCapture(event.pointerId);
-    const prefix = PREFIXES[event.button];
-    this.#presses.set(event.pointerId, { x: event.clientX, y: event.clientY, prefix, travel: 0 });
+    const press = { x: event.clientX, y: event.clientY, travel: 0, held: new Set() };
+    this.#presses.set(event.pointerId, press);
     // Neither finger of a pinch is a click.
-    if (this.#presses.size > 1) for (const press of this.#presses.values()) press.travel = Infinity;
-    if (prefix !== undefined) this.#bindings.handlePress(`${prefix}Press`);
+    if (this.#presses.size > 1) for (const each of this.#presses.values()) each.travel = Infinity;
+    this.#updateButtons(press, event);
   }
 
   /** @param {PointerEvent} event */
   #handleMove(event) {
     this.#track(event);
-    if (this.#isLocked) return this.#turn(event.movementX, event.movementY);
     const press = this.#presses.get(event.pointerId);
+    // While one button of a mouse is down, a browser tells of the others with a move.
+    if (press) this.#updateButtons(press, event);
+    if (this.#isLocked) return this.#turn(event.movementX, event.movementY);
     if (!press) return;
     const before = { ...press };
     press.x = event.clientX;
@@ -107,10 +111,25 @@ export class Pointer {
   #handleEnd(event) {
     const press = this.#presses.get(event.pointerId);
     this.#presses.delete(event.pointerId);
-    if (press?.prefix === undefined) return;
-    const isStillHeld = [...this.#presses.values()].some(({ prefix }) => prefix === press.prefix);
-    if (!isStillHeld) this.#bindings.handleRelease(`${press.prefix}Press`);
-    if (event.type === "pointerup" && isClick(press, event)) this.#bindings.handleTap(`${press.prefix}Click`);
+    if (press) this.#updateButtons(press, event);
+  }
+
+  /** @type {(press: Press, event: PointerEvent) => void} */
+  #updateButtons(press, event) {
+    const isCancelled = event.type === "pointercancel";
+    PREFIXES.forEach((prefix, bit) => {
+      const isDown = !isCancelled && (event.buttons & (1 << bit)) !== 0;
+      if (isDown === press.held.has(prefix)) return;
+      if (isDown) {
+        press.held.add(prefix);
+        this.#bindings.handlePress(`${prefix}Press`);
+        return;
+      }
+      press.held.delete(prefix);
+      const isHeldByAnother = [...this.#presses.values()].some(({ held }) => held.has(prefix));
+      if (!isHeldByAnother) this.#bindings.handleRelease(`${prefix}Press`);
+      if (!isCancelled && isClick(press, event)) this.#bindings.handleTap(`${prefix}Click`);
+    });
   }
 }
 

@@ -17,6 +17,8 @@ const OBJECT_WAIT_MS = 200;
 const FAR_AHEAD = [0, 0, -40];
 /** After a welcome the room names its loops again. One that it has not named by now has been stopped. */
 const LOOP_GRACE_MS = 1000;
+/** Audio takes a moment to start, and the tap that starts it may make a sound itself. */
+const RESUME_MS = 300;
 const REPORTS_MAX = 1024;
 /** Browsers differ in which of these lets audio start. */
 const GESTURES = ["pointerdown", "pointerup", "touchend", "keydown"];
@@ -48,7 +50,7 @@ export class Sound {
   #sounds = new Map();
   /** It is set once the scene shows. @type {Listener | undefined} */
   #listener;
-  #wasTapped = false;
+  #tappedAt = -Infinity;
   #readyAt = Infinity;
   /** The clips whose length this owner of the room has been told. @type {Set<string>} */
   #reported = new Set();
@@ -96,11 +98,15 @@ export class Sound {
   }
 
   get #isAudible() {
-    return this.#listener !== undefined && (this.#wasTapped || this.output.context.state === "running");
+    const { context } = this.output;
+    // A phone suspends audio again, as for a call.
+    const isSuspended = context instanceof AudioContext && context.state !== "running";
+    const isResuming = performance.now() - this.#tappedAt < RESUME_MS;
+    return this.#listener !== undefined && (!isSuspended || isResuming);
   }
 
   #handleGesture() {
-    this.#wasTapped = true;
+    this.#tappedAt = performance.now();
     const { context } = this.output;
     if (context instanceof AudioContext && context.state !== "running") context.resume();
   }

@@ -66,7 +66,8 @@ test("an input has one meaning, a held one fires once, and a mistake is named", 
   assert.equal(bindings.isHeld("jump"), false);
 
   assert.throws(() => bindings.add("fly", ["Space"]), /`Space` cannot have two meanings.*`jump`/);
-  for (const wrong of ["e", "E", "space", "ctrl+z", "Keye"]) assert.throws(() => bindings.add("fly", [wrong]), /is no input/, wrong);
+  for (const wrong of ["e", "E", "space", "ctrl+z", "Keye", "Spcae", "PadZ", "Clik"]) assert.throws(() => bindings.add("fly", [wrong]), /is no input/, wrong);
+  assert.throws(() => bindings.add("crouch", ["ControlLeft"]), /`ControlLeft` cannot be bound/);
   assert.throws(() => bindings.isHeld("jmup"), /no action `jmup`/);
 });
 
@@ -155,7 +156,7 @@ test("a 202 is waited out as long as it asks, up to the timeout, and an error's 
   const response = await fetchAsset(at("/soon"), { onWait: (ms) => waits.push(ms) });
   assert.deepEqual([await response.text(), waits], ["answer 200", [250, 250]]);
   await assert.rejects(fetchAsset(at("/gone")), /gone cannot be loaded: its server answered 404/);
-  await assert.rejects(fetchAsset(at("/never"), { timeoutMs: 1500 }), /never was still being made after 1.5 s/);
+  await assert.rejects(fetchAsset(at("/never"), { timeoutMs: 1500 }), /never was not ready after 1.5 s/);
   const giveUp = new AbortController();
   await assert.rejects(fetchAsset(at("/never"), { signal: giveUp.signal, onWait: () => giveUp.abort() }), { name: "AbortError" });
 

@@ -1,30 +1,33 @@
 //! The routes of the game's page and of the browser client.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use axum::extract::State;
 use axum::http::{HeaderMap, Method, Uri, header};
 use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
 use percent_encoding::percent_decode_str;
 use roomd_http::ApiError;
+use rustc_hash::FxBuildHasher;
 
 use super::context::Context;
 use super::page_fetch::no_such_file;
-use super::static_file;
+use super::static_file::{self, File};
 
 pub(super) async fn client_module(
     State(context): State<Arc<Context>>,
+    method: Method,
     uri: Uri,
+    headers: HeaderMap,
 ) -> Result<impl IntoResponse, ApiError> {
     let Some(module) = uri.path().strip_prefix("/v1/").and_then(context.client_module) else {
         return Err(ApiError::not_found("the client has no such module"));
     };
-    let headers = [
-        (header::CONTENT_TYPE, "text/javascript; charset=utf-8"),
-        (header::CACHE_CONTROL, "no-cache"),
-        (header::ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
-    ];
-    Ok((headers, module))
+    let hash = FxBuildHasher.hash_one(module);
+    let file = File { etag: format!("\"{hash:x}\""), bytes: Bytes::from_static(module) };
+    let for_any_page = [(header::ACCESS_CONTROL_ALLOW_ORIGIN, "*")];
+    Ok((for_any_page, static_file::answer(&method, &headers, uri.path(), &file)))
 }
 
 pub(super) async fn public_file(
