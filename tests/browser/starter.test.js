@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { assertLaidOut, openOnPhone, tiltStick } from "./devices.js";
 import { recordMessages, screenshot, startSite, until, writeGame } from "./harness.js";
 
@@ -20,8 +21,6 @@ test("the starter plays by touch and keys, takes the tutorial's edits while it i
   assert.equal((await broken).name, "SyntaxError");
   const tutorial = readFileSync(new URL("../../docs/tutorial.md", import.meta.url), "utf8");
   const [action, key] = [...tutorial.matchAll(/```js\n(.*?)```/gs)].map((block) => block[1]);
-  // The broken page must first learn which version it is.
-  await page.waitForResponse((response) => response.request().method() === "HEAD");
   edit("game.js", (source) => `${source}${action}\nexport const onCommand = (player) => player.character.set("score", 3);`);
   edit("public/main.js", (source) => `${source.slice(0, -1)}${key}\nwindow.client = client;`);
   await until(page, () => window.client?.act("plant").catch(({ code }) => code === "too_poor"));
@@ -45,4 +44,25 @@ test("the starter plays by touch and keys, takes the tutorial's edits while it i
   await page.fingers.up();
   await page.keyboard.down("a");
   await until(page, (startX) => client.pose().position[0] < startX, startX);
+});
+
+test("a page that is still loading at the next save reloads once more, and one that a cache keeps old does not loop", { timeout: 400_000 }, async (context) => {
+  const source = (number) => `<h1>${number}</h1><script type="module">import { reloadOnChange } from "./v1/kit.js"; reloadOnChange();</script>`;
+  const game = writeGame({ "game.js": "export const apiVersion = 1;", "public/index.html": source(1) });
+  const site = await startSite(context, game);
+  const save = async (number) => {
+    writeFileSync(join(game, "public/index.html"), source(number));
+    while ((await (await fetch(site.playUrl)).text()) !== source(number)) await sleep(50);
+  };
+  const prepare = (page) => page.route("**/v1/kit.js", (route) => save(2).then(() => route.fallback()), { times: 1 });
+  const page = await site.open("", undefined, { prepare });
+  await page.getByRole("heading", { name: "2" }).waitFor();
+
+  const old = await fetch(site.playUrl);
+  const cached = { headers: Object.fromEntries(old.headers), body: await old.text() };
+  let loads = 0;
+  await page.route(new URL(site.playUrl).href, (route) => (route.request().method() === "GET" ? (loads++, route.fulfill(cached)) : route.fallback()));
+  await Promise.all([page.waitForEvent("load"), save(3)]);
+  for (let polls = 0; polls < 2; polls++) await page.waitForResponse((response) => response.request().method() === "HEAD");
+  assert.equal(loads, 1);
 });

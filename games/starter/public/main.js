@@ -32,7 +32,8 @@ function drawDisc(x, z, radius, color, label) {
   pen.stroke();
   // Labels are 13 px high on the screen, however small the canvas is shown.
   Object.assign(pen, { fillStyle: "#14201a", font: `600 ${(13 * canvas.width) / canvas.clientWidth}px system-ui`, textAlign: "center" });
-  pen.fillText(label, left, top - radius * SCALE - 6);
+  const margin = pen.measureText(label).width / 2 + 4;
+  pen.fillText(label, Math.min(Math.max(left, margin), canvas.width - margin), top - radius * SCALE - 6);
 }
 
 function draw() {

@@ -379,6 +379,10 @@ events! {
     "game_reload_failed" GameReloadFailed { reason: String }
     => |e| Level::Error, format!("the edit does not load, so the old code runs on: {}", e.reason);
 
+    /// The game's files load again, after an edit that did not.
+    "game_reload_recovered" GameReloadRecovered { game_version: String }
+    => |e| Level::Info, format!("the game loads again, as version {}", e.game_version);
+
     /// Output of a dependency, filtered by `RUST_LOG`, or stray output of a launched instance.
     "diagnostic" Diagnostic { #[serde(skip)] level: Level, #[serde(skip)] text: String, target: String }
     => |e| e.level, e.text.clone();

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use edge::Running;
 use rooms::{Game, ScriptLimits};
 use telemetry::Log;
-use telemetry::events::GameReloadFailed;
+use telemetry::events::{GameReloadFailed, GameReloadRecovered};
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
@@ -111,17 +111,25 @@ impl Watch {
     /// Reloads the game after each change. It never returns.
     pub(super) async fn keep_reloading(self, edge: &Running, log: &Log) {
         let Self::Folder(mut folder) = self else { return std::future::pending().await };
+        let mut was_broken = false;
         loop {
             folder.loaded = folder.watched.wait_for_change(&folder.loaded).await;
-            if let Err(reason) = folder.reload(edge).await {
-                log.emit(GameReloadFailed { reason });
+            let outcome = folder.reload(edge).await;
+            let is_broken = outcome.is_err();
+            match outcome {
+                Err(reason) => log.emit(GameReloadFailed { reason }),
+                // An edit that is undone gives no new version, so no instance would say that all is well.
+                Ok(game_version) if was_broken => log.emit(GameReloadRecovered { game_version }),
+                Ok(_) => {}
             }
+            was_broken = is_broken;
         }
     }
 }
 
 impl Folder {
-    async fn reload(&mut self, edge: &Running) -> std::result::Result<(), String> {
+    /// Gives the game's version.
+    async fn reload(&mut self, edge: &Running) -> std::result::Result<String, String> {
         // The game is loaded here first, so that a mistake is reported once and reaches no instance.
         let source = GameSource::Folder(self.watched.root.clone());
         let limits = self.limits;
@@ -130,6 +138,7 @@ impl Folder {
             loaded.map_err(|error| error.to_string())?.map_err(|failure| failure.to_string())?;
         self.watched.outside = outside_sources(&game);
         self.snapshot.replace(&files).map_err(|error| error.to_string())?;
-        edge.reload_instances().await
+        edge.reload_instances().await?;
+        Ok(game.version().to_owned())
     }
 }

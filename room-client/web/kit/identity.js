@@ -1,5 +1,7 @@
 // Who the player of this tab is. That lasts through a reload, and is kept out of the address, which people share.
 
+import { withStorage } from "./storage.js";
+
 /** The keys of the address that say who the player is. */
 export const PRIVATE_KEYS = /** @type {const} */ (["player", "token"]);
 
@@ -23,18 +25,6 @@ export const identify = () => (identity ??= settleIdentity());
 
 /** The next load of this tab is a new player. */
 export const forgetIdentity = () => withStorage((storage) => storage.removeItem(IDENTITY_KEY));
-
-/**
- * A browser that blocks cookies refuses storage too. The player then lasts until a reload.
- * @type {<T>(use: (storage: Storage) => T) => T | undefined}
- */
-function withStorage(use) {
-  try {
-    return use(sessionStorage);
-  } catch {
-    return undefined;
-  }
-}
 
 async function settleIdentity() {
   const tabs = new BroadcastChannel(IDENTITY_KEY);

@@ -4,6 +4,7 @@
 // whose script has a syntax error, asks its server each second.
 
 /** @import { Client } from "../client.js" */
+import { withStorage } from "./storage.js";
 
 const INTERVAL_MS = 1000;
 /** An hour's worth, so that a forgotten tab stops asking. */
@@ -13,11 +14,12 @@ const TIMEOUT_MS = 10_000;
 const CATCH_UP_POLLS = 10;
 /** Replaced, and kicked. A reload would join again, which is for the player to choose. */
 const SENT_AWAY = [4004, 4007];
+const RELOADED_FOR_KEY = "roomd.reloadedFor";
 
 /** @type {Client | undefined} */
 let client;
-/** The `gameVersion` of the first welcome, and that of the latest. @type {{first: string, latest: string} | undefined} */
-let roomVersions;
+/** The `gameVersion` of the latest welcome. @type {string | undefined} */
+let roomVersion;
 /** How often a page that is in a room may still ask. */
 let pollsLeft = 0;
 let wasSentAway = false;
@@ -28,8 +30,8 @@ let wake = () => {};
 export function followVersionOf(joined) {
   client = joined;
   joined.on("welcome", ({ gameVersion }) => {
-    if (gameVersion !== roomVersions?.latest) pollsLeft = CATCH_UP_POLLS;
-    roomVersions = { first: roomVersions?.first ?? gameVersion, latest: gameVersion };
+    if (gameVersion !== roomVersion) pollsLeft = CATCH_UP_POLLS;
+    roomVersion = gameVersion;
   });
   joined.on("ready", () => wake());
   joined.on("closed", ({ code }) => {
@@ -38,16 +40,26 @@ export function followVersionOf(joined) {
   });
 }
 
-/** The page's ETag, in which roomd puts the game's version. It is nothing while the server is away. */
+/** The version that this page came with. A page cannot read its own ETag, so roomd repeats that in `Server-Timing`. */
+function ownVersion() {
+  const [navigation] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));
+  return navigation?.serverTiming?.find(({ name }) => name === "version")?.description;
+}
+
+/** The version that the server has now. It is nothing while the server is away. */
 async function fetchVersion() {
   const request = fetch(location.pathname, { method: "HEAD", cache: "no-store", signal: AbortSignal.timeout(TIMEOUT_MS) });
   const response = await request.catch(() => undefined);
-  return (response?.ok && response.headers.get("etag")) || undefined;
+  if (!response?.ok) return undefined;
+  // A proxy that compresses may change the ETag, but it is all that another server gives.
+  return response.headers.get("server-timing")?.match(/\bversion;desc="(.+?)"/)?.[1] ?? response.headers.get("etag") ?? undefined;
 }
 
 /** Call it from a script of its own, so that it runs even if the page's main script is broken. */
 export async function reloadOnChange() {
-  let loaded = await fetchVersion();
+  let loaded = ownVersion() ?? (await fetchVersion());
+  // A cache, such as a service worker, may answer a reload with the old page again. That must not become a loop.
+  let reloadedFor = withStorage((storage) => storage.getItem(RELOADED_FOR_KEY));
   let polls = 0;
   while (polls < POLLS_MAX) {
     await new Promise((resolve) => {
@@ -63,13 +75,16 @@ export async function reloadOnChange() {
     const served = await fetchVersion();
     if (!served) continue;
     loaded ??= served;
-    const hasCaughtUp = roomVersions !== undefined && served.includes(roomVersions.latest);
-    // An edit just after the page had loaded is in `loaded` already, and only the room tells of it.
-    const hasRoomChanged = hasCaughtUp && roomVersions?.first !== roomVersions?.latest;
-    const isStale = served !== loaded || hasRoomChanged;
-    // A reload would lose an action that has not been answered.
-    if (isStale && !client?.stats.pendingActions) return location.reload();
-    if (isStale) pollsLeft = CATCH_UP_POLLS;
-    else if (hasCaughtUp) pollsLeft = 0;
+    if (served === loaded) reloadedFor = undefined;
+    const isStale = served !== loaded && served !== reloadedFor;
+    if (!isStale) {
+      if (served === roomVersion) pollsLeft = 0;
+    } else if (client?.stats.pendingActions) {
+      // A reload would lose an action that has not been answered.
+      pollsLeft = CATCH_UP_POLLS;
+    } else {
+      withStorage((storage) => storage.setItem(RELOADED_FOR_KEY, served));
+      return location.reload();
+    }
   }
 }

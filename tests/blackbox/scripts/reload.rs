@@ -51,6 +51,7 @@ fn an_edit_that_does_not_load_leaves_the_old_code_running_and_says_why() {
     save(&up, "const word = 'new';");
     ada.await_move();
     assert_eq!(ada.eval("word"), "new");
+    assert_eq!(up.event("game_reload_recovered")["gameVersion"], ada.welcome["gameVersion"]);
 }
 
 #[test]

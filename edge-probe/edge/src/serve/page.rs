@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use axum::extract::State;
 use axum::http::{HeaderMap, Method, Uri, header};
-use axum::response::{IntoResponse, Response};
+use axum::response::IntoResponse;
 use bytes::Bytes;
 use percent_encoding::percent_decode_str;
 use roomd_http::ApiError;
@@ -35,7 +35,7 @@ pub(super) async fn public_file(
     method: Method,
     uri: Uri,
     headers: HeaderMap,
-) -> Result<Response, ApiError> {
+) -> Result<impl IntoResponse, ApiError> {
     let mut url_path = uri.path().to_owned();
     if url_path.ends_with('/') {
         url_path.push_str("index.html");
@@ -43,5 +43,7 @@ pub(super) async fn public_file(
     // One file has many spellings in a URL, and all of them must share one entry of the cache.
     let path = percent_decode_str(&url_path).decode_utf8().map_err(|_| no_such_file())?;
     let file = context.pages.get(&path, &url_path).await?;
-    Ok(static_file::answer(&method, &headers, &path, &file))
+    // Of the headers that a page has come with, this is the only one that its scripts can read.
+    let version = [("server-timing", format!("version;desc={}", file.etag))];
+    Ok((version, static_file::answer(&method, &headers, &path, &file)))
 }
