@@ -75,7 +75,8 @@ export async function startSite(context, game, args = [], { onPostgres = false }
   /** Makes an error that a page does not catch, or a request that leaves the site, fail the test. */
   function watch(page) {
     page.setDefaultTimeout(PATIENCE_MS);
-    page.on("pageerror", (error) => errors.push(error.stack));
+    // A syntax error has no stack.
+    page.on("pageerror", (error) => errors.push(error.stack || String(error)));
     page.on("request", (request) => [playUrl, adminUrl].some((own) => request.url().startsWith(own)) || errors.push(`not offline: ${request.url()}`));
     page.on("popup", watch);
     return page;

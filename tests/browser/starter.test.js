@@ -24,7 +24,7 @@ test("the starter plays by touch and keys, takes the tutorial's edits while it i
   edit("game.js", (source) => `${source}${action}\nexport const onCommand = (player) => player.character.set("score", 3);`);
   edit("public/main.js", (source) => `${source.slice(0, -1)}${key}\nwindow.client = client;`);
   await until(page, () => window.client?.act("plant").catch(({ code }) => code === "too_poor"));
-  for (const error of site.errors.splice(0)) assert.match(error || "SyntaxError", /SyntaxError/);
+  for (const error of site.errors.splice(0)) assert.match(error, /SyntaxError/);
 
   await until(page, () => window.client?.command("cheat") || document.querySelector("#scores").textContent === "ada: 3");
   await page.getByRole("button", { name: "Plant" }).tap();

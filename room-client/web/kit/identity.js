@@ -58,7 +58,8 @@ async function takeFromStorage(tabs) {
   const stored = withStorage((storage) => JSON.parse(storage.getItem(IDENTITY_KEY) ?? "null")) ?? undefined;
   // A page cannot make a token, so a duplicated tab keeps it, and takes the seat over.
   if (!stored?.player || stored.token) return stored;
-  const isDuplicate = sessionStorage.getItem(IN_USE_KEY) !== null && (await isInAnotherTab(stored.player, tabs));
+  const isInUse = Boolean(withStorage((storage) => storage.getItem(IN_USE_KEY)));
+  const isDuplicate = isInUse && (await isInAnotherTab(stored.player, tabs));
   return isDuplicate ? undefined : stored;
 }
 

@@ -18,8 +18,6 @@ const RELOADED_FOR_KEY = "roomd.reloadedFor";
 
 /** @type {Client | undefined} */
 let client;
-/** The `gameVersion` of the latest welcome. @type {string | undefined} */
-let roomVersion;
 /** How often a page that is in a room may still ask. */
 let pollsLeft = 0;
 let wasSentAway = false;
@@ -29,9 +27,11 @@ let wake = () => {};
 /** @param {Client} joined */
 export function followVersionOf(joined) {
   client = joined;
+  /** @type {string | undefined} */
+  let lastVersion;
   joined.on("welcome", ({ gameVersion }) => {
-    if (gameVersion !== roomVersion) pollsLeft = CATCH_UP_POLLS;
-    roomVersion = gameVersion;
+    if (gameVersion !== lastVersion) pollsLeft = CATCH_UP_POLLS;
+    lastVersion = gameVersion;
   });
   joined.on("ready", () => wake());
   joined.on("closed", ({ code }) => {
@@ -78,7 +78,7 @@ export async function reloadOnChange() {
     if (served === loaded) reloadedFor = undefined;
     const isStale = served !== loaded && served !== reloadedFor;
     if (!isStale) {
-      if (served === roomVersion) pollsLeft = 0;
+      if (served === client?.welcome?.gameVersion) pollsLeft = 0;
     } else if (client?.stats.pendingActions) {
       // A reload would lose an action that has not been answered.
       pollsLeft = CATCH_UP_POLLS;

@@ -28,9 +28,9 @@ fn an_edit_reaches_running_rooms_and_on_load_migrates_their_state() {
     assert!(first != second && second != third);
     assert_eq!(ada.eval("room.state"), json!({"cents": 500, "from": second}));
     assert_eq!(ada.entities["1"]["chest"], true);
-    eventually("the reload of both instances", || {
+    until("the reload of both instances", || {
         let reloads = up.events("game_reloaded");
-        (reloads.iter().filter(|line| line["gameVersion"] == third).count() == 2).then_some(())
+        reloads.iter().filter(|line| line["gameVersion"] == third).count() == 2
     });
     up.signal_owner("r", Signal::SIGKILL);
     assert_eq!(ada.await_move()["gameVersion"], third, "the spare has the edit too");
