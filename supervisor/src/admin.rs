@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::extract::{Path, State};
+use axum::extract::{Path, Query, State};
 use axum::http::{Method, StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
@@ -49,6 +49,7 @@ pub(crate) fn router(supervisor: Arc<Supervisor>) -> Router {
         .route("/v1/faults", post(fault))
         .route("/v1/revoked", post(revoked))
         .route("/v1/reload", post(reload))
+        .route("/v1/reload/rooms", post(reload_rooms))
         .route("/v1/rooms/{room}/inspect", get(inspect))
         .route("/v1/rooms/{room}/errands", post(errand))
         .route("/v1/room-health", post(room_health))
@@ -138,7 +139,15 @@ async fn revoked(State(supervisor): Shared, body: Body) -> Result<impl IntoRespo
     Ok((StatusCode::ACCEPTED, Json(json!({}))))
 }
 
-async fn reload(State(supervisor): Shared) -> Answer {
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ReloadOptions {
+    /// Running rooms stay on their code until `/v1/reload/rooms`.
+    #[serde(default)]
+    keep_rooms: bool,
+}
+
+async fn reload(State(supervisor): Shared, Query(options): Query<ReloadOptions>) -> Answer {
     let instance = supervisor.instance();
     let loader = instance.clone();
     let loaded = tokio::task::spawn_blocking(move || (loader.config.load_game)()).await;
@@ -146,11 +155,23 @@ async fn reload(State(supervisor): Shared) -> Answer {
     let game_version = game.version().to_owned();
     let has_changed = instance.game.replace_if_changed(game);
     if has_changed {
-        instance.sim.sender.send_async(SimMessage::Reload).await.map_err(ApiError::unavailable)?;
+        tell_sim(&supervisor, SimMessage::NewGame).await?;
         instance.lease.request_renewal();
         instance.config.log.emit(GameReloaded { game_version: game_version.clone() });
     }
+    if !options.keep_rooms {
+        tell_sim(&supervisor, SimMessage::ReloadRooms).await?;
+    }
     Ok(Json(json!({"gameVersion": game_version})))
+}
+
+async fn reload_rooms(State(supervisor): Shared) -> Answer {
+    tell_sim(&supervisor, SimMessage::ReloadRooms).await?;
+    Ok(Json(json!({})))
+}
+
+async fn tell_sim(supervisor: &Supervisor, message: SimMessage) -> Result<(), ApiError> {
+    supervisor.instance().sim.sender.send_async(message).await.map_err(ApiError::unavailable)
 }
 
 async fn inspect(State(supervisor): Shared, Path(room): Path<String>) -> Answer<RoomReport> {

@@ -30,7 +30,9 @@ pub(crate) enum SimMessage {
     Job(JobResult),
     /// The sender is told once there are no rooms.
     Intake(Intake, oneshot::Sender<()>),
-    Reload,
+    /// The instance has loaded another version of the game.
+    NewGame,
+    ReloadRooms,
     Inspect(RoomId, oneshot::Sender<Option<RoomReport>>),
     Health(HealthQuery, oneshot::Sender<Vec<RoomHealth>>),
     /// The sender is told once the errand is saved.

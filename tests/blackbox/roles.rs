@@ -50,6 +50,7 @@ fn a_viewer_reads_every_route_and_changes_nothing_on_any_and_each_refusal_is_aud
         "/v1/revoked",
         "/v1/faults",
         "/v1/reload",
+        "/v1/reload/rooms",
         "/v1/workers/jobs/restart",
         "/v1/rooms/r/errands",
     ] {

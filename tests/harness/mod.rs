@@ -27,7 +27,7 @@ pub(crate) use http::{Http, Response};
 pub(crate) use nix::sys::signal::Signal;
 pub(crate) use player::{Player, place_at};
 pub(crate) use post_office::assert_that_mail_outlives_kills;
-pub(crate) use process::{Process, freeze, kill, resident_kib};
+pub(crate) use process::{Process, freeze, has_open, kill, resident_kib};
 pub(crate) use relay::Relay;
 pub(crate) use room_client::bots::{Plan, Summary, Swarm};
 pub(crate) use serde_json::{Value, json};

@@ -61,6 +61,14 @@ impl Process {
         self.child.id()
     }
 
+    /// The processes that any of its threads has started.
+    pub(crate) fn children(&self) -> Vec<u32> {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", self.pid())).unwrap().flatten();
+        let lists = threads.flat_map(|one| std::fs::read_to_string(one.path().join("children")));
+        let pids: String = lists.collect();
+        pids.split_whitespace().map(|pid| pid.parse().unwrap()).collect()
+    }
+
     pub(crate) fn signal(&self, signal: Signal) {
         kill(self.pid(), signal);
     }
@@ -138,4 +146,10 @@ pub(crate) fn resident_kib(pid: u32) -> i64 {
         .lines()
         .find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse().ok())
         .unwrap()
+}
+
+/// Whether a process has a file of this name open.
+pub(crate) fn has_open(pid: u32, name: &str) -> bool {
+    let descriptors = std::fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+    descriptors.flat_map(|one| std::fs::read_link(one.path())).any(|path| path.ends_with(name))
 }

@@ -20,6 +20,7 @@ mod connection;
 mod control;
 mod erasure;
 mod errands;
+mod game_reload;
 mod handle;
 mod housekeeping;
 mod lifecycle;

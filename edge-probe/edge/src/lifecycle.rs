@@ -6,8 +6,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fleet::{Control, Courier, Pool, ShardId};
-use futures_util::future::join_all;
-use hyper::Method;
 use roomd_http::Reloadable;
 use store::OutageWatch;
 use telemetry::events::{DrainFinished, DrainStarted, EdgeReady};
@@ -23,6 +21,7 @@ use crate::config::Config;
 use crate::control;
 use crate::erasure::Eraser;
 use crate::errands::Errands;
+use crate::game_reload;
 use crate::handle::{Handle, Parts};
 use crate::housekeeping;
 use crate::mail::{MailHandle, MailThread};
@@ -43,8 +42,6 @@ const CLOSE_SPREAD_MAX: Duration = Duration::from_secs(3);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 /// The wait for the first links, which show whether this edge can use the fleet.
 const FIRST_LINKS_TIMEOUT: Duration = Duration::from_secs(3);
-/// An instance reads and checks the whole game before it answers.
-const RELOAD_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The mail thread's look-ups that may be under way at once. They wait for no request, and none for them.
 const MAIL_STORE_CALLS: usize = 4;
@@ -242,7 +239,9 @@ impl Running {
 
     /// Has every instance read the game's files again. Gives the first refusal.
     pub async fn reload_instances(&self) -> Result<(), String> {
-        self.pages.clear_during(self.ask_instances_to_reload()).await
+        let outcome = self.pages.clear_during(game_reload::reload_all(&self.handle)).await;
+        self.parts.control.request_roster();
+        outcome
     }
 
     /// Waits for an operator's order to drain, and gives the time that it allows.
@@ -271,28 +270,6 @@ impl Running {
             return Err(EdgeError::Undrained);
         }
         self.parts.log.emit(DrainFinished { duration_ms: millis(start.elapsed()) });
-        Ok(())
-    }
-
-    async fn ask_instances_to_reload(&self) -> Result<(), String> {
-        let mut calls = Vec::new();
-        for member in self.handle.fleet().await.members {
-            if member.takes_rooms() {
-                let url = format!("{}/v1/reload", member.row().registration.admin_url);
-                let client = &self.parts.secrets.client;
-                calls.push(
-                    async move { client.call(Method::POST, &url, None, RELOAD_TIMEOUT).await },
-                );
-            }
-        }
-        let replies = join_all(calls).await;
-        self.parts.control.request_roster();
-        // An instance that does not answer is about to be replaced by one that reads the new files.
-        for reply in replies.into_iter().flatten() {
-            if let Some(refusal) = reply.error_message() {
-                return Err(refusal);
-            }
-        }
         Ok(())
     }
 

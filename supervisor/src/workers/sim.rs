@@ -149,7 +149,8 @@ impl Sim<'_> {
                 self.host.set_intake(intake);
                 self.emptied = Some(emptied);
             }
-            SimMessage::Reload => self.host.set_game(self.instance.game.get()),
+            SimMessage::NewGame => self.host.set_game(self.instance.game.get()),
+            SimMessage::ReloadRooms => self.host.reload_rooms(),
             SimMessage::Inspect(room, reply) => _ = reply.send(self.host.inspect(&room)),
             SimMessage::Errand(room, errand, reply) => {
                 self.host.handle_errand(&room, errand, Box::new(|done| _ = reply.send(done)), now);

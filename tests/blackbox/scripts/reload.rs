@@ -37,6 +37,48 @@ fn an_edit_reaches_running_rooms_and_on_load_migrates_their_state() {
 }
 
 #[test]
+fn a_room_plays_on_until_the_slowest_instance_has_the_edit_and_then_moves_once() {
+    let up = up_with("const word = 'old';", "--set lease.ttl_ms=60000");
+    let mut ada = up.join("r", "ada");
+    let owner = up.owner("r");
+    let spare = up.pids().into_iter().find(|pid| owner["pid"] != *pid).unwrap();
+    up.site.freeze(&[spare]);
+
+    save(&up, "const word = 'new';");
+    let edit = up.event("game_reloaded");
+    // A renewal of the lease, which follows a reload, must not move the room either.
+    until("the owner's new version", || up.owner("r")["gameVersion"] == edit["gameVersion"]);
+    assert_eq!((ada.eval("word"), &ada.welcome["epoch"]), (json!("old"), &json!(1)));
+    kill(spare, Signal::SIGCONT);
+
+    ada.await_move();
+    assert_eq!((ada.eval("word"), &ada.welcome["epoch"]), (json!("new"), &json!(2)));
+}
+
+#[test]
+fn an_edit_reaches_an_instance_that_is_starting_as_it_is_saved() {
+    let up = up_with("", "");
+    let old_version = up.instances()[0]["gameVersion"].clone();
+    let old_pids = up.pids();
+    // The lock keeps a new instance, which has read the game, from getting ready.
+    let lock = up.site.lock_store();
+    kill(old_pids[0], Signal::SIGKILL);
+    until("a new instance to open the store", || {
+        let mut new_pids = up.children().into_iter().filter(|pid| !old_pids.contains(pid));
+        new_pids.any(|pid| has_open(pid, "roomd.db"))
+    });
+
+    save(&up, "const word = 'new';");
+    up.event("game_reloaded");
+    drop(lock);
+
+    until("the edit on both instances", || {
+        let has_edit = |one: &&Value| one["state"] == "ready" && one["gameVersion"] != old_version;
+        up.instances().iter().filter(has_edit).count() == 2
+    });
+}
+
+#[test]
 fn an_edit_that_does_not_load_leaves_the_old_code_running_and_says_why() {
     let up = up_with("const name = 'old';", "");
     let mut ada = up.join("r", "ada");
@@ -129,8 +171,7 @@ fn a_player_who_is_welcomed_to_an_edit_gets_its_page_and_not_the_cached_one() {
         std::fs::rename(up.site.path("draft.html"), up.site.path("game/public/index.html"))
             .unwrap();
 
-        while ada.await_move()["gameVersion"] == old_version {}
-
+        assert_ne!(ada.await_move()["gameVersion"], old_version);
         assert_eq!(up.play.get("/").body, text);
     }
 }

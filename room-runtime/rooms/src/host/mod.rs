@@ -86,6 +86,8 @@ impl Intake {
 pub struct Host {
     shared: Rc<Shared>,
     game: Arc<Game>,
+    /// Other instances may still lack `game`, so a room that left now could land on old code.
+    keeps_old_rooms: bool,
     series: GameSeries,
     intake: Intake,
     is_store_up: bool,
@@ -125,6 +127,7 @@ impl Host {
             }),
             warm_up: WarmUp::new(game.place()),
             game,
+            keeps_old_rooms: false,
             intake: Intake::Open,
             is_store_up: true,
             slots: Slots::default(),
@@ -176,7 +179,7 @@ impl Host {
         self.release_unwanted();
     }
 
-    /// Running rooms are saved and loaded again, with their players, to run the new code.
+    /// Rooms that start from now on run the new code. Those that are running wait for `reload_rooms`.
     pub fn set_game(&mut self, game: Arc<Game>) {
         self.warm_up = WarmUp::new(game.place());
         self.series = GameSeries::only(&self.shared.metrics, game.version());
@@ -184,6 +187,12 @@ impl Host {
         self.game = game;
         self.standby.clear();
         self.offenders = Offenders::default();
+        self.keeps_old_rooms = true;
+    }
+
+    /// Rooms that run old code are saved and loaded again, with their players.
+    pub fn reload_rooms(&mut self) {
+        self.keeps_old_rooms = false;
         self.release_unwanted();
     }
 
@@ -650,7 +659,7 @@ impl Host {
                 !self.game.for_room(&info.id).is_some_and(|game| Arc::ptr_eq(game, &info.game));
             match self.intake.departure() {
                 Some(departure) => room.leave(departure),
-                None if runs_old_game => room.leave(Departure::Reload),
+                None if runs_old_game && !self.keeps_old_rooms => room.leave(Departure::Reload),
                 None => continue,
             }
             self.touched.insert(room.info().id.clone());
